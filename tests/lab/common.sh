@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What the lab's scripts share: the cache, and downloads from Debian.
+
+LAB=$(cd "${BASH_SOURCE[0]%/*}" && pwd -P)
+# shellcheck disable=SC2034 # for the scripts that source this
+TOP=${LAB%/tests/lab}
+CACHE=${PMUSAMP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pmusamp}
+mkdir -p "$CACHE/locks"
+CACHE=$(cd "$CACHE" && pwd -P)
+PATH=$PATH:/usr/sbin:/sbin
+
+say() {
+	echo "lab: $*" >&2
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+# digest FILE...: a short name for the contents of the files.
+digest() {
+	cat "$@" | sha256sum | cut -c1-16
+}
+
+# locked NAME COMMAND...: several checkouts may use the cache at once.
+locked() {
+	(
+		flock 9
+		"${@:2}" 9>&-
+	) 9>"$CACHE/locks/${1//\//-}"
+}
+
+fill_entry() {
+	local dir=$CACHE/$1
+
+	[[ ! -e $dir/.complete ]] || return 0
+	rm -rf "$dir"
+	mkdir -p "$dir"
+	cd "$dir" || exit
+	"${@:2}" >&2
+	touch "$dir/.complete"
+}
+
+# cached ENTRY COMMAND...: run COMMAND in an empty $CACHE/ENTRY, unless it has
+# run there to its end before. Call it where errexit is in force.
+cached() {
+	[[ -e $CACHE/$1/.complete ]] || locked "$1" fill_entry "$@"
+}
+
+# mirror SUFFIX: where this machine gets its own release, or with "-security"
+# that release's security updates.
+mirror() {
+	local release uri
+
+	release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+	# shellcheck disable=SC2016 # apt expands these
+	uri=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+		sed -n -E "s/^($release|stable|oldstable)$1 //p" | sed -n 1p)
+	echo "$uri"
+}
+
+# debian_source TYPE SUITE: a line for a sources.list.
+debian_source() {
+	local uri
+
+	if [[ $2 == *-security ]]; then
+		uri=$(mirror -security)
+		[[ $uri ]] || return 0
+	else
+		uri=$(mirror "")
+		[[ $uri ]] || die "apt's sources name no Debian mirror; add one to /etc/apt/sources.list"
+	fi
+	echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $2 main"
+}
+
+# debian_open TYPE:SUITE...: point debian_get and debian_cache at those suites.
+# The lists live in ./apt, so this needs no root and leaves the machine's alone.
+debian_open() {
+	local source
+
+	command -v apt-get >/dev/null ||
+		die "this download needs apt; see 'Without apt' in Documentation/lab.md"
+	mkdir -p apt/lists/partial apt/cache apt/empty
+	for source; do
+		debian_source "${source%%:*}" "${source#*:}"
+	done >apt/sources.list
+	apt_options=(
+		-q -o "Dir::Etc::SourceList=$PWD/apt/sources.list"
+		-o "Dir::Etc::SourceParts=$PWD/apt/empty"
+		-o "Dir::State::Lists=$PWD/apt/lists" -o Dir::State::status=/dev/null
+		-o "Dir::Cache=$PWD/apt/cache" -o Acquire::Languages=none
+		-o Acquire::Retries=3 -o APT::Architecture=amd64
+		-o "APT::Sandbox::User=$(id -un)"
+	)
+	debian_get update --error-on=any
+}
+
+debian_get() {
+	apt-get "${apt_options[@]}" "$@"
+}
+
+debian_cache() {
+	apt-cache "${apt_options[@]}" "$@"
+}
+
+# debian_unpack DIR PACKAGE...
+debian_unpack() {
+	local deb
+
+	debian_get download "${@:2}"
+	for deb in ./*.deb; do
+		dpkg -x "$deb" "$1"
+		rm "$deb"
+	done
+}
+
+debian_close() {
+	rm -rf apt
+}
