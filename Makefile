@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make           pmusamp.ko for the kernel in KDIR, and build/pmusamp
+#   make deps      install the packages that those need
+#   make demo      measure a program in the lab
+#   make check     unit tests and guest tests
+#   make lint      checkpatch, sparse, clang-tidy and shellcheck
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+BUILD ?= build
+MODULE_DIR ?= $(BUILD)/module/host
+PKG_CONFIG ?= pkg-config
+JOBS := $(shell nproc)
+
+PACKAGES := glib-2.0 json-c libnl-genl-3.0 libdw libelf libtracefs libzstd ncursesw
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-missing-field-initializers
+CFLAGS ?= -O2 -g
+# Libraries' headers count as the system's, so that warnings are about our code.
+TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user/lib \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
+TOOL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(WERROR) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
+TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm -pthread
+
+LIB_SOURCES := $(wildcard user/lib/*.c user/lib/*/*.c)
+CLI_SOURCES := $(wildcard user/cli/*.c)
+LIB := $(BUILD)/libpmusamp.a
+# Each tests/unit/test-*.c is a program; the other files there are linked into all.
+UNIT_SOURCES := $(wildcard tests/unit/test-*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+objects = $(1:%.c=$(BUILD)/obj/%.o)
+
+.PHONY: all tool module deps libraries test-programs demo check clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: tool
+ifneq ($(wildcard $(KDIR)/Makefile),)
+all: module
+	cp $(MODULE_DIR)/pmusamp.ko pmusamp.ko
+else
+all:
+	@echo "Built the tool only: there are no kernel headers in $(KDIR)."
+	@echo "For the module, install linux-headers-$$(uname -r), or name them with KDIR=."
+endif
+
+deps:
+	scripts/deps build headers
+
+tool: $(BUILD)/pmusamp
+
+libraries:
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
+		{ echo "Libraries are missing: run 'make deps'." >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "  CC      $<"
+	@$(CC) $(TOOL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIB): $(call objects,$(LIB_SOURCES))
+	@$(RM) $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/pmusamp: $(call objects,$(CLI_SOURCES)) $(LIB)
+	@echo "  LD      $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(LIB)
+	@mkdir -p $(@D)
+	@echo "  LD      $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
+
+# Kbuild writes beside the sources, so each kernel gets a tree of links to them.
+module:
+	@mkdir -p $(MODULE_DIR)
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild module include) $(MODULE_DIR)
+	@$(MAKE) --no-print-directory -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+include $(wildcard tests/*/*.mk scripts/*.mk)
+
+test-programs: tool lab-programs $(UNIT_TESTS)
+
+check:
+	@scripts/deps build lab check
+	@$(MAKE) --no-print-directory -j$(JOBS) test-programs
+	@tests/run
+
+clean:
+	$(RM) -r $(BUILD) pmusamp.ko

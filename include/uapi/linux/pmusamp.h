@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * pmusamp's interface: the control protocol, the rings and the records.
+ *
+ * A capture is an open file of /dev/pmusamp. The device carries data (mmap and
+ * poll), and the generic netlink family "pmusamp" carries control. Both need
+ * CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace.
+ *
+ * Commands
+ * --------
+ * STATUS	[FD]
+ *	Replies with RELEASE, the module's parameters (PERIOD, INTERVAL_NS,
+ *	RING_KB, MAX_OVERHEAD) and, on a CPU that has a PMU, PMU_VERSION,
+ *	NR_GENERAL and NR_FIXED. HOLDER describes the capture that has the PMU,
+ *	if one has. With FD, CAUSE says why that capture was refused or ended.
+ *
+ * CONFIGURE	FD, CPUS, LAYOUT..., [FLAGS, INTERVAL_NS, RING_KB, MAX_OVERHEAD,
+ *		PIDS, TIDS, MAX_THREADS]
+ *	Claims the PMU, and follows the threads of PIDS and TIDS from now on.
+ *	With neither, the capture counts whole CPUs. There is one LAYOUT for
+ *	each core type, and all list the same events in the same order, the
+ *	triggers (events with a period) first. INTERVAL_NS samples by timer
+ *	instead; with no trigger and no timer, only switches end rows.
+ *
+ * START	FD
+ *	Starts counting. Replies with EPOCH, the origin of the timer's grid.
+ *
+ * STOP		FD
+ *	Writes the last rows and the totals, and gives the PMU back. It succeeds
+ *	in any state. The file may then be configured again, with the same CPUS
+ *	and RING_KB; that empties its rings.
+ *
+ * SPIN		FD, ROUNDS, ITERATIONS
+ *	For calibration. Runs a loop of ITERATIONS in the kernel ROUNDS times,
+ *	and ends a row (PMUSAMP_REASON_MARK) before and after each.
+ *
+ * Every error has an extended ack. The family's version is PMUSAMP_ABI_VERSION.
+ * It grows when commands or attributes are added; none is removed or changed.
+ *
+ * Rings
+ * -----
+ * A ring is one page (struct pmusamp_ring) and RING_KB of records. Map CPU n's
+ * whole and shared, at n times its length. poll() gives POLLIN when some ring
+ * is a quarter full, and POLLHUP once the capture has ended.
+ *
+ * Load @watermark, then @head, with acquire order. The records from @tail to
+ * @head are then whole, and none straddles the end of the ring. Store @tail
+ * with release order when done with them. The writer never waits: counts that
+ * find no room are summed into a later row, whose reason is LOST.
+ *
+ * Records
+ * -------
+ * Records are in the machine's byte order and a multiple of 8 bytes long. A
+ * reader skips types that it does not know. Each CPU's records form a stream
+ * that starts with a CLOCK and a CONTEXT; those two hold until the next of
+ * their type. A row (SAMPLE or ROW) holds what was counted since the row or
+ * the CONTEXT before it.
+ */
+#ifndef _UAPI_LINUX_PMUSAMP_H
+#define _UAPI_LINUX_PMUSAMP_H
+
+#include <linux/types.h>
+
+#define PMUSAMP_NAME		"pmusamp"
+#define PMUSAMP_ABI_VERSION	1
+
+#define PMUSAMP_MAX_COUNTERS	16
+#define PMUSAMP_MAX_TRIGGERS	8
+#define PMUSAMP_MAX_LAYOUTS	4
+#define PMUSAMP_MIN_CYCLES	1000		/* period of a cycles trigger */
+#define PMUSAMP_MAX_PERIOD	1000000000000ULL
+#define PMUSAMP_MIN_INTERVAL_NS	10000
+#define PMUSAMP_MAX_INTERVAL_NS	86400000000000ULL
+#define PMUSAMP_MIN_RING_KB	8
+#define PMUSAMP_MAX_RING_KB	1048576		/* all rings: a quarter of RAM */
+#define PMUSAMP_MAX_OVERHEAD	95		/* percent of a CPU */
+#define PMUSAMP_DEFAULT_THREADS	65536		/* followed and alive at once */
+#define PMUSAMP_MAX_THREADS	4194304
+#define PMUSAMP_MAX_TARGETS	4096		/* in PIDS, and in TIDS */
+#define PMUSAMP_MAX_COST	100000000
+#define PMUSAMP_MAX_ROUNDS	4096
+#define PMUSAMP_MAX_ITERATIONS	4000000
+
+enum pmusamp_command {
+	PMUSAMP_CMD_UNSPEC,
+	PMUSAMP_CMD_STATUS,
+	PMUSAMP_CMD_CONFIGURE,
+	PMUSAMP_CMD_START,
+	PMUSAMP_CMD_STOP,
+	PMUSAMP_CMD_SPIN,
+};
+
+enum pmusamp_attr {
+	PMUSAMP_A_UNSPEC,
+	PMUSAMP_A_PAD,
+	PMUSAMP_A_FD,		/* u32: the sender's descriptor of the device */
+	PMUSAMP_A_FLAGS,	/* u32: PMUSAMP_F_* */
+	PMUSAMP_A_CPUS,		/* array of u32; offline CPUs join when they can */
+	PMUSAMP_A_LAYOUT,	/* nest, repeated: enum pmusamp_layout_attr */
+	PMUSAMP_A_INTERVAL_NS,	/* u64 */
+	PMUSAMP_A_RING_KB,	/* u32: a power of two */
+	PMUSAMP_A_MAX_OVERHEAD,	/* u32: the governor's limit, in percent */
+	PMUSAMP_A_PIDS,		/* array of u32, in the sender's namespace */
+	PMUSAMP_A_TIDS,		/* likewise */
+	PMUSAMP_A_MAX_THREADS,	/* u32 */
+	PMUSAMP_A_ROUNDS,	/* u32 */
+	PMUSAMP_A_ITERATIONS,	/* u32 */
+	PMUSAMP_A_EPOCH,	/* u64: nanoseconds of CLOCK_MONOTONIC */
+	PMUSAMP_A_RELEASE,	/* string */
+	PMUSAMP_A_PERIOD,	/* u64: cycles */
+	PMUSAMP_A_PMU_VERSION,	/* u32: Intel's perfmon, or AMD's PerfMon */
+	PMUSAMP_A_NR_GENERAL,	/* u32 */
+	PMUSAMP_A_NR_FIXED,	/* u32 */
+	PMUSAMP_A_HOLDER,	/* struct pmusamp_holder */
+	PMUSAMP_A_CAUSE,	/* struct pmusamp_cause */
+	__PMUSAMP_A_MAX,
+};
+
+#define PMUSAMP_A_MAX (__PMUSAMP_A_MAX - 1)
+
+#define PMUSAMP_F_INHERIT	0x01	/* follow new threads and children */
+#define PMUSAMP_F_ON_EXEC	0x02	/* count a target from its next exec */
+#define PMUSAMP_F_FORCE		0x04	/* take counters that firmware enabled */
+#define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
+#define PMUSAMP_F_ALL		0x0f
+
+enum pmusamp_layout_attr {
+	PMUSAMP_LAYOUT_A_UNSPEC,
+	PMUSAMP_LAYOUT_A_CPU,		/* u32: any online CPU of the core type */
+	PMUSAMP_LAYOUT_A_EVENT,		/* nest, repeated: enum pmusamp_event_attr */
+	PMUSAMP_LAYOUT_A_COST_NS,	/* u32: a whole sample, for the governor */
+	__PMUSAMP_LAYOUT_A_MAX,
+};
+
+#define PMUSAMP_LAYOUT_A_MAX (__PMUSAMP_LAYOUT_A_MAX - 1)
+
+enum pmusamp_event_attr {
+	PMUSAMP_EVENT_A_UNSPEC,
+	PMUSAMP_EVENT_A_TYPE,	/* u32: as in struct perf_event_attr */
+	PMUSAMP_EVENT_A_CONFIG,	/* u64: likewise */
+	PMUSAMP_EVENT_A_RINGS,	/* u32: PMUSAMP_RING_* */
+	PMUSAMP_EVENT_A_PERIOD,	/* u64: makes the event a trigger */
+	PMUSAMP_EVENT_A_COST,	/* u32[PMUSAMP_NR_WORK]: kept out of the period */
+	__PMUSAMP_EVENT_A_MAX,
+};
+
+#define PMUSAMP_EVENT_A_MAX (__PMUSAMP_EVENT_A_MAX - 1)
+
+#define PMUSAMP_RING_USER	0x1
+#define PMUSAMP_RING_KERNEL	0x2
+#define PMUSAMP_RING_BOTH	0x3
+
+/* The sampler's own work, by kind. Each kind has a nearly constant cost. */
+enum pmusamp_work {
+	PMUSAMP_WORK_USER,	/* a sample that interrupted user mode */
+	PMUSAMP_WORK_KERNEL,	/* a sample that interrupted the kernel */
+	PMUSAMP_WORK_SWITCH,	/* a run of a scheduler probe */
+	PMUSAMP_NR_WORK,
+};
+
+struct pmusamp_holder {
+	__u32 pid;		/* 0 outside the asker's namespace */
+	__u32 nr_cpus;
+	__u32 nr_counters;
+	__u32 nr_threads;	/* followed now */
+	__u64 period;		/* of the first trigger, or 0 */
+	__u64 interval_ns;
+	__u64 epoch;		/* 0 before START */
+	__u64 samples;
+	__u64 dropped;
+	char comm[16];
+};
+
+enum pmusamp_cause_code {
+	PMUSAMP_CAUSE_NONE,
+	PMUSAMP_CAUSE_NO_PMU,
+	PMUSAMP_CAUSE_DEAD_PMU,		/* @cpu's @msr does not keep a value */
+	PMUSAMP_CAUSE_CAPTURE,		/* another capture has the PMU */
+	PMUSAMP_CAUSE_PERF,		/* perf or the NMI watchdog has it */
+	PMUSAMP_CAUSE_NO_RESERVATION,	/* perf would not keep out */
+	PMUSAMP_CAUSE_FIRMWARE,		/* @cpu's @msr was enabled, as @value */
+	PMUSAMP_CAUSE_RDPMC,		/* perf's rdpmc setting is 2 */
+	PMUSAMP_CAUSE_NO_EVENT,		/* @cpu lacks the events in mask @value */
+	PMUSAMP_CAUSE_NEEDS_PERF,	/* only perf can count those events */
+	PMUSAMP_CAUSE_NO_COUNTER,	/* those events do not fit */
+	PMUSAMP_CAUSE_NO_TARGET,	/* there is no task @value */
+	PMUSAMP_CAUSE_THREADS,		/* more than @value threads to follow */
+	PMUSAMP_CAUSE_CLOBBERED,	/* @cpu's @msr was changed to @value */
+	PMUSAMP_CAUSE_CORE_TYPE,	/* no layout is for @cpu */
+	PMUSAMP_CAUSE_REBOOT,
+};
+
+struct pmusamp_cause {
+	__u32 code;
+	__u32 cpu;
+	__u32 msr;
+	__u32 reserved;
+	__u64 value;
+};
+
+/* What the rows of one CPU sum to. */
+struct pmusamp_totals {
+	__u64 work[PMUSAMP_NR_WORK];
+	__u64 samples;		/* rows that a trigger or the timer ended */
+	__u64 throttled;	/* those of them that the governor lengthened */
+	__u64 dropped;		/* rows that were summed into LOST rows */
+	__u64 counts[PMUSAMP_MAX_COUNTERS];
+};
+
+struct pmusamp_ring {
+	__u64 head;		/* bytes written */
+	__u64 watermark;	/* no row to come ends before this time, in ns */
+	__u64 reserved1[14];
+	__u64 tail;		/* bytes read; the one field that readers write */
+	__u64 reserved2[15];
+	__u32 layout;		/* set, with @totals, when the capture ends */
+	__u32 reserved3;
+	struct pmusamp_totals totals;
+};
+
+enum pmusamp_record_type {
+	PMUSAMP_RECORD_PAD,
+	PMUSAMP_RECORD_CLOCK,
+	PMUSAMP_RECORD_CONTEXT,
+	PMUSAMP_RECORD_SAMPLE,
+	PMUSAMP_RECORD_ROW,
+	/* The tool writes the rest into traces; the module never does. */
+	PMUSAMP_RECORD_CALLCHAIN = 64,
+	PMUSAMP_RECORD_MAP,
+	PMUSAMP_RECORD_FORK,
+	PMUSAMP_RECORD_EXEC,
+	PMUSAMP_RECORD_EXIT,
+};
+
+struct pmusamp_header {
+	__u8 type;
+	__u8 info;		/* in rows: a reason, and PMUSAMP_INFO_* */
+	__u16 size;		/* in bytes, with this header */
+};
+
+/* What ended a row. */
+enum pmusamp_reason {
+	PMUSAMP_REASON_PERIOD,
+	PMUSAMP_REASON_TIMER,
+	PMUSAMP_REASON_SWITCH,
+	PMUSAMP_REASON_EXIT,
+	PMUSAMP_REASON_EXEC,
+	PMUSAMP_REASON_RENAME,
+	PMUSAMP_REASON_MARK,
+	PMUSAMP_REASON_LOST,
+	PMUSAMP_REASON_STOP,
+	PMUSAMP_REASON_OFFLINE,
+	PMUSAMP_REASON_SUSPEND,
+};
+
+#define PMUSAMP_INFO_REASON	0x0f
+#define PMUSAMP_INFO_USER	0x10	/* the sample interrupted user mode */
+#define PMUSAMP_INFO_THROTTLED	0x20
+#define PMUSAMP_INFO_GUEST	0x40	/* the thread was running a KVM guest */
+
+/* Tick t is at ns + ((t - ticks) * mult >> 32) on CLOCK_MONOTONIC; t - ticks is signed. */
+struct pmusamp_clock {
+	struct pmusamp_header header;
+	__u32 layout;		/* this CPU's core type */
+	__u64 ticks;
+	__u64 ns;
+	__u64 mult;
+};
+
+#define PMUSAMP_NO_ID 0xffffffffU	/* several threads, or outside the namespace */
+
+/* The next row starts at @ticks, and rows are this thread's from here on. */
+struct pmusamp_context {
+	struct pmusamp_header header;
+	__u32 stride;
+	__u64 ticks;
+	__u64 interval;		/* the grid point ahead, from 1; 0 with no grid */
+	__u32 pid;
+	__u32 tid;
+	char comm[16];		/* ends at a NUL or at 16 bytes */
+};
+
+/*
+ * The usual row. It belongs to the context's @interval. With the reason PERIOD
+ * (the first trigger) or TIMER it holds one WORK_USER or WORK_KERNEL, and moves
+ * @interval on by @stride. With any other reason it holds one WORK_SWITCH.
+ */
+struct pmusamp_sample {
+	struct pmusamp_header header;
+	__u32 ticks;		/* its length */
+	__u64 ip;		/* 0 if there is none, or it is hidden */
+	__u32 counts[];		/* one for each event, then padding */
+};
+
+/* Any row. It leaves the context's @interval as it is. */
+struct pmusamp_row {
+	struct pmusamp_header header;
+	__u32 triggers;		/* a bit for each event whose period ended it */
+	__u64 ticks;		/* its end */
+	__u64 ip;
+	__u64 interval;
+	__u64 dropped;		/* rows that were summed into this one */
+	__u64 work[PMUSAMP_NR_WORK];
+	__u64 counts[];
+};
+
+/* The callers of the next row's @ip, innermost first. */
+struct pmusamp_callchain {
+	struct pmusamp_header header;
+	__u32 reserved;
+	__u64 ips[];
+};
+
+/* An executable mapping. The kernel's text is mapped in pid PMUSAMP_NO_ID. */
+struct pmusamp_map {
+	struct pmusamp_header header;
+	__u32 pid;
+	__u64 ns;		/* 0 if it is older than the capture */
+	__u64 start;
+	__u64 length;
+	__u64 offset;
+	__u8 build_id_size;
+	__u8 reserved[3];
+	__u8 build_id[20];
+	char path[];		/* ends at a NUL */
+};
+
+/* A process took its parent's mappings (FORK), or lost its own (EXEC, EXIT). */
+struct pmusamp_process {
+	struct pmusamp_header header;
+	__u32 pid;
+	__u64 ns;
+	__u32 parent;
+	__u32 reserved;
+};
+
+#endif /* _UAPI_LINUX_PMUSAMP_H */

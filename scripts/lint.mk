@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make lint". One file's clang-tidy run is "make build/tidy/FILE.ok".
+
+# The lab's model builds only inside QEMU, and the floor only as a module.
+USER_C := $(shell find user tests Documentation -name '*.c' -not -path 'tests/lab/model/*' \
+	-not -path 'tests/bench/floor/*' 2>/dev/null)
+KERNEL_C := $(wildcard module/*.[ch] include/*.h include/uapi/linux/*.h tests/bench/floor/*.c)
+SCRIPTS = $(shell grep -rlE -m1 '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' \
+	.ci scripts module tests $(wildcard debian completion) --exclude='*.mk')
+LINT_KERNELS := 6.1 6.12
+
+.PHONY: lint lint-module lint-tool lint-shell
+
+lint:
+	@scripts/deps build lab check lint
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell
+
+lint-module:
+	tests/lab/checkpatch --no-tree --terse --strict --show-types -f $(KERNEL_C)
+	@for kernel in $(LINT_KERNELS); do \
+		$(MAKE) --no-print-directory module KDIR="$$(tests/lab/kernel $$kernel)" \
+			MODULE_DIR=$(BUILD)/lint/module-$$kernel KCFLAGS=-Werror W=1 \
+			C=2 CF=-Wsparse-error || exit; \
+	done
+
+lint-tool: $(USER_C:%=$(BUILD)/tidy/%.ok)
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/lint WERROR=-Werror test-programs
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard user/*/*.h user/lib/*/*.h)
+	@mkdir -p $(@D)
+	@echo "  TIDY    $<"
+	@clang-tidy --quiet $< -- -std=gnu11 $(WARNINGS) $(TOOL_CPPFLAGS) -Itests/lab \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+lint-shell:
+	shellcheck -x $(SCRIPTS)

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The commands. Each parses its options with argp, calls the library and prints. */
+#ifndef PMUSAMP_CLI_H
+#define PMUSAMP_CLI_H
+
+#include <argp.h>
+
+#include "info.h"
+
+#define EXIT_USAGE 2
+
+/* pmusamp's whole command line. */
+extern char **cli_invocation;
+
+/* Prints @error and gives the exit status for it. */
+int cli_fail(const GError *error);
+
+/* The exit status after a capture; prints why, if it ended early. */
+int cli_status(const struct outcome *outcome);
+
+/* argv[0] is "pmusamp NAME". */
+
+#endif

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "version.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+};
+
+char **cli_invocation;
+
+static void usage(FILE *out)
+{
+	fputs("Usage: pmusamp COMMAND [OPTION...]\n"
+	      "Read the performance counters every so many cycles, user and kernel apart.\n\n", out);
+	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++)
+		fprintf(out, "  %-8s %s\n", c->name, c->summary);
+	fputs("\n'pmusamp COMMAND --help' gives a command's options, with examples.\n", out);
+}
+
+int cli_fail(const GError *error)
+{
+	if (g_error_matches(error, PMUSAMP_ERROR, ERROR_CLOSED))
+		return EXIT_SUCCESS;
+	notice("%s", error->message);
+	return g_error_matches(error, PMUSAMP_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int cli_status(const struct outcome *outcome)
+{
+	if (!outcome->failure)
+		return outcome->exit_status;
+	notice("the capture ended early: %s", outcome->failure);
+	return EXIT_FAILURE;
+}
+
+/* Unlike SIG_IGN, a handler is not handed down to the measured command. */
+static void ignore(int number G_GNUC_UNUSED)
+{
+}
+
+static int run(const char *name, int argc, char **argv)
+{
+	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++) {
+		if (!g_ascii_strcasecmp(c->name, name)) {
+			g_autofree char *title = g_strconcat("pmusamp ", c->name, NULL);
+
+			argv[0] = title;
+			return c->run(argc, argv);
+		}
+	}
+	notice("'%s' is not a command; 'pmusamp --help' lists them", name);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	const char *name = argv[1];
+
+	cli_invocation = g_strdupv(argv);
+	argp_err_exit_status = EXIT_USAGE;
+	argp_program_version = "pmusamp " PMUSAMP_RELEASE;
+	/* A closed pipe and a file size limit are errors of the write that meets them. */
+	signal(SIGPIPE, ignore);
+	signal(SIGXFSZ, ignore);
+
+	if (argc < 2) {
+		usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(name, "help") && argc > 2)
+		return run(argv[2], 2, (char *[]){ NULL, "--help", NULL });
+	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+		usage(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(name, "--version") || !strcmp(name, "-V") || !strcmp(name, "version")) {
+		puts(argp_program_version);
+		return EXIT_SUCCESS;
+	}
+	return run(name, argc - 1, argv + 1);
+}

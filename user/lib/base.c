@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+
+bool fail(GError **error, enum error_code code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_propagate_error(error, g_error_new_valist(PMUSAMP_ERROR, code, format, args));
+	va_end(args);
+	return false;
+}
+
+bool fail_errno(GError **error, const char *format, ...)
+{
+	g_autofree char *what = NULL;
+	int cause = errno;
+	va_list args;
+
+	va_start(args, format);
+	what = g_strdup_vprintf(format, args);
+	va_end(args);
+	return fail(error, cause == EPIPE ? ERROR_CLOSED : ERROR_FAILED, "%s: %s", what,
+		    g_strerror(cause));
+}
+
+void notice(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	fprintf(stderr, "pmusamp: %s\n", message);
+}
+
+u64 monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+char *read_setting(const char *path)
+{
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}

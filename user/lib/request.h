@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked to have measured, and the counters that it takes. */
+#ifndef PMUSAMP_REQUEST_H
+#define PMUSAMP_REQUEST_H
+
+#include "events.h"
+
+enum source_choice {
+	SOURCE_AUTO,
+	SOURCE_MODULE,
+	SOURCE_PERF,
+};
+
+struct request {
+	char **invocation;	/* pmusamp's own arguments; not owned */
+
+	/* With @whole_cpus, @pids or @tids, @command only sets how long the capture lasts. */
+	char **command;		/* not owned; may be NULL */
+	bool whole_cpus;
+	GArray *cpus;		/* of u32, sorted; empty for all */
+	GArray *pids;		/* of u32 */
+	GArray *tids;		/* of u32 */
+	bool no_inherit;
+	u64 delay_ns;
+	u64 timeout_ns;		/* 0 for none */
+
+	GArray *events;		/* the columns in order, triggers among them */
+	u64 period_cycles;	/* of a cycles trigger that no event stands for, or 0 */
+	u64 interval_ns;
+	bool count_only;	/* with no trigger and no timer, take no samples */
+	bool multiplex;		/* more events than counters may take turns */
+
+	enum source_choice source;
+	bool callchains;
+	bool mappings;		/* record them, for symbols */
+	bool keep_watchdog;
+	bool force;
+	bool live;		/* someone is waiting for the rows */
+	bool quiet;		/* say nothing but errors */
+	u32 ring_kb;		/* 0 for the source's default */
+	u32 max_overhead;	/* in percent; likewise */
+};
+
+/* An empty request: no events and no target. */
+struct request *request_new(void);
+void request_free(struct request *request);
+DEFINE_OWNED(request)
+
+/* What a source counts, triggers first. The strings belong to the plan. */
+struct plan {
+	GArray *counters;	/* of struct event */
+	u64 interval_ns;
+};
+
+/* What a source can count, and how it samples when the request does not say. */
+struct plan_rules {
+	u64 period_cycles;
+	u64 interval_ns;	/* if not 0, it wins */
+	bool hardware;		/* there is a PMU */
+	bool kernel;		/* ring 0 may be counted */
+};
+
+/*
+ * Picks the fewest counters that give the request's columns, and fills in the
+ * counters, columns, core types and interval of @info, replacing any there.
+ */
+struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
+		      struct capture_info *info, GError **error);
+void plan_free(struct plan *plan);
+DEFINE_OWNED(plan)
+
+#endif

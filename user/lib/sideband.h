@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The mappings of the measured processes, for symbols later. It takes no counter. */
+#ifndef PMUSAMP_SIDEBAND_H
+#define PMUSAMP_SIDEBAND_H
+
+#include "source.h"
+
+struct sideband;
+
+/* Starts watching, then takes a snapshot of the kernel and of what already runs. */
+struct sideband *sideband_new(const struct target *target, GError **error);
+void sideband_free(struct sideband *sideband);
+
+/* Readable when it is time to drain. */
+int sideband_fd(const struct sideband *sideband);
+
+/* Gives the next BLOCK_SIDEBAND without waiting; false once all so far has been given. */
+bool sideband_next(struct sideband *sideband, struct block *block);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Trace files. Documentation/formats.md describes them. */
+#ifndef PMUSAMP_TRACE_H
+#define PMUSAMP_TRACE_H
+
+#include "feed.h"
+
+/* Opens a trace, compressed or not; "-" is standard input. */
+struct feed *trace_open(const char *path, GError **error);
+
+/* Writes all of @feed to @fd as it comes, without looking at the records. */
+bool trace_write(struct feed *feed, int fd, const char *name, bool compress, GError **error);
+
+#endif
