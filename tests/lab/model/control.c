@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The CPUID leaf through which a guest reads the truth and injects faults: see lab.h. */
+#include "qemu/osdep.h"
+#include "qemu/cutils.h"
+#include "qemu/error-report.h"
+#include "model.h"
+#include "hw/boards.h"
+
+/* ../run opens this for the script's exit status, apart from QEMU's own. */
+#define STATUS_FD 3
+
+#define KNOB_INFO(NAME, name, initial, most) { #name, initial, most },
+static const struct {
+	const char *name;
+	uint64_t initial, most;
+} knob_info[] = { LAB_KNOBS(KNOB_INFO) };
+
+uint64_t knobs[LAB_NR_KNOBS];
+
+/* Tallies are zeroed by moving their origin, since only their own CPU may write them. */
+static uint64_t origin[MAX_CPUS][LAB_NR_TALLIES];
+
+static unsigned int nr_cpus(void)
+{
+	return current_machine->smp.cpus;
+}
+
+static bool set_knob(uint64_t which, uint64_t value)
+{
+	if (which >= LAB_NR_KNOBS || value > knob_info[which].most)
+		return false;
+	qatomic_set(&knobs[which], value);
+	return true;
+}
+
+static bool set_knob_from_text(const char *setting)
+{
+	g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
+	uint64_t value;
+
+	if (!parts[1] || qemu_strtou64(parts[1], NULL, 0, &value))
+		return false;
+	for (int i = 0; i < LAB_NR_KNOBS; i++) {
+		if (!strcmp(parts[0], knob_info[i].name))
+			return set_knob(i, value);
+	}
+	return false;
+}
+
+/* The defaults, and then LAB_SET's "knob=value,..." from QEMU's environment. */
+void knobs_reset(void)
+{
+	g_auto(GStrv) settings = g_strsplit(getenv("LAB_SET") ?: "", ",", 0);
+
+	for (int i = 0; i < LAB_NR_KNOBS; i++)
+		set_knob(i, knob_info[i].initial);
+	for (char **setting = settings; *setting; setting++) {
+		if (!set_knob_from_text(*setting)) {
+			error_report("can't set '%s'; Documentation/lab.md lists the knobs", *setting);
+			exit(1);
+		}
+	}
+}
+
+/* A CPU that runs on another thread can't be settled, and lags by a short run. */
+static void settle_all(struct pmu *self)
+{
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		if (&pmus[cpu] == self || !qemu_tcg_mttcg_enabled()) {
+			pmu_settle(&pmus[cpu]);
+			pmu_set_limit(&pmus[cpu]);
+		}
+	}
+}
+
+static bool get_tally(uint64_t which, int64_t only, uint64_t *sum)
+{
+	if (which >= LAB_NR_TALLIES || only < LAB_ALL_CPUS || only >= nr_cpus())
+		return false;
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		if (only == LAB_ALL_CPUS || only == cpu)
+			*sum += qatomic_read(&pmus[cpu].tally[which]) - origin[cpu][which];
+	}
+	return true;
+}
+
+static void zero_tallies(void)
+{
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		for (int i = 0; i < LAB_NR_TALLIES; i++)
+			origin[cpu][i] = qatomic_read(&pmus[cpu].tally[i]);
+	}
+}
+
+static bool copy_out(struct pmu *pmu, int fd, uint64_t address, uint64_t length)
+{
+	g_autofree char *text = g_try_malloc(length);
+
+	if (!text || cpu_memory_rw_debug(CPU(pmu->cpu), address, text, length, false))
+		return false;
+	return qemu_write_full(fd, text, length) == length;
+}
+
+static bool perform(struct pmu *pmu, enum lab_op op, uint64_t a, uint64_t b, uint64_t *result)
+{
+	switch (op) {
+	case LAB_OP_CPUS:
+		*result = nr_cpus();
+		return true;
+	case LAB_OP_WIDTH:
+		*result = ctpop64(pmu->value_mask);
+		return true;
+	case LAB_OP_TALLY:
+		return get_tally(a, b, result);
+	case LAB_OP_RESET:
+		knobs_reset();
+		/* fall through */
+	case LAB_OP_ZERO:
+		zero_tallies();
+		return true;
+	case LAB_OP_KNOB:
+		if (a >= LAB_NR_KNOBS)
+			return false;
+		*result = knob(a);
+		return true;
+	case LAB_OP_SET:
+		return set_knob(a, b);
+	case LAB_OP_NMI:
+		if (a >= nr_cpus())
+			return false;
+		pmu_send_nmi(pmus[a].cpu);
+		return true;
+	case LAB_OP_PEEK:
+		if (a != LAB_MSR_LVTPC)
+			return pmu_read(pmu, a, result) == DONE;
+		*result = *pmu_lvt(pmu);
+		return true;
+	case LAB_OP_POKE:
+		if (a != LAB_MSR_LVTPC)
+			return pmu_write(pmu, a, b) == DONE;
+		*pmu_lvt(pmu) = b;
+		return true;
+	case LAB_OP_LEAP:
+		if (a > pmu->value_mask)
+			return false;
+		pmu_leap(pmu, a);
+		pmu_set_limit(pmu);
+		return true;
+	case LAB_OP_STDOUT:
+		return copy_out(pmu, STDOUT_FILENO, a, b);
+	case LAB_OP_STDERR:
+		return copy_out(pmu, STDERR_FILENO, a, b);
+	case LAB_OP_EXIT:
+		dprintf(STATUS_FD, "%d\n", (int)a);
+		_exit(0);
+	}
+	return false;
+}
+
+bool pmu_control(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+	uint64_t result = 0;
+	bool done;
+
+	if ((uint32_t)env->regs[R_EAX] != LAB_LEAF)
+		return false;
+	settle_all(pmu);
+	done = perform(pmu, (uint32_t)env->regs[R_ECX], env->regs[R_EBX], env->regs[R_EDX], &result);
+	env->regs[R_EAX] = done ? LAB_DONE : 0;
+	env->regs[R_EBX] = result;
+	return true;
+}

@@ -1,0 +1,371 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What ran, and in which ring: tallies, counters, overflows and PMIs. */
+#include "qemu/osdep.h"
+#include "qemu/main-loop.h"
+#include "qemu/timer.h"
+#include "model.h"
+#include "exec/helper-proto.h"
+#include "hw/i386/apic_internal.h"
+#include "system/cpu-timers.h"
+
+/* The most instructions between two settlements, give or take a block. */
+#define MAX_RUN		(1U << 16)
+
+#define APIC_REG_SPURIOUS	0x0f
+#define APIC_REG_LVTPC		0x34
+
+struct pmu pmus[MAX_CPUS];
+
+static enum ring current_ring(struct pmu *pmu)
+{
+	return pmu->cpu->env.hflags & HF_CPL_MASK ? USER : KERNEL;
+}
+
+static uint64_t cycles_so_far(struct pmu *pmu)
+{
+	return pmu->tally[LAB_CYCLES_U] + pmu->tally[LAB_CYCLES_K];
+}
+
+static uint64_t up_to(struct pmu *pmu, uint64_t most)
+{
+	return most ? g_rand_int_range(pmu->random, 0, most + 1) : 0;
+}
+
+static void tally(struct pmu *pmu, enum lab_tally group, const uint64_t *counts)
+{
+	for (int i = 0; i < NR_QUANTITIES; i++)
+		pmu->tally[group + i] += counts[i];
+}
+
+static void tell_truth(struct pmu *pmu, enum ring ring, const uint64_t *counts)
+{
+	if (ring == USER) {
+		tally(pmu, LAB_INSTRUCTIONS_U, counts);
+		if (pmu->watched)
+			tally(pmu, LAB_WATCHED_INSTRUCTIONS, counts);
+		return;
+	}
+	tally(pmu, LAB_INSTRUCTIONS_K, counts);
+	if (pmu->nmi_depth)
+		tally(pmu, LAB_NMI_INSTRUCTIONS, counts);
+	if (pmu->watched)
+		tally(pmu, pmu->nmi_depth ? LAB_WATCHED_NMI_INSTRUCTIONS :
+					    LAB_WATCHED_INSTRUCTIONS_K, counts);
+}
+
+static void overflow(struct pmu *pmu, struct counter *counter)
+{
+	counter->value &= pmu->value_mask;
+	/* AMD's status shows only the overflows that interrupt. */
+	if (counter->interrupts || !pmu_is_amd(pmu))
+		pmu->global_status |= 1ULL << counter->bit;
+
+	if (!counter->interrupts) {
+		pmu->tally[LAB_WRAPS]++;
+	} else if (!pmu->pmi_pending) {
+		pmu->pmi_pending = true;
+		pmu->pmi_due = cycles_so_far(pmu) + up_to(pmu, knob(LAB_SKID));
+	}
+}
+
+static void tell_counters(struct pmu *pmu, enum ring ring, const uint64_t *counts)
+{
+	uint64_t before[NR_QUANTITIES], *after = pmu->seen[ring];
+	uint64_t percent = knob(LAB_MISCOUNT);
+
+	for (int i = 0; i < NR_QUANTITIES; i++) {
+		before[i] = after[i];
+		after[i] += counts[i];
+		if (percent) {
+			uint64_t hundredths = pmu->miscounted[ring][i] + counts[i] * percent;
+
+			after[i] -= hundredths / 100;
+			pmu->miscounted[ring][i] = hundredths % 100;
+		}
+	}
+
+	for (unsigned int i = 0; i < pmu->nr_running; i++) {
+		struct counter *counter = pmu->running[i];
+		struct event event = counter->event;
+
+		if (!counter->counts[ring])
+			continue;
+		counter->value += (after[event.quantity] >> event.shift) -
+				  (before[event.quantity] >> event.shift);
+		if (counter->value > pmu->value_mask)
+			overflow(pmu, counter);
+	}
+}
+
+static void retire(struct pmu *pmu, enum ring ring, const uint64_t *counts)
+{
+	tell_truth(pmu, ring, counts);
+	tell_counters(pmu, ring, counts);
+}
+
+/*
+ * Ask to be called when a PMI could next be due. No quantity grows faster than
+ * cycles, so this may be early but is never late.
+ */
+static void set_limit(struct pmu *pmu, enum ring ring)
+{
+	uint64_t run = MAX_RUN;
+
+	if (pmu->pmi_pending)
+		run = MIN(run, pmu->pmi_due - MIN(pmu->pmi_due, cycles_so_far(pmu)));
+
+	for (unsigned int i = 0; i < pmu->nr_running; i++) {
+		struct counter *counter = pmu->running[i];
+
+		if (counter->interrupts && counter->counts[ring])
+			run = MIN(run, ((pmu->value_mask - counter->value) << counter->event.shift) + 1);
+	}
+	pmu->cpu->env.pmu_limit = run * PMU_RUN_INSTRUCTION;
+}
+
+void pmu_set_limit(struct pmu *pmu)
+{
+	set_limit(pmu, current_ring(pmu));
+}
+
+/* Bring tallies and counters up to date. The caller must then set the limit. */
+void pmu_settle(struct pmu *pmu)
+{
+	CPUX86State *env = &pmu->cpu->env;
+	enum ring ring = current_ring(pmu);
+	uint64_t counts[NR_QUANTITIES] = {
+		[INSTRUCTIONS]	= env->pmu_run / PMU_RUN_INSTRUCTION,
+		[CYCLES]	= env->pmu_run / PMU_RUN_INSTRUCTION + pmu->stalled,
+		[BRANCHES]	= extract64(env->pmu_run, PMU_FIELD_BITS, PMU_FIELD_BITS),
+		[LOADS]		= extract64(env->pmu_run, 0, PMU_FIELD_BITS),
+	};
+
+	env->pmu_run = 0;
+	pmu->stalled = 0;
+	if (ring == USER)
+		pmu->watched = env->eip >= LAB_WATCHED_START && env->eip < LAB_WATCHED_END;
+	retire(pmu, ring, counts);
+}
+
+/*
+ * Under icount the clock is the part of its budget that a CPU has used. Using
+ * some up makes a cycle a nanosecond, stalled or not, and keeps timers on time.
+ */
+static void pass_time(struct pmu *pmu, uint64_t ns)
+{
+	CPUState *cs = CPU(pmu->cpu);
+	uint64_t from_extra, from_low;
+
+	if (!icount_enabled())
+		return;
+	from_extra = MIN(ns, cs->icount_extra);
+	from_low = MIN(ns - from_extra, cs->neg.icount_decr.u16.low);
+	cs->icount_extra -= from_extra;
+	cs->neg.icount_decr.u16.low -= from_low;
+	cs->icount_budget += ns - from_extra - from_low;
+}
+
+void pmu_stall(struct pmu *pmu, uint64_t cycles)
+{
+	uint64_t *limit = &pmu->cpu->env.pmu_limit;
+
+	pmu->stalled += cycles;
+	*limit -= MIN(*limit, cycles * PMU_RUN_INSTRUCTION);
+	pass_time(pmu, cycles);
+}
+
+void pmu_leap(struct pmu *pmu, uint64_t count)
+{
+	uint64_t counts[NR_QUANTITIES] = { [INSTRUCTIONS] = count, [CYCLES] = count };
+
+	retire(pmu, USER, counts);
+	retire(pmu, KERNEL, counts);
+}
+
+uint32_t *pmu_lvt(struct pmu *pmu)
+{
+	return &APIC_COMMON(pmu->cpu->apic_state)->lvt[APIC_LVT_PERFORM];
+}
+
+void pmu_send_nmi(void *cpu)
+{
+	BQL_LOCK_GUARD();
+	cpu_interrupt(cpu, CPU_INTERRUPT_NMI);
+}
+
+static void raise_pmi(struct pmu *pmu)
+{
+	uint64_t delay = knob(LAB_PMI_DELAY);
+	uint32_t *lvt = pmu_lvt(pmu);
+
+	BQL_LOCK_GUARD();
+	pmu->pmi_pending = false;
+	if (knob(LAB_NO_INTERRUPT) || (*lvt & APIC_LVT_MASKED)) {
+		pmu->tally[LAB_LOST_PMIS]++;
+		return;
+	}
+
+	/* Dropped and late PMIs have passed the LVT: masking it stops neither. */
+	if (knob(LAB_DROP_PMIS)) {
+		qatomic_dec(&knobs[LAB_DROP_PMIS]);
+		pmu->tally[LAB_LOST_PMIS]++;
+	} else {
+		pmu->tally[LAB_PMIS]++;
+		if (delay)
+			timer_mod_anticipate(pmu->late_pmi,
+					     qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) + delay);
+		else
+			apic_deliver_performance(pmu->cpu->apic_state);
+	}
+	if (!pmu_is_amd(pmu))
+		*lvt |= APIC_LVT_MASKED;
+}
+
+void helper_pmu_limit(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	pmu_settle(pmu);
+	if (pmu->pmi_pending && cycles_so_far(pmu) >= pmu->pmi_due)
+		raise_pmi(pmu);
+	pmu_set_limit(pmu);
+}
+
+void helper_pmu_divide(CPUX86State *env)
+{
+	pmu_stall(pmu_of(env), STALL_DIVIDE);
+}
+
+void pmu_take_back(CPUX86State *env, uint64_t weight)
+{
+	/* Only an IRET to a bad frame faults after it has been settled. */
+	if (env->pmu_run >= weight)
+		env->pmu_run -= weight;
+}
+
+/* Called while the old privilege level still stands. */
+void pmu_change_ring(CPUX86State *env, int cpl)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	pmu_settle(pmu);
+	if (cpl)
+		pmu->nmi_depth = 0;
+	set_limit(pmu, cpl ? USER : KERNEL);
+}
+
+static void stall_in(struct pmu *pmu, enum ring ring, uint64_t cycles)
+{
+	retire(pmu, ring, (uint64_t[NR_QUANTITIES]){ [CYCLES] = cycles });
+	pass_time(pmu, cycles);
+}
+
+static void interrupt_user(struct pmu *pmu, bool nmi, uint64_t cycles)
+{
+	if (knob(LAB_EXTRA_INSTRUCTION))
+		tell_counters(pmu, USER, (uint64_t[NR_QUANTITIES]){ [INSTRUCTIONS] = 1 });
+	if (nmi)
+		pmu->tally[LAB_NMI_CYCLES_U] += cycles;
+	if (!pmu->watched)
+		return;
+	pmu->tally[nmi ? LAB_WATCHED_NMIS : LAB_WATCHED_INTERRUPTS]++;
+	if (nmi)
+		pmu->tally[LAB_WATCHED_NMI_CYCLES_U] += cycles;
+}
+
+/*
+ * Half of an interrupt's stall and all of its jitter come at its entry, shared
+ * between the interrupted ring and the kernel. The rest comes at its IRET.
+ */
+void pmu_interrupt(CPUX86State *env, int vector, bool external)
+{
+	struct pmu *pmu = pmu_of(env);
+	bool nmi = external && vector == EXCP02_NMI;
+
+	pmu_settle(pmu);
+	if (nmi || pmu->nmi_depth)
+		pmu->nmi_depth++;
+
+	if (external) {
+		uint64_t entry = knob(LAB_STALL) / 2 + up_to(pmu, knob(LAB_JITTER));
+
+		pmu->tally[nmi ? LAB_NMIS : LAB_INTERRUPTS]++;
+		pmu->open_interrupts++;
+		if (current_ring(pmu) == USER)
+			interrupt_user(pmu, nmi, entry / 2);
+		stall_in(pmu, current_ring(pmu), entry / 2);
+		stall_in(pmu, KERNEL, entry - entry / 2);
+	}
+	pmu_set_limit(pmu);
+}
+
+void pmu_iret(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	/* Deeper than 1, this is the return from a fault in an NMI handler. */
+	if (pmu->open_interrupts && pmu->nmi_depth <= 1) {
+		pmu->open_interrupts--;
+		pmu_stall(pmu, knob(LAB_STALL) - knob(LAB_STALL) / 2);
+	}
+	if (pmu->nmi_depth) {
+		pmu_settle(pmu);
+		pmu->nmi_depth--;
+		pmu_set_limit(pmu);
+	}
+}
+
+/* Cycles stop here, so a skidding PMI would otherwise wait for the next wake-up. */
+void pmu_halt(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	pmu_settle(pmu);
+	pmu->watched = false;
+	if (pmu->pmi_pending)
+		raise_pmi(pmu);
+	pmu_set_limit(pmu);
+}
+
+static void lose_state(struct pmu *pmu)
+{
+	if (!knob(LAB_LOSE_STATE))
+		return;
+	pmu_settle(pmu);
+	pmu->pmi_pending = false;
+	pmu_power_on(pmu);
+}
+
+void pmu_init_signal(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	lose_state(pmu);
+	pmu->nmi_depth = 0;
+	pmu->open_interrupts = 0;
+}
+
+void pmu_apic_write(CPUX86State *env, int index, uint64_t value)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	if (index == APIC_REG_LVTPC)
+		pmu->tally[LAB_LVT_WRITES]++;
+	/* Turning its APIC off is the last thing that a suspending CPU does. */
+	else if (index == APIC_REG_SPURIOUS && !(value & APIC_SV_ENABLE))
+		lose_state(pmu);
+}
+
+void pmu_realize(X86CPU *cpu)
+{
+	int index = CPU(cpu)->cpu_index;
+	struct pmu *pmu = &pmus[index];
+
+	assert(index < MAX_CPUS);
+	pmu->cpu = cpu;
+	pmu->random = g_rand_new_with_seed(index);
+	pmu->late_pmi = timer_new_ns(QEMU_CLOCK_VIRTUAL, pmu_send_nmi, cpu);
+	knobs_reset();
+	chip_attach(pmu);
+	pmu_power_on(pmu);
+}

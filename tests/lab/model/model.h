@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A PMU for QEMU's x86 emulator.
+ *
+ *	count.c		what ran, in which ring: tallies, counters, overflows, PMIs
+ *	registers.c	the MSRs and RDPMC
+ *	chips.c		what differs between chips: CPUID and event codes
+ *	control.c	the CPUID leaf of lab.h
+ *
+ * A CPU's state belongs to that CPU's thread. Others read only its tallies.
+ */
+#ifndef PMU_MODEL_H
+#define PMU_MODEL_H
+
+#include "cpu.h"
+#include "hooks.h"
+
+#define LAB_MODEL
+#include "lab.h"
+
+#define MAX_CPUS	64
+#define MAX_GENERAL	8
+#define MAX_FIXED	4
+#define NR_COUNTERS	(MAX_GENERAL + MAX_FIXED)
+#define FIXED_BIT	32	/* of the first fixed counter, in the global registers */
+
+/* Cycles that an instruction takes beyond its one. */
+#define STALL_DIVIDE	20
+#define STALL_RDPMC	25
+#define STALL_RDMSR	40
+#define STALL_WRMSR	60
+
+enum ring { USER, KERNEL, NR_RINGS };
+
+/* In the order of LAB_COUNTS. */
+enum quantity { INSTRUCTIONS, CYCLES, BRANCHES, LOADS, NR_QUANTITIES };
+
+/* An event happens once in every 2^shift of a quantity. */
+struct event {
+	enum quantity quantity;
+	unsigned int shift;
+};
+
+/* Kinds of core, by the event codes that they know. */
+enum core {
+	IVY_BRIDGE	= 1 << 0,
+	SKYLAKE		= 1 << 1,
+	ICE_LAKE	= 1 << 2,
+	GOLDEN_COVE	= 1 << 3,
+	GRACEMONT	= 1 << 4,
+	ZEN		= 1 << 5,
+};
+
+struct chip {
+	const char *name;
+	enum core core;
+	unsigned int version;		/* Intel's perfmon, or AMD's 1 or 2 */
+	unsigned int general, fixed;
+	unsigned int width;
+	const struct chip *odd_cpus;	/* of a hybrid */
+};
+
+struct counter {
+	uint64_t value;
+	uint64_t select;		/* general counters only */
+
+	/* Worked out from the control registers. */
+	struct event event;
+	bool counts[NR_RINGS];
+	bool interrupts;
+	unsigned int bit;
+};
+
+struct pmu {
+	X86CPU *cpu;
+	const struct chip *chip;
+	uint64_t value_mask;
+
+	struct counter counters[NR_COUNTERS];	/* general, then fixed */
+	uint64_t global_ctrl, global_status, fixed_ctrl;
+	uint64_t offcore[2];
+	struct counter *running[NR_COUNTERS];
+	unsigned int nr_running;
+
+	uint64_t tally[LAB_NR_TALLIES];
+	uint64_t seen[NR_RINGS][NR_QUANTITIES];	/* by counters: the truth, bent by knobs */
+	uint64_t miscounted[NR_RINGS][NR_QUANTITIES];
+	uint64_t stalled;		/* cycles not yet settled */
+	bool watched;			/* the last user code was */
+	unsigned int nmi_depth;		/* IRETs until the NMI is over */
+	unsigned int open_interrupts;	/* whose IRET is still to stall */
+
+	bool pmi_pending;
+	uint64_t pmi_due;		/* in cycles */
+	QEMUTimer *late_pmi;
+	GRand *random;
+};
+
+extern struct pmu pmus[MAX_CPUS];
+extern uint64_t knobs[LAB_NR_KNOBS];
+
+static inline struct pmu *pmu_of(CPUX86State *env)
+{
+	return &pmus[env_cpu(env)->cpu_index];
+}
+
+static inline bool pmu_is_amd(const struct pmu *pmu)
+{
+	return pmu->chip->core == ZEN;
+}
+
+static inline uint64_t knob(enum lab_knob which)
+{
+	return qatomic_read(&knobs[which]);
+}
+
+/* count.c */
+void pmu_settle(struct pmu *pmu);
+void pmu_set_limit(struct pmu *pmu);
+void pmu_stall(struct pmu *pmu, uint64_t cycles);
+void pmu_leap(struct pmu *pmu, uint64_t count);
+void pmu_send_nmi(void *cpu);
+uint32_t *pmu_lvt(struct pmu *pmu);
+
+/* registers.c */
+enum access { DONE, FAULT, NOT_OURS };
+
+void pmu_power_on(struct pmu *pmu);
+enum access pmu_read(struct pmu *pmu, uint32_t msr, uint64_t *value);
+enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value);
+
+/* chips.c */
+void chip_attach(struct pmu *pmu);
+bool chip_event(const struct chip *chip, uint64_t select, unsigned int counter,
+		struct event *event);
+
+/* control.c */
+void knobs_reset(void);
+
+#endif

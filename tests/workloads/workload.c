@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Programs of known shape, to be measured.
+ *
+ * As "workload" this is linked into the lab's watched range, where the model
+ * keeps its exact counts; as "neighbour" it is not. It must never run code
+ * outside its own text, so it stays clear of the vDSO: no clocks, no getcpu.
+ */
+#define _GNU_SOURCE
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lab.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define NOINLINE __attribute__((noinline))
+
+#define THREADS		3	/* beside the main one */
+#define CHILDREN	4
+#define HOPS		4
+
+static unsigned long count;	/* the N of the command line */
+static char **words;		/* the command line from N on */
+static cpu_set_t allowed;
+static pthread_barrier_t gate;
+
+static long must(long result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+	return result;
+}
+
+/* Each turn is 100 instructions, with 10 branches, 18 loads and a divide. */
+static NOINLINE void user_loop(unsigned long instructions)
+{
+	unsigned long turns = instructions / 100;
+	static const unsigned int seven = 7;
+
+	if (!turns)
+		return;
+	__asm__ volatile("1:	mov	$9, %%ecx\n"
+			 "	xor	%%edx, %%edx\n"
+			 "	mov	%%esi, %%eax\n"
+			 "	div	%%ecx\n"
+			 "	.rept	4\n"
+			 "	inc	%%eax\n"
+			 "	.endr\n"
+			 "2:	add	%[seven], %%esi\n"
+			 "	add	%[seven], %%edx\n"
+			 "	.rept	6\n"
+			 "	inc	%%eax\n"
+			 "	.endr\n"
+			 "	dec	%%ecx\n"
+			 "	jnz	2b\n"
+			 "	dec	%[turns]\n"
+			 "	jnz	1b\n"
+			 : [turns] "+r"(turns)
+			 : [seven] "m"(seven)
+			 : "rax", "rcx", "rdx", "rsi", "cc");
+}
+
+/* The kernel's generator takes about 20 instructions a byte. */
+static NOINLINE void kernel_loop(unsigned long instructions)
+{
+	static char bytes[4096];
+
+	for (unsigned long i = 0; i < instructions / (20 * sizeof(bytes)); i++)
+		must(getrandom(bytes, sizeof(bytes), GRND_INSECURE), "getrandom");
+}
+
+static pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, run, argument);
+	if (errno)
+		err(1, "pthread_create");
+	return thread;
+}
+
+static void reap(pid_t child)
+{
+	int status;
+
+	must(waitpid(child, &status, 0), "waitpid");
+	if (status)
+		errx(1, "a child ended with wait status %#x", status);
+}
+
+static void loop(void)
+{
+	do
+		user_loop(count ?: 1000000);
+	while (!count);
+}
+
+static NOINLINE void syscalls(void)
+{
+	for (unsigned long i = 0; i < count; i++)
+		syscall(SYS_getppid);
+}
+
+static void phases(void)
+{
+	user_loop(count);
+	kernel_loop(count);
+}
+
+static void pingpong(void)
+{
+	int there[2], back[2];
+	char ball = 0;
+	pid_t child;
+
+	must(pipe(there), "pipe");
+	must(pipe(back), "pipe");
+	child = (pid_t)must(fork(), "fork");
+	if (!child) {
+		close(there[1]);
+		while (must(read(there[0], &ball, 1), "read"))
+			must(write(back[1], &ball, 1), "write");
+		_exit(0);
+	}
+	close(back[1]);
+	for (unsigned long i = 0; i < count; i++) {
+		must(write(there[1], &ball, 1), "write");
+		must(read(back[0], &ball, 1), "read");
+	}
+	close(there[1]);
+	reap(child);
+}
+
+/* Move to the nth of the allowed CPUs, going round. A CPU that went offline is no error. */
+static void hop(int nth)
+{
+	cpu_set_t one;
+	int cpu = -1;
+
+	for (nth %= CPU_COUNT(&allowed); nth >= 0; nth -= !!CPU_ISSET(cpu, &allowed))
+		cpu++;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
+static void wander(int first, unsigned long instructions)
+{
+	for (int i = 0; i < HOPS; i++) {
+		hop(first + i);
+		user_loop(instructions / HOPS);
+	}
+}
+
+/* Half of a member's share is its own work, and half its children's. */
+static void *family_member(void *argument)
+{
+	unsigned long half = count / (THREADS + 1) / 2;
+	int first = *(int *)argument;
+
+	for (int i = 0; i < CHILDREN; i++) {
+		pid_t child = (pid_t)must(fork(), "fork");
+
+		wander(first + !child, half / CHILDREN);
+		if (!child)
+			_exit(0);
+		reap(child);
+	}
+	return NULL;
+}
+
+static void family(void)
+{
+	pthread_t threads[THREADS];
+	int first[THREADS + 1] = { 0 };
+
+	must(sched_getaffinity(0, sizeof(allowed), &allowed), "sched_getaffinity");
+	for (int i = 0; i < THREADS; i++) {
+		first[i + 1] = i + 1;
+		threads[i] = start_thread(family_member, &first[i + 1]);
+	}
+	family_member(&first[0]);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void forks(void)
+{
+	for (unsigned long i = 0; !count || i < count; i++) {
+		pid_t child = (pid_t)must(fork(), "fork");
+
+		if (!child) {
+			user_loop(1000);
+			_exit(0);
+		}
+		reap(child);
+	}
+}
+
+static void *gated_thread(void *unused)
+{
+	pthread_barrier_wait(&gate);
+	pthread_barrier_wait(&gate);
+	user_loop(count);
+	return unused;
+}
+
+/* Nothing polls, so the watched tallies stand still until the word to start. */
+static void gated_threads(void)
+{
+	pthread_t threads[THREADS];
+	sigset_t start;
+	int received;
+
+	sigemptyset(&start);
+	sigaddset(&start, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &start, NULL);
+	pthread_barrier_init(&gate, NULL, THREADS + 1);
+	for (int i = 0; i < THREADS; i++)
+		threads[i] = start_thread(gated_thread, NULL);
+
+	pthread_barrier_wait(&gate);
+	puts("ready");
+	fflush(stdout);
+	if (words[1])
+		must(open(words[1], O_RDONLY), words[1]);
+	else
+		sigwait(&start, &received);
+	pthread_barrier_wait(&gate);
+
+	user_loop(count);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void renames(void)
+{
+	static char *usual[] = { "renamed", NULL };
+
+	user_loop(count);
+	for (char **name = words[1] ? words + 1 : usual; *name; name++) {
+		must(prctl(PR_SET_NAME, *name), "prctl");
+		user_loop(count);
+	}
+}
+
+static void *exec_thread(void *unused __attribute__((unused)))
+{
+	static char self[PATH_MAX];
+
+	prctl(PR_SET_NAME, "before-exec");
+	user_loop(count);
+	if (words[1]) {
+		execvp(words[1], words + 1);
+		err(1, "%s", words[1]);
+	}
+	must(readlink("/proc/self/exe", self, sizeof(self) - 1), "/proc/self/exe");
+	execl(self, self, "loop", words[0], NULL);
+	err(1, "%s", self);
+}
+
+static void exec_from_thread(void)
+{
+	pthread_join(start_thread(exec_thread, NULL), NULL);
+}
+
+/* Each leap is a sixteenth of a counter's range, so a sampler sees every step of the way. */
+static void wrap(void)
+{
+	lab_u64 width;
+
+	if (lab_call(LAB_OP_WIDTH, 0, 0, &width))
+		errx(1, "wrap works only in the lab");
+	for (int i = 0; i < 20; i++) {
+		user_loop(count / 20);
+		lab_leap(1ULL << (width - 4));
+	}
+}
+
+static const struct {
+	const char *name, *arguments, *help;
+	void (*run)(void);
+} modes[] = {
+	{ "loop", "N", "N user instructions; without end if N is 0", loop },
+	{ "syscalls", "N", "N calls of getppid", syscalls },
+	{ "phases", "N", "N user instructions, then about N kernel ones", phases },
+	{ "pingpong", "N", "N round trips between two processes over pipes", pingpong },
+	{ "family", "N", "N user instructions among 4 threads and 16 children, all migrating", family },
+	{ "forks", "N", "N short-lived children; without end if N is 0", forks },
+	{ "threads", "N [FIFO]", "4 threads say 'ready', await SIGUSR1 or FIFO's writer, and run N each",
+	  gated_threads },
+	{ "rename", "N [NAME...]", "N as it is, then N under each NAME ('renamed')", renames },
+	{ "exec", "N [COMMAND]", "a second thread runs N and execs COMMAND ('loop N')", exec_from_thread },
+	{ "wrap", "N", "N user instructions, among leaps that wrap every counter", wrap },
+};
+
+static unsigned long parse_count(const char *text)
+{
+	static const char units[] = "kMG";
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+	const char *unit = *end && !end[1] ? strchr(units, *end) : NULL;
+
+	if (end == text || *text == '-' || (*end && !unit))
+		errx(2, "'%s' is not a count; write it like 5000, 20k, 3M or 1G", text);
+	for (; unit && unit >= units; unit--)
+		value *= 1000;
+	return value;
+}
+
+int main(int argc, char **argv)
+{
+	static char *usual[] = { "1M", NULL };
+
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(modes); i++) {
+		if (strcmp(modes[i].name, argv[1]) != 0)
+			continue;
+		words = argc > 2 ? argv + 2 : usual;
+		count = parse_count(words[0]);
+		modes[i].run();
+		return 0;
+	}
+
+	fprintf(stderr, "usage: %s MODE [N]   (N is 1M by default)\n", argv[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
+		fprintf(stderr, "  %-8s %-11s  %s\n", modes[i].name, modes[i].arguments, modes[i].help);
+	return 2;
+}
