@@ -45,7 +45,9 @@ all:
 endif
 
 deps:
-	scripts/deps build headers
+	@scripts/deps build
+	@test -e $(KDIR)/Makefile || scripts/deps headers || \
+		echo "apt has no headers for the running kernel; the module needs KDIR=."
 
 tool: $(BUILD)/pmusamp
 
