@@ -30,6 +30,7 @@
 #define HOST		"/host"
 #define ROOT		"/root"
 #define NINE_P		"trans=virtio,version=9p2000.L,msize=512000,"
+#define CLOCK_NAME	"/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define MAX_STRINGS	4096
 
 struct job {
@@ -151,6 +152,24 @@ static void enter_root(const struct job *job)
 	must(symlink("fd/2", "/dev/stderr"), "/dev/stderr");
 }
 
+/*
+ * Linux takes a second to refine the TSC's rate on AMD, and then changes its
+ * clock. That would disturb a test, while an idle second costs next to nothing.
+ */
+static void await_clock(void)
+{
+	for (int try = 0; try < 30; try++) {
+		char name[sizeof("tsc-early")] = "";
+		int fd = must(open(CLOCK_NAME, O_RDONLY), CLOCK_NAME);
+
+		must(read(fd, name, sizeof(name) - 1), CLOCK_NAME);
+		close(fd);
+		if (strcmp(name, "tsc-early") != 0)
+			return;
+		usleep(100000);
+	}
+}
+
 static pid_t start(const struct job *job, int out, int error)
 {
 	pid_t pid = must(fork(), "fork");
@@ -237,6 +256,7 @@ int main(void)
 	job = read_job();
 	environ = job.environment;
 	enter_root(&job);
+	await_clock();
 
 	status = supervise(&job);
 	sync();

@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -118,6 +119,31 @@ static void phases(void)
 {
 	user_loop(count);
 	kernel_loop(count);
+}
+
+/* Each turn is 10 instructions, of which a store faults once and a string store 3 times. */
+static NOINLINE void faults(void)
+{
+	enum { PAGE = 4096, SIZE = 4 * PAGE };
+	static char pages[SIZE] __attribute__((aligned(PAGE)));
+	unsigned long turns = count;
+
+	if (!turns)
+		return;
+	__asm__ volatile("1:	mov	%[madvise], %%eax\n"
+			 "	mov	%[pages], %%rdi\n"
+			 "	mov	%[size], %%esi\n"
+			 "	mov	%[discard], %%edx\n"
+			 "	syscall\n"
+			 "	mov	%%esi, (%%rdi)\n"
+			 "	mov	%%esi, %%ecx\n"
+			 "	rep stosb\n"
+			 "	dec	%[turns]\n"
+			 "	jnz	1b\n"
+			 : [turns] "+r"(turns)
+			 : [pages] "r"(pages), [size] "i"(SIZE), [madvise] "i"(SYS_madvise),
+			   [discard] "i"(MADV_DONTNEED)
+			 : "rax", "rcx", "rdx", "rsi", "rdi", "r11", "cc", "memory");
 }
 
 static void pingpong(void)
@@ -296,6 +322,7 @@ static const struct {
 } modes[] = {
 	{ "loop", "N", "N user instructions; without end if N is 0", loop },
 	{ "syscalls", "N", "N calls of getppid", syscalls },
+	{ "faults", "N", "N turns of 10 user instructions and 4 page faults", faults },
 	{ "phases", "N", "N user instructions, then about N kernel ones", phases },
 	{ "pingpong", "N", "N round trips between two processes over pipes", pingpong },
 	{ "family", "N", "N user instructions among 4 threads and 16 children, all migrating", family },

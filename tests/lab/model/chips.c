@@ -16,6 +16,7 @@ static const struct chip chips[] = {
 	/* name, core, version, general, fixed, width */
 	{ "none",	SKYLAKE,	0, 0, 0, 48 },
 	{ "nofixed",	SKYLAKE,	2, 4, 0, 40 },
+	{ "nofixed-v5",	SKYLAKE,	5, 4, 0, 40 },
 	{ "ivybridge",	IVY_BRIDGE,	3, 4, 3, 48 },
 	{ "skylake",	SKYLAKE,	4, 4, 3, 48 },
 	{ "icelake",	ICE_LAKE,	5, 8, 4, 48 },
@@ -148,6 +149,9 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, uint32_t subleaf,
 		/* The TSC and the APIC's timer both run at 1 GHz. */
 		*eax = *ebx = 1;
 		*ecx = 1000000000;
+		break;
+	case 0x16:
+		*eax = *ebx = 1000;	/* MHz */
 		break;
 	case 0x1a:
 		if (package->odd_cpus)

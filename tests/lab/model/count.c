@@ -236,6 +236,12 @@ void helper_pmu_divide(CPUX86State *env)
 	pmu_stall(pmu_of(env), STALL_DIVIDE);
 }
 
+/* As long as Skylake's, which also spares the host most turns of a delay loop. */
+void pmu_pause(CPUX86State *env)
+{
+	pmu_stall(pmu_of(env), STALL_PAUSE);
+}
+
 void pmu_take_back(CPUX86State *env, uint64_t weight)
 {
 	/* Only an IRET to a bad frame faults after it has been settled. */

@@ -89,6 +89,7 @@ COUNTING = [
     with_hooks(SEGMENTS),
     on_entry(SEGMENTS, "void do_interrupt_all(", "pmu_interrupt(&cpu->env, intno, is_hw);"),
     on_entry(SEGMENTS, "void helper_iret_protected(", "pmu_iret(env);"),
+    on_entry(MISC, "void helper_pause(", "pmu_pause(env);"),
     on_entry(SYSTEM, "void helper_hlt(", "pmu_halt(env);"),
 ]
 

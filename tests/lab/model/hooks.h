@@ -17,6 +17,7 @@ void pmu_realize(X86CPU *cpu);
 void pmu_take_back(CPUX86State *env, uint64_t weight);
 void pmu_interrupt(CPUX86State *env, int vector, bool external);
 void pmu_iret(CPUX86State *env);
+void pmu_pause(CPUX86State *env);
 void pmu_halt(CPUX86State *env);
 void pmu_init_signal(CPUX86State *env);
 void pmu_apic_write(CPUX86State *env, int index, uint64_t value);

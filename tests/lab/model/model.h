@@ -26,6 +26,7 @@
 
 /* Cycles that an instruction takes beyond its one. */
 #define STALL_DIVIDE	20
+#define STALL_PAUSE	140
 #define STALL_RDPMC	25
 #define STALL_RDMSR	40
 #define STALL_WRMSR	60

@@ -19,6 +19,9 @@
 #define FIXED_ANY_THREAD	4
 #define FIXED_INTERRUPT		8
 
+/* Linux takes top-down metrics for granted on a P-core. They count nothing here. */
+#define GLOBAL_METRICS		BIT_ULL(48)
+
 #define RDPMC_FIXED		BIT(30)
 #define CAP_FULL_WIDTH		BIT_ULL(13)
 
@@ -172,6 +175,7 @@ static uint64_t writable(struct pmu *pmu, enum kind kind)
 {
 	const struct chip *chip = pmu->chip;
 	bool any_thread = chip->version == 3 || chip->version == 4;
+	uint64_t metrics = chip->core == GOLDEN_COVE ? GLOBAL_METRICS : 0;
 
 	if (pmu_is_amd(pmu))
 		return kind == SELECT ? SELECT_AMD_VALID : UINT64_MAX;
@@ -186,11 +190,11 @@ static uint64_t writable(struct pmu *pmu, enum kind kind)
 		return (BIT_ULL(4 * chip->fixed) - 1) &
 		       (any_thread ? UINT64_MAX : ~(0x1111ULL * FIXED_ANY_THREAD));
 	case GLOBAL_CTRL:
-		return counter_bits(chip);
+		return counter_bits(chip) | metrics;
 	case STATUS_CLEAR:
 	case STATUS_SET:
 		/* The flags at the top of the status register grew with version 4. */
-		return counter_bits(chip) |
+		return counter_bits(chip) | metrics |
 		       (chip->version >= 4 ? MAKE_64BIT_MASK(58, 6) : MAKE_64BIT_MASK(62, 2));
 	default:
 		return UINT64_MAX;
@@ -227,7 +231,7 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 			program_fixed(pmu, &pmu->counters[MAX_GENERAL + i], i);
 		break;
 	case GLOBAL_CTRL:
-		pmu->global_ctrl = value & counter_bits(pmu->chip);
+		pmu->global_ctrl = pmu_is_amd(pmu) ? value & counter_bits(pmu->chip) : value;
 		break;
 	case STATUS_CLEAR:
 		pmu->global_status &= ~value;
