@@ -11,22 +11,22 @@ setup() {
 	else
 		select=0x186 counter=0x4c1 status_msr=0x38e enable=0x38f
 	fi
-	defer labctl poke 0 $enable "$(labctl peek 0 $enable)"
+	defer labctl poke 0 "$enable" "$(labctl peek 0 "$enable")"
 	defer labctl poke 0 $((status_msr + 2)) 1
-	defer labctl poke 0 $select 0
-	labctl poke 0 $enable 1
+	defer labctl poke 0 "$select" 0
+	labctl poke 0 "$enable" 1
 }
 
 # count_by_hand [FLAGS]: user instructions on counter 0 of CPU 0.
 count_by_hand() {
-	labctl poke 0 $select $((0x4100c0 | ${1:-0}))
+	labctl poke 0 "$select" $((0x4100c0 | ${1:-0}))
 }
 
 # overflow_once: one PMI that no driver expects, which Linux reports.
 overflow_once() {
 	allow_kernel_message "Uhhuh"
 	labctl poke 0 0x834 "${1:-0x400}"
-	labctl poke 0 $counter $((2 ** 48 - 500000))
+	labctl poke 0 "$counter" $((2 ** 48 - 500000))
 	count_by_hand 0x100000
 	taskset 1 neighbour loop 1M
 }
@@ -38,15 +38,15 @@ sample() {
 }
 
 test_reserved_bits_and_absent_registers_fault() {
-	assert_status 1 labctl poke 0 $select $((1 << 50))
-	assert_status 1 labctl poke 0 $status_msr 0
+	assert_status 1 labctl poke 0 "$select" $((1 << 50))
+	assert_status 1 labctl poke 0 "$status_msr" 0
 	assert_status 1 labctl peek 0 0x1900
 	if [[ $LAB_CHIP == skylake ]]; then
-		assert_status 1 labctl poke 0 $enable $((1 << 4))
+		assert_status 1 labctl poke 0 "$enable" $((1 << 4))
 		assert_status 1 labctl poke 0 0x38d $((1 << 12))
-		assert_status 1 labctl poke 0 $counter $((1 << 48))
+		assert_status 1 labctl poke 0 "$counter" $((1 << 48))
 		labctl poke 0 0xc1 0x80000000
-		assert_equal 0xffff80000000 "$(labctl peek 0 $counter)" "a legacy write"
+		assert_equal 0xffff80000000 "$(labctl peek 0 "$counter")" "a legacy write"
 	fi
 
 	# And through the instruction itself.
@@ -58,7 +58,7 @@ test_reserved_bits_and_absent_registers_fault() {
 test_intel_masks_the_lvt_and_amd_does_not() {
 	overflow_once
 	assert_equal 1 "$(labctl get nmis)" NMIs
-	assert_equal 0x1 "$(labctl peek 0 $status_msr)" "the status"
+	assert_equal 0x1 "$(labctl peek 0 "$status_msr")" "the status"
 	if [[ $LAB_CHIP == zen* ]]; then
 		assert_equal 0x400 "$(labctl peek 0 0x834)" LVTPC
 	else
@@ -87,7 +87,7 @@ test_pmis_can_be_dropped() {
 test_a_late_pmi_lands_after_the_stop() {
 	labctl set pmi_delay 1000000000
 	overflow_once
-	labctl poke 0 $select 0
+	labctl poke 0 "$select" 0
 	labctl poke 0 0x834 0x10400
 	assert_equal 0 "$(labctl get nmis)" "NMIs at the stop"
 	pause 1
@@ -107,15 +107,15 @@ test_counters_can_lie() {
 	local before
 
 	labctl set miscount 10
-	labctl poke 0 $counter 0
+	labctl poke 0 "$counter" 0
 	count_by_hand
 	before=$(labctl get instructions_u 0)
 	taskset 1 neighbour loop 50M
 	assert_near $((($(labctl get instructions_u 0) - before) * 9 / 10)) \
-		$(($(labctl peek 0 $counter))) 2% "a counter that misses a tenth"
+		$(($(labctl peek 0 "$counter"))) 2% "a counter that misses a tenth"
 	labctl set read_zero 1 stray_status 1
-	assert_equal 0x0 "$(labctl peek 0 $counter)" "a counter that reads zero"
-	assert_matches '^0x[18]0{13}' "$(labctl peek 0 $status_msr)" "the status"
+	assert_equal 0x0 "$(labctl peek 0 "$counter")" "a counter that reads zero"
+	assert_matches '^0x[18]0{13}' "$(labctl peek 0 "$status_msr")" "the status"
 }
 
 test_silicon_counts_an_instruction_for_each_interrupt() {
@@ -144,30 +144,30 @@ test_an_interrupt_can_cost_more_than_a_period() {
 }
 
 test_a_leap_wraps_a_counter() {
-	labctl poke 0 $counter 0
+	labctl poke 0 "$counter" 0
 	count_by_hand
 	taskset 1 workload wrap 1M
 	read_truth
 	assert_equal 1 "${truth[wraps]}" wraps
 	assert_near $((20 << 44)) "${truth[watched_instructions]}" 1100000 "the truth"
-	assert_near $((4 << 44)) $(($(labctl peek 0 $counter))) 100000000 "the counter"
+	assert_near $((4 << 44)) $(($(labctl peek 0 "$counter"))) 100000000 "the counter"
 }
 
 test_registers_can_be_lost_offline() {
 	labctl set lose_state 1
-	labctl poke 1 $counter 5
+	labctl poke 1 "$counter" 5
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	echo 1 >/sys/devices/system/cpu/cpu1/online
-	assert_equal 0x0 "$(labctl peek 1 $counter)" "the counter"
+	assert_equal 0x0 "$(labctl peek 1 "$counter")" "the counter"
 }
 
 test_registers_can_be_lost_in_suspend() {
 	labctl set lose_state 1 firmware 1
-	labctl poke 0 $counter 5
+	labctl poke 0 "$counter" 5
 	echo core >/sys/power/pm_test
 	echo deep >/sys/power/mem_sleep
 	echo mem >/sys/power/state
-	assert_equal 0x0 "$(labctl peek 0 $counter)" "the counter"
+	assert_equal 0x0 "$(labctl peek 0 "$counter")" "the counter"
 	assert_matches '^cpu0 select .* 0x4300' "$(labctl regs)" "the firmware's counter"
 	assert_matches GENERAL "$(head -n 1 "$TOP/COPYING")" "a file first read after the suspend"
 

@@ -63,6 +63,8 @@ test_perf_stat_counts_exactly() {
 
 test_perf_record_samples() {
 	need_pmu
+	# On the host's clock perf finds its interrupts slow, and would throttle them.
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 	assert_status 0 taskset 1 perf record -N --no-bpf-event --synth=no -e instructions:u -c 100000 \
 		workload loop 10M
 	assert_matches '\(100 samples\)' "$stderr"

@@ -22,7 +22,7 @@ growth() {
 	done
 	measure workload "$1" "$3"
 	for name in "${!truth[@]}"; do
-		more[$name]=$((truth[$name] - more[$name]))
+		more[$name]=$((${truth[$name]} - ${more[$name]}))
 	done
 }
 

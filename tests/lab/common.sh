@@ -4,7 +4,6 @@
 # What the lab's scripts share: the cache, and downloads from Debian.
 
 LAB=$(cd "${BASH_SOURCE[0]%/*}" && pwd -P)
-# shellcheck disable=SC2034 # for the scripts that source this
 TOP=${LAB%/tests/lab}
 CACHE=${PMUSAMP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pmusamp}
 mkdir -p "$CACHE/locks"
@@ -37,6 +36,7 @@ fill_entry() {
 	local dir=$CACHE/$1
 
 	[[ ! -e $dir/.complete ]] || return 0
+	"$TOP/scripts/deps" lab
 	rm -rf "$dir"
 	mkdir -p "$dir"
 	cd "$dir" || exit
