@@ -8,7 +8,6 @@
  * each ended by a NUL, in three lists parted by "--": the host directories that
  * must stay in sight, the environment, and the command.
  */
-#define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -107,7 +106,7 @@ static void load_modules(void)
 static struct job read_job(void)
 {
 	static char *strings[MAX_STRINGS];
-	char **lists[4] = { strings };
+	char **lists[3] = { strings };
 	char path[PATH_MAX];
 	FILE *file = fopen(join(path, HOST, getenv("LAB_JOB") ?: ""), "re");
 
@@ -117,6 +116,8 @@ static struct job read_job(void)
 		size_t size = 0;
 
 		if (getdelim(&strings[i], &size, '\0', file) < 0) {
+			if (list < 3)
+				errx(1, "%s is cut short", path);
 			strings[i] = NULL;
 			fclose(file);
 			return (struct job){ lists[0], lists[1], lists[2] };

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The programs that run in lab guests. They are static, to start quickly there.
 
-LAB_CFLAGS := -O2 -g -std=gnu11 -Wall -Wextra -Werror -Itests/lab -static -pthread
+LAB_CFLAGS := -O2 -g -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -Itests/lab -static -pthread
 LAB_WATCHED := $(shell sed -n 's/.*define LAB_WATCHED_START\s*\(0x[0-9a-f]*\).*/\1/p' tests/lab/lab.h)
 
 .PHONY: lab-programs

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lab's PMU model from a shell: its ground truth, its knobs and its faults. */
-#define _GNU_SOURCE
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>

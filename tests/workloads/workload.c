@@ -6,7 +6,6 @@
  * keeps its exact counts; as "neighbour" it is not. It must never run code
  * outside its own text, so it stays clear of the vDSO: no clocks, no getcpu.
  */
-#define _GNU_SOURCE
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
