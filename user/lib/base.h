@@ -39,6 +39,7 @@ enum error_code {
 	ERROR_USAGE,		/* a wrong call: exit status 2 */
 	ERROR_UNAVAILABLE,	/* this source cannot serve, but another might */
 	ERROR_CLOSED,		/* the reader of our output has left: end quietly */
+	ERROR_NO_ROOM,		/* more events than counters; the command has not run */
 };
 
 /* Both set @error and return false. fail_errno() appends errno's text. */

@@ -69,4 +69,7 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 void plan_free(struct plan *plan);
 DEFINE_OWNED(plan)
 
+/* Fails with ERROR_NO_ROOM. @unplaced has a bit for each counter that did not fit. */
+bool plan_fail_no_room(const struct plan *plan, u64 unplaced, GError **error);
+
 #endif

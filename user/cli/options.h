@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The options that the capturing commands share. They fill in a struct request. */
+#ifndef PMUSAMP_OPTIONS_H
+#define PMUSAMP_OPTIONS_H
+
+#include <argp.h>
+
+#include "request.h"
+
+enum option_set {
+	OPTIONS_CPUS		= 1 << 0,	/* -a, -C */
+	OPTIONS_TASKS		= 1 << 1,	/* -p, -t, --no-inherit and the command */
+	OPTIONS_TIMES		= 1 << 2,	/* -D, --timeout */
+	OPTIONS_EVENTS		= 1 << 3,	/* -e */
+	OPTIONS_TRIGGERS	= 1 << 4,	/* -c, --every, -I, -F */
+	OPTIONS_CALLCHAINS	= 1 << 5,	/* -g */
+	/* --source, --keep-watchdog, --force, --ring-kb, --max-overhead, -q */
+	OPTIONS_SOURCE		= 1 << 6,
+	OPTIONS_ALL		= (1 << 7) - 1,
+};
+
+/*
+ * Parses a command line with the command's own @argp, whose parser gets @input,
+ * and with the shared options in @sets as its children. A wrong call exits with
+ * status 2. With no command and no ids, the request is for whole CPUs.
+ *
+ * Events already in @request stand in for the usual default ones. The request is
+ * complete by the time that the command's parser gets ARGP_KEY_END.
+ */
+void options_parse(const struct argp *argp, void *input, unsigned int sets,
+		   struct request *request, int argc, char **argv);
+
+/* For a command's own options: if @error is set, prints it after @option and exits with 2. */
+void options_check(const struct argp_state *state, const char *option, const GError *error);
+
+#endif
