@@ -20,6 +20,8 @@ typedef int64_t s64;
 #define NSEC_PER_MSEC	UINT64_C(1000000)
 #define NSEC_PER_SEC	UINT64_C(1000000000)
 
+#define BIT(n)		(UINT64_C(1) << (n))
+
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
 /* "OWNED(x) *p" declares a struct x that x_free() releases at the end of the scope. */

@@ -88,7 +88,19 @@ struct outcome {
 
 /* A zeroed description, with the release, the machine and @invocation filled in. */
 struct capture_info *capture_info_new(char **invocation);
+/* Frees every string too, so all are from GLib's allocator. */
 void capture_info_free(struct capture_info *info);
 DEFINE_OWNED(capture_info)
+
+/* The column with this heading or event, in any letter case and punctuation, or -1. */
+int info_find_column(const struct capture_info *info, const char *name);
+
+/* A bit for each column that sums to the event: its own, or its :u and :k. 0 if none do. */
+u64 info_event_columns(const struct capture_info *info, const char *name);
+
+/* The headings with commas between, for messages. */
+char *info_column_names(const struct capture_info *info);
+
+unsigned int info_nr_triggers(const struct capture_info *info);
 
 #endif

@@ -8,6 +8,9 @@
 /* Opens a trace, compressed or not; "-" is standard input. */
 struct feed *trace_open(const char *path, GError **error);
 
+/* Shows how far a feed of trace_open() has got, if standard error is a terminal. */
+void trace_show_progress(struct feed *feed);
+
 /* Writes all of @feed to @fd as it comes, without looking at the records. */
 bool trace_write(struct feed *feed, int fd, const char *name, bool compress, GError **error);
 
