@@ -84,6 +84,12 @@ struct outcome {
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */
 	struct totals totals[MAX_CORE_TYPES];
+	/*
+	 * Only where counters took turns, and 0 otherwise: for how long each was
+	 * wanted, and for how much of that it counted. Rows and totals stay raw.
+	 */
+	u64 enabled_ns[MAX_EVENTS];
+	u64 running_ns[MAX_EVENTS];
 };
 
 /* A zeroed description, with the release, the machine and @invocation filled in. */
