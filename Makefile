@@ -19,7 +19,7 @@ CFLAGS ?= -O2 -g
 TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user/lib \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 TOOL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(WERROR) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
-TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm -pthread
+TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -liberty -lm -pthread
 
 LIB_SOURCES := $(wildcard user/lib/*.c user/lib/*/*.c)
 CLI_SOURCES := $(wildcard user/cli/*.c)

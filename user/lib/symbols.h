@@ -8,13 +8,19 @@
 /*
  * The strings are other people's bytes, and never NULL. Where a name is not
  * known it is "[unknown]". A row with no ip is in the dso "[none]", under the
- * reason that ended it, such as "[switch]".
+ * reason that ended it, such as "[switch]". Equal strings are one pointer.
  */
 struct symbol {
 	const char *dso;	/* "libc.so.6", "[kernel]", "[ext4]", "[vdso]" */
 	const char *name;	/* demangled */
 	bool known;		/* @name is a function's */
 };
+
+/* A trigger or the timer ended @row, so its place was drawn fairly. */
+static inline bool row_is_sample(const struct row *row)
+{
+	return row->reason == PMUSAMP_REASON_PERIOD || row->reason == PMUSAMP_REASON_TIMER;
+}
 
 struct symbols;
 
