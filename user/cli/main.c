@@ -11,6 +11,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "list", cmd_list, "show the events that this machine can count" },
 };
 
 char **cli_invocation;

@@ -37,6 +37,7 @@ struct event {
 	enum quantity quantity;
 	unsigned int rings;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
+	bool any_ring;		/* no ring was asked for, so user mode alone will do */
 	bool named;		/* by the user: an error if it cannot be counted */
 	/* By core type. Other kinds than hardware fill every slot alike. */
 	struct encoding encodings[MAX_CORE_TYPES];
@@ -45,7 +46,56 @@ struct event {
 /* An array of struct event that owns its elements. */
 GArray *events_new(void);
 
-/* Appends the events of a list in perf's spelling. */
+#define for_each_event(each, events)					\
+	for (struct event *each = (struct event *)(events)->data;	\
+	     each && each < (struct event *)(events)->data + (events)->len; each++)
+
+/* Adds the events of a list in perf's spelling, as events_add() does. They are @named. */
 bool events_parse(GArray *events, const char *list, GError **error);
+
+/*
+ * Appends a copy of @event, or merges it into the same event of the same column.
+ * It is an error if something else has that column.
+ */
+bool events_add(GArray *events, const struct event *event, GError **error);
+
+/* Asks the kernel which generic events each core type has, and marks the others absent. */
+void events_probe(GArray *events);
+
+/* Appends a copy of @event, whatever is there already. */
+struct event *events_append(GArray *events, const struct event *event);
+
+/* Whether both count the same thing, rings aside. */
+bool event_same(const struct event *a, const struct event *b);
+
+/* Whether any core type has it. */
+bool event_present(const struct event *event);
+
+/* A clock counts nanoseconds, in every ring whichever is asked for. */
+bool event_is_clock(const struct event *event);
+
+/* Whether it happens only in the kernel, so that a count in user mode would be a false 0. */
+bool event_needs_kernel(const struct event *event);
+
+/* Turns an event that names no ring into its ":u" form. */
+void event_narrow(struct event *event);
+
+enum event_family {
+	FAMILY_GENERIC,
+	FAMILY_CACHE,
+	FAMILY_ALIAS,		/* named by the kernel's driver, in sysfs */
+	FAMILY_VENDOR,		/* named by libpfm4 */
+	FAMILY_SOFTWARE,
+	FAMILY_TRACEPOINT,
+	NR_FAMILIES,
+};
+
+typedef void event_name_fn(const char *name, const char *description, void *data);
+
+/* Calls @fn for each name of a family. Generic and cache names may be absent from this CPU. */
+void events_each(enum event_family family, event_name_fn *fn, void *data);
+
+/* Whether tracefs is mounted and may be read, which takes root as a rule. */
+bool tracepoints_visible(void);
 
 #endif

@@ -46,6 +46,12 @@ struct request *request_new(void);
 void request_free(struct request *request);
 DEFINE_OWNED(request)
 
+#define DEFAULT_EVENTS	"cycles:u,cycles:k,instructions:u,instructions:k"
+#define SOFTWARE_EVENTS	"task-clock,context-switches,cpu-migrations,page-faults"
+
+/* Adds events that are not @named: their columns stay empty if they cannot be counted. */
+bool request_add_defaults(struct request *request, const char *list, GError **error);
+
 /* What a source counts, triggers first. The strings belong to the plan. */
 struct plan {
 	GArray *counters;	/* of struct event */
@@ -63,6 +69,7 @@ struct plan_rules {
 /*
  * Picks the fewest counters that give the request's columns, and fills in the
  * counters, columns, core types and interval of @info, replacing any there.
+ * With no PMU there is still one core type, "none".
  */
 struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
 		      struct capture_info *info, GError **error);

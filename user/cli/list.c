@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "events.h"
+
+static const struct family {
+	const char *keywords;	/* each between spaces */
+	const char *title;
+} families[NR_FAMILIES] = {
+	[FAMILY_GENERIC] = { " hardware hw ", "Hardware events, by the kernel's generic names" },
+	[FAMILY_CACHE] = { " cache hwcache ", "Cache events, by the kernel's generic names" },
+	[FAMILY_ALIAS] = { " pmu ", "Events that the kernel's driver names" },
+	[FAMILY_VENDOR] = { " vendor ", "The vendor's events, from libpfm4" },
+	[FAMILY_SOFTWARE] = { " software sw ", "Software events" },
+	[FAMILY_TRACEPOINT] = { " tracepoint tracepoints ", "Tracepoints" },
+};
+
+struct listing {
+	GPtrArray *patterns;
+	bool names_only;
+	enum event_family family;
+	unsigned int shown[NR_FAMILIES];
+	unsigned int total;
+	GHashTable *seen;	/* libpfm4's tables overlap */
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct listing *listing = state->input;
+
+	if (key == 'n')
+		listing->names_only = true;
+	else if (key == ARGP_KEY_ARG)
+		g_ptr_array_add(listing->patterns, g_strstrip(g_ascii_strdown(arg, -1)));
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp argp = {
+	(const struct argp_option[]){
+		{ "names", 'n', NULL, 0, "Print the names alone, one a line" },
+		{},
+	},
+	parse_option,
+	"[PATTERN...]",
+	"Show the events that this machine can count.\v"
+	"A PATTERN is a part of a name or of its description, a name with wildcards, or one of the "
+	"kinds hardware, cache, pmu, vendor, software and tracepoint. Any event takes :u or :k, "
+	"and a code from the vendor's manual can be given as r2d4 or cpu/event=0xd4,umask=0x2/.\n\n"
+	"Examples:\n"
+	"  pmusamp list branch\n"
+	"  pmusamp list software\n"
+	"  sudo pmusamp list 'sched:*'",
+};
+
+static bool names_family(const char *pattern, enum event_family family)
+{
+	g_autofree char *word = g_strconcat(" ", pattern, " ", NULL);
+
+	return strstr(families[family].keywords, word);
+}
+
+static bool matches(const struct listing *listing, const char *name, const char *description)
+{
+	for (unsigned int i = 0; i < listing->patterns->len; i++) {
+		const char *pattern = listing->patterns->pdata[i];
+		bool keyword = false;
+
+		for (enum event_family family = 0; family < NR_FAMILIES; family++)
+			keyword |= names_family(pattern, family);
+		/* Who asks for "cache" wants cache-misses too. */
+		if (keyword ? names_family(pattern, listing->family) ||
+				      (names_family(pattern, FAMILY_CACHE) && strstr(name, "cache")) :
+			      strcasestr(name, pattern) || strcasestr(description, pattern) ||
+				      !fnmatch(pattern, name, FNM_CASEFOLD))
+			return true;
+	}
+	return !listing->patterns->len;
+}
+
+/* "", or which core types of a hybrid have the event; NULL if none has. */
+static char *where(const char *name)
+{
+	g_autoptr(GArray) events = events_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+	unsigned int count, found = 0;
+	const struct core_type *core = core_types(&count);
+
+	if (!events_parse(events, name, NULL))
+		return NULL;
+	events_probe(events);
+	for (unsigned int i = 0; i < count; i++)
+		if (g_array_index(events, struct event, 0).encodings[i].present)
+			g_string_append_printf(text, "%s%s", found++ ? ", " : "", core[i].name);
+	if (!found)
+		return NULL;
+	return found == count ? g_strdup("") : g_strdup_printf(" [%s only]", text->str);
+}
+
+static void show(const char *name, const char *description, void *data)
+{
+	struct listing *listing = data;
+	g_autofree char *note = NULL, *line = NULL;
+
+	if (!matches(listing, name, description))
+		return;
+	note = listing->family <= FAMILY_CACHE ? where(name) : g_strdup("");
+	if (!note || !g_hash_table_add(listing->seen, g_strdup(name)))
+		return;
+	if (!listing->names_only && !listing->shown[listing->family])
+		printf("%s%s:\n", listing->total ? "\n" : "", families[listing->family].title);
+	listing->shown[listing->family]++;
+	listing->total++;
+	line = g_strdup_printf("  %-38s %s%s", name, description, note);
+	puts(listing->names_only ? name : g_strchomp(line));
+}
+
+int cmd_list(int argc, char **argv)
+{
+	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct listing listing = { .patterns = patterns, .seen = seen };
+	g_autoptr(GError) error = NULL;
+	unsigned int nr_types;
+	bool explain;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &listing);
+	core_types(&nr_types);
+	for (listing.family = nr_types ? 0 : FAMILY_SOFTWARE; listing.family < NR_FAMILIES;
+	     listing.family++)
+		events_each(listing.family, show, &listing);
+	if (fflush(stdout) || ferror(stdout)) {
+		fail_errno(&error, "cannot write the list");
+		return cli_fail(error);
+	}
+
+	if (!listing.total)
+		notice("no event matches '%s'; 'pmusamp list' shows them all", (char *)patterns->pdata[0]);
+	explain = !listing.names_only && (!patterns->len || !listing.total);
+	if (explain && !nr_types)
+		notice("there are no hardware events: this machine has no PMU, as is usual in a virtual machine");
+	if (explain && !tracepoints_visible())
+		notice("to see tracepoints too, run as root, with tracefs mounted on /sys/kernel/tracing");
+	return listing.total ? EXIT_SUCCESS : EXIT_FAILURE;
+}

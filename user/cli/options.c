@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "options.h"
+
+#include <stdlib.h>
+
+#include "cli.h"
+#include "triggers.h"
+#include "units.h"
+
+/* Clear of the keys that commands choose for their own long options. */
+enum {
+	KEY_NO_INHERIT = 0x4000,
+	KEY_TIMEOUT,
+	KEY_EVERY,
+	KEY_SOURCE,
+	KEY_KEEP_WATCHDOG,
+	KEY_FORCE,
+	KEY_RING_KB,
+	KEY_MAX_OVERHEAD,
+};
+
+enum { GROUP_TARGETS = 10, GROUP_EVENTS, GROUP_SOURCE };
+
+static const struct shared_option {
+	unsigned int sets;
+	struct argp_option option;
+} shared_options[] = {
+	{ OPTIONS_CPUS | OPTIONS_TASKS | OPTIONS_TIMES,
+	  { .doc = "What to measure:", .group = GROUP_TARGETS } },
+	{ OPTIONS_CPUS, { "all-cpus", 'a', NULL, 0, "Everything, on every CPU" } },
+	{ OPTIONS_CPUS, { "cpu", 'C', "CPUS", 0, "Everything on these CPUs, such as 0-3,8" } },
+	{ OPTIONS_TASKS, { "pid", 'p', "PIDS", 0, "These running processes" } },
+	{ OPTIONS_TASKS, { "tid", 't', "TIDS", 0, "These running threads" } },
+	{ OPTIONS_TASKS,
+	  { "no-inherit", KEY_NO_INHERIT, NULL, 0, "Leave out new threads and children" } },
+	{ OPTIONS_TIMES, { "delay", 'D', "TIME", 0, "Start counting this much later" } },
+	{ OPTIONS_TIMES, { "timeout", KEY_TIMEOUT, "TIME", 0, "Stop after this long, such as 5s" } },
+
+	{ OPTIONS_EVENTS | OPTIONS_TRIGGERS | OPTIONS_CALLCHAINS,
+	  { .doc = "What to count:", .group = GROUP_EVENTS } },
+	{ OPTIONS_EVENTS,
+	  { "event", 'e', "LIST", 0, "Events, in perf's spelling; +LIST adds to the default ones" } },
+	{ OPTIONS_TRIGGERS,
+	  { "count", 'c', "N[,N...]", 0,
+	    "Sample every N cycles, or every N of the first event of -e; a list gives each event its own period" } },
+	{ OPTIONS_TRIGGERS, { "every", KEY_EVERY, "EVENT=N", 0, "Sample every N of this event" } },
+	{ OPTIONS_TRIGGERS,
+	  { "interval", 'I', "TIME", 0, "Sample by timer: 10us, 1ms, 1s; a bare number is milliseconds" } },
+	{ OPTIONS_TRIGGERS, { "freq", 'F', "HZ", 0, "Sample by timer, this many times a second" } },
+	{ OPTIONS_CALLCHAINS,
+	  { "call-graph", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
+
+	{ OPTIONS_SOURCE, { .doc = "How to count:", .group = GROUP_SOURCE } },
+	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module or perf" } },
+	{ OPTIONS_SOURCE,
+	  { "keep-watchdog", KEY_KEEP_WATCHDOG, NULL, 0,
+	    "Leave the NMI watchdog running; takes the perf source" } },
+	{ OPTIONS_SOURCE, { "force", KEY_FORCE, NULL, 0, "Take counters that firmware has enabled" } },
+	{ OPTIONS_SOURCE,
+	  { "ring-kb", KEY_RING_KB, "SIZE", 0, "Each CPU's ring: a power of two, such as 512 or 4M" } },
+	{ OPTIONS_SOURCE,
+	  { "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
+	    "Lengthen the period when sampling takes more of a CPU than this" } },
+	{ OPTIONS_SOURCE, { "quiet", 'q', NULL, 0, "Say nothing but errors" } },
+};
+
+struct options {
+	struct request *request;
+	unsigned int sets;
+	void *input;			/* the command's */
+	GArray *events;			/* of -e, until the default's fate is known */
+	bool replace;			/* some -e had no plus */
+	struct trigger_options triggers;
+};
+
+void options_check(const struct argp_state *state, const char *option, const GError *error)
+{
+	if (error)
+		argp_failure(state, error->code == ERROR_UNAVAILABLE ? EXIT_FAILURE : EXIT_USAGE, 0,
+			     "%s%s%s", option ?: "", option ? ": " : "", error->message);
+}
+
+static bool parse_source(const char *text, enum source_choice *source, GError **error)
+{
+	static const char *const names[] = {
+		[SOURCE_AUTO] = "auto", [SOURCE_MODULE] = "module", [SOURCE_PERF] = "perf",
+	};
+	g_autofree char *name = g_strstrip(g_strdup(text));
+
+	for (*source = 0; *source < G_N_ELEMENTS(names); ++*source)
+		if (!g_ascii_strcasecmp(name, names[*source]))
+			return true;
+	return fail(error, ERROR_USAGE, "'%s' is not a source; choose auto, module or perf", text);
+}
+
+static bool parse_ring(const char *text, u32 *ring_kb, GError **error)
+{
+	u64 bytes;
+
+	if (!parse_size(text, 1024, &bytes, error))
+		return false;
+	if (bytes & (bytes - 1) || bytes / 1024 < PMUSAMP_MIN_RING_KB ||
+	    bytes / 1024 > PMUSAMP_MAX_RING_KB)
+		return fail(error, ERROR_USAGE, "'%s' is not a power of two from %d to %d kilobytes",
+			    text, PMUSAMP_MIN_RING_KB, PMUSAMP_MAX_RING_KB);
+	*ring_kb = bytes / 1024;
+	return true;
+}
+
+static bool parse_overhead(const char *text, u32 *percent, GError **error)
+{
+	g_autofree char *number = g_strstrip(g_strdup(text));
+	u64 value;
+
+	if (g_str_has_suffix(number, "%"))
+		number[strlen(number) - 1] = '\0';
+	if (!parse_count(number, &value, NULL) || !value || value > PMUSAMP_MAX_OVERHEAD)
+		return fail(error, ERROR_USAGE, "'%s' is not a whole percentage from 1 to %d", text,
+			    PMUSAMP_MAX_OVERHEAD);
+	*percent = value;
+	return true;
+}
+
+static bool parse_time(const char *text, u64 least, u64 *ns, GError **error)
+{
+	if (!parse_duration(text, ns, error))
+		return false;
+	/* It is added to the clock, which is signed. */
+	if (*ns > INT64_MAX / 2)
+		return fail(error, ERROR_USAGE, "'%s' is too large", text);
+	return *ns >= least || fail(error, ERROR_USAGE, "'%s' leaves no time to count in", text);
+}
+
+static bool parse_targets(const char *text, GArray *ids, GError **error)
+{
+	return parse_ids(text, ids, error) &&
+	       (ids->len <= PMUSAMP_MAX_TARGETS ||
+		fail(error, ERROR_USAGE, "%u ids are more than the %d allowed; use -a", ids->len,
+		     PMUSAMP_MAX_TARGETS));
+}
+
+static bool parse_events(struct options *options, const char *list, GError **error)
+{
+	list += strspn(list, " \t");
+	options->replace |= *list != '+';
+	return events_parse(options->events, list + (*list == '+'), error);
+}
+
+/* False if @key is not one of ours. */
+static bool take_option(struct options *options, int key, const char *arg, GError **error)
+{
+	struct request *request = options->request;
+
+	switch (key) {
+	case 'a':
+		request->whole_cpus = true;
+		break;
+	case 'C':
+		parse_cpus(arg, request->cpus, error);
+		break;
+	case 'p':
+	case 't':
+		parse_targets(arg, key == 'p' ? request->pids : request->tids, error);
+		break;
+	case KEY_NO_INHERIT:
+		request->no_inherit = true;
+		break;
+	case 'D':
+		parse_time(arg, 0, &request->delay_ns, error);
+		break;
+	case KEY_TIMEOUT:
+		parse_time(arg, 1, &request->timeout_ns, error);
+		break;
+	case 'e':
+		parse_events(options, arg, error);
+		break;
+	case 'c':
+		options->triggers.periods = arg;
+		break;
+	case KEY_EVERY:
+		g_ptr_array_add(options->triggers.every, (char *)arg);
+		break;
+	case 'I':
+		options->triggers.interval = arg;
+		break;
+	case 'F':
+		options->triggers.frequency = arg;
+		break;
+	case 'g':
+		request->callchains = true;
+		break;
+	case KEY_SOURCE:
+		parse_source(arg, &request->source, error);
+		break;
+	case KEY_KEEP_WATCHDOG:
+		request->keep_watchdog = true;
+		break;
+	case KEY_FORCE:
+		request->force = true;
+		break;
+	case KEY_RING_KB:
+		parse_ring(arg, &request->ring_kb, error);
+		break;
+	case KEY_MAX_OVERHEAD:
+		parse_overhead(arg, &request->max_overhead, error);
+		break;
+	case 'q':
+		request->quiet = true;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static bool finish(struct options *options, GError **error)
+{
+	struct request *request = options->request;
+	bool ids = request->pids->len || request->tids->len;
+
+	if (request->whole_cpus && ids)
+		return fail(error, ERROR_USAGE, "-a measures everything, and -p or -t only some; give one");
+	request->whole_cpus |= !ids && (request->cpus->len || !request->command);
+
+	if (request->keep_watchdog && request->source == SOURCE_MODULE)
+		return fail(error, ERROR_USAGE,
+			    "the module needs the watchdog's counter; drop --keep-watchdog or --source module");
+	if (request->keep_watchdog)
+		request->source = SOURCE_PERF;
+
+	if (options->replace)
+		g_array_set_size(request->events, 0);
+	else if (!request->events->len && !request_add_defaults(request, DEFAULT_EVENTS, error))
+		return false;
+	if (!triggers_apply(&options->triggers, options->events, request, error))
+		return false;
+	events_probe(request->events);
+	return true;
+}
+
+static char *option_name(int key)
+{
+	const struct shared_option *shared = shared_options;
+
+	if (key < KEY_NO_INHERIT)
+		return g_strdup_printf("-%c", key);
+	while (shared->option.key != key)
+		shared++;
+	return g_strconcat("--", shared->option.name, NULL);
+}
+
+static error_t parse_shared(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+	g_autoptr(GError) error = NULL;
+	g_autofree char *name = NULL;
+
+	if (key == ARGP_KEY_ARGS && options->sets & OPTIONS_TASKS) {
+		options->request->command = &state->argv[state->next];
+		state->next = state->argc;
+	} else if (key == ARGP_KEY_END) {
+		finish(options, &error);
+	} else if (take_option(options, key, arg, &error)) {
+		name = option_name(key);
+	} else {
+		return ARGP_ERR_UNKNOWN;
+	}
+	options_check(state, name, error);
+	return 0;
+}
+
+static error_t share_inputs(int key, char *arg G_GNUC_UNUSED, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = options->input;
+	state->child_inputs[1] = options;
+	return 0;
+}
+
+void options_parse(const struct argp *argp, void *input, unsigned int sets,
+		   struct request *request, int argc, char **argv)
+{
+	struct argp_option chosen[G_N_ELEMENTS(shared_options) + 1] = {}, *next = chosen;
+	/* argp ends its parsers in reverse, so the shared one is done before the command's. */
+	const struct argp_child children[] = {
+		{ argp }, { &(struct argp){ chosen, parse_shared } }, {},
+	};
+	const struct argp root = { .parser = share_inputs, .children = children };
+	g_autoptr(GArray) events = events_new();
+	g_autoptr(GPtrArray) every = g_ptr_array_new();
+	struct options options = { request, sets, input, events, .triggers.every = every };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(shared_options); i++)
+		if (shared_options[i].sets & sets)
+			*next++ = shared_options[i].option;
+	request->invocation = cli_invocation;
+	/* In order, so that what follows the command's name is the command's. */
+	if (argp_parse(&root, argc, argv, ARGP_IN_ORDER, NULL, &options))
+		exit(EXIT_USAGE);
+}
