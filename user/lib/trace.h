@@ -12,6 +12,6 @@ struct feed *trace_open(const char *path, GError **error);
 void trace_show_progress(struct feed *feed);
 
 /* Writes all of @feed to @fd as it comes, without looking at the records. */
-bool trace_write(struct feed *feed, int fd, const char *name, bool compress, GError **error);
+bool trace_write(struct feed *feed, int fd, const char *name, bool compressed, GError **error);
 
 #endif
