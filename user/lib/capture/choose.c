@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/choose.h"
+
+#include "units.h"
+
+typedef struct source *source_new_fn(const struct request *request, const struct target *target,
+				     struct capture_info *info, GError **error);
+
+/* Each try has a description of its own, so that a failed one leaves no trace in it. */
+static struct source *try_source(source_new_fn *source_new, const struct request *request,
+				 const struct target *target, struct capture_info **result,
+				 GError **error)
+{
+	OWNED(capture_info) *info = capture_info_new(request->invocation);
+	struct source *source;
+
+	info->command = g_strdupv(request->command);
+	info->whole_cpus = !target->pids->len && !target->tids->len;
+	info->callchains = request->callchains;
+	info->nr_cpus = target->cpus->len;
+	source = source_new(request, target, info, error);
+	if (source)
+		*result = g_steal_pointer(&info);
+	return source;
+}
+
+static bool perf_might_serve(const struct request *request, const GError *refusal)
+{
+	return refusal->code == ERROR_UNAVAILABLE ||
+	       (refusal->code == ERROR_NO_ROOM && request->multiplex);
+}
+
+static struct source *fall_back(const struct request *request, const struct target *target,
+				struct capture_info **info, const GError *refusal, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	struct source *source = try_source(perf_source_new, request, target, info, &cause);
+
+	if (!source && (cause->code == ERROR_USAGE || !strcmp(cause->message, refusal->message)))
+		g_propagate_error(error, g_steal_pointer(&cause));
+	else if (!source)
+		fail(error, cause->code, "neither source can serve\n  module: %s\n  perf: %s",
+		     refusal->message, cause->message);
+	if (!source || request->quiet)
+		return source;
+	notice("taking the perf source: %s", refusal->message);
+	if (!request->count_only || (*info)->interval_ns)
+		notice("the module samples at less cost, is not throttled, and keeps its own work out of the counts");
+	return source;
+}
+
+struct source *choose_source(const struct request *request, const struct target *target,
+			     struct capture_info **info, GError **error)
+{
+	const char *needs_perf = request->callchains ? "-g" :
+				 request->keep_watchdog ? "--keep-watchdog" : NULL;
+	g_autoptr(GError) refusal = NULL;
+
+	if (needs_perf && request->source == SOURCE_MODULE) {
+		fail(error, ERROR_USAGE, "%s takes the perf source: drop it or --source module",
+		     needs_perf);
+		return NULL;
+	}
+	if (needs_perf || request->source == SOURCE_PERF)
+		return try_source(perf_source_new, request, target, info, error);
+
+	fail(&refusal, ERROR_UNAVAILABLE, "this build has no module source");
+	if (request->source == SOURCE_AUTO && perf_might_serve(request, refusal))
+		return fall_back(request, target, info, refusal, error);
+	g_propagate_error(error, g_steal_pointer(&refusal));
+	return NULL;
+}
+
+static void describe_triggers(GString *text, const struct capture_info *info)
+{
+	if (info->interval_ns)
+		g_string_append_printf(text, "a sample every %s", format_duration(info->interval_ns).text);
+	for (unsigned int i = 0; i < info_nr_triggers(info); i++) {
+		const struct counter_info *trigger = &info->counters[i];
+
+		g_string_append(text, i ? " and every " : "a sample every ");
+		if (trigger->period > 1)
+			g_string_append_printf(text, "%s ", format_count(trigger->period).text);
+		g_string_append(text, trigger->event);
+	}
+}
+
+/* The share that sampling adds to a busy CPU, or 0 if that hangs on the events' rates. */
+static double expected_overhead(const struct capture_info *info)
+{
+	const struct core_type_info *core = &info->core_types[0];
+	const struct cost *cost = &core->costs[PMUSAMP_WORK_USER][0];
+	const struct counter_info *trigger = &info->counters[0];
+
+	if (info->interval_ns)
+		return (double)core->cost_ns[PMUSAMP_WORK_USER] / info->interval_ns;
+	if (info_nr_triggers(info) == 1 && trigger->quantity == QUANTITY_CYCLES &&
+	    trigger->rings == PMUSAMP_RING_BOTH)
+		return (double)(cost->counted + cost->missed) / trigger->period;
+	return 0;
+}
+
+char *describe_capture(const struct capture_info *info)
+{
+	GString *text = g_string_new(NULL);
+	double percent = 100 * expected_overhead(info);
+
+	g_string_printf(text, "%s source, ", info->source);
+	if (!info->interval_ns && !info_nr_triggers(info))
+		return g_string_free(g_string_append(text, "counting with no samples"), FALSE);
+	describe_triggers(text, info);
+	if (!info->calibrated)
+		g_string_append(text, "; its overhead is not measured, and stays in the counts");
+	else if (percent >= 0.1)
+		g_string_append_printf(text, "; expected overhead %.1f%%", percent);
+	else if (percent > 0)
+		g_string_append(text, "; expected overhead under 0.1%");
+	else
+		g_string_append_printf(text, "; expected overhead %s a sample",
+				       format_duration(info->core_types[0].cost_ns[PMUSAMP_WORK_USER]).text);
+	return g_string_free(text, FALSE);
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "proc.h"
+
+#include "units.h"
+
+bool proc_thread(u32 tid, struct thread_status *status)
+{
+	g_autofree char *status_path = g_strdup_printf("/proc/%u/status", tid);
+	g_autofree char *comm_path = g_strdup_printf("/proc/%u/comm", tid);
+	g_autofree char *text = read_setting(status_path);
+	const char *pid = text ? strstr(text, "\nTgid:") : NULL;
+	g_autofree char *comm = NULL;
+	gsize length;
+
+	/* The status has the name too, but escaped. */
+	if (!pid || !g_file_get_contents(comm_path, &comm, &length, NULL))
+		return false;
+	*status = (struct thread_status){
+		.pid = g_ascii_strtoull(pid + strlen("\nTgid:"), NULL, 10),
+		.exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
+	};
+	g_strlcpy(status->comm, comm, MIN(length, sizeof(status->comm)));
+	return true;
+}
+
+static void append_numbered_entries(const char *path, GArray *ids)
+{
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir))) {
+		u32 id = g_ascii_strtoull(name, NULL, 10);
+
+		if (id)
+			g_array_append_val(ids, id);
+	}
+}
+
+void proc_threads(u32 pid, GArray *tids)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+
+	append_numbered_entries(path, tids);
+}
+
+GArray *proc_processes(void)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(u32));
+
+	append_numbered_entries("/proc", pids);
+	return pids;
+}
+
+GArray *proc_cpus(const char *state, GError **error)
+{
+	g_autofree char *path = g_strconcat("/sys/devices/system/cpu/", state, NULL);
+	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autofree char *list = read_setting(path);
+
+	if (list && parse_cpus(list, cpus, NULL))
+		return g_steal_pointer(&cpus);
+	fail(error, ERROR_FAILED, "cannot read %s: is /sys mounted?", path);
+	return NULL;
+}
+
+bool ids_contain(const GArray *ids, u32 id)
+{
+	for (unsigned int i = 0; i < ids->len; i++)
+		if (g_array_index(ids, u32, i) == id)
+			return true;
+	return false;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What /proc and /sys say about threads and CPUs. Arrays are of u32. */
+#ifndef PMUSAMP_PROC_H
+#define PMUSAMP_PROC_H
+
+#include "base.h"
+
+struct thread_status {
+	u32 pid;
+	bool exited;		/* but not yet reaped */
+	char comm[16];
+};
+
+/* False if there is no such thread. */
+bool proc_thread(u32 tid, struct thread_status *status);
+
+/* Appends the threads that the process has now. */
+void proc_threads(u32 pid, GArray *tids);
+/* Every process. */
+GArray *proc_processes(void);
+
+/* The CPUs that are "present" or "online". */
+GArray *proc_cpus(const char *state, GError **error);
+
+bool ids_contain(const GArray *ids, u32 id);
+
+#endif
