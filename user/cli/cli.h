@@ -19,6 +19,7 @@ int cli_fail(const GError *error);
 int cli_status(const struct outcome *outcome);
 
 /* argv[0] is "pmusamp NAME". */
+int cmd_export(int argc, char **argv);
 int cmd_list(int argc, char **argv);
 
 #endif

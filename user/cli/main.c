@@ -11,6 +11,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
+	{ "script", cmd_export, "the same as export" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 };
 

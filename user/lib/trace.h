@@ -5,6 +5,8 @@
 
 #include "feed.h"
 
+#define TRACE_DEFAULT_PATH "pmusamp.data"
+
 /* Opens a trace, compressed or not; "-" is standard input. */
 struct feed *trace_open(const char *path, GError **error);
 

@@ -30,12 +30,13 @@ struct writer_setup {
 	const struct capture_info *info;
 	struct output *output;
 	struct symbols *symbols;	/* NULL unless the format or a field needs them */
-	const GArray *fields;		/* for the formats that have columns */
+	const GArray *fields;		/* of struct field, for the formats that have columns */
+	const struct bin_spec *bin;	/* for them too */
 	bool binned;			/* the rows are bins: see bins.h */
 	bool live;			/* write what there is at every pause */
 };
 
-/* The table of formats is in export.c. */
+/* The table of formats is in export/export.c. */
 typedef struct writer *writer_new_fn(const struct writer_setup *setup, GError **error);
 
 #endif

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "shape.h"
+
+#include "options.h"
+
+enum { KEY_FORMAT = 0x3000, KEY_FIELDS, KEY_RAW, KEY_BIN, KEY_BY };
+
+static const struct argp_option options[] = {
+	{ .doc = "How rows are written:", .group = 20 },
+	{ "format", KEY_FORMAT, "FORMAT", 0,
+	  "table, csv, jsonl or perfetto; by default the file's ending decides, and then a terminal gets a table and all else CSV" },
+	{ "fields", KEY_FIELDS, "LIST", 0,
+	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, mode, elapsed_ns, dropped and running totals" },
+	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
+	{ "bin", KEY_BIN, "SIZE", 0, "Sum rows by time or by an event: 1ms, instructions:u=100M" },
+	{ "by", KEY_BY, "tid|cpu", 0, "Keep bins and running totals apart for each thread or CPU" },
+	{}
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct export_spec *spec = state->input;
+	g_autoptr(GError) error = NULL;
+
+	switch (key) {
+	case KEY_FORMAT:
+		spec->format = format_parse(arg, &error);
+		options_check(state, "--format", error);
+		break;
+	case KEY_FIELDS:
+		spec->fields = arg;
+		break;
+	case KEY_RAW:
+		spec->raw = true;
+		break;
+	case KEY_BIN:
+		bin_parse_size(&spec->bin, arg, &error);
+		options_check(state, "--bin", error);
+		break;
+	case KEY_BY:
+		bin_parse_by(&spec->bin, arg, &error);
+		options_check(state, "--by", error);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp shape_argp = { options, parse };
+
+bool shape_prepare(const struct export_spec *spec, struct request *request, GError **error)
+{
+	struct plan_rules rules = { .period_cycles = PMUSAMP_MIN_CYCLES, .kernel = true };
+	OWNED(capture_info) *info = g_new0(struct capture_info, 1);
+	OWNED(plan) *plan = NULL;
+	unsigned int nr_types;
+
+	core_types(&nr_types);
+	rules.hardware = nr_types;
+	plan = plan_new(request, &rules, info, NULL);
+	/* The capture will say why there is no plan. */
+	if (!plan)
+		return true;
+	request->mappings |= export_needs_symbols(info, spec);
+	return export_check(info, spec, error);
+}
