@@ -20,6 +20,8 @@ int cli_status(const struct outcome *outcome);
 
 /* argv[0] is "pmusamp NAME". */
 int cmd_export(int argc, char **argv);
+int cmd_plot(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
 int cmd_list(int argc, char **argv);
 
 #endif

@@ -13,6 +13,8 @@ static const struct command {
 } commands[] = {
 	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
 	{ "script", cmd_export, "the same as export" },
+	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
+	{ "diff", cmd_diff, "show where two runs of one program differ" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 };
 

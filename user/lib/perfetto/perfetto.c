@@ -142,23 +142,17 @@ static u64 lane_track(struct perfetto *p, const struct lane *lane, u64 *track, c
 	return *track;
 }
 
-static void batch_add(const struct perfetto *p, struct batch *batch, const struct row *row)
+static void batch_add(struct batch *batch, const struct row *row)
 {
-	struct row *sum = &batch->sum;
-
-	if (!batch->open) {
-		/* Slices of one track must not overlap. */
-		batch->from_ns = MIN(MAX(start_of(row), sum->time_ns), row->time_ns);
-		batch->open = true;
-		*sum = *row;
+	if (batch->open) {
+		row_add(&batch->sum, row);
+		batch->sum.time_ns = row->time_ns;
 		return;
 	}
-	for (unsigned int i = 0; i < p->setup.info->nr_columns; i++) {
-		if (row->counted >> i & 1)
-			sum->values[i] = (sum->counted >> i & 1 ? sum->values[i] : 0) + row->values[i];
-	}
-	sum->counted |= row->counted;
-	sum->time_ns = row->time_ns;
+	/* Slices of one track must not overlap. */
+	batch->from_ns = MIN(MAX(start_of(row), batch->sum.time_ns), row->time_ns);
+	batch->open = true;
+	batch->sum = *row;
 }
 
 static bool batch_adjoins(const struct batch *batch, const struct row *row, u64 gap_ns)
@@ -205,14 +199,14 @@ static void add_to_slice(struct perfetto *p, struct lane *lane, const struct row
 			close_slice(p, thread->lane);
 		thread->lane = lane;
 	}
-	batch_add(p, &lane->slice, row);
+	batch_add(&lane->slice, row);
 	if (row->reason == PMUSAMP_REASON_SWITCH || row->reason == PMUSAMP_REASON_EXIT)
 		close_slice(p, lane);
 }
 
 static const char *trouble_of(const struct row *row)
 {
-	if (row->reason == PMUSAMP_REASON_LOST)
+	if (row->reason == PMUSAMP_REASON_LOST || row->flags & ROW_LOST)
 		return "lost";
 	return row->flags & ROW_THROTTLED ? "throttled" : NULL;
 }
@@ -233,7 +227,7 @@ static void add_to_trouble(struct perfetto *p, struct lane *lane, const struct r
 	    !batch_adjoins(&lane->trouble, row, ADJOINING_NS))
 		close_trouble(p, lane);
 	if (trouble_of(row))
-		batch_add(p, &lane->trouble, row);
+		batch_add(&lane->trouble, row);
 }
 
 static void set_counter(struct perfetto *p, struct lane *lane, unsigned int index, u64 ns,
@@ -299,7 +293,7 @@ static void add_to_window(struct perfetto *p, struct lane *lane, const struct ro
 		/* A long row, such as an idle one, would drown those before it. */
 		close_window(p, lane);
 	}
-	batch_add(p, window, row);
+	batch_add(window, row);
 	if (p->setup.binned || row->time_ns >= window->from_ns + WINDOW_NS)
 		close_window(p, lane);
 }

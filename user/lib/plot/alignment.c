@@ -238,7 +238,8 @@ struct chart *alignment_chart(const struct alignment *alignment, char * const na
 
 	chart->x_label = g_strdup("User instructions");
 	for (int side = 0; side < 2; side++) {
-		g_autofree char *name = g_strdup_printf("%c: %s", 'A' + side, names[side]);
+		g_autofree char *file = g_path_get_basename(names[side]);
+		g_autofree char *name = g_strdup_printf("%c: %s", 'A' + side, file);
 		struct point *points = chart_add_curve(chart, rates, name);
 
 		for (unsigned int i = 0; i < chart->nr_steps; i++) {

@@ -10,16 +10,25 @@
 #define FONT_POINTS	8
 
 /* In centimetres. The left margin holds a label and the tics' numbers. */
-#define MARGIN_LEFT	1.55
+#define MARGIN_LEFT	1.5
 #define MARGIN_RIGHT	0.45
 #define MARGIN_BOTTOM	1.1
 #define TITLE_HEIGHT	0.55
 #define KEY_HEIGHT	0.7
 #define PANEL_HEIGHT	3.4
+#define LINE_HEIGHT	0.35
+#define LETTER_WIDTH	0.155
+#define LINE_SWATCH	0.04
+#define AREA_SWATCH	0.2
+
+/* The labels and objects of one panel are numbered from here, above those of the marks. */
+#define KEY_TAGS	100000U
 
 /* Okabe and Ito's colours, which readers with any colour vision tell apart. */
 #define BLUE		"0072b2"
-#define PALE_BLUE	"b3d5e8"
+#define PALE_BLUE	"a5cde4"
+#define SKY		"8ec4e6"
+#define PALE_SKY	"d3e7f4"
 #define ORANGE		"e69f00"
 #define VERMILION	"d55e00"
 #define GREEN		"009e73"
@@ -43,6 +52,9 @@ struct script {
 	struct canvas canvas;
 	double x_unit;
 	u8 marks;		/* those that the chart has */
+	unsigned int nr_keys;
+	double key_x;		/* where the key's next entry goes, in centimetres */
+	double key_y;
 };
 
 #define say(script, ...) g_string_append_printf((script)->text, __VA_ARGS__)
@@ -161,7 +173,8 @@ static void say_y_axis(struct script *script, const struct panel *panel)
 	double least = 0, most = 0, step, size;
 
 	if (panel->style == PANEL_SPLIT) {
-		say(script, "set yrange [0:100]\nset ytics 25 format '%%g'\n");
+		say(script, "set yrange [0:100]\nset ytics %d format '%%g'\n",
+		    script->canvas.medium == MEDIUM_TEXT ? 50 : 25);
 		return;
 	}
 	for (unsigned int c = 0; c < panel->nr_curves; c++) {
@@ -173,7 +186,7 @@ static void say_y_axis(struct script *script, const struct panel *panel)
 	if (most == least)
 		most = 1;
 	size = most - least;
-	step = round_step(size / 5);
+	step = round_step(size / (script->canvas.medium == MEDIUM_TEXT ? 4 : 6));
 	say(script, "set yrange [%g:%g]\n", least ? least - size / 20 : 0, most + size / 20);
 	say(script, "set ytics %g format '%s'\n", step, step >= 1000 ? "%.0s%c" : "%g");
 	/* 1.5M needs its decimal. */
@@ -192,7 +205,7 @@ static void say_text_plot(struct script *script, unsigned int index)
 			g_string_append_printf(heading, "   %c %s", pens[c], panel->names[c]);
 	}
 	if (!index && panel->style != PANEL_LINES)
-		g_string_append(heading, "   * mean   : least to most");
+		g_string_append(heading, "   * mean   : range");
 	for (enum mark mark = 0; mark < NR_MARKS && !index; mark++) {
 		if (script->marks >> mark & 1)
 			g_string_append_printf(heading, "   %c %s", marks[mark].letter, marks[mark].name);
@@ -202,17 +215,17 @@ static void say_text_plot(struct script *script, unsigned int index)
 	say(script, "plot for [k=0:40] $curve%u_0 using 1:($3+($4-$3)*k/40) with points pt ':'", index);
 	for (unsigned int c = 0; c < MIN(panel->nr_curves, MAX_CURVES); c++)
 		say(script, ", \\\n\t$curve%u_%u using 1:2 with points pt '%c'", index, c, pens[c]);
-	say(script, "\n");
+	say(script, "\nprint ''\n");
 }
 
 static void say_text(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	int width = script->canvas.width;
-	int lines = CLAMP(((int)script->canvas.height - 4) / (int)chart->nr_panels - 1, 8, 16);
+	int lines = CLAMP(((int)script->canvas.height - 4) / (int)chart->nr_panels - 2, 8, 16);
 
-	say(script, "set print '-'\nunset key\nset tics scale 0\n");
-	say(script, "set lmargin 8\nset rmargin 3\nset tmargin 1\n");
+	say(script, "set print '-'\nunset key\nset tics scale 0\nset border back\n");
+	say(script, "set lmargin 8\nset rmargin 3\nset tmargin 0\n");
 	if (chart->title)
 		say_quoted(script, "print ", chart->title, "\n");
 	for (unsigned int i = 0; i < chart->nr_panels; i++) {
@@ -226,6 +239,12 @@ static void say_text(struct script *script)
 	}
 }
 
+/* An SVG has two pixels to the point, as the driver's fontscale leaves out the spacing. */
+static double font_size(const struct script *script, double points)
+{
+	return script->canvas.medium == MEDIUM_SVG ? 2 * points : points;
+}
+
 static void say_terminal(struct script *script)
 {
 	double width = script->canvas.width / CM_PER_INCH;
@@ -236,91 +255,172 @@ static void say_terminal(struct script *script)
 		say(script, "set terminal pngcairo size %.0f, %.0f fontscale %g linewidth %g",
 		    width * PNG_DPI, height * PNG_DPI, PNG_DPI / 96.0, PNG_DPI / 144.0);
 	else if (script->canvas.medium == MEDIUM_SVG)
-		say(script, "set terminal svg size %.0f, %.0f fontscale 2 background 'white'",
+		say(script, "set terminal svg size %.0f, %.0f linewidth 1.3 background 'white'",
 		    width * 144, height * 144);
 	else
 		say(script, "set terminal pdfcairo size %gin, %gin fontscale 0.75 linewidth 1",
 		    width, height);
-	say(script, " noenhanced font 'sans-serif,%d'\n", FONT_POINTS);
+	say(script, " noenhanced font 'sans-serif,%g'\n", font_size(script, FONT_POINTS));
+}
+
+/*
+ * Adds a swatch and its name to the key above a panel. gnuplot's own key makes
+ * every entry as wide as the widest, which a paper's column has no room for.
+ */
+static void say_key(struct script *script, const char *name, const char *colour, double thickness)
+{
+	double width = script->canvas.width, height = script->canvas.height;
+	double x = script->key_x, y = script->key_y;
+
+	say(script, "set object %u rect from screen %g, %g to screen %g, %g front noclip",
+	    KEY_TAGS + script->nr_keys, x / width, (y - thickness / 2) / height,
+	    (x + 0.3) / width, (y + thickness / 2) / height);
+	say(script, " fc rgb '#%s' fs solid noborder\n", colour);
+	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	say_quoted(script, " ", name, "");
+	say(script, " at screen %g, %g\n", (x + 0.4) / width, y / height);
+	script->key_x += 0.8 + strlen(name) * LETTER_WIDTH;
+}
+
+static const char *colour_of(const struct panel *panel, unsigned int curve)
+{
+	if (panel->nr_curves == 1)
+		return GREY;
+	return curve ? VERMILION : BLUE;
+}
+
+static void say_keys(struct script *script, unsigned int index)
+{
+	const struct panel *panel = &script->chart->panels[index];
+
+	if (panel->style == PANEL_BAND && !index) {
+		say_key(script, "mean", BLUE, LINE_SWATCH);
+		say_key(script, "range", PALE_BLUE, AREA_SWATCH);
+	} else if (panel->style == PANEL_SPLIT) {
+		say_key(script, "user", SKY, AREA_SWATCH);
+		say_key(script, "kernel", ORANGE, AREA_SWATCH);
+		say_key(script, "kernel's peak", PALE_SKY, AREA_SWATCH);
+	}
+	for (unsigned int c = 0; c < panel->nr_curves; c++) {
+		if (panel->names[c])
+			say_key(script, panel->names[c], colour_of(panel, c), LINE_SWATCH);
+	}
+	/* Below a diff's file names there is more room. */
+	if (index != (panel->style == PANEL_LINES))
+		return;
+	for (enum mark mark = 0; mark < NR_MARKS; mark++) {
+		if (script->marks >> mark & 1)
+			say_key(script, marks[mark].name, marks[mark].colour, AREA_SWATCH);
+	}
 }
 
 static void say_area(struct script *script, unsigned int index, const char *columns,
-		     const char *colour, const char *title)
+		     const char *colour)
 {
-	say(script, "$curve%u_0 using 1:%s with filledcurves fc rgb '#%s' title '%s', \\\n\t",
-	    index, columns, colour, title);
+	say(script, " \\\n\t$curve%u_0 using 1:%s with filledcurves fc rgb '#%s',", index, columns,
+	    colour);
 }
 
-/* The band's edge is drawn too: a spike may be thinner than a pixel. */
-static void say_edge(struct script *script, unsigned int index, int column, const char *colour)
+static void say_line(struct script *script, unsigned int index, unsigned int curve, int column,
+		     const char *colour, double width)
 {
-	say(script, "$curve%u_0 using 1:%d with lines lw 1 lc rgb '#%s' notitle, \\\n\t", index,
-	    column, colour);
+	say(script, " \\\n\t$curve%u_%u using 1:%d with lines lw %g lc rgb '#%s',", index, curve,
+	    column, width, colour);
 }
 
+/* A band's edges are drawn as lines too, since a spike may be thinner than a pixel. */
 static void say_plot(struct script *script, unsigned int index)
 {
-	static const char * const colours[MAX_CURVES] = { BLUE, VERMILION };
 	const struct panel *panel = &script->chart->panels[index];
 
-	say(script, "plot ");
+	say(script, "plot");
 	switch (panel->style) {
 	case PANEL_BAND:
-		say_area(script, index, "3:4", PALE_BLUE, index ? "" : "least to most");
-		say_edge(script, index, 3, PALE_BLUE);
-		say_edge(script, index, 4, PALE_BLUE);
-		say(script, "$curve%u_0 using 1:2 with lines lw 1.5 lc rgb '#" BLUE "' title '%s'",
-		    index, index ? "" : "mean");
+		say_area(script, index, "3:4", PALE_BLUE);
+		say_line(script, index, 0, 3, PALE_BLUE, 0.7);
+		say_line(script, index, 0, 4, PALE_BLUE, 0.7);
+		say_line(script, index, 0, 2, BLUE, 1.5);
 		break;
 	case PANEL_SPLIT:
-		say_area(script, index, "2:(100)", PALE_BLUE, "user");
-		say_area(script, index, "(0):2", ORANGE, "kernel");
-		say(script, "$curve%u_0 using 1:4 with lines lw 0.7 lc rgb '#" VERMILION
-		    "' title 'kernel at most'", index);
+		say_area(script, index, "(0):(100)", SKY);
+		say_area(script, index, "(0):4", PALE_SKY);
+		say_line(script, index, 0, 4, PALE_SKY, 0.3);
+		say_area(script, index, "(0):2", ORANGE);
 		break;
 	case PANEL_LINES:
-		for (unsigned int c = 0; c < MIN(panel->nr_curves, MAX_CURVES); c++) {
-			/* Where the two agree, the first shows around the second. */
-			say(script, "%s$curve%u_%u using 1:2 with lines lw %g lc rgb '#%s'",
-			    c ? ", \\\n\t" : "", index, c, c ? 1.2 : 2.5,
-			    panel->nr_curves > 1 ? colours[c] : GREY);
-			say_quoted(script, " title ", panel->names[c] ?: "", "");
-		}
+		/* Where two agree, the first shows around the second. */
+		for (unsigned int c = 0; c < panel->nr_curves; c++)
+			say_line(script, index, c, 2, colour_of(panel, c), c ? 1 : 2);
 		break;
 	}
-	for (enum mark mark = 0; mark < NR_MARKS; mark++) {
-		/* Below a diff's file names there is more room. */
-		if (script->marks >> mark & 1 && index == (panel->style == PANEL_LINES))
-			say(script, ", \\\n\tkeyentry with boxes fc rgb '#%s' title '%s'",
-			    marks[mark].colour, marks[mark].name);
-	}
-	say(script, "\n");
+	script->text->str[script->text->len - 1] = '\n';
 }
 
-/* A label that is longer than its panel is high goes on two lines. */
-static void say_y_label(struct script *script, const struct panel *panel, double height)
+static const char *y_label(const struct panel *panel)
 {
-	const char *label = panel->style == PANEL_SPLIT ? "Cycles (%)" : panel->label;
-	const char *gap = strstr(label, " per ") ?: strstr(label, ", ");
-	g_autofree char *first = NULL;
+	return panel->style == PANEL_SPLIT ? "Cycles (%)" : panel->label;
+}
 
-	if (!gap || strlen(label) * 0.16 < height) {
-		say_quoted(script, "set label 9999 ", label, "");
-	} else {
-		gap += *gap == ',';
-		first = g_strndup(label, gap - label);
-		say_quoted(script, "set label 9999 ", first, ".\"\\n\".");
-		say_quoted(script, "", gap + 1, "");
-	}
-	say(script, " at screen %g, graph 0.5 center rotate by 90\n",
-	    (first ? 0.22 : 0.45) / script->canvas.width);
+/* The space at which a label goes on to a second line, or NULL if it fits in @height. */
+static const char *label_break(const char *label, double height)
+{
+	const char *comma = strstr(label, ", ");
+
+	if (strlen(label) * LETTER_WIDTH < height)
+		return NULL;
+	return comma ? comma + 1 : strstr(label, " per ");
+}
+
+static void say_y_label(struct script *script, const char *label, double height)
+{
+	const char *gap = label_break(label, height);
+	g_autofree char *first = g_strndup(label, gap ? (size_t)(gap - label) : strlen(label));
+
+	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	say_quoted(script, " ", first, "");
+	if (gap)
+		say_quoted(script, ".\"\\n\".", gap + 1, "");
+	say(script, " at screen %g, graph 0.5 center rotate by 90\n", 0.25 / script->canvas.width);
+}
+
+static void say_panel(struct script *script, unsigned int index, double left, double bottom,
+		      double height)
+{
+	const struct panel *panel = &script->chart->panels[index];
+
+	say(script, "set bmargin at screen %g\nset tmargin at screen %g\n",
+	    bottom / script->canvas.height, (bottom + height) / script->canvas.height);
+	if (index + 1 == script->chart->nr_panels)
+		say(script, "set xtics format '%%.12g' offset 0, 0.2\n"
+			    "set xlabel x_label offset 0, 0.5\n");
+	script->key_x = left;
+	script->key_y = bottom + height + 0.38;
+	say_keys(script, index);
+	say_y_label(script, y_label(panel), height);
+	say_y_axis(script, panel);
+	say_plot(script, index);
+	say(script, "do for [tag=%u:%u] { unset label tag; unset object tag }\n", KEY_TAGS,
+	    KEY_TAGS + script->nr_keys);
+	script->nr_keys = 0;
+}
+
+/* A long title gets smaller letters. */
+static void say_title(struct script *script, double left)
+{
+	const char *title = script->chart->title;
+	double fit = FONT_POINTS * (script->canvas.width - left) / (strlen(title) * LETTER_WIDTH);
+
+	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	say_quoted(script, " ", title, "");
+	say(script, " at graph 0, screen %g font 'sans-serif,%.1f'\n",
+	    1 - 0.35 / script->canvas.height, font_size(script, CLAMP(fit, 5, FONT_POINTS + 1)));
 }
 
 static void say_picture(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	struct canvas *canvas = &script->canvas;
-	double frame = MARGIN_BOTTOM + (chart->title ? TITLE_HEIGHT : 0), pitch;
+	double frame = MARGIN_BOTTOM + (chart->title ? TITLE_HEIGHT : 0), left = MARGIN_LEFT, pitch;
 
 	if (!canvas->height)
 		canvas->height = frame + chart->nr_panels * (KEY_HEIGHT + PANEL_HEIGHT);
@@ -331,31 +431,20 @@ static void say_picture(struct script *script)
 		    "set tics out nomirror scale 0.5\n"
 		    "set grid ytics back lt 1 lw 0.7 lc rgb '#e0e0e0'\n"
 		    "set style fill solid noborder\n"
+		    "unset key\n"
 		    "set xtics format ''\n");
-	say(script, "set lmargin at screen %g\nset rmargin at screen %g\n",
-	    MARGIN_LEFT / canvas->width, 1 - MARGIN_RIGHT / canvas->width);
-	say(script, "set multiplot\n");
-	if (chart->title) {
-		say_quoted(script, "set label 9998 ", chart->title, "");
-		say(script, " at graph 0, screen %g font 'sans-serif,%d'\n",
-		    1 - 0.35 / canvas->height, FONT_POINTS + 1);
-	}
 	for (unsigned int i = 0; i < chart->nr_panels; i++) {
-		double bottom = MARGIN_BOTTOM + (chart->nr_panels - 1 - i) * pitch;
-		double top = bottom + pitch - KEY_HEIGHT;
-
-		say(script, "set bmargin at screen %g\nset tmargin at screen %g\n",
-		    bottom / canvas->height, top / canvas->height);
-		say(script, "set key at graph 1, screen %g right center horizontal maxrows 1"
-			    " Left reverse samplen 1.2\n", (top + 0.36) / canvas->height);
-		if (i + 1 == chart->nr_panels)
-			say(script, "set xtics format '%%.12g' offset 0, 0.2\n"
-				    "set xlabel x_label offset 0, 0.5\n");
-		say_y_label(script, &chart->panels[i], pitch - KEY_HEIGHT);
-		say_y_axis(script, &chart->panels[i]);
-		say_plot(script, i);
-		say(script, "unset label 9998\n");
+		if (label_break(y_label(&chart->panels[i]), pitch - KEY_HEIGHT))
+			left = MARGIN_LEFT + LINE_HEIGHT;
 	}
+	say(script, "set lmargin at screen %g\nset rmargin at screen %g\n", left / canvas->width,
+	    1 - MARGIN_RIGHT / canvas->width);
+	say(script, "set multiplot\n");
+	if (chart->title)
+		say_title(script, left);
+	for (unsigned int i = 0; i < chart->nr_panels; i++)
+		say_panel(script, i, left, MARGIN_BOTTOM + (chart->nr_panels - 1 - i) * pitch,
+			  pitch - KEY_HEIGHT);
 	say(script, "unset multiplot\n");
 }
 

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "cli.h"
+#include "options.h"
+#include "plot/comparison.h"
+#include "plot/picture.h"
+#include "symbols.h"
+#include "trace.h"
+#include "units.h"
+
+#define ENDINGS ".csv, " PICTURE_ENDINGS
+
+enum {
+	KEY_TITLE = 0x100,
+	KEY_SIZE,
+	KEY_RAW,
+};
+
+struct diff {
+	char *inputs[2];
+	const char *output;
+	const char *title;
+	const char *size;
+	u64 stretches;
+	bool raw;
+	bool as_table;
+	struct picture picture;
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "FILE", 0, "Write the aligned table or plot too, to a file that ends in "
+	  ENDINGS ". With -, the table takes the place of the summary" },
+	{ "stretches", 'n', "N", 0, "List at most N stretches (10)" },
+	{ "title", KEY_TITLE, "TEXT", 0, "The plot's title" },
+	{ "size", KEY_SIZE, "WxH", 0, "The plot's size, in centimetres" },
+	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
+	{}
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	g_autoptr(GError) error = NULL;
+	struct diff *diff = state->input;
+
+	switch (key) {
+	case ARGP_KEY_ARG:
+		if (state->arg_num < 2)
+			diff->inputs[state->arg_num] = arg;
+		break;
+	case ARGP_KEY_END:
+		if (state->arg_num != 2)
+			argp_error(state, "name two traces, as in: pmusamp.data.old pmusamp.data");
+		else if (!strcmp(diff->inputs[0], "-") && !strcmp(diff->inputs[1], "-"))
+			argp_error(state, "only one trace can come from standard input");
+		break;
+	case 'o':
+		diff->output = arg;
+		diff->as_table = !strcmp(arg, "-") || path_ends_in(arg, ".csv");
+		break;
+	case 'n':
+		parse_count(arg, &diff->stretches, &error);
+		options_check(state, "-n", error);
+		if (!diff->stretches)
+			argp_error(state, "-n must be at least 1");
+		break;
+	case KEY_TITLE:
+		diff->title = arg;
+		break;
+	case KEY_SIZE:
+		diff->size = arg;
+		break;
+	case KEY_RAW:
+		diff->raw = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options, parse, "A B",
+	"Compare two runs of one program. They are aligned by user instructions, and the "
+	"stretches in which B gained or lost most cycles are listed with their symbols.\v"
+	"Examples:\n"
+	"  pmusamp diff before.data after.data\n"
+	"  pmusamp diff before.data after.data -o aligned.png\n"
+	"  pmusamp diff pmusamp.data.old pmusamp.data -o aligned.csv"
+};
+
+/* An unknown function is told by its library. */
+static const char *symbol_name(struct symbols *symbols, const struct row *row)
+{
+	const struct symbol *symbol;
+
+	if (!row->ip)
+		return NULL;
+	symbol = symbols_of_row(symbols, row);
+	return symbol->known ? symbol->name : symbol->dso;
+}
+
+static bool read_run(const struct diff *diff, struct feed *feed, const char *name, struct run *run,
+		     GError **error)
+{
+	OWNED(rows) *rows = rows_new(feed, diff->raw);
+	OWNED(symbols) *symbols = symbols_new(rows);
+	const struct row *row;
+	enum rows_step step;
+
+	trace_show_progress(feed);
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_ROW)
+			run_add(run, row, symbol_name(symbols, row));
+	}
+	if (step == ROWS_END && !run->total_instructions)
+		return fail(error, ERROR_FAILED,
+			    "%s has no user instructions to align by; check what was recorded", name);
+	return step == ROWS_END;
+}
+
+static void warn(const struct diff *diff, const struct run *a, const struct run *b)
+{
+	if (runs_differ(a, b))
+		notice("warning: the runs did different work (%s and %s user instructions), so the "
+		       "same place in each need not be the same code",
+		       format_count(a->total_instructions).text,
+		       format_count(b->total_instructions).text);
+	if (a->raw != b->raw)
+		notice("warning: %s is raw and %s is corrected, so only the first includes the "
+		       "sampler's work; record both with one --source, or pass --raw",
+		       diff->inputs[b->raw], diff->inputs[a->raw]);
+}
+
+static bool write_aligned(const struct diff *diff, const struct alignment *alignment,
+			  struct output *output, GError **error)
+{
+	OWNED(chart) *chart = NULL;
+
+	if (diff->as_table) {
+		g_autoptr(GString) csv = comparison_csv(alignment);
+
+		return output_write(output, csv->str, csv->len, error);
+	}
+	chart = alignment_chart(alignment, diff->inputs);
+	chart->title = diff->title && *diff->title ? g_strdup(diff->title) : NULL;
+	return picture_draw(&diff->picture, chart, output, error);
+}
+
+static bool show(const struct diff *diff, struct run *a, struct run *b, struct output *output,
+		 GError **error)
+{
+	OWNED(alignment) *alignment = alignment_new(a, b, MIN(diff->stretches, RUN_BUCKETS));
+	g_autoptr(GString) text = comparison_text(alignment, a, b, diff->inputs);
+	OWNED(output) *terminal = NULL;
+
+	warn(diff, a, b);
+	if (output && !(write_aligned(diff, alignment, output, error) &&
+			output_finish(output, false, error)))
+		return false;
+	if (!g_strcmp0(diff->output, "-"))
+		return true;
+	terminal = output_open(NULL, error);
+	return terminal && output_write(terminal, text->str, text->len, error);
+}
+
+static bool compare(const struct diff *diff, struct output *output, GError **error)
+{
+	OWNED(feed) *first = trace_open(diff->inputs[0], error);
+	OWNED(feed) *second = first ? trace_open(diff->inputs[1], error) : NULL;
+	OWNED(run) *a = NULL;
+	OWNED(run) *b = NULL;
+	unsigned int rings;
+
+	if (!second)
+		return false;
+	rings = run_rings(first->info, second->info);
+	a = run_new(first->info, diff->inputs[0], rings, error);
+	b = a ? run_new(second->info, diff->inputs[1], rings, error) : NULL;
+	return b && read_run(diff, first, diff->inputs[0], a, error) &&
+	       read_run(diff, second, diff->inputs[1], b, error) && show(diff, a, b, output, error);
+}
+
+static bool run(struct diff *diff, GError **error)
+{
+	OWNED(output) *output = NULL;
+
+	if (diff->output) {
+		if (!diff->as_table &&
+		    !picture_choose(&diff->picture, diff->output, diff->size, ENDINGS, error))
+			return false;
+		if (!output_spares(diff->output, diff->inputs[0], error) ||
+		    !output_spares(diff->output, diff->inputs[1], error))
+			return false;
+		output = output_open(diff->output, error);
+		if (!output)
+			return false;
+	}
+	return compare(diff, output, error);
+}
+
+int cmd_diff(int argc, char **argv)
+{
+	struct diff diff = { .stretches = 10 };
+	g_autoptr(GError) error = NULL;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &diff);
+	return run(&diff, &error) ? EXIT_SUCCESS : cli_fail(error);
+}

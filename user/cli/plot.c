@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "cli.h"
+#include "plot/curves.h"
+#include "plot/picture.h"
+#include "text.h"
+#include "trace.h"
+
+#define TITLE_LENGTH 80
+
+enum {
+	KEY_TITLE = 0x100,
+	KEY_SIZE,
+	KEY_RAW,
+};
+
+struct plot {
+	const char *input;
+	const char *output;
+	const char *over;
+	const char *title;
+	const char *size;
+	GString *list;
+	bool raw;
+};
+
+static const struct argp_option options[] = {
+	{ "input", 'i', "FILE", 0, "The trace (pmusamp.data); - is standard input" },
+	{ "output", 'o', "FILE", 0, "Draw to a file that ends in " PICTURE_ENDINGS
+	  " (gnuplot's script), not on the terminal" },
+	{ "events", 'e', "LIST", 0, "What to draw, a panel each: ipc, cpi, kernel, an event, or "
+	  "EVENT/EVENT. +LIST adds to the default, which is ipc,kernel" },
+	{ "over", 'x', "AXIS", 0, "time (the default), instructions, or another event" },
+	{ "title", KEY_TITLE, "TEXT", 0, "The title, in place of the recorded command; '' for none" },
+	{ "size", KEY_SIZE, "WxH", 0, "In centimetres, or in characters for text" },
+	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
+	{}
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct plot *plot = state->input;
+
+	switch (key) {
+	case ARGP_KEY_ARG:
+	case 'i':
+		if (plot->input)
+			argp_error(state, "a plot is of one trace; 'pmusamp diff' compares two");
+		plot->input = arg;
+		break;
+	case 'o':
+		plot->output = arg;
+		break;
+	case 'e':
+		g_string_append_printf(plot->list, ",%s", arg);
+		break;
+	case 'x':
+		plot->over = arg;
+		break;
+	case KEY_TITLE:
+		plot->title = arg;
+		break;
+	case KEY_SIZE:
+		plot->size = arg;
+		break;
+	case KEY_RAW:
+		plot->raw = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options, parse, "[FILE]",
+	"Draw IPC and the user/kernel split of a trace, or any event or ratio. The line is the "
+	"mean, and the band runs from the least interval to the most.\v"
+	"Examples:\n"
+	"  pmusamp plot\n"
+	"  pmusamp plot -o run.pdf --size 8.5x6 --title ''\n"
+	"  pmusamp plot -o misses.png -e +cache-misses/instructions -x instructions"
+};
+
+static char *make_title(const struct plot *plot, const struct capture_info *info)
+{
+	g_autofree char *command = NULL, *shown = NULL;
+
+	if (plot->title)
+		return *plot->title ? g_strdup(plot->title) : NULL;
+	if (!info->command)
+		return NULL;
+	command = g_strjoinv(" ", info->command);
+	shown = text_terminal(command);
+	if (g_utf8_strlen(shown, -1) <= TITLE_LENGTH)
+		return g_steal_pointer(&shown);
+	*g_utf8_offset_to_pointer(shown, TITLE_LENGTH) = '\0';
+	return g_strconcat(shown, "...", NULL);
+}
+
+static bool read_curves(const struct plot *plot, struct feed *feed, struct curves *curves,
+			GError **error)
+{
+	OWNED(rows) *rows = rows_new(feed, plot->raw);
+	const struct row *row;
+	enum rows_step step;
+
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_ROW)
+			curves_add(curves, row);
+	}
+	return step == ROWS_END;
+}
+
+static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
+{
+	g_autoptr(GArray) measures = g_array_new(false, false, sizeof(struct measure));
+	OWNED(feed) *feed = trace_open(plot->input, error);
+	OWNED(curves) *curves = NULL;
+	struct chart *chart;
+	struct term axis;
+
+	if (!feed || !measures_parse(feed->info, plot->list->str, measures, error) ||
+	    !term_parse(feed->info, plot->over, &axis, error))
+		return NULL;
+	if (measures->len > MAX_PANELS || !measures->len) {
+		fail(error, ERROR_USAGE, "a plot has 1 to %d panels, not %u; pick them with -e",
+		     MAX_PANELS, measures->len);
+		return NULL;
+	}
+	trace_show_progress(feed);
+	curves = curves_new(feed->info, &axis, measures, steps);
+	if (!read_curves(plot, feed, curves, error))
+		return NULL;
+	chart = curves_chart(curves, error);
+	if (chart)
+		chart->title = make_title(plot, feed->info);
+	return chart;
+}
+
+static bool run(const struct plot *plot, GError **error)
+{
+	OWNED(output) *output = NULL;
+	OWNED(chart) *chart = NULL;
+	struct picture picture;
+
+	if (!picture_choose(&picture, plot->output, plot->size, PICTURE_ENDINGS, error) ||
+	    !output_spares(plot->output ?: "-", plot->input, error))
+		return false;
+	output = output_open(plot->output, error);
+	if (!output)
+		return false;
+	chart = make_chart(plot, picture_steps(&picture), error);
+	return chart && picture_draw(&picture, chart, output, error) &&
+	       output_finish(output, false, error);
+}
+
+int cmd_plot(int argc, char **argv)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+	struct plot plot = { .over = "time", .list = list };
+	g_autoptr(GError) error = NULL;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &plot);
+	plot.input = plot.input ?: "pmusamp.data";
+	return run(&plot, &error) ? EXIT_SUCCESS : cli_fail(error);
+}
