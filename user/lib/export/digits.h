@@ -12,16 +12,15 @@
 #define DIGITS_ROOM	24
 #define EIGHT_DIGITS	UINT64_C(100000000)
 
-/* The eight decimal digits of @value, a byte each, the first in the lowest. */
-static inline u64 spread_digits(u32 value)
-{
-	/* Each step halves every lane; 10486 >> 20 and 103 >> 10 divide by 100 and 10. */
-	u64 fours = value / 10000 | (u64)(value % 10000) << 32;
-	u64 hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-	u64 twos = hundreds | (fours - hundreds * 100) << 16;
-	u64 tens = twos * 103 >> 10 & 0x000f000f000f000f;
+/* The four decimal digits of each index, a byte each, the first in the lowest. */
+extern u32 four_digits[10000];
 
-	return tens | (twos - tens * 10) << 8;
+/* Fills the table, once. */
+void digits_init(void);
+
+static inline u64 eight_digits(u32 value)
+{
+	return four_digits[value / 10000] | (u64)four_digits[value % 10000] << 32;
 }
 
 static inline char *put_digits(char *out, u64 digits, unsigned int skipped)
@@ -34,12 +33,12 @@ static inline char *put_digits(char *out, u64 digits, unsigned int skipped)
 
 static inline char *put_short_decimal(char *out, u32 value)
 {
-	u64 digits = spread_digits(value);
+	u64 digits = eight_digits(value);
 
 	return put_digits(out, digits, __builtin_ctzll(digits | BIT(56)) / 8);
 }
 
-static inline char *put_decimal(char *out, u64 value)
+static inline __attribute__((always_inline)) char *put_decimal(char *out, u64 value)
 {
 	u64 high = value / EIGHT_DIGITS;
 
@@ -49,19 +48,31 @@ static inline char *put_decimal(char *out, u64 value)
 		out = put_short_decimal(out, high);
 	else
 		out = put_digits(put_short_decimal(out, high / EIGHT_DIGITS),
-				 spread_digits(high % EIGHT_DIGITS), 0);
-	return put_digits(out, spread_digits(value % EIGHT_DIGITS), 0);
+				 eight_digits(high % EIGHT_DIGITS), 0);
+	return put_digits(out, eight_digits(value % EIGHT_DIGITS), 0);
+}
+
+static inline void put_eight_nibbles(char *out, u64 value)
+{
+	/* Spreads the nibbles over bytes, then moves those from 10 up on to the letters. */
+	value = (value | value << 16) & 0x0000ffff0000ffff;
+	value = (value | value << 8) & 0x00ff00ff00ff00ff;
+	value = (value | value << 4) & 0x0f0f0f0f0f0f0f0f;
+	value += ((value + 0x0606060606060606) >> 4 & 0x0101010101010101) * ('a' - '0' - 10);
+	value = GUINT64_TO_BE(value + 0x3030303030303030);
+	memcpy(out, &value, sizeof(value));
 }
 
 static inline char *put_hex(char *out, u64 value)
 {
-	char *end = out + 2 + (67 - __builtin_clzll(value | 1)) / 4;
+	unsigned int skipped = __builtin_clzll(value | 1) / 4;
 
+	value <<= 4 * skipped;
 	*out++ = '0';
 	*out++ = 'x';
-	for (char *digit = end; digit > out; value >>= 4)
-		*--digit = "0123456789abcdef"[value & 15];
-	return end;
+	put_eight_nibbles(out, value >> 32);
+	put_eight_nibbles(out + 8, (u32)value);
+	return out + 16 - skipped;
 }
 
 #endif

@@ -36,7 +36,7 @@ static int compare_ids(const void *a, const void *b)
 	return (*(const u32 *)a > *(const u32 *)b) - (*(const u32 *)a < *(const u32 *)b);
 }
 
-static bool has_id(const GArray *ids, u32 id)
+static inline bool has_id(const GArray *ids, u32 id)
 {
 	return !ids || !ids->len || bsearch(&id, ids->data, ids->len, sizeof(id), compare_ids);
 }
@@ -44,10 +44,8 @@ static bool has_id(const GArray *ids, u32 id)
 static bool has_comm(const GPtrArray *comms, const char *comm)
 {
 	/* The kernel keeps only the first 15 bytes of a name. */
-	size_t compared = comms && strlen(comm) == 15 ? 15 : SIZE_MAX;
-
 	for (unsigned int i = 0; comms && i < comms->len; i++)
-		if (!strncmp(comms->pdata[i], comm, compared))
+		if (!strncmp(comms->pdata[i], comm, MAX(strlen(comm), 15)))
 			return true;
 	return !comms || !comms->len;
 }

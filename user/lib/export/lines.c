@@ -19,9 +19,7 @@
 struct style {
 	char *(*quote)(const char *bytes);
 	const char *empty;
-	const char *line_end;
-	bool keyed;		/* cells carry their names, so there is no header */
-	bool aligned;
+	bool (*row)(struct writer *writer, const struct row *row, GError **error);
 };
 
 /* Text that is ready to be copied out. */
@@ -32,7 +30,7 @@ struct piece {
 
 struct cell {
 	struct field field;
-	struct piece *lead;	/* stands before it */
+	struct piece *key;	/* in JSON */
 	unsigned int width;	/* in a table; it grows to fit */
 };
 
@@ -47,7 +45,6 @@ struct lines {
 	GHashTable *totals;	/* of struct row by bin_group(), if a field needs them */
 
 	struct piece *empty;
-	struct piece *line_end;
 	struct piece *modes[2];
 	struct piece *reasons[NR_REASONS];
 	struct piece *flags[NR_FLAG_SETS];
@@ -74,7 +71,7 @@ static struct piece *piece_quoted(const struct lines *lines, const char *bytes)
 	return piece_new(*bytes ? text : lines->style->empty);
 }
 
-static char *put_piece(char *out, const struct piece *piece)
+static inline char *put_piece(char *out, const struct piece *piece)
 {
 	if (piece->size <= SHORT_TEXT)
 		memcpy(out, piece->text, SHORT_TEXT);
@@ -164,9 +161,9 @@ static const struct piece *place_piece(const struct lines *lines, const struct r
 }
 
 /* Gives a cell's text; or NULL, with its *@number. */
-static inline const struct piece *cell_value(struct lines *lines, const struct field *field,
-					     const struct row *row, const struct row *total,
-					     u64 *number)
+static inline __attribute__((always_inline))
+const struct piece *cell_value(struct lines *lines, const struct field *field,
+			       const struct row *row, const struct row *total, u64 *number)
 {
 	bool present = true;
 
@@ -284,9 +281,9 @@ static const struct row *add_to_total(struct lines *lines, const struct row *row
 	return total;
 }
 
-static char *put_address(const struct lines *lines, char *out, u64 address)
+static inline char *put_address(char *out, u64 address, bool quoted)
 {
-	if (!lines->style->keyed)
+	if (!quoted)
 		return put_hex(out, address);
 	/* Most readers of JSON would round a number this large. */
 	*out = '"';
@@ -295,13 +292,14 @@ static char *put_address(const struct lines *lines, char *out, u64 address)
 	return out + 1;
 }
 
-static bool lines_row(struct writer *writer, const struct row *row, GError **error)
+/* It is built into each caller, so that a format pays for none of another's tests. */
+static inline __attribute__((always_inline))
+bool put_line(struct writer *writer, const struct row *row, bool keyed, bool aligned, GError **error)
 {
 	struct lines *lines = container_of(writer, struct lines, writer);
 	const struct row *total = lines->totals ? add_to_total(lines, row) : row;
 	char *out = make_room(lines, lines->buffer->str + lines->buffer->len, 0);
 	struct cell *end = lines->cells + lines->nr_cells;
-	bool aligned = lines->style->aligned;
 
 	for (struct cell *cell = lines->cells; cell < end; cell++) {
 		u64 number = 0;
@@ -310,18 +308,36 @@ static bool lines_row(struct writer *writer, const struct row *row, GError **err
 
 		if (piece && piece->size > SHORT_TEXT)
 			out = make_room(lines, out, piece->size);
-		start = put_piece(out, cell->lead);
+		start = keyed ? put_piece(out, cell->key) : out;
 		if (piece)
 			out = put_piece(start, piece);
 		else if (cell->field.kind == FIELD_IP)
-			out = put_address(lines, start, number);
+			out = put_address(start, number, keyed);
 		else
 			out = put_decimal(start, number);
 		if (aligned)
 			out = align(lines, cell, out, out - start);
+		*out++ = aligned ? ' ' : ',';
 	}
-	lines->buffer->len = put_piece(out, lines->line_end) - lines->buffer->str;
+	/* The line's end takes the place of the last separator. */
+	out = mempcpy(out - 1, keyed ? "}\n" : "\n", keyed ? 2 : 1);
+	lines->buffer->len = out - lines->buffer->str;
 	return lines->buffer->len < FLUSH_SIZE || flush(lines, error);
+}
+
+static bool table_row(struct writer *writer, const struct row *row, GError **error)
+{
+	return put_line(writer, row, false, true, error);
+}
+
+static bool csv_row(struct writer *writer, const struct row *row, GError **error)
+{
+	return put_line(writer, row, false, false, error);
+}
+
+static bool jsonl_row(struct writer *writer, const struct row *row, GError **error)
+{
+	return put_line(writer, row, true, false, error);
 }
 
 static bool lines_pause(struct writer *writer, u64 ns G_GNUC_UNUSED, GError **error)
@@ -341,7 +357,7 @@ static void lines_free(struct writer *writer)
 	struct lines *lines = container_of(writer, struct lines, writer);
 
 	for (unsigned int i = 0; i < lines->nr_cells; i++)
-		g_free(lines->cells[i].lead);
+		g_free(lines->cells[i].key);
 	for (unsigned int i = 0; i < NR_REASONS; i++)
 		g_free(lines->reasons[i]);
 	for (unsigned int i = 0; i < NR_FLAG_SETS; i++)
@@ -351,7 +367,6 @@ static void lines_free(struct writer *writer)
 	g_free(lines->modes[false]);
 	g_free(lines->modes[true]);
 	g_free(lines->empty);
-	g_free(lines->line_end);
 	g_hash_table_unref(lines->triggers);
 	g_hash_table_unref(lines->names);
 	g_clear_pointer(&lines->totals, g_hash_table_unref);
@@ -368,27 +383,28 @@ static void add_cell(struct lines *lines, const struct field *field)
 	bool first = cell == lines->cells, last = lines->nr_cells == lines->setup.fields->len;
 	g_autofree char *name = field_name(lines->setup.info, field);
 	g_autofree char *heading = style->quote(name);
-	g_autofree char *key = g_strdup_printf("%c%s:", first ? '{' : ',', heading);
+	g_autofree char *key = g_strdup_printf("%s%s:", first ? "{" : "", heading);
 	int usual = usual_width(field->kind), pad = 0;
 
 	cell->field = *field;
-	cell->lead = piece_new(style->keyed ? key : first ? "" : style->aligned ? " " : ",");
-	if (style->aligned) {
+	cell->key = piece_new(key);
+	if (style->row == table_row) {
 		cell->width = MAX(text_width(heading), (unsigned int)ABS(usual));
 		pad = cell->width - text_width(heading);
 	}
-	lines->line_room += cell->lead->size + cell->width + MAX(SHORT_TEXT, DIGITS_ROOM);
-	if (!style->keyed)
-		g_string_append_printf(lines->buffer, "%s%*s%s%*s%s", cell->lead->text,
-				       usual < 0 ? 0 : pad, "", heading,
-				       usual < 0 && !last ? pad : 0, "", last ? style->line_end : "");
+	lines->line_room += cell->key->size + cell->width + MAX(SHORT_TEXT, DIGITS_ROOM) + 1;
+	if (style->row != jsonl_row)
+		g_string_append_printf(lines->buffer, "%*s%s%*s%c", usual < 0 ? 0 : pad, "", heading,
+				       usual < 0 && !last ? pad : 0, "",
+				       last ? '\n' : style->row == table_row ? ' ' : ',');
 }
 
 static struct writer *lines_new(const struct writer_setup *setup, const struct style *style)
 {
 	struct lines *lines = g_new0(struct lines, 1);
 
-	lines->writer = (struct writer){ lines_row, lines_pause, lines_finish, lines_free };
+	lines->writer = (struct writer){ style->row, lines_pause, lines_finish, lines_free };
+	digits_init();
 	lines->style = style;
 	lines->setup = *setup;
 	lines->buffer = g_string_new(NULL);
@@ -400,7 +416,6 @@ static struct writer *lines_new(const struct writer_setup *setup, const struct s
 		lines->totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	lines->empty = piece_new(style->empty);
-	lines->line_end = piece_new(style->line_end);
 	lines->modes[false] = piece_quoted(lines, "kernel");
 	lines->modes[true] = piece_quoted(lines, "user");
 	for (unsigned int i = 0; i < NR_REASONS; i++)
@@ -414,23 +429,23 @@ static struct writer *lines_new(const struct writer_setup *setup, const struct s
 
 struct writer *table_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
-	static const struct style table = { text_terminal, "-", "\n", .aligned = true };
+	static const struct style table = { text_terminal, "-", table_row };
 
 	return lines_new(setup, &table);
 }
 
 struct writer *csv_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
-	static const struct style csv = { text_csv, "", "\n" };
+	static const struct style csv = { text_csv, "", csv_row };
 	/* Readers skip a blank line, and would lose the row. */
-	static const struct style one_column = { text_csv, "\"\"", "\n" };
+	static const struct style one_column = { text_csv, "\"\"", csv_row };
 
 	return lines_new(setup, setup->fields->len > 1 ? &csv : &one_column);
 }
 
 struct writer *jsonl_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
-	static const struct style jsonl = { text_json, "null", "}\n", .keyed = true };
+	static const struct style jsonl = { text_json, "null", jsonl_row };
 
 	return lines_new(setup, &jsonl);
 }
