@@ -15,6 +15,7 @@ static const struct command {
 	{ "script", cmd_export, "the same as export" },
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
 	{ "diff", cmd_diff, "show where two runs of one program differ" },
+	{ "report", cmd_report, "show where the counts of a trace went" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 };
 

@@ -9,6 +9,7 @@ bool proc_thread(u32 tid, struct thread_status *status)
 	g_autofree char *comm_path = g_strdup_printf("/proc/%u/comm", tid);
 	g_autofree char *text = read_setting(status_path);
 	const char *pid = text ? strstr(text, "\nTgid:") : NULL;
+	const char *parent = text ? strstr(text, "\nPPid:") : NULL;
 	g_autofree char *comm = NULL;
 	gsize length;
 
@@ -17,6 +18,7 @@ bool proc_thread(u32 tid, struct thread_status *status)
 		return false;
 	*status = (struct thread_status){
 		.pid = g_ascii_strtoull(pid + strlen("\nTgid:"), NULL, 10),
+		.parent = parent ? g_ascii_strtoull(parent + strlen("\nPPid:"), NULL, 10) : 0,
 		.exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
 	};
 	g_strlcpy(status->comm, comm, MIN(length, sizeof(status->comm)));

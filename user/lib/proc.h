@@ -7,6 +7,7 @@
 
 struct thread_status {
 	u32 pid;
+	u32 parent;
 	bool exited;		/* but not yet reaped */
 	char comm[16];
 };

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "browser.h"
+
+#include <curses.h>
+
+#include "screen.h"
+#include "text.h"
+
+#define HEAD_ROWS	3	/* the title, the way here, and the table's heading */
+#define MAX_LEVELS	4	/* the keys of --sort, libraries, functions, calls */
+#define TREE_LIMIT	0.1
+#define SIDEWAYS_STEP	16
+#define ESCAPE		033
+#define CONTROL(key)	((key) & 037)
+
+struct level {
+	struct query query;
+	unsigned int cursor;
+	unsigned int first;	/* the line at the top of the screen */
+	bool moved;		/* so the cursor keeps to its line, not to its rank */
+	struct place selected;
+};
+
+struct browser {
+	const struct profile *profile;
+	char *title;
+	struct sheet_style style;
+	struct level levels[MAX_LEVELS];
+	struct level *level;
+	GPtrArray *lines;	/* of that level */
+	GPtrArray *table;
+	unsigned int shift;	/* characters that are scrolled off to the left */
+	GPtrArray *notices;
+	struct screen *screen;
+};
+
+struct browser *browser_new(const struct view *view)
+{
+	struct browser *browser = g_new0(struct browser, 1);
+
+	browser->style = view->style;
+	browser->style.narrow = true;
+	browser->level = browser->levels;
+	browser->level->query = view->query;
+	browser->notices = g_ptr_array_new_with_free_func(g_free);
+	return browser;
+}
+
+void browser_free(struct browser *browser)
+{
+	g_clear_pointer(&browser->screen, screen_free);
+	for (unsigned int i = 0; i < browser->notices->len; i++)
+		notice("%s", (char *)browser->notices->pdata[i]);
+	g_ptr_array_unref(browser->notices);
+	g_clear_pointer(&browser->table, g_ptr_array_unref);
+	g_clear_pointer(&browser->lines, g_ptr_array_unref);
+	g_free(browser->title);
+	g_free(browser);
+}
+
+void browser_notice(const char *message, void *data)
+{
+	struct browser *browser = data;
+
+	g_ptr_array_add(browser->notices, g_strdup(message));
+}
+
+void browser_distrust_screen(struct browser *browser)
+{
+	if (browser->screen)
+		clearok(curscr, true);
+}
+
+static const struct line *line_at(const struct browser *browser, unsigned int index)
+{
+	return browser->lines->pdata[index];
+}
+
+static unsigned int page_size(const struct browser *browser)
+{
+	return MAX(LINES - HEAD_ROWS - 1 - !!browser->notices->len, 1);
+}
+
+static void rebuild(struct browser *browser)
+{
+	struct level *level = browser->level;
+
+	g_clear_pointer(&browser->table, g_ptr_array_unref);
+	g_clear_pointer(&browser->lines, g_ptr_array_unref);
+	browser->lines = lines_new(browser->profile, &level->query);
+	browser->table = sheet_table(browser->profile, &level->query, browser->lines,
+				     &browser->style);
+	for (unsigned int i = 0; i < browser->lines->len && level->moved && !level->query.tree; i++) {
+		if (place_equal(&line_at(browser, i)->place, &level->selected))
+			level->cursor = i;
+	}
+	level->cursor = MIN(level->cursor, MAX(browser->lines->len, 1) - 1);
+}
+
+/* A long text runs on into the next row, so rows are drawn from the top down. */
+static void draw_row(int row, const char *text, attr_t look)
+{
+	if (move(row, 0) == ERR)
+		return;
+	clrtobot();
+	addstr(text);
+	mvchgat(row, 0, -1, look, 0, NULL);
+}
+
+static void draw_table_row(const struct browser *browser, int row, unsigned int index, attr_t look)
+{
+	const char *text = index < browser->table->len ? browser->table->pdata[index] : "";
+
+	for (unsigned int i = 0; i < browser->shift && *text; i++)
+		text = g_utf8_next_char(text);
+	draw_row(row, text, look);
+}
+
+/* The lines that were opened to get here. */
+static char *way_here(const struct browser *browser)
+{
+	const struct query *query = &browser->level->query;
+	g_autoptr(GString) way = g_string_new(browser->title);
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		g_autofree char *value = place_text(&query->within, key);
+
+		if (query->fixed & KEY_BIT(key))
+			g_string_append_printf(way, " > %s", value);
+	}
+	return text_terminal(way->str);
+}
+
+static void draw(struct browser *browser)
+{
+	struct level *level = browser->level;
+	g_autofree char *headline = sheet_headline(browser->profile, level->query.event);
+	g_autofree char *way = way_here(browser);
+	unsigned int page = page_size(browser);
+	const GPtrArray *notices = browser->notices;
+
+	level->first = MIN(level->first, MIN(level->cursor, MAX(browser->lines->len, page) - page));
+	if (level->cursor >= level->first + page)
+		level->first = level->cursor - page + 1;
+
+	draw_row(0, way, A_BOLD);
+	draw_row(1, headline, A_NORMAL);
+	draw_table_row(browser, 2, 0, A_UNDERLINE);
+	for (unsigned int i = level->first; i < level->first + page; i++)
+		draw_table_row(browser, HEAD_ROWS + i - level->first, i + 1,
+			       i == level->cursor && browser->lines->len ? A_REVERSE : A_NORMAL);
+	if (notices->len && LINES > HEAD_ROWS + 2)
+		draw_row(LINES - 2, notices->pdata[notices->len - 1], A_BOLD);
+	if (LINES > HEAD_ROWS + 1)
+		draw_row(LINES - 1, browser->profile->stacks ?
+			 "Enter open  Left back  Tab next event  c children/self  < > scroll  q quit" :
+			 "Enter open  Left back  Tab next event  < > scroll  q quit", A_DIM);
+	refresh();
+}
+
+void browser_show(struct browser *browser, const struct profile *profile, const char *title)
+{
+	if (!browser->screen)
+		browser->screen = screen_new();
+	browser->profile = profile;
+	g_free(browser->title);
+	browser->title = g_strdup(title);
+	rebuild(browser);
+	draw(browser);
+}
+
+static void move_cursor(struct browser *browser, s64 by)
+{
+	struct level *level = browser->level;
+
+	if (!browser->lines->len)
+		return;
+	level->cursor = CLAMP(level->cursor + by, 0, (s64)browser->lines->len - 1);
+	level->selected = line_at(browser, level->cursor)->place;
+	level->moved = true;
+}
+
+static void open_line(struct browser *browser)
+{
+	struct query query = browser->level->query;
+	struct level *level = browser->level;
+	unsigned int known = query.fixed | query.sort.set;
+
+	if (!browser->lines->len || query.tree ||
+	    (known & KEY_BIT(KEY_SYMBOL) && !browser->profile->stacks))
+		return;
+	move_cursor(browser, 0);
+
+	query.within = place_join(&query.within, &level->selected);
+	query.fixed = known;
+	query.sort = (struct sort){};
+	query.tree = known & KEY_BIT(KEY_SYMBOL);
+	if (query.tree)
+		query.limit = query.limit ?: TREE_LIMIT;
+	else
+		sort_add(&query.sort, known & KEY_BIT(KEY_DSO) ? KEY_SYMBOL : KEY_DSO);
+	*++browser->level = (struct level){ query };
+}
+
+/* For the keys that change how every level is ranked. */
+static void rerank(struct browser *browser, unsigned int event, bool by_self)
+{
+	for (struct level *level = browser->levels; level <= browser->level; level++) {
+		level->query.event = event % browser->profile->events.count;
+		level->query.by_self = by_self;
+	}
+}
+
+/* True if @key changes the lines. */
+static bool navigate(struct browser *browser, int key)
+{
+	const struct query *query = &browser->level->query;
+
+	switch (key) {
+	case '\n': case '\r': case KEY_ENTER: case KEY_RIGHT: case 'l':
+		open_line(browser);
+		return true;
+	case KEY_LEFT: case KEY_BACKSPACE: case CONTROL('h'): case 0177: case ESCAPE: case 'h':
+		browser->level -= browser->level > browser->levels;
+		return true;
+	case '\t':
+		rerank(browser, query->event + 1, query->by_self);
+		return true;
+	case KEY_BTAB:
+		rerank(browser, query->event + browser->profile->events.count - 1, query->by_self);
+		return true;
+	case 'c':
+		rerank(browser, query->event, !query->by_self);
+		return true;
+	}
+	return false;
+}
+
+static void scroll_by_key(struct browser *browser, int key)
+{
+	s64 page = page_size(browser);
+
+	if (key == KEY_UP || key == 'k' || key == KEY_DOWN || key == 'j')
+		move_cursor(browser, key == KEY_UP || key == 'k' ? -1 : 1);
+	else if (key == KEY_PPAGE || key == KEY_NPAGE || key == ' ')
+		move_cursor(browser, key == KEY_PPAGE ? -page : page);
+	else if (key == KEY_HOME || key == KEY_END)
+		move_cursor(browser, key == KEY_HOME ? -(s64)UINT32_MAX : UINT32_MAX);
+	else if (key == '>')
+		browser->shift += SIDEWAYS_STEP;
+	else if (key == '<' && browser->shift)
+		browser->shift -= SIDEWAYS_STEP;
+	else if (key == CONTROL('l'))
+		browser_distrust_screen(browser);
+}
+
+bool browser_input(struct browser *browser, bool wait)
+{
+	int key;
+
+	for (nodelay(stdscr, !wait); (key = getch()) != ERR; nodelay(stdscr, true)) {
+		if (key == 'q' || key == 'Q')
+			return false;
+		if (navigate(browser, key))
+			rebuild(browser);
+		else
+			scroll_by_key(browser, key);
+		draw(browser);
+	}
+	return !screen_hung_up(browser->screen);
+}

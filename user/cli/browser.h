@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A profile on the whole terminal. Enter opens a line's libraries, functions and calls. */
+#ifndef PMUSAMP_BROWSER_H
+#define PMUSAMP_BROWSER_H
+
+#include "view.h"
+
+struct browser;
+
+/* Leaves the terminal alone until the first browser_show(). It needs screen_possible(). */
+struct browser *browser_new(const struct view *view);
+
+/* Gives the terminal back, and prints the notices. */
+void browser_free(struct browser *browser);
+DEFINE_OWNED(browser)
+
+/* A symbols_notice_fn: the message is shown at the foot of the screen. */
+void browser_notice(const char *message, void *browser);
+
+/* Shows a finished profile, at the same place as the last. It is in use until the next. */
+void browser_show(struct browser *browser, const struct profile *profile, const char *title);
+
+/* Acts on the keys that were typed; with @wait, on one at least. False once it is to end. */
+bool browser_input(struct browser *browser, bool wait);
+
+/* Draws it all again next time, as something else may have written to the terminal. */
+void browser_distrust_screen(struct browser *browser);
+
+#endif

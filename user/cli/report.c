@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "browser.h"
+#include "cli.h"
+#include "screen.h"
+#include "text.h"
+#include "trace.h"
+#include "units.h"
+
+#define TREE_LIMIT 0.5
+
+enum report_format {
+	REPORT_TABLE,
+	REPORT_CSV = 0x100,
+	REPORT_FOLDED,
+};
+
+struct report {
+	struct view view;
+	const char *input;
+	const char *event;
+	enum report_format format;
+};
+
+static const struct argp_option options[] = {
+	{ "input", 'i', "FILE", 0, "The trace (pmusamp.data); - is standard input" },
+	{ "event", 'e', "EVENT", 0, "Rank the lines by this event, not by the first" },
+	{ "csv", REPORT_CSV, NULL, 0, "Print the table as CSV, with whole counts" },
+	{ "folded", REPORT_FOLDED, NULL, 0, "Print a line for each stack, for a flame graph" },
+	{}
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct report *report = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &report->view;
+		break;
+	case ARGP_KEY_ARG:
+	case 'i':
+		if (report->input)
+			argp_failure(state, EXIT_USAGE, 0,
+				     "'%s' is a second trace; 'pmusamp diff' compares two", arg);
+		report->input = arg;
+		break;
+	case 'e':
+		report->event = arg;
+		break;
+	case REPORT_CSV:
+	case REPORT_FOLDED:
+		if (report->format && (int)report->format != key)
+			argp_failure(state, EXIT_USAGE, 0, "--csv and --folded are two formats; give one");
+		report->format = key;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options, parse_option, "[FILE]",
+	"Show where the counts of a trace went.\v"
+	"An interval is charged to the place where it ended. On a terminal this is a browser: "
+	"Enter opens a command's libraries, then its functions.\n\n"
+	"Examples:\n"
+	"  pmusamp report\n"
+	"  pmusamp report --stdio --sort=comm,dso --show-total-period\n"
+	"  pmusamp report -i run.data --sort symbol -e instructions --csv\n"
+	"  pmusamp report --folded | flamegraph.pl > flames.svg",
+	(const struct argp_child[]){ { &view_argp }, {} },
+};
+
+static bool read_rows(struct rows *rows, struct profile *profile, GError **error)
+{
+	const struct row *row;
+	enum rows_step step;
+
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_ROW)
+			profile_add(profile, row);
+	}
+	profile_finish(profile);
+	return step == ROWS_END;
+}
+
+/* What bears on how far the shares can be trusted. */
+static void warn(const struct profile *profile, const struct outcome *outcome,
+		 struct browser *browser)
+{
+	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
+
+	if (outcome && outcome->failure)
+		g_ptr_array_add(messages, g_strconcat("the capture ended early: ", outcome->failure,
+						      NULL));
+	if (profile->dropped)
+		g_ptr_array_add(messages,
+				g_strdup_printf("%s rows were lost, and their counts stand under [lost]; record with a larger --ring-kb",
+						format_count(profile->dropped).text));
+	if (!profile->total->samples)
+		g_ptr_array_add(messages,
+				g_strdup("the trace has no samples, so no count has a place; record for longer, or at a shorter period"));
+	for (unsigned int i = 0; i < messages->len; i++) {
+		g_autofree char *message = text_terminal(messages->pdata[i]);
+
+		if (browser)
+			browser_notice(message, browser);
+		else
+			notice("%s", message);
+	}
+}
+
+static void print_header(const struct profile *profile)
+{
+	const struct capture_info *info = profile->info;
+	g_autofree char *command = info->command ? g_strjoinv(" ", info->command) : NULL;
+	g_autofree char *bytes = g_strdup_printf("%s samples%s%s, from the %s source%s",
+						 format_count(profile->total->samples).text,
+						 command ? " during " : "", command ?: "",
+						 info->source ?: "unknown",
+						 profile->flags & ROW_RAW ?
+						 "; the sampler's own work is counted too" : "");
+	g_autofree char *title = text_terminal(bytes);
+
+	printf("# %s\n#\n", title);
+	view_print(sheet_totals(profile), "# ");
+	putchar('\n');
+}
+
+static void print_table(const struct profile *profile, const struct query *query,
+			const struct sheet_style *style)
+{
+	g_autoptr(GPtrArray) lines = lines_new(profile, query);
+
+	view_print(sheet_table(profile, query, lines, style), "");
+}
+
+static void print(const struct report *report, const struct profile *profile)
+{
+	struct query query = report->view.query;
+	struct sheet_style style = report->view.style;
+	g_autoptr(GPtrArray) lines = NULL;
+
+	if (report->format != REPORT_TABLE) {
+		query.tree = report->format == REPORT_FOLDED;
+		lines = lines_new(profile, &query);
+		view_print(query.tree ? sheet_folded(&query, lines) : sheet_csv(profile, &query, lines),
+			   "");
+		return;
+	}
+	print_header(profile);
+	print_table(profile, &query, &style);
+	if (!profile->stacks)
+		return;
+	query.tree = true;
+	query.limit = query.limit ?: TREE_LIMIT;
+	style.narrow = true;
+	printf("\n# The call tree, down to %g%%\n\n", query.limit);
+	print_table(profile, &query, &style);
+}
+
+static bool show(struct report *report, struct feed *feed, GError **error)
+{
+	bool browse = !report->view.stdio && report->format == REPORT_TABLE && screen_possible();
+	struct view *view = &report->view;
+	OWNED(rows) *rows = rows_new(feed, view->raw);
+	OWNED(symbols) *symbols = NULL;
+	OWNED(profile) *profile = NULL;
+	OWNED(browser) *browser = NULL;
+	unsigned int keys;
+	int event = 0;
+
+	view_default_sort(view, browse);
+	keys = view_keys(view, browse || report->format == REPORT_FOLDED);
+	if (keys & CODE_KEYS)
+		symbols = symbols_new(rows);
+	profile = profile_new(feed->info, symbols, keys, keys & CODE_KEYS);
+	if (!profile->events.count)
+		return fail(error, ERROR_FAILED, "no event was counted in this trace; record again with -e");
+	if (report->event)
+		event = tallied_events_find(&profile->events, feed->info, report->event, error);
+	if (event < 0)
+		return false;
+	view->query.event = event;
+	if (report->format == REPORT_FOLDED && !profile->stacks)
+		notice("the trace has no callers, so each stack is one function; record with -g");
+	if (browse) {
+		browser = browser_new(view);
+		symbols_on_notice(symbols, browser_notice, browser);
+	}
+
+	trace_show_progress(feed);
+	if (!read_rows(rows, profile, error))
+		return false;
+	warn(profile, feed->outcome, browser);
+	if (!browser) {
+		print(report, profile);
+		return view_flush(error);
+	}
+	browser_show(browser, profile, report->input);
+	while (browser_input(browser, true))
+		;
+	return true;
+}
+
+int cmd_report(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	OWNED(feed) *feed = NULL;
+	struct report report = {};
+
+	argp_parse(&argp, argc, argv, 0, NULL, &report);
+	report.input = report.input ?: "pmusamp.data";
+	feed = trace_open(report.input, &error);
+	return feed && show(&report, feed, &error) ? EXIT_SUCCESS : cli_fail(error);
+}

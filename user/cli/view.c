@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "view.h"
+
+#include <stdio.h>
+
+#include "options.h"
+
+enum {
+	OPTION_STDIO = 0x400,
+	OPTION_TOTAL_PERIOD,
+	OPTION_LIMIT,
+	OPTION_CHILDREN,
+	OPTION_NO_CHILDREN,
+	OPTION_RAW,
+};
+
+static const struct argp_option options[] = {
+	{ "sort", 's', "KEYS", 0, "What a line stands for: comm, pid, tid, cpu, dso, symbol, mode" },
+	{ "stdio", OPTION_STDIO, NULL, 0, "Print a table, even on a terminal" },
+	{ "show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Give whole counts, not rounded ones" },
+	{ "show-nr-samples", 'n', NULL, 0, "Add a column for the number of samples" },
+	{ "percent-limit", OPTION_LIMIT, "PERCENT", 0, "Leave out lines with a smaller share" },
+	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Rank functions without what they call" },
+	{ "children", OPTION_CHILDREN, NULL, OPTION_HIDDEN },
+	{ "raw", OPTION_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
+	{}
+};
+
+static bool parse_percent(const char *text, double *percent, GError **error)
+{
+	/* Nothing up to 100 has a comma for thousands, so it is a decimal mark. */
+	g_autofree char *number = g_strdelimit(g_strdup(text), ",", '.');
+	char *end;
+
+	*percent = g_ascii_strtod(number, &end);
+	return (end != number && !end[strspn(end, " %")] && *percent >= 0 && *percent <= 100) ||
+	       fail(error, ERROR_USAGE, "'%s' is not a percentage from 0 to 100", text);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	g_autoptr(GError) error = NULL;
+	struct view *view = state->input;
+
+	switch (key) {
+	case 's':
+		sort_parse(&view->query.sort, arg, &error);
+		options_check(state, "--sort", error);
+		break;
+	case OPTION_STDIO:
+		view->stdio = true;
+		break;
+	case OPTION_TOTAL_PERIOD:
+		view->style.exact = true;
+		break;
+	case 'n':
+		view->style.samples = true;
+		break;
+	case OPTION_LIMIT:
+		parse_percent(arg, &view->query.limit, &error);
+		options_check(state, "--percent-limit", error);
+		break;
+	case OPTION_CHILDREN:
+	case OPTION_NO_CHILDREN:
+		view->query.by_self = key == OPTION_NO_CHILDREN;
+		break;
+	case OPTION_RAW:
+		view->raw = true;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp view_argp = { options, parse_option };
+
+void view_default_sort(struct view *view, bool browser)
+{
+	if (!view->query.sort.count)
+		sort_parse(&view->query.sort, browser ? "comm" : "comm,dso,symbol", NULL);
+}
+
+unsigned int view_keys(const struct view *view, bool browser)
+{
+	return view->query.sort.set | (browser ? CODE_KEYS : 0);
+}
+
+void view_print(GPtrArray *lines, const char *prefix)
+{
+	for (unsigned int i = 0; i < lines->len && !ferror(stdout); i++)
+		printf("%s%s\n", prefix, (char *)lines->pdata[i]);
+	g_ptr_array_unref(lines);
+}
+
+bool view_flush(GError **error)
+{
+	return (!fflush(stdout) && !ferror(stdout)) ||
+	       fail_errno(error, "cannot write to standard output");
+}

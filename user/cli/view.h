@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What report and top share: the options that shape a profile's table, and its printing. */
+#ifndef PMUSAMP_VIEW_H
+#define PMUSAMP_VIEW_H
+
+#include <argp.h>
+
+#include "profile/sheet.h"
+
+struct view {
+	struct query query;
+	struct sheet_style style;
+	bool stdio;
+	bool raw;
+};
+
+/* A child parser, whose input is a zeroed struct view. */
+extern const struct argp view_argp;
+
+/* With no --sort: the browser starts from commands, and a printed table has it all. */
+void view_default_sort(struct view *view, bool browser);
+
+/* The keys that a profile needs for @view. */
+unsigned int view_keys(const struct view *view, bool browser);
+
+/* Prints each of @lines after @prefix, and frees them. */
+void view_print(GPtrArray *lines, const char *prefix);
+
+/* Fails if anything that was printed could not be written. */
+bool view_flush(GError **error);
+
+#endif
