@@ -45,6 +45,12 @@ void proc_threads(u32 pid, GArray *tids)
 	append_numbered_entries(path, tids);
 }
 
+void proc_add_threads(const GArray *pids, GArray *tids)
+{
+	for (unsigned int i = 0; i < pids->len; i++)
+		proc_threads(g_array_index(pids, u32, i), tids);
+}
+
 GArray *proc_processes(void)
 {
 	GArray *pids = g_array_new(FALSE, FALSE, sizeof(u32));

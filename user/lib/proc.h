@@ -3,7 +3,14 @@
 #ifndef PMUSAMP_PROC_H
 #define PMUSAMP_PROC_H
 
+#include <sched.h>
+
 #include "base.h"
+
+/* For sched_setaffinity() and the CPU_*_S() macros, with its own size. */
+struct cpu_mask {
+	cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+};
 
 struct thread_status {
 	u32 pid;
@@ -17,6 +24,8 @@ bool proc_thread(u32 tid, struct thread_status *status);
 
 /* Appends the threads that the process has now. */
 void proc_threads(u32 pid, GArray *tids);
+/* Likewise for each of several. */
+void proc_add_threads(const GArray *pids, GArray *tids);
 /* Every process. */
 GArray *proc_processes(void);
 

@@ -29,6 +29,8 @@ struct request {
 	u64 interval_ns;
 	bool count_only;	/* with no trigger and no timer, take no samples */
 	bool multiplex;		/* more events than counters may take turns */
+	bool by_thread;		/* with @count_only: the threads are wanted apart */
+	bool by_cpu;		/* likewise the CPUs */
 
 	enum source_choice source;
 	bool callchains;

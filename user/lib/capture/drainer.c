@@ -12,15 +12,11 @@
 /* Three times the share of a busy neighbour, which is enough to keep up beside it. */
 #define NICE_BOOST 5
 
-struct cpus {
-	cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
-};
-
 struct drainer {
 	int signals;
 	/* As they were. */
 	sigset_t mask;
-	struct cpus affinity;
+	struct cpu_mask affinity;
 	int nice;
 	struct rlimit descriptors;
 };
@@ -86,13 +82,12 @@ int drainer_signal(struct drainer *drainer, bool *from_terminal)
 }
 
 /* Where the target's threads may run; everywhere if it is whole CPUs. */
-static void find_reach(const struct target *target, struct cpus *reach)
+static void find_reach(const struct target *target, struct cpu_mask *reach)
 {
 	g_autoptr(GArray) tids = g_array_copy(target->tids);
-	struct cpus allowed;
+	struct cpu_mask allowed;
 
-	for (unsigned int i = 0; i < target->pids->len; i++)
-		proc_threads(g_array_index(target->pids, u32, i), tids);
+	proc_add_threads(target->pids, tids);
 	memset(reach, tids->len ? 0 : 0xff, sizeof(*reach));
 	for (unsigned int i = 0; i < tids->len; i++)
 		if (!sched_getaffinity(g_array_index(tids, u32, i), sizeof(allowed), allowed.set))
@@ -101,7 +96,7 @@ static void find_reach(const struct target *target, struct cpus *reach)
 
 void drainer_step_aside(const struct drainer *drainer, const struct target *target)
 {
-	struct cpus reach, others = drainer->affinity;
+	struct cpu_mask reach, others = drainer->affinity;
 
 	find_reach(target, &reach);
 	for (unsigned int i = 0; i < target->cpus->len; i++) {

@@ -12,9 +12,9 @@ struct perf_ring {
 	struct perf_event_mmap_page *kpage;
 	const u8 *kdata;
 	size_t size;
-	u64 head;		/* where this pass ends */
+	u64 head;		/* as last seen */
 	u64 tail;
-	bool in_pass;
+	const struct perf_event_header *given;
 	u8 *joined;		/* a copy of a record that straddles the end */
 };
 
@@ -88,25 +88,37 @@ void perf_ring_free(struct perf_ring *ring)
 	g_free(ring);
 }
 
-const struct perf_event_header *perf_ring_next(struct perf_ring *ring)
+const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
 {
 	size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset;
 	const struct perf_event_header *record = (const void *)(ring->kdata + offset);
 
 	/* Acquire: the records up to the head are whole. */
-	if (!ring->in_pass)
+	if (ring->tail == ring->head)
 		ring->head = __atomic_load_n(&ring->kpage->data_head, __ATOMIC_ACQUIRE);
-	ring->in_pass = ring->tail != ring->head;
-	if (!ring->in_pass) {
-		/* Release: we have done reading before the kernel writes there again. */
-		__atomic_store_n(&ring->kpage->data_tail, ring->tail, __ATOMIC_RELEASE);
+	if (ring->tail == ring->head)
 		return NULL;
-	}
-	ring->tail += record->size;
 	if (record->size <= before_end)
 		return record;
 	ring->joined = g_realloc(ring->joined, record->size);
 	memcpy(ring->joined, record, before_end);
 	memcpy(ring->joined + before_end, ring->kdata, record->size - before_end);
 	return (const void *)ring->joined;
+}
+
+void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *record)
+{
+	ring->tail += record->size;
+	/* Release: we have done reading before the kernel writes there again. */
+	__atomic_store_n(&ring->kpage->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+const struct perf_event_header *perf_ring_next(struct perf_ring *ring)
+{
+	bool in_pass = ring->given;
+
+	if (in_pass)
+		perf_ring_consume(ring, ring->given);
+	ring->given = in_pass && ring->tail == ring->head ? NULL : perf_ring_peek(ring);
+	return ring->given;
 }

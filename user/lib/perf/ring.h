@@ -29,8 +29,12 @@ size_t perf_ring_allowance(unsigned int count);
 
 /*
  * The next record in one piece, valid until the next call. NULL ends a pass, which
- * holds what had been written when it began, and gives the room back to the kernel.
+ * holds what had been written when it began.
  */
 const struct perf_event_header *perf_ring_next(struct perf_ring *ring);
+
+/* In place of that, for a reader that merges rings: the oldest record or NULL, and its end. */
+const struct perf_event_header *perf_ring_peek(struct perf_ring *ring);
+void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *record);
 
 #endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns perf's samples, which hold running totals, into rows, which hold deltas. */
+#ifndef PMUSAMP_PERF_DECODE_H
+#define PMUSAMP_PERF_DECODE_H
+
+#include "perf/group.h"
+#include "perf/setup.h"
+#include "perf/threads.h"
+
+/* What every event that writes to a ring asks for, and what those that sample add. */
+#define RECORD_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_READ)
+#define SAMPLE_FORMAT	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* One CPU, and what its ring has said so far. */
+struct station {
+	u32 cpu;
+	u32 layout;
+	u64 last_ns;		/* the end of the last row, kept or not */
+	u32 running;		/* the last sample's thread, unless it was switched out */
+	u32 exiting;		/* the last thread to exit here */
+	bool closed;		/* the last row has been made */
+	struct grid grid;
+	/* Lost records: as the ring told, as the events told, and as rows have. */
+	u64 lost_told, lost_read, lost_given;
+	/* A sample at a new name waits for the record that says whether it was an exec. */
+	struct perf_event_header *renaming;
+};
+
+/* A thread that events were opened on. */
+struct root {
+	struct owner owner;
+	bool forked;		/* so its events may have counted others */
+	bool exited;
+	GPtrArray *posts;
+};
+
+/* The running totals at the last row of one set of counters. */
+struct mark {
+	u64 running_ns;
+	u64 lost_told;
+	bool throttling;
+	bool held;		/* no samples were taken for some time since */
+	u64 counts[];
+};
+
+/* The events of one CPU, or of one thread and its heirs on one CPU. */
+struct post {
+	struct station *station;
+	struct root *root;	/* NULL for a whole CPU */
+	struct group *tracker;	/* reports forks, exits and names, from before the start */
+	struct group *group;
+	struct group *totals;	/* with METHOD_FIRST_THREADS */
+	struct mark *sum;	/* of all its rows */
+	bool settled;
+};
+
+struct decoder {
+	const struct setup *setup;
+	struct emitter *emitter;
+	struct threads *threads;
+	GHashTable *origins;	/* by event id */
+	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
+	bool throttled;
+	bool stops_groups;	/* this kernel throttles a group whole, as from Linux 6.16 */
+	GError *failure;
+};
+
+void decoder_init(struct decoder *decoder, const struct setup *setup);
+void decoder_uninit(struct decoder *decoder);
+
+struct mark *mark_new(const struct decoder *decoder);
+
+/* Records with this @id are from @member of one of @post's groups. */
+void decoder_register(struct decoder *decoder, u64 id, struct post *post,
+		      const struct member *member);
+
+u64 record_time(const struct perf_event_header *record);
+
+/* Takes the records of all rings, in order of time. */
+void decode(struct decoder *decoder, struct station *station,
+	    const struct perf_event_header *record);
+
+/* Once a post's events have stopped: makes rows of what its samples did not hold. */
+void decoder_settle(struct decoder *decoder, struct post *post, u64 ns);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the perf source is to serve a request, and the two engines that carry it out. */
+#ifndef PMUSAMP_PERF_SETUP_H
+#define PMUSAMP_PERF_SETUP_H
+
+#include "perf/probe.h"
+#include "source.h"
+
+/* Where the groups of events are. */
+enum method {
+	METHOD_CPUS,		/* on the CPUs, and all their work is wanted */
+	METHOD_FILTERED,	/* on the CPUs, and only followed threads' rows are kept */
+	METHOD_THREADS,		/* on the threads; their children inherit them, if wanted */
+	METHOD_FIRST_THREADS,	/* on the threads, with a second group for children's totals */
+};
+
+struct setup {
+	const struct request *request;
+	const struct target *target;
+	struct capture_info *info;
+	struct abilities can;
+	struct plan *plan;
+	enum method method;
+	bool twins;		/* a second counter stands in for each trigger of the PMU */
+	bool multiplex;
+};
+
+/* The core type of a CPU, or -1 if it is offline on a hybrid machine. */
+int layout_of_cpu(u32 cpu);
+
+/* Whether the plan's counter @index is counted on a core type. */
+bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
+
+/* The target's living threads, each once, as struct owner. */
+GArray *setup_threads(const struct setup *setup);
+
+/* The error for when there is no place to open an event. */
+bool setup_fail_all_gone(const struct setup *setup, GError **error);
+
+/* Both take over @setup's plan. The first reads counters, and the second takes samples. */
+struct source *perf_counter_new(const struct setup *setup, GError **error);
+struct source *perf_sampler_new(const struct setup *setup, GError **error);
+
+#endif
