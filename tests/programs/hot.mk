@@ -16,4 +16,4 @@ $(HOT): tests/programs/hot.c
 	@echo "  CC      $@"
 	@$(CC) $(HOT_CFLAGS) -o $@ $<
 
-test-programs: $(HOT)
+lab-programs test-programs: $(HOT)

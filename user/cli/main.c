@@ -16,6 +16,7 @@ static const struct command {
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
 	{ "diff", cmd_diff, "show where two runs of one program differ" },
 	{ "report", cmd_report, "show where the counts of a trace went" },
+	{ "top", cmd_top, "show where the counts are going now" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 };
 

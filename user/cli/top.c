@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "browser.h"
+#include "capture.h"
+#include "cli.h"
+#include "options.h"
+#include "screen.h"
+#include "units.h"
+
+/* About 1,500 samples a second from a busy CPU, and none from an idle one. */
+#define CHEAP_PERIOD	2000000
+#define LEAST_REFRESH	(100 * NSEC_PER_MSEC)
+
+struct top {
+	struct view view;
+	u64 refresh_ns;
+	u64 entries;			/* in a printed table */
+
+	struct feed *feed;
+	struct symbols *symbols;
+	struct browser *browser;	/* NULL when tables are printed */
+	struct profile *filling;
+	struct profile *shown;
+	u64 began_ns;			/* when @filling did */
+	bool quit;
+};
+
+static const struct argp_option options[] = {
+	{ "refresh", 'd', "TIME", 0, "What each table covers (1s); a bare number is seconds" },
+	{ "entries", 'E', "N", 0, "The most lines in a printed table (20)" },
+	{}
+};
+
+static bool parse_refresh(const char *text, u64 *ns, GError **error)
+{
+	g_autofree char *seconds = g_strconcat(text, "s", NULL);
+	bool bare = !text[strspn(text, "0123456789., ")];
+
+	if (!(bare && parse_duration(seconds, ns, NULL)) && !parse_duration(text, ns, error))
+		return false;
+	return *ns >= LEAST_REFRESH ||
+	       fail(error, ERROR_USAGE, "'%s' is too short; give %s or more", text,
+		    format_duration(LEAST_REFRESH).text);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	g_autoptr(GError) error = NULL;
+	struct top *top = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &top->view;
+		break;
+	case 'd':
+		parse_refresh(arg, &top->refresh_ns, &error);
+		options_check(state, "-d", error);
+		break;
+	case 'E':
+		parse_count(arg, &top->entries, &error);
+		options_check(state, "-E", error);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options, parse_option, "[[--] COMMAND [ARG...]]",
+	"Show where the counts are going now, with each line's IPC and kernel share.\v"
+	"It samples every 2M cycles unless told otherwise. On a terminal this is report's browser; "
+	"anywhere else it prints a table at each refresh.\n\n"
+	"Examples:\n"
+	"  sudo pmusamp top\n"
+	"  sudo pmusamp top --sort dso,symbol -e +cache-misses\n"
+	"  pmusamp top -p 1234 -g\n"
+	"  sudo pmusamp top -d 10 --timeout 1min > top.log",
+	(const struct argp_child[]){ { &view_argp }, {} },
+};
+
+/* With no PMU, the source's own timer is cheap already. */
+static void choose_cheap_period(struct request *request)
+{
+	bool chosen = request->interval_ns || request->period_cycles;
+	unsigned int nr_core_types;
+
+	for_each_event(event, request->events)
+		chosen |= event->period || (event->kind == EVENT_TRACEPOINT &&
+					    event == (struct event *)request->events->data);
+	core_types(&nr_core_types);
+	if (!chosen && nr_core_types)
+		request->period_cycles = CHEAP_PERIOD;
+}
+
+static struct profile *empty_profile(const struct top *top)
+{
+	unsigned int keys = view_keys(&top->view, top->browser);
+
+	return profile_new(top->feed->info, top->symbols, keys, keys & CODE_KEYS);
+}
+
+static bool print(const struct top *top, u64 end_ns, GError **error)
+{
+	g_autoptr(GPtrArray) lines = lines_new(top->shown, &top->view.query);
+	g_autofree char *headline = sheet_headline(top->shown, 0);
+	u64 epoch_ns = top->feed->info->epoch_ns;
+
+	printf("# %.1f s to %.1f s: %s\n", (double)(top->began_ns - epoch_ns) / NSEC_PER_SEC,
+	       (double)(end_ns - epoch_ns) / NSEC_PER_SEC, headline);
+	g_ptr_array_set_size(lines, MIN(lines->len, top->entries));
+	view_print(sheet_table(top->shown, &top->view.query, lines, &top->view.style), "");
+	putchar('\n');
+	return view_flush(error);
+}
+
+/* Shows what has been counted up to @end_ns, and starts afresh. */
+static bool turn_over(struct top *top, u64 end_ns, GError **error)
+{
+	OWNED(profile) *old = top->shown;
+	g_autofree char *title = NULL;
+	bool ok = true;
+
+	end_ns = MAX(end_ns, top->began_ns);
+	profile_finish(top->filling);
+	top->shown = top->filling;
+	top->filling = empty_profile(top);
+	if (top->browser) {
+		title = g_strdup_printf("the last %.1f s", (double)(end_ns - top->began_ns) / NSEC_PER_SEC);
+		/* A command that we launched writes to the same terminal. */
+		if (top->feed->info->command)
+			browser_distrust_screen(top->browser);
+		browser_show(top->browser, top->shown, title);
+	} else {
+		ok = print(top, end_ns, error);
+	}
+	top->began_ns = end_ns;
+	return ok;
+}
+
+static bool at_pause(struct top *top, u64 now_ns, GError **error)
+{
+	if (top->quit)
+		return true;
+	if (now_ns > top->began_ns && now_ns - top->began_ns >= top->refresh_ns &&
+	    !turn_over(top, now_ns, error))
+		return false;
+	if (top->browser && !browser_input(top->browser, false)) {
+		top->quit = true;
+		g_clear_pointer(&top->browser, browser_free);
+		symbols_on_notice(top->symbols, NULL, NULL);
+		capture_stop(top->feed);
+	}
+	return true;
+}
+
+static bool follow(struct top *top, struct rows *rows, GError **error)
+{
+	const struct row *row;
+	enum rows_step step;
+
+	if (top->browser)
+		turn_over(top, top->began_ns, NULL);
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_ROW && !top->quit)
+			profile_add(top->filling, row);
+		else if (step == ROWS_PAUSE && !at_pause(top, rows_watermark(rows), error))
+			return false;
+	}
+	if (step == ROWS_ERROR)
+		return false;
+	if (top->quit || (top->browser && capture_interrupted(top->feed)))
+		return true;
+	/* A capture that ends by itself leaves its last table behind. */
+	g_clear_pointer(&top->browser, browser_free);
+	return top->began_ns >= top->feed->outcome->end_ns ||
+	       turn_over(top, top->feed->outcome->end_ns, error);
+}
+
+static bool run(struct top *top, GError **error)
+{
+	OWNED(rows) *rows = rows_new(top->feed, top->view.raw);
+	OWNED(symbols) *symbols = symbols_new(rows);
+	bool browse = !top->view.stdio && screen_possible(), ok;
+
+	view_default_sort(&top->view, browse);
+	if (browse) {
+		top->browser = browser_new(&top->view);
+		symbols_on_notice(symbols, browser_notice, top->browser);
+	}
+	top->symbols = symbols;
+	top->began_ns = top->feed->info->epoch_ns;
+	top->filling = empty_profile(top);
+	ok = follow(top, rows, error);
+	g_clear_pointer(&top->browser, browser_free);
+	g_clear_pointer(&top->shown, profile_free);
+	profile_free(top->filling);
+	return ok;
+}
+
+int cmd_top(int argc, char **argv)
+{
+	struct top top = { .refresh_ns = NSEC_PER_SEC, .entries = 20 };
+	OWNED(request) *request = request_new();
+	g_autoptr(GError) error = NULL;
+	OWNED(feed) *feed = NULL;
+
+	options_parse(&argp, &top, OPTIONS_ALL, request, argc, argv);
+	choose_cheap_period(request);
+	request->live = true;
+	request->mappings = true;
+	feed = capture_start(request, &error);
+	top.feed = feed;
+	if (!feed || !run(&top, &error))
+		return cli_fail(error);
+	/* A command that we cut short at a key has not failed. */
+	return top.quit && !feed->outcome->failure ? EXIT_SUCCESS : cli_status(feed->outcome);
+}
