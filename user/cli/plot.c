@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "cli.h"
+#include "export/filter.h"
+#include "filters.h"
 #include "plot/curves.h"
 #include "plot/picture.h"
 #include "text.h"
@@ -22,11 +24,11 @@ struct plot {
 	const char *title;
 	const char *size;
 	GString *list;
-	bool raw;
+	struct export_spec spec;	/* only its filter, and whether it is raw */
 };
 
 static const struct argp_option options[] = {
-	{ "input", 'i', "FILE", 0, "The trace (pmusamp.data); - is standard input" },
+	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "output", 'o', "FILE", 0, "Draw to a file that ends in " PICTURE_ENDINGS
 	  " (gnuplot's script), not on the terminal" },
 	{ "events", 'e', "LIST", 0, "What to draw, a panel each: ipc, cpi, kernel, an event, or "
@@ -43,6 +45,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	struct plot *plot = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &plot->spec.filter;
+		break;
 	case ARGP_KEY_ARG:
 	case 'i':
 		if (plot->input)
@@ -65,7 +70,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plot->size = arg;
 		break;
 	case KEY_RAW:
-		plot->raw = true;
+		plot->spec.raw = true;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -74,13 +79,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp argp = {
-	options, parse, "[FILE]",
+	options, parse, "[TRACE]",
 	"Draw IPC and the user/kernel split of a trace, or any event or ratio. The line is the "
 	"mean, and the band runs from the least interval to the most.\v"
 	"Examples:\n"
 	"  pmusamp plot\n"
 	"  pmusamp plot -o run.pdf --size 8.5x6 --title ''\n"
-	"  pmusamp plot -o misses.png -e +cache-misses/instructions -x instructions"
+	"  pmusamp plot -o misses.png -e +cache-misses/instructions -x instructions\n"
+	"  pmusamp plot --from 2s --to 2.01s --comm worker",
+	(const struct argp_child[]){ { &filters_argp }, {} },
 };
 
 static char *make_title(const struct plot *plot, const struct capture_info *info)
@@ -102,15 +109,12 @@ static char *make_title(const struct plot *plot, const struct capture_info *info
 static bool read_curves(const struct plot *plot, struct feed *feed, struct curves *curves,
 			GError **error)
 {
-	OWNED(rows) *rows = rows_new(feed, plot->raw);
-	const struct row *row;
-	enum rows_step step;
+	OWNED(rows) *rows = rows_new(feed, plot->spec.raw);
+	struct export_tally tally;
+	OWNED(writer) *filter = filter_new(feed->info, &plot->spec, &tally, curves_writer(curves));
 
-	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
-		if (step == ROWS_ROW)
-			curves_add(curves, row);
-	}
-	return step == ROWS_END;
+	trace_show_progress(feed);
+	return rows_write(rows, filter, error);
 }
 
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
@@ -121,7 +125,8 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 	struct chart *chart;
 	struct term axis;
 
-	if (!feed || !measures_parse(feed->info, plot->list->str, measures, error) ||
+	if (!feed || !export_check(feed->info, &plot->spec, error) ||
+	    !measures_parse(feed->info, plot->list->str, measures, error) ||
 	    !term_parse(feed->info, plot->over, &axis, error))
 		return NULL;
 	if (measures->len > MAX_PANELS || !measures->len) {
@@ -129,7 +134,6 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 		     MAX_PANELS, measures->len);
 		return NULL;
 	}
-	trace_show_progress(feed);
 	curves = curves_new(feed->info, &axis, measures, steps);
 	if (!read_curves(plot, feed, curves, error))
 		return NULL;
@@ -161,8 +165,11 @@ int cmd_plot(int argc, char **argv)
 	g_autoptr(GString) list = g_string_new(NULL);
 	struct plot plot = { .over = "time", .list = list };
 	g_autoptr(GError) error = NULL;
+	int status;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &plot);
-	plot.input = plot.input ?: "pmusamp.data";
-	return run(&plot, &error) ? EXIT_SUCCESS : cli_fail(error);
+	plot.input = plot.input ?: TRACE_DEFAULT_PATH;
+	status = run(&plot, &error) ? EXIT_SUCCESS : cli_fail(error);
+	filters_uninit(&plot.spec.filter);
+	return status;
 }

@@ -45,6 +45,7 @@ struct grid {
 };
 
 struct curves {
+	struct writer writer;
 	const struct capture_info *info;
 	struct term axis;
 	struct buckets buckets;
@@ -205,6 +206,24 @@ void curves_add(struct curves *curves, const struct row *row)
 				band_include(&bucket->bands[i], ratios[i], ratios[i]);
 		}
 	}
+}
+
+static bool write_row(struct writer *writer, const struct row *row, GError **error G_GNUC_UNUSED)
+{
+	curves_add(container_of(writer, struct curves, writer), row);
+	return true;
+}
+
+static bool write_end(struct writer *writer G_GNUC_UNUSED, u64 ns G_GNUC_UNUSED,
+		      GError **error G_GNUC_UNUSED)
+{
+	return true;
+}
+
+struct writer *curves_writer(struct curves *curves)
+{
+	curves->writer = (struct writer){ .row = write_row, .finish = write_end };
+	return &curves->writer;
 }
 
 /*

@@ -5,6 +5,7 @@
 
 #include "chart.h"
 #include "measure.h"
+#include "writer.h"
 
 struct curves;
 
@@ -19,6 +20,9 @@ void curves_free(struct curves *curves);
 DEFINE_OWNED(curves)
 
 void curves_add(struct curves *curves, const struct row *row);
+
+/* The same, for the end of a chain of writers. It belongs to @curves. */
+struct writer *curves_writer(struct curves *curves);
 
 /* The chart has no title yet. It fails if there is nothing to draw. */
 struct chart *curves_chart(const struct curves *curves, GError **error);

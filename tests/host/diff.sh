@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # run sets stdout and stderr
+
+# In b.data, the instructions from 40 to 50 million take four times as long.
+setup() {
+	plant a.data in=/none/first 4000x10000 in=/none/middle 1000x10000 in=/none/last 5000x10000
+	plant b.data in=/none/first 4000x10000 in=/none/middle 4000x2500 in=/none/last 5000x10000
+}
+
+test_the_slower_stretch_is_listed() {
+	assert_status 0 pmusamp diff a.data - <b.data
+	assert_matches '^cycles +100,000,000 +130,000,000 +\+30,000,000 +\+30\.0%$' "$stdout"
+	assert_matches '^ +40(\.0)?M +50(\.0)?M .* \+(29,9|30,0)[0-9,]+ +\+(29[0-9]|300)\..% +middle$' "$stdout"
+	assert_equal 1 "$(grep -cE '^ +[0-9.]+M' <<<"$stdout")" "the number of stretches"
+	assert_no_match 'different work|is raw' "$stderr"
+	assert_status 0 pmusamp diff b.data a.data
+	assert_matches ' -7[45]\..% +middle$' "$stdout"
+	assert_status 0 pmusamp diff a.data a.data
+	assert_matches '^No stretch stands out' "$stdout"
+}
+
+test_the_table_sums_to_the_totals() {
+	assert_status 0 pmusamp diff a.data b.data -o table.CSV
+	assert_equal "100000000 130000000 30000000 30000000" \
+		"$(awk -F, 'NR > 1 { a += $3; b += $4; c += $5 } END { print a, b, c, $6 }' table.CSV)"
+	assert_equal "symbol_b first middle last" "$(cut -d, -f8 table.CSV | uniq | xargs)"
+	assert_status 0 pmusamp diff a.data b.data -o -
+	assert_equal "$(<table.CSV)" "$stdout"
+}
+
+test_unlike_runs_get_warnings() {
+	plant more.data 12000x10000
+	assert_status 0 pmusamp diff a.data more.data
+	assert_matches 'different work \(100,000,000 and 120,000,000 user' "$stderr"
+	assert_matches '\(A had ended\)$' "$stdout"
+	plant raw.data raw 10000x10000
+	assert_status 0 pmusamp diff a.data raw.data
+	assert_matches 'raw\.data is raw and a\.data is corrected' "$stderr"
+	assert_status 0 pmusamp diff --raw a.data raw.data
+	assert_no_match 'is raw' "$stderr"
+}
+
+test_a_stretch_with_lost_rows_says_so() {
+	plant lost.data 4000x10000 lost 4000x2500 5000x10000
+	assert_status 0 pmusamp diff a.data lost.data
+	assert_matches '\(lost\)$' "$stdout"
+}
+
+# shellcheck disable=SC2016 # none of it is to be expanded
+test_hostile_names_stay_text() {
+	local file='`touch ran`"<&.data'
+
+	plant "$file" 4000x10000 in=$'/none/=a,"b\e[2J' 4000x2500 in=/none/last 5000x10000
+	assert_status 0 pmusamp diff a.data "$file" -o a.svg --title '`touch ran`'
+	assert_matches '=a,"b\\x1b\[2J$' "$stdout"
+	assert_no_match $'\e' "$stdout$stderr"
+	assert_matches 'B: `touch ran`"&lt;&amp;\.data' "$(<a.svg)"
+	assert_matches 'B slower' "$(<a.svg)"
+	assert_status 0 pmusamp diff a.data "$file" -o -
+	assert_matches ",\"'=a,\"\"b\\\\x1b\\[2J\"," "$stdout"
+	[[ ! -e ran ]] || fail "text was run as a command"
+}
+
+test_wrong_calls_name_the_cure() {
+	assert_status 2 pmusamp diff a.data
+	assert_status 2 pmusamp diff - -
+	assert_status 2 pmusamp diff a.data b.data -o table.xls
+	assert_matches 'end its name in \.csv, \.png' "$stderr"
+	plant idle.data 10x0
+	assert_status 1 pmusamp diff a.data idle.data
+	assert_matches 'idle\.data has no user instructions' "$stderr"
+}
