@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154 # run sets stdout and stderr
 
-# events FILE: decodes it with protoc, and prints "TRACK|MICROSECONDS|VALUE" for each counter's
+# decode FILE: runs protoc, and prints "TRACK|MICROSECONDS|VALUE" for each counter's
 # value and "TRACK|FROM-TO|NAME ARGUMENT..." for each slice. It fails on what Perfetto would
 # drop: an unknown track, an event of the wrong kind for its track, or slices that overlap.
-events() {
+decode() {
 	protoc -I "$TOP/tests/host" --decode=Trace perfetto.proto <"$1" | awk '
 		function die(why) { print why " at line " NR >"/dev/stderr"; exit 1 }
 		{ value = $0; sub(/^[^:]*: "?/, "", value); sub(/"$/, "", value) }
@@ -45,7 +45,7 @@ test_counters_and_slices_are_as_planted() {
 	plant a.data 99x20000 switch 1x20000 thread=0,101,worker 100x5000+2500 sleep=1000000 \
 		thread=1,100,main 50x10000 throttled 30x10000 lost 20x10000
 	assert_status 0 pmusamp export a.data -o a.pftrace
-	events a.pftrace >events
+	decode a.pftrace >events
 	assert_equal '0|2;1000|0.5;2000|0' "$(on 'CPU 0/IPC')"
 	assert_equal '0|0;1000|25;2000|0' "$(on "CPU 0/Kernel\\'s share of cycles (%)")"
 	assert_equal '3000|1000000000;4000|0' "$(on 'CPU 1/instructions:u per second')"
@@ -58,14 +58,14 @@ test_counters_and_slices_are_as_planted() {
 test_bins_are_kept_as_they_are() {
 	plant a.data 2x10000 2x30000 2x20000
 	pmusamp export a.data --format perfetto --bin 20us --by cpu >a.bin
-	events a.bin >events
+	decode a.bin >events
 	assert_equal '0|1;20|3;40|2;60|0' "$(on 'CPU 0/IPC')"
 }
 
 test_a_busy_trace_is_sound_and_small() {
 	mktrace 200k busy.data
 	assert_status 0 pmusamp export busy.data -o busy.pftrace
-	events busy.pftrace >events
+	decode busy.pftrace >events
 	assert_equal "$(pmusamp export busy.data --fields instructions_u | awk '{ n += $1 } END { printf "%.0f", n }')" \
 		"$(awk '/Threads\|/ { n += $(NF - 1) } END { printf "%.0f", n }' events)" "the instructions"
 	assert_at_most $((200000 * 10)) "$(stat -c %s busy.pftrace)" "the size"
@@ -74,6 +74,6 @@ test_a_busy_trace_is_sound_and_small() {
 test_a_hostile_name_is_valid_text() {
 	plant a.data thread=0,100,$'a"\n\xff' 1x10000
 	assert_status 0 pmusamp export a.data -o a.pftrace
-	events a.pftrace >events
+	decode a.pftrace >events
 	assert_matches '^0-10\|a\\"\\n\\\\xff ' "$(on 'CPU 0/Threads')"
 }

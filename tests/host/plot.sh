@@ -76,7 +76,7 @@ test_filters_pick_rows() {
 	assert_matches 'no rows to plot' "$stderr"
 }
 
-# shellcheck disable=SC2016 # none of it is to be expanded
+# shellcheck disable=SC1003,SC2016 # none of it is to be expanded
 test_hostile_titles_and_names_stay_text() {
 	local title titles=('`touch ran`' '"; system "touch ran"; "' "'; system 'touch ran'; '"
 		'@x a_b^c {/Bold d} \n \' '<b>&amp; &#x41; &#x %s' '$curve0_0 é # 日本')

@@ -27,8 +27,7 @@
 /* Okabe and Ito's colours, which readers with any colour vision tell apart. */
 #define BLUE		"0072b2"
 #define PALE_BLUE	"a5cde4"
-#define SKY		"8ec4e6"
-#define PALE_SKY	"d3e7f4"
+#define SKY		"cbe3f2"
 #define ORANGE		"e69f00"
 #define VERMILION	"d55e00"
 #define GREEN		"009e73"
@@ -299,7 +298,7 @@ static void say_keys(struct script *script, unsigned int index)
 	} else if (panel->style == PANEL_SPLIT) {
 		say_key(script, "user", SKY, AREA_SWATCH);
 		say_key(script, "kernel", ORANGE, AREA_SWATCH);
-		say_key(script, "kernel's peak", PALE_SKY, AREA_SWATCH);
+		say_key(script, "kernel's peak", VERMILION, LINE_SWATCH);
 	}
 	for (unsigned int c = 0; c < panel->nr_curves; c++) {
 		if (panel->names[c])
@@ -331,6 +330,7 @@ static void say_line(struct script *script, unsigned int index, unsigned int cur
 /* A band's edges are drawn as lines too, since a spike may be thinner than a pixel. */
 static void say_plot(struct script *script, unsigned int index)
 {
+	static const double dot_sizes[] = { [MEDIUM_PNG] = 0.5, [MEDIUM_SVG] = 0.2, [MEDIUM_PDF] = 0.15 };
 	const struct panel *panel = &script->chart->panels[index];
 
 	say(script, "plot");
@@ -343,9 +343,11 @@ static void say_plot(struct script *script, unsigned int index)
 		break;
 	case PANEL_SPLIT:
 		say_area(script, index, "(0):(100)", SKY);
-		say_area(script, index, "(0):4", PALE_SKY);
-		say_line(script, index, 0, 4, PALE_SKY, 0.3);
 		say_area(script, index, "(0):2", ORANGE);
+		/* Each timer tick is a peak, so a band would hide the user's share. */
+		say(script, " \\\n\t$curve%u_0 every 2 using 1:($4 > $2 + 1 ? $4 : NaN)", index);
+		say(script, " with points pt 7 ps %g lc rgb '#" VERMILION "',",
+		    dot_sizes[script->canvas.medium]);
 		break;
 	case PANEL_LINES:
 		/* Where two agree, the first shows around the second. */
