@@ -229,16 +229,22 @@ static void sit_out_delay(struct capture *capture)
 		notice("the capture ended before its delay did, so nothing was counted");
 }
 
+static void announce(const struct capture *capture)
+{
+	g_autofree char *description = describe_capture(capture->info);
+
+	notice("%s", description);
+	for (const char *const *caveat = capture->source->caveats; caveat && *caveat; caveat++)
+		notice("%s", *caveat);
+}
+
 static bool start(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
 	struct capture_info *info = capture->info;
 
-	if (!request->quiet) {
-		g_autofree char *description = describe_capture(info);
-
-		notice("%s", description);
-	}
+	if (!request->quiet)
+		announce(capture);
 	if (request->delay_ns) {
 		if (capture->launch)
 			launch_release(capture->launch);

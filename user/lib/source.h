@@ -20,6 +20,8 @@ struct source {
 	int fd;
 	/* Set once the source has stopped by itself. */
 	bool ended;
+	/* What this source leaves out here, to be told at the start. May be NULL. */
+	const char *const *caveats;
 
 	/*
 	 * Starts counting, and sets the description's epoch. This is called

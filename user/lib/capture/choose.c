@@ -30,6 +30,18 @@ static bool perf_might_serve(const struct request *request, const GError *refusa
 	       (refusal->code == ERROR_NO_ROOM && request->multiplex);
 }
 
+/* It samples the PMU's events, and nothing else. */
+static bool module_would_help(const struct request *request)
+{
+	unsigned int nr_pmus;
+
+	for_each_event(event, request->events)
+		if (event->kind != EVENT_HARDWARE)
+			return false;
+	core_types(&nr_pmus);
+	return nr_pmus && !request->count_only;
+}
+
 static struct source *fall_back(const struct request *request, const struct target *target,
 				struct capture_info **info, const GError *refusal, GError **error)
 {
@@ -44,7 +56,7 @@ static struct source *fall_back(const struct request *request, const struct targ
 	if (!source || request->quiet)
 		return source;
 	notice("taking the perf source: %s", refusal->message);
-	if (!request->count_only || (*info)->interval_ns)
+	if (module_would_help(request))
 		notice("the module samples at less cost, is not throttled, and keeps its own work out of the counts");
 	return source;
 }

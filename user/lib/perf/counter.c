@@ -315,6 +315,7 @@ struct source *perf_counter_new(const struct setup *setup, GError **error)
 
 	counter->source = (struct source){
 		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+		.caveats = counter->setup.caveats,
 		.start = counter_start,
 		.next = counter_next,
 		.stop = counter_stop,

@@ -217,7 +217,7 @@ static void deliver(struct decoder *decoder, struct post *post, struct thread *t
 	struct owner idle = {};
 
 	if (method == METHOD_FILTERED && row->reason != PMUSAMP_REASON_LOST &&
-	    !(thread && thread->followed))
+	    !(thread && thread->followed && !thread->gone))
 		return;
 	row->owner = thread ? &thread->owner : &no_owner;
 	if (!tid && decoder->sees_all) {
@@ -277,14 +277,14 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
 
-	if (!mark || post->settled || station->closed)
+	if (!mark || post->settled)
 		return;
 	for (unsigned int i = 0; i < MIN(sample->nr, recipe->nr_members); i++)
 		if (recipe->members[i].counter >= 0)
 			now.counts[recipe->members[i].counter] = sample->values[i];
 	if (reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER)
 		locate(sample, origin->member, callers, &row);
-	if (reason == PMUSAMP_REASON_SWITCH && thread && thread->exited)
+	if (reason == PMUSAMP_REASON_SWITCH && thread && thread->exited && !thread->gone)
 		row.reason = PMUSAMP_REASON_EXIT;
 	set_length(station, post, tid, advance(decoder, post, mark, &now, &row), &row);
 	station->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
@@ -295,6 +295,8 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		deliver(decoder, post, NULL, PMUSAMP_NO_ID, &row);
 	else
 		deliver(decoder, post, thread, tid, &row);
+	if (thread && row.reason == PMUSAMP_REASON_EXIT)
+		thread->gone = true;
 }
 
 static void on_sample(struct decoder *decoder, struct station *station,
@@ -359,10 +361,11 @@ static void on_end(struct decoder *decoder, struct station *station, const struc
 	struct root *root = post->root;
 
 	station->exiting = record->tid;
-	if (root && root->owner.tid == record->tid) {
-		root->exited = true;
+	if (root && root->owner.tid == record->tid && !root->exit_station) {
+		root->exit_station = station;
+		root->exit_ns = record_time(&record->header);
 		for (unsigned int i = 0; !root->forked && i < root->posts->len; i++)
-			decoder_settle(decoder, root->posts->pdata[i], record_time(&record->header));
+			decoder_settle(decoder, root->posts->pdata[i], root->exit_ns);
 	}
 	if (thread)
 		threads_exit(decoder->threads, thread);
@@ -390,7 +393,7 @@ void decode(struct decoder *decoder, struct station *station,
 		station->lost_told += ((const struct loss_record *)record)->count;
 		g_clear_pointer(&station->renaming, g_free);
 	}
-	if (!origin)
+	if (!origin || station->closed)
 		return;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
@@ -416,27 +419,29 @@ void decode(struct decoder *decoder, struct station *station,
 static void settle_group(struct decoder *decoder, struct post *post, const struct group *group,
 			 u32 tid, u64 ns)
 {
+	struct emission row = { .end_ns = ns, .reason = PMUSAMP_REASON_STOP };
 	struct station *station = post->station;
-	bool exited = post->root && post->root->exited;
-	struct emission row = {
-		.end_ns = ns,
-		.reason = exited ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_STOP,
-	};
+	const struct root *root = post->root;
 	struct reading now = {};
 	u64 ran, any = 0;
 
+	/* The thread had left its other CPUs before it exited. */
+	if (root && root->exit_station && tid == root->owner.tid) {
+		row.reason = root->exit_station == station ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH;
+		row.end_ns = root->exit_ns - (root->exit_station != station);
+	}
 	if (!group_read(group, &now, decoder->failure ? NULL : &decoder->failure))
 		return;
 	station->lost_read += now.lost;
 	ran = advance(decoder, post, post->sum, &now, &row);
 	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++)
 		any |= row.counts[i];
-	if (post->root && !any && !ran)
+	if (root && !any && !ran)
 		return;
 	/* Heirs keep marks of their own, which have seen to the losses so far. */
 	if (group->recipe->inherit)
 		post->sum->lost_told = station->lost_given;
-	if (absorb_losses(station, post->sum, &row) && !post->root)
+	if (absorb_losses(station, post->sum, &row) && !root)
 		tid = PMUSAMP_NO_ID;
 	set_length(station, post, tid, ran, &row);
 	deliver(decoder, post, threads_find(decoder->threads, tid), tid, &row);

@@ -31,7 +31,8 @@ struct station {
 struct root {
 	struct owner owner;
 	bool forked;		/* so its events may have counted others */
-	bool exited;
+	const struct station *exit_station;	/* NULL while it lives */
+	u64 exit_ns;
 	GPtrArray *posts;
 };
 

@@ -12,7 +12,9 @@
 
 /* A fifth of a second at perf's default limit on the rate. */
 #define RING_SIZE		(2 << 20)
-#define LAST_SAMPLE_NS		10000
+/* The timer of the last sample idles until then, as a member enabled late may not run. */
+#define IDLE_TIMER_NS		(365 * 86400 * NSEC_PER_SEC)
+#define LAST_SAMPLE_NS		50000
 #define LAST_SAMPLE_WAIT_US	200
 
 static bool on_threads(const struct setup *setup)
@@ -105,8 +107,7 @@ static struct recipe *group_recipe(const struct setup *setup, u32 layout)
 		add_renames(setup, recipe);
 	}
 	if (!on_threads(setup))
-		add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP,
-			    LAST_SAMPLE_NS)->attr.disabled = true;
+		add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP, IDLE_TIMER_NS);
 	add_counters(setup, recipe, add_triggers(setup, recipe));
 	return recipe;
 }
@@ -363,7 +364,7 @@ void posts_sample_last(const struct posts *posts)
 
 		for (unsigned int j = 0; j < group->nr_fds; j++)
 			if (group->recipe->members[j].role == ROLE_STOP)
-				ioctl(group->fds[j], PERF_EVENT_IOC_REFRESH, 1);
+				ioctl(group->fds[j], PERF_EVENT_IOC_PERIOD, &(u64){ LAST_SAMPLE_NS });
 	}
 	g_usleep(LAST_SAMPLE_WAIT_US);
 }

@@ -158,6 +158,7 @@ struct source *perf_sampler_new(const struct setup *setup, GError **error)
 	}
 	sampler->source = (struct source){
 		.fd = sampler->posts.epoll,
+		.caveats = sampler->setup.caveats,
 		.start = sampler_start,
 		.next = sampler_next,
 		.stop = sampler_stop,

@@ -185,24 +185,28 @@ static bool find_room(struct setup *setup, GError **error)
 	return true;
 }
 
-static void say_what_is_missing(const struct setup *setup)
+static bool wants_hardware(const struct request *request)
 {
-	const struct request *request = setup->request;
+	for_each_event(event, request->events)
+		if (event->kind == EVENT_HARDWARE)
+			return true;
+	return false;
+}
 
-	for (unsigned int i = 0; !has_pmu() && i < request->events->len; i++) {
-		if (g_array_index(request->events, struct event, i).kind == EVENT_HARDWARE) {
-			notice("this machine has no PMU, as is usual in a virtual machine, so only software events are counted");
-			break;
-		}
-	}
+static void list_caveats(struct setup *setup)
+{
+	const char **next = setup->caveats;
+
+	if (!has_pmu() && wants_hardware(setup->request))
+		*next++ = "this machine has no PMU, as is usual in a virtual machine, so only software events are counted";
 	if (!setup->can.kernel)
-		notice("counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1");
+		*next++ = "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1";
 	if (setup->method == METHOD_FIRST_THREADS)
-		notice("new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12");
-	if (request->by_thread && !takes_samples(setup))
-		notice("%s, so %s", setup->multiplex ? "the counters take turns" : "this is not root",
-		       setup->info->whole_cpus ? "threads are not told apart" :
-						 "new threads and children are counted with their parent");
+		*next = "new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12";
+	else if (setup->request->by_thread && setup->multiplex && setup->method == METHOD_CPUS)
+		*next = "threads are not told apart while counters take turns; count fewer events";
+	else if (setup->request->by_thread && !takes_samples(setup) && setup->target->inherit)
+		*next = "new threads and children are counted with their parent; to tell them apart, run as root, with events that fit the counters";
 }
 
 static bool decide(struct setup *setup, GError **error)
@@ -221,7 +225,6 @@ struct source *perf_source_new(const struct request *request, const struct targe
 			       struct capture_info *info, GError **error)
 {
 	struct setup setup = { .request = request, .target = target, .info = info };
-	struct source *source;
 
 	if (!decide(&setup, error)) {
 		g_clear_pointer(&setup.plan, plan_free);
@@ -230,9 +233,6 @@ struct source *perf_source_new(const struct request *request, const struct targe
 	g_free(info->source);
 	info->source = g_strdup("perf");
 	info->calibrated = false;
-	source = takes_samples(&setup) ? perf_sampler_new(&setup, error) :
-					 perf_counter_new(&setup, error);
-	if (source && !request->quiet)
-		say_what_is_missing(&setup);
-	return source;
+	list_caveats(&setup);
+	return takes_samples(&setup) ? perf_sampler_new(&setup, error) : perf_counter_new(&setup, error);
 }

@@ -23,6 +23,7 @@ struct setup {
 	enum method method;
 	bool twins;		/* a second counter stands in for each trigger of the PMU */
 	bool multiplex;
+	const char *caveats[4];	/* ends at a NULL */
 };
 
 /* The core type of a CPU, or -1 if it is offline on a hybrid machine. */

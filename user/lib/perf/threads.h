@@ -16,6 +16,7 @@ struct thread {
 	bool followed;
 	bool awaits_exec;	/* and is followed from then on */
 	bool exited;
+	bool gone;		/* its exit has had its row */
 	struct grid grid;
 	GHashTable *marks;	/* the decoder's, freed with g_free() */
 };
