@@ -126,7 +126,8 @@ enum pmusamp_attr {
 
 enum pmusamp_layout_attr {
 	PMUSAMP_LAYOUT_A_UNSPEC,
-	PMUSAMP_LAYOUT_A_CPU,		/* u32: any online CPU of the core type */
+	PMUSAMP_LAYOUT_A_ID,		/* u32: below PMUSAMP_MAX_LAYOUTS; 0 if absent */
+	PMUSAMP_LAYOUT_A_CPU,		/* u32: an online one of CPUS, of the core type */
 	PMUSAMP_LAYOUT_A_EVENT,		/* nest, repeated: enum pmusamp_event_attr */
 	PMUSAMP_LAYOUT_A_COST_NS,	/* u32: a whole sample, for the governor */
 	__PMUSAMP_LAYOUT_A_MAX,
@@ -261,7 +262,7 @@ enum pmusamp_reason {
 /* Tick t is at ns + ((t - ticks) * mult >> 32) on CLOCK_MONOTONIC; t - ticks is signed. */
 struct pmusamp_clock {
 	struct pmusamp_header header;
-	__u32 layout;		/* this CPU's core type */
+	__u32 layout;		/* the ID of this CPU's layout */
 	__u64 ticks;
 	__u64 ns;
 	__u64 mult;

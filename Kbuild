@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := pmusamp.o
+pmusamp-y := $(addprefix module/,main.o device.o netlink.o config.o capture.o system.o cpu.o claim.o layout.o \
+	pmu.o quirks.o sampler.o pmi.o timer.o watch.o governor.o tasks.o threads.o \
+	stream.o buffer.o)
+
+ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# Distributions backport freely, so the headers are asked what they have.
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) \
+	$(KBUILD_CFLAGS) -DMODULE -DKBUILD_MODNAME='"probe"' -DKBUILD_BASENAME='"probe"' > $@
+
+$(obj)/module/probed.h: $(src)/module/probe.sh $(objtree)/include/generated/utsrelease.h FORCE
+	$(call if_changed,probe)
+
+targets += module/probed.h
+$(addprefix $(obj)/,$(pmusamp-y)): $(obj)/module/probed.h
+$(foreach object,$(pmusamp-y),$(eval CFLAGS_$(object) += -include $(src)/module/compat.h))

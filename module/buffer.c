@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "buffer.h"
+
+/* The rings of all open files, which together may take a quarter of RAM. */
+static atomic_long_t pages_in_use;
+
+static long nr_pages(const struct cpumask *cpus, size_t size)
+{
+	return cpumask_weight(cpus) * (1 + size / PAGE_SIZE);
+}
+
+/* Not marked hard: on PREEMPT_RT, waking a wait queue takes a sleeping lock. */
+static void wake_readers(struct irq_work *work)
+{
+	wake_up_interruptible_all(container_of(work, struct pmusamp_buffer, wake)->readers);
+}
+
+struct pmusamp_buffers *pmusamp_buffers_alloc(const struct cpumask *cpus, size_t size,
+					      wait_queue_head_t *readers)
+{
+	struct pmusamp_buffers *buffers;
+	unsigned int cpu;
+	int err = -E2BIG;
+
+	buffers = kvzalloc(struct_size(buffers, of, nr_cpu_ids), GFP_KERNEL);
+	if (!buffers)
+		return ERR_PTR(-ENOMEM);
+	cpumask_copy(&buffers->cpus, cpus);
+	buffers->size = size;
+	if (atomic_long_add_return(nr_pages(cpus, size), &pages_in_use) > totalram_pages() / 4)
+		goto err_free;
+
+	err = -ENOMEM;
+	for_each_cpu(cpu, cpus) {
+		struct pmusamp_buffer *buffer = &buffers->of[cpu];
+
+		buffer->shared = vzalloc_node(PAGE_SIZE + size, cpu_to_node(cpu));
+		if (!buffer->shared)
+			goto err_free;
+		buffer->data = (void *)buffer->shared + PAGE_SIZE;
+		buffer->size = size;
+		buffer->readers = readers;
+		init_irq_work(&buffer->wake, wake_readers);
+	}
+	return buffers;
+
+err_free:
+	pmusamp_buffers_free(buffers);
+	return ERR_PTR(err);
+}
+
+void pmusamp_buffers_free(struct pmusamp_buffers *buffers)
+{
+	unsigned int cpu;
+
+	if (!buffers)
+		return;
+	for_each_cpu(cpu, &buffers->cpus) {
+		if (!buffers->of[cpu].shared)
+			break;
+		irq_work_sync(&buffers->of[cpu].wake);
+		vfree(buffers->of[cpu].shared);
+	}
+	atomic_long_sub(nr_pages(&buffers->cpus, buffers->size), &pages_in_use);
+	kvfree(buffers);
+}
+
+/* A mapping holds the file, and so the memory under it. */
+int pmusamp_buffers_mmap(const struct pmusamp_buffers *buffers, struct vm_area_struct *vma)
+{
+	unsigned long pages = 1 + buffers->size / PAGE_SIZE;
+	unsigned long cpu = vma->vm_pgoff / pages;
+	unsigned long offset;
+	int err = 0;
+
+	if (!(vma->vm_flags & VM_SHARED) || vma_pages(vma) != pages || vma->vm_pgoff % pages)
+		return -EINVAL;
+	if (cpu >= nr_cpu_ids || !cpumask_test_cpu(cpu, &buffers->cpus))
+		return -ENXIO;
+
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	for (offset = 0; offset < pages * PAGE_SIZE && !err; offset += PAGE_SIZE) {
+		err = vm_insert_page(vma, vma->vm_start + offset,
+				     vmalloc_to_page((void *)buffers->of[cpu].shared + offset));
+		cond_resched();
+	}
+	return err;
+}
+
+bool pmusamp_buffers_readable(const struct pmusamp_buffers *buffers)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &buffers->cpus) {
+		const struct pmusamp_buffer *buffer = &buffers->of[cpu];
+
+		if (READ_ONCE(buffer->shared->head) - READ_ONCE(buffer->shared->tail) >=
+		    pmusamp_buffer_threshold(buffer))
+			return true;
+	}
+	return false;
+}

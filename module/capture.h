@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A capture: one open file of the device. From configure to stop it owns the PMU. */
+#ifndef PMUSAMP_CAPTURE_H
+#define PMUSAMP_CAPTURE_H
+
+#include <linux/workqueue.h>
+
+#include "sampler.h"
+
+struct pmusamp_capture {
+	/* Set once, and read by mmap and poll without the lock. */
+	struct pmusamp_buffers *buffers;
+	wait_queue_head_t readers;
+	bool ended;
+
+	raw_spinlock_t cause_lock; /* @cause, which any context but NMI may set */
+	struct pmusamp_cause cause;
+	struct work_struct abort_work;
+
+	/* From configure to stop. */
+	struct pmusamp_config *config;
+	struct pmusamp_sampler **samplers;	/* by CPU number */
+	struct pmusamp_threads *threads;	/* NULL when whole CPUs are counted */
+	struct pid_namespace *ns;
+	struct pmusamp_pmu claimed;
+	struct pid *owner;
+	char comm[TASK_COMM_LEN];
+	bool kernel_ips;
+	u64 epoch;				/* 0 until it starts */
+};
+
+struct pmusamp_capture *pmusamp_capture_alloc(void);
+void pmusamp_capture_free(struct pmusamp_capture *capture);
+
+/* Takes over @config, whether it succeeds or not. */
+int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_config *config,
+			      const struct pmusamp_targets *targets);
+int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch);
+void pmusamp_capture_stop(struct pmusamp_capture *capture);
+int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterations);
+
+/* Has the capture stopped soon, for @cause if it is the first. Any context but NMI. */
+void pmusamp_capture_abort(struct pmusamp_capture *capture, const struct pmusamp_cause *cause);
+struct pmusamp_cause pmusamp_capture_cause(struct pmusamp_capture *capture);
+
+/* These act on the capture that has the PMU, if there is one. */
+bool pmusamp_holder_describe(struct pmusamp_holder *holder);
+int pmusamp_holder_cpu_online(unsigned int cpu);
+int pmusamp_holder_cpu_offline(unsigned int cpu);
+void pmusamp_holder_suspend(bool asleep);
+void pmusamp_holder_reboot(void);
+
+#endif

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/genetlink.h>
+
+#include "config.h"
+
+/* What the governor charges for a sample that nobody has calibrated, and the least. */
+#define DEFAULT_COST_NS	2000
+#define LEAST_COST_NS	100
+
+static struct netlink_range_validation period_range = { 1, PMUSAMP_MAX_PERIOD };
+static struct netlink_range_validation cost_range = { 0, PMUSAMP_MAX_COST };
+static struct netlink_range_validation thread_range = { 1, PMUSAMP_MAX_THREADS };
+static struct netlink_range_validation iteration_range = { 1, PMUSAMP_MAX_ITERATIONS };
+static struct netlink_range_validation ring_range = { PMUSAMP_MIN_RING_KB, PMUSAMP_MAX_RING_KB };
+static struct netlink_range_validation interval_range = {
+	PMUSAMP_MIN_INTERVAL_NS, PMUSAMP_MAX_INTERVAL_NS,
+};
+
+static const struct nla_policy event_policy[PMUSAMP_EVENT_A_MAX + 1] = {
+	[PMUSAMP_EVENT_A_TYPE]		= { .type = NLA_U32 },
+	[PMUSAMP_EVENT_A_CONFIG]	= { .type = NLA_U64 },
+	[PMUSAMP_EVENT_A_RINGS]		= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_RING_BOTH),
+	[PMUSAMP_EVENT_A_PERIOD]	= NLA_POLICY_FULL_RANGE(NLA_U64, &period_range),
+	[PMUSAMP_EVENT_A_COST]		= NLA_POLICY_EXACT_LEN(PMUSAMP_NR_WORK * sizeof(u32)),
+};
+
+static const struct nla_policy layout_policy[PMUSAMP_LAYOUT_A_MAX + 1] = {
+	[PMUSAMP_LAYOUT_A_ID]		= NLA_POLICY_MAX(NLA_U32, PMUSAMP_MAX_LAYOUTS - 1),
+	[PMUSAMP_LAYOUT_A_CPU]		= { .type = NLA_U32 },
+	[PMUSAMP_LAYOUT_A_EVENT]	= NLA_POLICY_NESTED(event_policy),
+	[PMUSAMP_LAYOUT_A_COST_NS]	= NLA_POLICY_FULL_RANGE(NLA_U32, &cost_range),
+};
+
+#define ID_ARRAY NLA_POLICY_RANGE(NLA_BINARY, sizeof(u32), PMUSAMP_MAX_TARGETS * sizeof(u32))
+
+const struct nla_policy pmusamp_policy[PMUSAMP_A_MAX + 1] = {
+	[PMUSAMP_A_FD]			= { .type = NLA_U32 },
+	[PMUSAMP_A_FLAGS]		= NLA_POLICY_MASK(NLA_U32, PMUSAMP_F_ALL),
+	[PMUSAMP_A_CPUS]		= NLA_POLICY_MIN_LEN(sizeof(u32)),
+	[PMUSAMP_A_LAYOUT]		= NLA_POLICY_NESTED(layout_policy),
+	[PMUSAMP_A_INTERVAL_NS]		= NLA_POLICY_FULL_RANGE(NLA_U64, &interval_range),
+	[PMUSAMP_A_RING_KB]		= NLA_POLICY_FULL_RANGE(NLA_U32, &ring_range),
+	[PMUSAMP_A_MAX_OVERHEAD]	= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_MAX_OVERHEAD),
+	[PMUSAMP_A_PIDS]		= ID_ARRAY,
+	[PMUSAMP_A_TIDS]		= ID_ARRAY,
+	[PMUSAMP_A_MAX_THREADS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &thread_range),
+	[PMUSAMP_A_ROUNDS]		= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_MAX_ROUNDS),
+	[PMUSAMP_A_ITERATIONS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &iteration_range),
+};
+
+/* Like NL_SET_ERR_MSG_ATTR, but an expression. */
+static int reject(struct netlink_ext_ack *extack, const struct nlattr *attr, const char *why)
+{
+	NL_SET_BAD_ATTR(extack, attr);
+	extack->_msg = why;
+	return -EINVAL;
+}
+
+static u32 u32_or(const struct nlattr *attr, u32 otherwise)
+{
+	return attr ? nla_get_u32(attr) : otherwise;
+}
+
+static int parse_array(const struct nlattr *attr, const u32 **items, unsigned int *count,
+		       struct netlink_ext_ack *extack)
+{
+	if (attr && nla_len(attr) % sizeof(u32))
+		return reject(extack, attr, "not an array of u32");
+	*items = attr ? nla_data(attr) : NULL;
+	*count = attr ? nla_len(attr) / sizeof(u32) : 0;
+	return 0;
+}
+
+static int parse_cpus(struct cpumask *mask, const struct nlattr *attr,
+		      struct netlink_ext_ack *extack)
+{
+	unsigned int count;
+	const u32 *cpus;
+	int err;
+
+	err = parse_array(attr, &cpus, &count, extack);
+	if (err)
+		return err;
+	while (count--) {
+		if (cpus[count] >= nr_cpu_ids || !cpu_possible(cpus[count]))
+			return reject(extack, attr, "no such CPU");
+		cpumask_set_cpu(cpus[count], mask);
+	}
+	return 0;
+}
+
+static int parse_event(struct pmusamp_event *event, const struct nlattr *nest,
+		       struct netlink_ext_ack *extack)
+{
+	struct nlattr *attrs[PMUSAMP_EVENT_A_MAX + 1];
+	int err, i;
+
+	err = nla_parse_nested(attrs, PMUSAMP_EVENT_A_MAX, nest, event_policy, extack);
+	if (err)
+		return err;
+	if (!attrs[PMUSAMP_EVENT_A_TYPE] || !attrs[PMUSAMP_EVENT_A_CONFIG])
+		return reject(extack, nest, "an event needs a type and a config");
+	event->type = nla_get_u32(attrs[PMUSAMP_EVENT_A_TYPE]);
+	event->config = nla_get_u64(attrs[PMUSAMP_EVENT_A_CONFIG]);
+	event->rings = u32_or(attrs[PMUSAMP_EVENT_A_RINGS], PMUSAMP_RING_BOTH);
+	if (attrs[PMUSAMP_EVENT_A_PERIOD])
+		event->period = nla_get_u64(attrs[PMUSAMP_EVENT_A_PERIOD]);
+	if (event->period && event->period < PMUSAMP_MIN_CYCLES && pmusamp_event_is_cycles(event))
+		return reject(extack, nest, "a period of cycles must be at least 1000");
+	if (attrs[PMUSAMP_EVENT_A_COST])
+		nla_memcpy(event->cost, attrs[PMUSAMP_EVENT_A_COST], sizeof(event->cost));
+	for (i = 0; i < PMUSAMP_NR_WORK; i++)
+		if (event->cost[i] > PMUSAMP_MAX_COST)
+			return reject(extack, nest, "a cost is too great");
+	return 0;
+}
+
+static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest,
+			struct netlink_ext_ack *extack)
+{
+	struct pmusamp_layout *layout = &config->layouts[config->nr_layouts];
+	struct nlattr *attrs[PMUSAMP_LAYOUT_A_MAX + 1];
+	unsigned int count = 0, triggers = 0;
+	const struct nlattr *attr;
+	int err, rest;
+
+	err = nla_parse_nested(attrs, PMUSAMP_LAYOUT_A_MAX, nest, layout_policy, extack);
+	if (err)
+		return err;
+	layout->id = u32_or(attrs[PMUSAMP_LAYOUT_A_ID], 0);
+	layout->cpu = u32_or(attrs[PMUSAMP_LAYOUT_A_CPU], U32_MAX);
+	layout->cost_ns = max_t(u32, u32_or(attrs[PMUSAMP_LAYOUT_A_COST_NS], DEFAULT_COST_NS),
+				LEAST_COST_NS);
+	if (layout->cpu >= nr_cpu_ids || !cpumask_test_cpu(layout->cpu, &config->cpus) ||
+	    !cpu_online(layout->cpu))
+		return reject(extack, nest, "a layout must name an online CPU of the capture");
+
+	nla_for_each_nested(attr, nest, rest) {
+		struct pmusamp_event *event = &layout->events[count];
+
+		if (nla_type(attr) != PMUSAMP_LAYOUT_A_EVENT)
+			continue;
+		if (count == PMUSAMP_MAX_COUNTERS)
+			return reject(extack, attr, "more than 16 events");
+		err = parse_event(event, attr, extack);
+		if (err)
+			return err;
+		if (event->period && triggers++ != count)
+			return reject(extack, attr, "triggers must come before other events");
+		if (event->period != config->layouts->events[count++].period)
+			return reject(extack, attr, "the layouts differ in their periods");
+	}
+	if (!count || (config->nr_layouts && count != config->nr_counters))
+		return reject(extack, nest, "each layout needs the same number of events");
+	if (triggers > PMUSAMP_MAX_TRIGGERS)
+		return reject(extack, nest, "more than 8 triggers");
+	config->nr_counters = count;
+	config->nr_triggers = triggers;
+	config->nr_layouts++;
+	return 0;
+}
+
+int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *targets,
+			 struct genl_info *info)
+{
+	struct netlink_ext_ack *extack = info->extack;
+	struct nlattr **attrs = info->attrs;
+	const struct nlattr *attr;
+	int err, rest;
+
+	if (!attrs[PMUSAMP_A_CPUS] || !attrs[PMUSAMP_A_LAYOUT])
+		return reject(extack, NULL, "a capture needs CPUs and a layout");
+	err = parse_cpus(&config->cpus, attrs[PMUSAMP_A_CPUS], extack) ?:
+	      parse_array(attrs[PMUSAMP_A_PIDS], &targets->pids, &targets->nr_pids, extack) ?:
+	      parse_array(attrs[PMUSAMP_A_TIDS], &targets->tids, &targets->nr_tids, extack);
+	if (err)
+		return err;
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, rest) {
+		if (nla_type(attr) != PMUSAMP_A_LAYOUT)
+			continue;
+		if (config->nr_layouts == PMUSAMP_MAX_LAYOUTS)
+			return reject(extack, attr, "more than 4 layouts");
+		err = parse_layout(config, attr, extack);
+		if (err)
+			return err;
+	}
+
+	config->flags = u32_or(attrs[PMUSAMP_A_FLAGS], 0);
+	config->max_threads = u32_or(attrs[PMUSAMP_A_MAX_THREADS], PMUSAMP_DEFAULT_THREADS);
+	config->ring_kb = u32_or(attrs[PMUSAMP_A_RING_KB], READ_ONCE(pmusamp_defaults.ring_kb));
+	config->max_overhead = u32_or(attrs[PMUSAMP_A_MAX_OVERHEAD],
+				      READ_ONCE(pmusamp_defaults.max_overhead));
+	if (attrs[PMUSAMP_A_INTERVAL_NS])
+		config->interval_ns = nla_get_u64(attrs[PMUSAMP_A_INTERVAL_NS]);
+
+	if (!is_power_of_2(config->ring_kb))
+		return reject(extack, attrs[PMUSAMP_A_RING_KB], "not a power of two");
+	if (config->interval_ns && config->nr_triggers)
+		return reject(extack, attrs[PMUSAMP_A_INTERVAL_NS], "both a timer and a trigger");
+	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (targets->nr_pids || targets->nr_tids))
+		return reject(extack, attrs[PMUSAMP_A_FLAGS], "following threads takes switches");
+	return 0;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a capture is to do. It is read from netlink and checked; then it is fixed. */
+#ifndef PMUSAMP_CONFIG_H
+#define PMUSAMP_CONFIG_H
+
+#include <linux/cpumask.h>
+#include <linux/perf_event.h>
+#include <linux/pmusamp.h>
+#include <net/netlink.h>
+
+struct pmusamp_event {
+	u32 type;
+	u32 rings;
+	u64 config;
+	u64 period;
+	u32 cost[PMUSAMP_NR_WORK];
+
+	/* Where perf would put it, and how: see layout.c. */
+	bool fixed;
+	u32 index;
+	u32 rdpmc;
+	u32 msr;
+	u64 select;
+};
+
+struct pmusamp_layout {
+	u32 id;
+	u32 cpu;
+	u32 core_type;
+	u32 cost_ns;
+	struct pmusamp_event events[PMUSAMP_MAX_COUNTERS];
+};
+
+struct pmusamp_config {
+	struct cpumask cpus;
+	u32 flags;
+	u32 ring_kb;
+	u32 max_overhead;
+	u32 max_threads;
+	u64 interval_ns;
+	unsigned int nr_counters;
+	unsigned int nr_triggers;
+	unsigned int nr_layouts;
+	struct pmusamp_layout layouts[PMUSAMP_MAX_LAYOUTS];
+};
+
+struct pmusamp_targets {
+	const u32 *pids;
+	const u32 *tids;
+	unsigned int nr_pids;
+	unsigned int nr_tids;
+};
+
+/* The module's parameters. */
+struct pmusamp_defaults {
+	u64 period_cycles;
+	u64 interval_ns;
+	u64 ring_kb;
+	u64 max_overhead;
+};
+
+extern struct pmusamp_defaults pmusamp_defaults;
+
+struct genl_info;
+
+extern const struct nla_policy pmusamp_policy[];
+
+/* Reads a CONFIGURE message. @targets then points into it. */
+int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *targets,
+			 struct genl_info *info);
+
+static inline bool pmusamp_event_is_cycles(const struct pmusamp_event *event)
+{
+	return event->type == PERF_TYPE_HARDWARE &&
+	       (event->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/slab.h>
+#include <asm/tsc.h>
+
+#include "capture.h"
+#include "cpu.h"
+#include "pmi.h"
+#include "tasks.h"
+#include "timer.h"
+#include "watch.h"
+
+struct pmusamp_sampler *pmusamp_cpu_alloc(struct pmusamp_capture *capture, unsigned int cpu)
+{
+	const struct pmusamp_config *config = capture->config;
+	struct pmusamp_sampler *s = kzalloc_node(sizeof(*s), GFP_KERNEL, cpu_to_node(cpu));
+
+	if (!s)
+		return NULL;
+	s->capture = capture;
+	s->nr_counters = config->nr_counters;
+	s->nr_triggers = config->nr_triggers;
+	s->interval_ns = config->interval_ns;
+	s->follows_threads = capture->threads;
+	pmusamp_stream_init(&s->stream, &capture->buffers->of[cpu], config->nr_counters);
+	pmusamp_timer_init(s);
+	pmusamp_watch_init(s);
+	return s;
+}
+
+void pmusamp_cpu_free(struct pmusamp_sampler *s)
+{
+	if (!s)
+		return;
+	/* The watch may have stopped its own CPU, and not yet have returned. */
+	hrtimer_cancel(&s->watch);
+	kfree(s);
+}
+
+static void give_up(struct pmusamp_sampler *s, enum pmusamp_cause_code code)
+{
+	struct pmusamp_cause cause = { .code = code, .cpu = smp_processor_id() };
+
+	pmusamp_capture_abort(s->capture, &cause);
+}
+
+/* Looks at the PMU, and notes how to leave it. */
+void pmusamp_cpu_join(struct pmusamp_sampler *s)
+{
+	struct pmusamp_cause cause;
+
+	if (s->saved)
+		return;
+	if (!pmusamp_pmu_probe(&s->pmu))
+		give_up(s, PMUSAMP_CAUSE_NO_PMU);
+	/* With rdpmc=2, perf zeroes the counters that it last used at context switches. */
+	else if (native_read_cr4() & X86_CR4_PCE)
+		give_up(s, PMUSAMP_CAUSE_RDPMC);
+	else if (pmusamp_pmu_save(&s->pmu, &s->found, s->capture->config->flags & PMUSAMP_F_FORCE,
+				  &cause))
+		pmusamp_capture_abort(s->capture, &cause);
+	else
+		s->saved = true;
+}
+
+static bool pick_layout(struct pmusamp_sampler *s)
+{
+	const struct pmusamp_config *config = s->capture->config;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_layouts; i++) {
+		if (config->layouts[i].core_type == s->pmu.core_type) {
+			s->layout = &config->layouts[i];
+			s->events = s->layout->events;
+			return true;
+		}
+	}
+	return false;
+}
+
+static u64 to_ticks(u64 ns)
+{
+	return div_u64(min_t(u64, ns, NSEC_PER_SEC) * tsc_khz, NSEC_PER_MSEC);
+}
+
+void pmusamp_cpu_start(struct pmusamp_sampler *s)
+{
+	struct pmusamp_capture *capture = s->capture;
+	struct pmusamp_cause cause;
+
+	if (!s->saved || __this_cpu_read(pmusamp_sampler))
+		return;
+	if (!pick_layout(s)) {
+		give_up(s, PMUSAMP_CAUSE_CORE_TYPE);
+		return;
+	}
+	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_counters, &s->ours, &cause)) {
+		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
+		pmusamp_capture_abort(capture, &cause);
+		return;
+	}
+
+	/* Hold the reader back before taking the time that rows will start from. */
+	pmusamp_stream_promise(&s->stream, max(capture->epoch, s->stream.clock.ns));
+	smp_mb(); /* The reader reads the clock, then the watermarks. */
+	pmusamp_stream_set_clock(&s->stream, s->layout->id);
+	/* A suspend may have set the TSC back. */
+	s->stream.ticks = s->stream.clock.ticks;
+	s->epoch = capture->epoch;
+	pmusamp_governor_init(&s->governor, capture->config->max_overhead,
+			      to_ticks(s->layout->cost_ns), to_ticks(s->interval_ns),
+			      s->stream.ticks);
+	pmusamp_sampler_prepare(s, capture->kernel_ips);
+	pmusamp_watch_start(s);
+
+	/* An NMI must not find the sampler before it is prepared. */
+	barrier();
+	__this_cpu_write(pmusamp_sampler, s);
+	pmusamp_tasks_adopt(s);
+	pmusamp_sampler_leave(s);
+}
+
+void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason)
+{
+	struct pmusamp_cause cause;
+	bool intact;
+
+	if (__this_cpu_read(pmusamp_sampler) != s)
+		return;
+	pmusamp_sampler_enter(s);
+	s->stream.urgency = PMUSAMP_PAUSING;
+	if (s->follows_threads && current->exit_state)
+		reason = PMUSAMP_REASON_EXIT;
+	intact = !pmusamp_pmu_verify(&s->pmu, &s->ours, &cause);
+	pmusamp_sampler_end(s, reason, intact);
+	if (pmusamp_watch_verify(s, &cause))
+		pmusamp_capture_abort(s->capture, &cause);
+
+	if (s->nr_triggers)
+		pmusamp_pmi_expect_late();
+	__this_cpu_write(pmusamp_sampler, NULL);
+	/* Cleared counters look overflowed, so no NMI may see them. */
+	barrier();
+	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
+	pmusamp_timer_stop(s);
+	pmusamp_watch_stop(s);
+	pmusamp_stream_promise(&s->stream, U64_MAX);
+	s->stream.urgency = PMUSAMP_ROUTINE;
+}
+
+void pmusamp_cpu_leave(struct pmusamp_sampler *s, enum pmusamp_reason reason)
+{
+	pmusamp_cpu_stop(s, reason);
+	if (s->saved)
+		pmusamp_pmu_restore(&s->pmu, &s->found);
+	s->saved = false;
+}
+
+/* From any CPU, once the sampler's own has left for good. */
+void pmusamp_cpu_finish(struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_counters; i++)
+		s->totals.counts[i] = s->counters[i].total;
+	s->totals.dropped = s->stream.dropped;
+	s->stream.shared->totals = s->totals;
+	s->stream.shared->layout = s->stream.clock.layout;
+	s->stream.urgency = PMUSAMP_FINAL;
+	pmusamp_stream_promise(&s->stream, U64_MAX);
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/file.h>
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "capture.h"
+#include "device.h"
+#include "netlink.h"
+#include "version.h"
+
+static struct genl_family family;
+
+static const char *const cause_text[] = {
+	[PMUSAMP_CAUSE_NO_PMU]		= "there is no supported PMU",
+	[PMUSAMP_CAUSE_DEAD_PMU]	= "the PMU's registers do not work",
+	[PMUSAMP_CAUSE_CAPTURE]		= "another capture has the PMU",
+	[PMUSAMP_CAUSE_PERF]		= "perf or the NMI watchdog has the PMU",
+	[PMUSAMP_CAUSE_NO_RESERVATION]	= "perf cannot be kept off this PMU",
+	[PMUSAMP_CAUSE_FIRMWARE]	= "firmware or another tool has enabled a counter",
+	[PMUSAMP_CAUSE_RDPMC]		= "perf's rdpmc setting is 2",
+	[PMUSAMP_CAUSE_NO_EVENT]	= "the CPU lacks an event",
+	[PMUSAMP_CAUSE_NEEDS_PERF]	= "only perf can count an event",
+	[PMUSAMP_CAUSE_NO_COUNTER]	= "there are more events than counters",
+	[PMUSAMP_CAUSE_NO_TARGET]	= "a target does not exist",
+	[PMUSAMP_CAUSE_THREADS]		= "there are too many threads to follow",
+	[PMUSAMP_CAUSE_CLOBBERED]	= "the PMU's registers were overwritten",
+	[PMUSAMP_CAUSE_CORE_TYPE]	= "no layout is for a CPU's core type",
+	[PMUSAMP_CAUSE_REBOOT]		= "the machine is shutting down",
+};
+
+static const char *explain(struct pmusamp_capture *capture, int err)
+{
+	u32 cause = capture ? pmusamp_capture_cause(capture).code : PMUSAMP_CAUSE_NONE;
+
+	switch (err) {
+	case -EALREADY:
+		return "the capture has been through that step";
+	case -ENOTCONN:
+		return "the capture is not ready for that step, or has ended";
+	case -EEXIST:
+		return "a file keeps the CPUs and ring size that it was first given";
+	case -E2BIG:
+		return "the rings would take more than a quarter of RAM";
+	case -ENOMEM:
+		return "out of memory";
+	case -ENXIO:
+		return "a layout's CPU went offline";
+	case -EAGAIN:
+		return "the machine is suspending or shutting down";
+	default:
+		return cause_text[cause] ?: "the kernel refused";
+	}
+}
+
+static int do_status(struct pmusamp_capture *capture, struct genl_info *info, struct sk_buff *reply)
+{
+	const struct pmusamp_defaults *defaults = &pmusamp_defaults;
+	struct pmusamp_holder holder;
+	struct pmusamp_cause cause;
+	struct pmusamp_pmu pmu;
+
+	if (nla_put_string(reply, PMUSAMP_A_RELEASE, PMUSAMP_RELEASE) ||
+	    nla_put_u64_64bit(reply, PMUSAMP_A_PERIOD, READ_ONCE(defaults->period_cycles),
+			      PMUSAMP_A_PAD) ||
+	    nla_put_u64_64bit(reply, PMUSAMP_A_INTERVAL_NS, READ_ONCE(defaults->interval_ns),
+			      PMUSAMP_A_PAD) ||
+	    nla_put_u32(reply, PMUSAMP_A_RING_KB, READ_ONCE(defaults->ring_kb)) ||
+	    nla_put_u32(reply, PMUSAMP_A_MAX_OVERHEAD, READ_ONCE(defaults->max_overhead)))
+		return -EMSGSIZE;
+	if (pmusamp_pmu_probe(&pmu) &&
+	    (nla_put_u32(reply, PMUSAMP_A_PMU_VERSION, pmu.version) ||
+	     nla_put_u32(reply, PMUSAMP_A_NR_GENERAL, pmu.nr_general) ||
+	     nla_put_u32(reply, PMUSAMP_A_NR_FIXED, pmu.nr_fixed)))
+		return -EMSGSIZE;
+	if (pmusamp_holder_describe(&holder) &&
+	    nla_put(reply, PMUSAMP_A_HOLDER, sizeof(holder), &holder))
+		return -EMSGSIZE;
+	if (!capture)
+		return 0;
+	cause = pmusamp_capture_cause(capture);
+	return nla_put(reply, PMUSAMP_A_CAUSE, sizeof(cause), &cause);
+}
+
+static int do_configure(struct pmusamp_capture *capture, struct genl_info *info)
+{
+	struct pmusamp_config *config = kzalloc(sizeof(*config), GFP_KERNEL);
+	struct pmusamp_targets targets;
+	int err;
+
+	if (!config)
+		return -ENOMEM;
+	err = pmusamp_config_parse(config, &targets, info);
+	if (err) {
+		kfree(config);
+		return err;
+	}
+	return pmusamp_capture_configure(capture, config, &targets);
+}
+
+static int do_start(struct pmusamp_capture *capture, struct genl_info *info, struct sk_buff *reply)
+{
+	u64 epoch;
+
+	return pmusamp_capture_start(capture, &epoch) ?:
+	       nla_put_u64_64bit(reply, PMUSAMP_A_EPOCH, epoch, PMUSAMP_A_PAD);
+}
+
+static int do_spin(struct pmusamp_capture *capture, struct genl_info *info)
+{
+	if (!info->attrs[PMUSAMP_A_ROUNDS] || !info->attrs[PMUSAMP_A_ITERATIONS]) {
+		GENL_SET_ERR_MSG(info, "a spin needs rounds and iterations");
+		return -EINVAL;
+	}
+	return pmusamp_capture_spin(capture, nla_get_u32(info->attrs[PMUSAMP_A_ROUNDS]),
+				    nla_get_u32(info->attrs[PMUSAMP_A_ITERATIONS]));
+}
+
+/* The reply is allocated first, so that a command that has been done does not fail. */
+static int with_reply(struct pmusamp_capture *capture, struct genl_info *info,
+		      int (*fill)(struct pmusamp_capture *, struct genl_info *, struct sk_buff *))
+{
+	struct sk_buff *reply = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	void *header;
+	int err;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);
+	err = header ? fill(capture, info, reply) : -EMSGSIZE;
+	if (err) {
+		nlmsg_free(reply);
+		return err;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+static int dispatch(struct pmusamp_capture *capture, struct genl_info *info)
+{
+	if (info->genlhdr->cmd == PMUSAMP_CMD_STATUS)
+		return with_reply(capture, info, do_status);
+	if (!capture) {
+		GENL_SET_ERR_MSG(info, "the command needs a descriptor of /dev/" PMUSAMP_NAME);
+		return -EINVAL;
+	}
+	switch (info->genlhdr->cmd) {
+	case PMUSAMP_CMD_CONFIGURE:
+		return do_configure(capture, info);
+	case PMUSAMP_CMD_START:
+		return with_reply(capture, info, do_start);
+	case PMUSAMP_CMD_SPIN:
+		return do_spin(capture, info);
+	default:
+		pmusamp_capture_stop(capture);
+		return 0;
+	}
+}
+
+/* This runs in the sender's own system call, so its descriptors are current's. */
+static int handle(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *fd = info->attrs[PMUSAMP_A_FD];
+	struct pmusamp_capture *capture = NULL;
+	struct file *file = NULL;
+	int err = -EBADF;
+
+	/* GENL_ADMIN_PERM would mean CAP_NET_ADMIN. */
+	if (!netlink_capable(skb, CAP_PERFMON) && !netlink_capable(skb, CAP_SYS_ADMIN)) {
+		GENL_SET_ERR_MSG(info, "needs CAP_PERFMON or CAP_SYS_ADMIN");
+		return -EPERM;
+	}
+	if (fd) {
+		file = fget(nla_get_u32(fd));
+		capture = file ? pmusamp_device_capture(file) : NULL;
+		if (!capture) {
+			NL_SET_ERR_MSG_ATTR(info->extack, fd,
+					    "not a descriptor of /dev/" PMUSAMP_NAME);
+			goto out;
+		}
+	}
+	err = dispatch(capture, info);
+	if (err && !info->extack->_msg)
+		info->extack->_msg = explain(capture, err);
+out:
+	if (file)
+		fput(file);
+	return err;
+}
+
+static const struct genl_small_ops ops[] = {
+	{ .cmd = PMUSAMP_CMD_STATUS, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_CONFIGURE, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_START, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_STOP, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_SPIN, .doit = handle },
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = PMUSAMP_NAME,
+	.version = PMUSAMP_ABI_VERSION,
+	.maxattr = PMUSAMP_A_MAX,
+	.policy = pmusamp_policy,
+	.small_ops = ops,
+	.n_small_ops = ARRAY_SIZE(ops),
+	.module = THIS_MODULE,
+	.parallel_ops = true,
+	.netnsok = true,
+};
+
+int __init pmusamp_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void pmusamp_netlink_uninit(void)
+{
+	genl_unregister_family(&family);
+}

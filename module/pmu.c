@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/bitfield.h>
+#include <asm/tsc.h>
+
+#include "pmu.h"
+#include "quirks.h"
+
+#define FIXED_FIELD_BITS	4
+#define FIXED_KERNEL		0x1ULL
+#define FIXED_USER		0x2ULL
+#define FIXED_INTERRUPT		0x8ULL
+#define FIXED_ANY_ENABLED	0x3333333333333333ULL
+#define GLOBAL_FIRST_FIXED	32
+
+/*
+ * Counters start this far short of wrapping, as jiffies does, so that every
+ * capture shows that a wrap is handled and not just those that last a day.
+ */
+#define COUNTER_START		(-BIT_ULL(22))
+
+static bool probe_intel(struct pmusamp_pmu *pmu)
+{
+	unsigned int quirks = pmusamp_quirks();
+	unsigned int eax, ebx, ecx, edx, width, fixed_width;
+
+	if (boot_cpu_data.cpuid_level < 0xa || (quirks & PMUSAMP_QUIRK_UNSUPPORTED))
+		return false;
+	cpuid_count(0xa, 0, &eax, &ebx, &ecx, &edx);
+	pmu->intel = true;
+	pmu->version = FIELD_GET(GENMASK(7, 0), eax);
+	pmu->nr_general = FIELD_GET(GENMASK(15, 8), eax);
+	pmu->nr_fixed = FIELD_GET(GENMASK(4, 0), edx);
+	if (pmu->version >= 5)
+		pmu->nr_fixed = hweight32(ecx | (BIT(pmu->nr_fixed) - 1));
+	/* Early Core 2 has three fixed counters and reports none. Hypervisors mean it. */
+	if (!pmu->nr_fixed && !boot_cpu_has(X86_FEATURE_HYPERVISOR))
+		pmu->nr_fixed = 3;
+	width = FIELD_GET(GENMASK(23, 16), eax);
+	fixed_width = FIELD_GET(GENMASK(12, 5), edx) ?: width;
+	if (pmu->version < 2 || min(width, fixed_width) < 32 || max(width, fixed_width) > 64)
+		return false;
+
+	pmu->general_mask = GENMASK_ULL(width - 1, 0);
+	pmu->fixed_mask = GENMASK_ULL(fixed_width - 1, 0);
+	pmu->select_msr = MSR_ARCH_PERFMON_EVENTSEL0;
+	pmu->counter_msr = MSR_ARCH_PERFMON_PERFCTR0;
+	pmu->global_msr = MSR_CORE_PERF_GLOBAL_CTRL;
+	pmu->ack_msr = MSR_CORE_PERF_GLOBAL_OVF_CTRL;
+	pmu->unmask_early = quirks & PMUSAMP_QUIRK_EARLY_UNMASK;
+	/* With the counters never stopped, the E-cores' "mid" order is this one too. */
+	pmu->unmask_late = !pmu->unmask_early;
+	if (quirks & PMUSAMP_QUIRK_LEAST_128)
+		pmu->least_period = 128;
+	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU))
+		pmu->core_type = cpuid_eax(0x1a);
+	return true;
+}
+
+static bool probe_amd(struct pmusamp_pmu *pmu)
+{
+	pmu->version = 1;
+	pmu->general_mask = GENMASK_ULL(47, 0);
+	/* AMD's APIC does not mask LVTPC, but some hypervisors' do. */
+	pmu->unmask_late = boot_cpu_has(X86_FEATURE_HYPERVISOR);
+	if (!boot_cpu_has(X86_FEATURE_PERFCTR_CORE)) {
+		pmu->nr_general = AMD64_NUM_COUNTERS;
+		pmu->select_msr = MSR_K7_EVNTSEL0;
+		pmu->counter_msr = MSR_K7_PERFCTR0;
+		return true;
+	}
+	pmu->nr_general = AMD64_NUM_COUNTERS_CORE;
+	pmu->select_msr = MSR_F15H_PERF_CTL;
+	pmu->counter_msr = MSR_F15H_PERF_CTR;
+	pmu->msr_step = 2;
+	if (boot_cpu_has(X86_FEATURE_PERFMON_V2)) {
+		pmu->version = 2;
+		pmu->nr_general = FIELD_GET(GENMASK(3, 0), cpuid_ebx(0x80000022));
+		pmu->global_msr = MSR_AMD64_PERF_CNTR_GLOBAL_CTL;
+		pmu->ack_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR;
+	}
+	return true;
+}
+
+/* Asks CPUID alone. AMD's cannot say that there is no PMU; claiming it finds out. */
+bool pmusamp_pmu_probe(struct pmusamp_pmu *pmu)
+{
+	bool found = false;
+
+	*pmu = (struct pmusamp_pmu){ .least_period = 2, .msr_step = 1 };
+	if (!boot_cpu_has(X86_FEATURE_APIC) || boot_cpu_has(X86_FEATURE_XENPV) || !tsc_khz)
+		return false;
+	if (boot_cpu_data.x86_vendor == X86_VENDOR_INTEL)
+		found = probe_intel(pmu);
+	else if (boot_cpu_data.x86_vendor == X86_VENDOR_AMD ||
+		 boot_cpu_data.x86_vendor == X86_VENDOR_HYGON)
+		found = probe_amd(pmu);
+	pmu->nr_general = min_t(u32, pmu->nr_general, PMUSAMP_MAX_GENERAL);
+	return found && pmu->nr_general;
+}
+
+static int blame(struct pmusamp_cause *cause, enum pmusamp_cause_code code, u32 msr, u64 value)
+{
+	*cause = (struct pmusamp_cause){
+		.code = code, .cpu = smp_processor_id(), .msr = msr, .value = value,
+	};
+	return code == PMUSAMP_CAUSE_DEAD_PMU ? -ENODEV : -EBUSY;
+}
+
+static int save_one(u32 msr, u64 *value, u64 busy_bits, struct pmusamp_cause *cause)
+{
+	if (rdmsrq_safe(msr, value))
+		return blame(cause, PMUSAMP_CAUSE_DEAD_PMU, msr, 0);
+	if (*value & busy_bits)
+		return blame(cause, PMUSAMP_CAUSE_FIRMWARE, msr, *value);
+	return 0;
+}
+
+/* With perf shut out, a counter that is enabled belongs to firmware or an MSR tool. */
+int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved, bool force,
+		     struct pmusamp_cause *cause)
+{
+	unsigned int i;
+	int err = 0;
+
+	memset(saved, 0, sizeof(*saved));
+	for (i = 0; i < pmu->nr_general && !err; i++)
+		err = save_one(pmusamp_pmu_select_msr(pmu, i), &saved->selects[i],
+			       force ? 0 : ARCH_PERFMON_EVENTSEL_ENABLE, cause);
+	if (!err && pmu->nr_fixed)
+		err = save_one(MSR_CORE_PERF_FIXED_CTR_CTRL, &saved->fixed,
+			       force ? 0 : FIXED_ANY_ENABLED, cause);
+	/* perf leaves all of these bits on, so they are no sign of use. */
+	if (!err && pmu->global_msr)
+		err = save_one(pmu->global_msr, &saved->global, 0, cause);
+	return err;
+}
+
+/* Returns the MSR that refused its value, or 0. */
+static u32 write_controls(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *controls)
+{
+	unsigned int i;
+
+	/* Alder Lake's P-cores have more counters than CPUID says, and perf uses them. */
+	for (i = 0; i < PMUSAMP_MAX_GENERAL; i++)
+		if ((i < pmu->nr_general || controls->selects[i]) &&
+		    wrmsrq_safe(pmusamp_pmu_select_msr(pmu, i), controls->selects[i]))
+			return pmusamp_pmu_select_msr(pmu, i);
+	if (pmu->nr_fixed && wrmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, controls->fixed))
+		return MSR_CORE_PERF_FIXED_CTR_CTRL;
+	if (pmu->global_msr && wrmsrq_safe(pmu->global_msr, controls->global))
+		return pmu->global_msr;
+	return 0;
+}
+
+void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved)
+{
+	write_controls(pmu, saved);
+}
+
+static u64 global_bit(const struct pmusamp_event *event)
+{
+	return BIT_ULL(event->index + (event->fixed ? GLOBAL_FIRST_FIXED : 0));
+}
+
+static void add_event(struct pmusamp_controls *controls, const struct pmusamp_event *event)
+{
+	controls->global |= global_bit(event);
+	if (event->fixed)
+		controls->fixed |= ((event->rings & PMUSAMP_RING_USER ? FIXED_USER : 0) |
+				    (event->rings & PMUSAMP_RING_KERNEL ? FIXED_KERNEL : 0) |
+				    (event->period ? FIXED_INTERRUPT : 0))
+				   << (event->index * FIXED_FIELD_BITS);
+	else
+		controls->selects[event->index] = event->select | ARCH_PERFMON_EVENTSEL_ENABLE |
+						  (event->period ? ARCH_PERFMON_EVENTSEL_INT : 0);
+}
+
+/* Sets the counters running, far from any overflow. Halt them if this fails. */
+int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+			unsigned int count, struct pmusamp_controls *ours,
+			struct pmusamp_cause *cause)
+{
+	const struct pmusamp_event *event;
+	u32 refused;
+
+	memset(ours, 0, sizeof(*ours));
+	refused = write_controls(pmu, ours);
+	pmu->ack_bits = 0;
+	for (event = events; event < events + count && !refused; event++) {
+		u64 mask = pmusamp_pmu_mask(pmu, event);
+		u64 start = (event->period ? -(u64)S32_MAX : COUNTER_START) & mask;
+
+		/* Some hypervisors take every write and read back zero. */
+		if (wrmsrq_safe(event->msr, start) || (pmusamp_rdpmc(event->rdpmc) & mask) != start)
+			refused = event->msr;
+		add_event(ours, event);
+		if (event->period)
+			pmu->ack_bits |= global_bit(event);
+	}
+	if (!refused && pmu->ack_msr && wrmsrq_safe(pmu->ack_msr, ours->global))
+		refused = pmu->ack_msr;
+	if (!refused) {
+		if (pmu->ack_bits)
+			pmusamp_pmu_unmask();
+		refused = write_controls(pmu, ours);
+	}
+	return refused ? blame(cause, PMUSAMP_CAUSE_DEAD_PMU, refused, 0) : 0;
+}
+
+/* Stops and clears the counters. It takes no lock, and so serves in a panic too. */
+void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+		      unsigned int count)
+{
+	const struct pmusamp_event *event;
+	u64 status = 0;
+
+	for (event = events; event < events + count; event++) {
+		wrmsrq_safe(event->fixed ? MSR_CORE_PERF_FIXED_CTR_CTRL :
+			    pmusamp_pmu_select_msr(pmu, event->index), 0);
+		wrmsrq_safe(event->msr, 0);
+		status |= global_bit(event);
+	}
+	/* On PerfMonV2, perf warns of an overflow bit that is not its own. */
+	if (pmu->ack_msr)
+		wrmsrq_safe(pmu->ack_msr, status);
+	if (pmu->ack_bits)
+		pmusamp_pmu_unmask();
+}
+
+static int verify_one(u32 msr, u64 expected, u64 bits, struct pmusamp_cause *cause)
+{
+	u64 value = 0;
+
+	if (rdmsrq_safe(msr, &value) || ((value ^ expected) & bits))
+		return blame(cause, PMUSAMP_CAUSE_CLOBBERED, msr, value);
+	return 0;
+}
+
+/* Tools that write MSRs themselves, and KVM's mediated PMU, ignore the reservation. */
+int pmusamp_pmu_verify(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours,
+		       struct pmusamp_cause *cause)
+{
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < PMUSAMP_MAX_GENERAL && !err; i++)
+		if (ours->selects[i])
+			err = verify_one(pmusamp_pmu_select_msr(pmu, i), ours->selects[i], U64_MAX,
+					 cause);
+	if (!err && ours->fixed)
+		err = verify_one(MSR_CORE_PERF_FIXED_CTR_CTRL, ours->fixed, U64_MAX, cause);
+	/* Turning SVM on or off sets all the global bits, which does no harm. */
+	if (!err && pmu->global_msr)
+		err = verify_one(pmu->global_msr, ours->global, ours->global, cause);
+	return err;
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One CPU's PMU registers, Intel's or AMD's. Call all of this on that CPU. */
+#ifndef PMUSAMP_PMU_H
+#define PMUSAMP_PMU_H
+
+#include <asm/apic.h>
+#include <asm/asm.h>
+
+#include "config.h"
+
+/* Intel's ninth counter and up have no legacy address. */
+#define PMUSAMP_MAX_GENERAL 8
+
+struct pmusamp_pmu {
+	u64 ack_bits;		/* the triggers' status bits */
+	u32 ack_msr;		/* 0 on AMD before PerfMonV2, as is @global_msr */
+	bool unmask_early;	/* when the PMI's handler must write LVTPC, if at all */
+	bool unmask_late;
+
+	bool intel;
+	u32 version;
+	u32 core_type;
+	u32 nr_general;
+	u32 nr_fixed;
+	u32 least_period;
+	u32 global_msr;
+	u32 select_msr;
+	u32 counter_msr;
+	u32 msr_step;
+	u64 general_mask;
+	u64 fixed_mask;
+};
+
+/* The control registers, as found or as programmed. */
+struct pmusamp_controls {
+	u64 global;
+	u64 fixed;
+	u64 selects[PMUSAMP_MAX_GENERAL];
+};
+
+/*
+ * The kernel's accessors go through paravirt calls and tracepoints, and its
+ * RDPMC has no fixup. With these, a fault is a warning and not an oops in NMI
+ * context.
+ */
+static __always_inline u64 pmusamp_rdpmc(u32 index)
+{
+	unsigned long low, high;
+
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR)
+		     : "=a" (low), "=d" (high) : "c" (index));
+	return low | high << 32;
+}
+
+static __always_inline void pmusamp_wrmsr(u32 msr, u64 value)
+{
+	asm volatile("1: wrmsr\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_WRMSR)
+		     : : "c" (msr), "a" (value), "d" (value >> 32));
+}
+
+/* NMI context. apic_write() is a static call that modules cannot link to. */
+static __always_inline void pmusamp_pmu_unmask(void)
+{
+	apic->write(APIC_LVTPC, APIC_DM_NMI);
+}
+
+/* NMI context. The triggers are reloaded between these two. */
+static __always_inline void pmusamp_pmu_begin_ack(const struct pmusamp_pmu *pmu)
+{
+	if (unlikely(pmu->unmask_early))
+		pmusamp_pmu_unmask();
+}
+
+static __always_inline void pmusamp_pmu_end_ack(const struct pmusamp_pmu *pmu)
+{
+	if (pmu->ack_msr)
+		pmusamp_wrmsr(pmu->ack_msr, pmu->ack_bits);
+	if (pmu->unmask_late)
+		pmusamp_pmu_unmask();
+}
+
+static inline u32 pmusamp_pmu_select_msr(const struct pmusamp_pmu *pmu, unsigned int index)
+{
+	return pmu->select_msr + index * pmu->msr_step;
+}
+
+static inline u32 pmusamp_pmu_counter_msr(const struct pmusamp_pmu *pmu, unsigned int index)
+{
+	return pmu->counter_msr + index * pmu->msr_step;
+}
+
+static inline u64 pmusamp_pmu_mask(const struct pmusamp_pmu *pmu, const struct pmusamp_event *event)
+{
+	return event->fixed ? pmu->fixed_mask : pmu->general_mask;
+}
+
+bool pmusamp_pmu_probe(struct pmusamp_pmu *pmu);
+int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved, bool force,
+		     struct pmusamp_cause *cause);
+void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved);
+int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+			unsigned int count, struct pmusamp_controls *ours,
+			struct pmusamp_cause *cause);
+void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+		      unsigned int count);
+int pmusamp_pmu_verify(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours,
+		       struct pmusamp_cause *cause);
+
+#endif

@@ -1,0 +1,427 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The full path. Every function here can run in NMI context. */
+#include <linux/math64.h>
+#include <asm/tsc.h>
+
+#include "sampler.h"
+
+/* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
+#define MAX_ARMED S32_MAX
+
+/* No event counts more than this many times in a TSC tick. */
+#define MAX_RATE_BITS	10
+#define QUICK_TICKS	BIT(32 - MAX_RATE_BITS)
+
+DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
+
+void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event)
+{
+	*place = (struct pmusamp_place){ .left = event->period, .interval = 1, .stride = 1 };
+}
+
+/*
+ * The least that an NMI may arm a trigger for. One that counts the kernel must
+ * not overflow again before LVTPC is unmasked, or that interrupt would be lost.
+ */
+static s64 nmi_margin(const struct pmusamp_event *event)
+{
+	if (!(event->rings & PMUSAMP_RING_KERNEL))
+		return 1;
+	return clamp_t(u64, event->period / 2, 1, PMUSAMP_MIN_CYCLES);
+}
+
+/* Works out the quick path's constants for the governor's stride. */
+static void tune(struct pmusamp_sampler *s)
+{
+	s64 least = max_t(s64, nmi_margin(s->events), s->pmu.least_period);
+	u8 info = s->interval_ns ? PMUSAMP_REASON_TIMER : PMUSAMP_REASON_PERIOD;
+	u32 stride = s->governor.stride;
+	unsigned int work;
+
+	if (stride > 1)
+		info |= PMUSAMP_INFO_THROTTLED;
+	s->can_be_quick = s->interval_ns || s->nr_triggers == 1;
+	s->quick_ticks = QUICK_TICKS;
+
+	for (work = PMUSAMP_WORK_USER; work <= PMUSAMP_WORK_KERNEL; work++) {
+		struct pmusamp_quick *quick = &s->quick[work];
+
+		quick->header = (struct pmusamp_header){
+			.type = PMUSAMP_RECORD_SAMPLE,
+			.info = info | (work == PMUSAMP_WORK_USER ? PMUSAMP_INFO_USER : 0),
+			.size = s->stream.sample_size,
+		};
+		if (s->interval_ns) {
+			quick->step = s->interval_ns * stride;
+			continue;
+		}
+		quick->step = s->events->period * stride + s->events->cost[work];
+		quick->latest = quick->step - least;
+		if (quick->step < least || quick->step > MAX_ARMED)
+			s->can_be_quick = false;
+	}
+	/* A tick that is half a step late has to find its place on the grid again. */
+	if (s->interval_ns && s->quick->step < NSEC_PER_SEC)
+		s->quick_ticks = min_t(u64, QUICK_TICKS,
+				       div_u64(s->quick->step * tsc_khz, NSEC_PER_MSEC * 2 / 3));
+}
+
+/* Readies a sampler whose counters have just been programmed. It is left entered. */
+void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_counters; i++) {
+		s->counters[i].mask = pmusamp_pmu_mask(&s->pmu, &s->events[i]);
+		s->counters[i].rdpmc = s->events[i].rdpmc;
+		s->counters[i].msr = s->events[i].msr;
+	}
+	/* A CPU that comes back goes on from where it stood. */
+	for (i = 0; i < s->nr_triggers; i++)
+		if (!s->places[i].interval)
+			pmusamp_place_init(&s->places[i], &s->events[i]);
+	s->quick[PMUSAMP_WORK_USER].ip_mask = U64_MAX;
+	s->quick[PMUSAMP_WORK_KERNEL].ip_mask = kernel_ips ? U64_MAX : 0;
+	s->entered = true;
+	s->stream.limit = 0;
+	tune(s);
+}
+
+/* Catches up on the bookkeeping that the quick path leaves out. */
+static void book_quick_samples(struct pmusamp_sampler *s)
+{
+	u64 user = s->quick[PMUSAMP_WORK_USER].taken;
+	u64 kernel = s->quick[PMUSAMP_WORK_KERNEL].taken;
+	u64 taken = user + kernel;
+
+	s->quick[PMUSAMP_WORK_USER].taken = 0;
+	s->quick[PMUSAMP_WORK_KERNEL].taken = 0;
+	s->totals.work[PMUSAMP_WORK_USER] += user;
+	s->totals.work[PMUSAMP_WORK_KERNEL] += kernel;
+	s->totals.samples += taken;
+	if (s->governor.stride > 1)
+		s->totals.throttled += taken;
+	s->governor.interrupts += taken;
+	s->places->interval += taken * s->governor.stride;
+	s->stream.context.interval += taken * s->governor.stride;
+}
+
+void pmusamp_sampler_enter(struct pmusamp_sampler *s)
+{
+	/* In this order, or an NMI in between would raise the limit again. */
+	WRITE_ONCE(s->entered, true);
+	WRITE_ONCE(s->stream.limit, 0);
+	barrier();
+	/* With no branch, so that a switch costs the same after samples as after none. */
+	book_quick_samples(s);
+}
+
+/* Has the governor review its window, if that is full or if told to. */
+void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
+{
+	u32 stride = s->governor.stride;
+	u64 ticks;
+
+	if (!now && pmusamp_governor_credit(&s->governor))
+		return;
+	ticks = rdtsc();
+	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0);
+	if (s->governor.stride != stride)
+		tune(s);
+}
+
+static void charge(struct pmusamp_sampler *s, enum pmusamp_work work, unsigned int count)
+{
+	s->row.work[work] += count;
+	s->totals.work[work] += count;
+	if (work != PMUSAMP_WORK_SWITCH)
+		s->governor.interrupts += count;
+}
+
+/* A delta that no CPU could have counted means that someone wrote the counter. */
+static noinline void disbelieve(struct pmusamp_sampler *s, u64 *deltas, u64 most)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_counters; i++) {
+		if (deltas[i] > most) {
+			s->overwritten = s->counters[i].msr;
+			deltas[i] = 0;
+		}
+	}
+}
+
+/* Adds what the counters have gained to the open row. */
+static void read_counters(struct pmusamp_sampler *s)
+{
+	u64 deltas[PMUSAMP_MAX_COUNTERS];
+	u64 most, bits = 0;
+	unsigned int i;
+
+	/* The grids are about to be looked at, which is all that the note asks. */
+	WRITE_ONCE(s->sample_owed, false);
+	s->read_at = max(rdtsc(), s->stream.ticks);
+	for (i = 0; i < s->nr_counters; i++) {
+		struct pmusamp_counter *counter = &s->counters[i];
+
+		deltas[i] = (pmusamp_rdpmc(counter->rdpmc) - counter->last) & counter->mask;
+		counter->last += deltas[i];
+		bits |= deltas[i];
+	}
+	if (unlikely(bits > U32_MAX)) {
+		most = (rdtsc() - s->stream.ticks + QUICK_TICKS) << MAX_RATE_BITS;
+		disbelieve(s, deltas, most);
+	}
+	for (i = 0; i < s->nr_counters; i++) {
+		s->counters[i].total += deltas[i];
+		s->row.counts[i] += deltas[i];
+	}
+	for (i = 0; i < s->nr_triggers; i++)
+		s->places[i].left -= deltas[i];
+	s->row_begun = true;
+}
+
+/* Moves on from a grid point that has been reached, past any that are too near. */
+static void advance(struct pmusamp_sampler *s, unsigned int trigger, s64 margin)
+{
+	struct pmusamp_place *place = &s->places[trigger];
+	u64 period = s->events[trigger].period;
+	u64 points = s->governor.stride;
+
+	if (!s->row.triggers) {
+		s->row.interval = place->interval;
+		s->row.info = place->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
+	}
+	s->row.triggers |= BIT(trigger);
+	if (place->left + (s64)(points * period) < margin)
+		points = DIV64_U64_ROUND_UP(margin - place->left, period);
+	place->left += points * period;
+	place->interval += points;
+	place->stride = s->governor.stride;
+}
+
+/*
+ * Reads the counters and settles the grids, with one piece of @work (or none,
+ * PMUSAMP_NR_WORK) kept out of the periods. Returns the first trigger's overshoot.
+ */
+static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
+{
+	unsigned int strays, i;
+	u64 overshoot;
+
+	read_counters(s);
+	overshoot = max_t(s64, -s->places->left, 0);
+	strays = READ_ONCE(s->strays) - s->strays_charged;
+	if (unlikely(strays)) {
+		s->strays_charged += strays;
+		charge(s, PMUSAMP_WORK_KERNEL, strays);
+	}
+	if (work != PMUSAMP_NR_WORK)
+		charge(s, work, 1);
+
+	for (i = 0; i < s->nr_triggers; i++) {
+		const struct pmusamp_event *event = &s->events[i];
+		bool reached = s->places[i].left <= 0;
+
+		s->places[i].left += (u64)strays * event->cost[PMUSAMP_WORK_KERNEL];
+		if (work != PMUSAMP_NR_WORK)
+			s->places[i].left += event->cost[work];
+		if (reached)
+			advance(s, i, work < PMUSAMP_WORK_SWITCH ? nmi_margin(event) : 1);
+	}
+	return overshoot;
+}
+
+static void load(struct pmusamp_counter *counter, s64 armed)
+{
+	counter->last = -armed;
+	pmusamp_wrmsr(counter->msr, counter->last & counter->mask);
+}
+
+static void arm(struct pmusamp_sampler *s, bool from_pmi)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_triggers; i++) {
+		s64 least = s->pmu.least_period;
+
+		if (from_pmi)
+			least = max(least, nmi_margin(&s->events[i]));
+		load(&s->counters[i], clamp_t(s64, s->places[i].left, least, MAX_ARMED));
+	}
+}
+
+/*
+ * Keeps the triggers quiet while another thread runs. Unlike stopping them,
+ * this is one write on every PMU. The watch repeats it before they run out.
+ */
+void pmusamp_sampler_park(struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_triggers; i++)
+		load(&s->counters[i], MAX_ARMED);
+}
+
+static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
+{
+	struct pmusamp_span *row = &s->row;
+	unsigned int i;
+
+	if (!row->triggers) {
+		row->interval = s->places->interval;
+		row->info = s->places->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
+	}
+	row->info |= info;
+	row->ticks = s->read_at;
+	row->ip = ip & s->quick[!(info & PMUSAMP_INFO_USER)].ip_mask;
+	pmusamp_stream_write(&s->stream, row);
+
+	row->triggers = 0;
+	memset(row->work, 0, sizeof(row->work));
+	for (i = 0; i < s->nr_counters; i++)
+		row->counts[i] = 0;
+	s->row_begun = false;
+}
+
+/* Without @regs, the sample is one that an NMI could not take, or that never came. */
+static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
+		       const struct pt_regs *regs)
+{
+	u8 info = reason;
+
+	if (regs && user_mode((struct pt_regs *)regs))
+		info |= PMUSAMP_INFO_USER;
+	if (current->flags & PF_VCPU)
+		info |= PMUSAMP_INFO_GUEST;
+	end_row(s, info, regs ? regs->ip : READ_ONCE(s->owed_ip));
+	WRITE_ONCE(s->owed_ip, 0);
+	s->totals.samples++;
+	s->totals.throttled += !!(s->row.info & PMUSAMP_INFO_THROTTLED);
+}
+
+static enum pmusamp_work work_of(const struct pt_regs *regs)
+{
+	return regs && user_mode((struct pt_regs *)regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+}
+
+/*
+ * Takes a sample if a trigger has reached its grid point, and arms them all
+ * again. @regs is a PMI's, or NULL. Returns the first trigger's overshoot.
+ */
+u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
+{
+	u64 overshoot;
+
+	if (!s->counting) {
+		WRITE_ONCE(s->sample_owed, false);
+		pmusamp_sampler_park(s);
+		return 0;
+	}
+	overshoot = settle(s, regs ? work_of(regs) : PMUSAMP_NR_WORK);
+	arm(s, regs);
+	if (s->row.triggers)
+		end_sample(s, PMUSAMP_REASON_PERIOD, regs);
+	return overshoot;
+}
+
+void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs)
+{
+	settle(s, work_of(regs));
+	end_sample(s, PMUSAMP_REASON_TIMER, regs);
+}
+
+static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
+{
+	unsigned int i;
+
+	/* The PMI is still on its way. It will find nothing, and be claimed as late. */
+	if (unlikely(s->row.triggers)) {
+		u64 switches = s->row.work[PMUSAMP_WORK_SWITCH];
+
+		s->row.work[PMUSAMP_WORK_SWITCH] = 0;
+		end_sample(s, PMUSAMP_REASON_PERIOD, NULL);
+		s->row.work[PMUSAMP_WORK_SWITCH] = switches;
+	}
+	end_row(s, reason, 0);
+	if (!s->follows_threads)
+		return;
+	for (i = 0; i < s->nr_triggers; i++)
+		s->thread_places[i] = s->places[i];
+	s->counting = false;
+}
+
+/*
+ * Ends the running thread's row, from a probe. A whole CPU is counted on. A
+ * followed thread is not, and the caller goes on to resume or to park.
+ */
+void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
+{
+	settle(s, PMUSAMP_WORK_SWITCH);
+	if (!s->follows_threads)
+		arm(s, false);
+	close_turn(s, reason);
+}
+
+/* Ends the CPU's last row. Without @read, the counters are not to be believed. */
+void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read)
+{
+	if (!s->counting)
+		return;
+	if (read)
+		settle(s, PMUSAMP_NR_WORK);
+	else
+		s->read_at = max(rdtsc(), s->stream.ticks);
+	close_turn(s, reason);
+	s->counting = false;
+}
+
+/*
+ * Starts counting from here, for the thread whose places these are, or for the
+ * CPU. What the probe did up to here is in no row, however long it took.
+ */
+void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thread_places)
+{
+	unsigned int i;
+
+	s->thread_places = thread_places;
+	for (i = 0; thread_places && i < s->nr_triggers; i++)
+		s->places[i] = thread_places[i];
+	s->counting = true;
+	s->stream.context_due = true;
+	s->stream.ticks = max(rdtsc(), s->stream.ticks);
+	for (i = s->nr_triggers; i < s->nr_counters; i++)
+		s->counters[i].last = pmusamp_rdpmc(s->counters[i].rdpmc);
+	s->strays_charged = READ_ONCE(s->strays);
+	WRITE_ONCE(s->sample_owed, false);
+	WRITE_ONCE(s->owed_ip, 0);
+	arm(s, false);
+}
+
+static u64 quick_limit(struct pmusamp_sampler *s)
+{
+	if (!s->counting || !s->can_be_quick || s->row_begun ||
+	    s->places->stride != s->governor.stride ||
+	    (s->nr_triggers && s->places->left != -s->counters->last))
+		return 0;
+	return pmusamp_stream_make_way(&s->stream, s->places->interval, s->governor.stride,
+				       pmusamp_governor_credit(&s->governor));
+}
+
+void pmusamp_sampler_leave(struct pmusamp_sampler *s)
+{
+	for (;;) {
+		u64 limit = quick_limit(s);
+
+		pmusamp_stream_wake(&s->stream);
+		barrier();
+		WRITE_ONCE(s->stream.limit, limit);
+		WRITE_ONCE(s->entered, false);
+		/* Looked at last: from here on, an NMI takes its own sample. */
+		if (likely(!READ_ONCE(s->sample_owed)))
+			return;
+		pmusamp_sampler_enter(s);
+		pmusamp_sampler_govern(s, false);
+		pmusamp_sampler_poll(s, NULL);
+	}
+}

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One CPU's part of a capture: it reads the counters, keeps the triggers on
+ * their grids and ends rows. Only that CPU touches it, with interrupts off.
+ *
+ * The nesting rule. An NMI can land in the scheduler's probes, the timers and
+ * the calls that start and stop. So those work between pmusamp_sampler_enter()
+ * and pmusamp_sampler_leave(), and an NMI that finds the sampler entered only
+ * acknowledges the interrupt and leaves a note. The trigger counts on past
+ * zero meanwhile, so nothing is lost; the sample is taken on the way out.
+ */
+#ifndef PMUSAMP_SAMPLER_H
+#define PMUSAMP_SAMPLER_H
+
+#include <linux/hrtimer.h>
+#include <linux/sched.h>
+
+#include "governor.h"
+#include "pmu.h"
+#include "stream.h"
+
+struct pmusamp_capture;
+
+struct pmusamp_counter {
+	u64 last;		/* as last read or loaded; bits beyond @mask mean nothing */
+	u64 total;
+	u64 mask;
+	u32 rdpmc;
+	u32 msr;
+};
+
+/* Where a thread or a CPU stands on a trigger's grid, or a CPU on the timer's. */
+struct pmusamp_place {
+	s64 left;		/* raw counts to go, when the counter was at @last */
+	u64 interval;		/* the number of the grid point ahead */
+	u32 stride;		/* the governor's, when that point was picked */
+};
+
+/* All that the quick path needs to know that depends on the interrupted ring. */
+struct pmusamp_quick {
+	u64 step;		/* the period and a sample's cost; or the timer's, in ns */
+	u64 latest;		/* the greatest overshoot that leaves room to arm */
+	u64 ip_mask;
+	struct pmusamp_header header;
+	u32 taken;		/* since the sampler was last entered */
+};
+
+struct pmusamp_sampler {
+	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
+	u64 quick_ticks;		/* a longer row takes the full path */
+	unsigned int nr_counters;
+	unsigned int nr_triggers;
+	struct pmusamp_counter counters[PMUSAMP_MAX_COUNTERS];
+	struct pmusamp_place places[PMUSAMP_MAX_TRIGGERS];
+	struct pmusamp_stream stream;
+	struct pmusamp_pmu pmu;
+
+	/* The nesting rule's state. */
+	bool entered;
+	bool sample_owed;
+	u64 owed_ip;
+	unsigned int strays;		/* NMIs that took no sample; only NMIs write it */
+	unsigned int strays_charged;
+
+	bool counting;			/* the running thread is one that we count */
+	bool follows_threads;
+	bool can_be_quick;
+	bool row_begun;			/* @row holds counts or work */
+	bool timer_running;
+	struct pmusamp_place *thread_places;
+	struct pmusamp_span row;
+	struct pmusamp_totals totals;
+	struct pmusamp_governor governor;
+	u64 read_at;			/* when the full path last read the counters */
+	u32 overwritten;		/* a counter's MSR, once its value made no sense */
+
+	struct pmusamp_capture *capture;
+	const struct pmusamp_layout *layout;
+	const struct pmusamp_event *events;
+	u64 epoch;
+	u64 interval_ns;
+	struct hrtimer timer;
+	struct hrtimer watch;
+	u64 starved_at;			/* the watch is long overdue by this tick */
+	bool saved;
+	struct pmusamp_controls found;
+	struct pmusamp_controls ours;
+};
+
+/* This CPU's sampler, while its counters run. */
+DECLARE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
+
+void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips);
+void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event);
+
+/* Any context, NMI included, once entered. */
+void pmusamp_sampler_enter(struct pmusamp_sampler *s);
+void pmusamp_sampler_leave(struct pmusamp_sampler *s);
+void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now);
+u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs);
+void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs);
+void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason);
+void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
+void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thread_places);
+void pmusamp_sampler_park(struct pmusamp_sampler *s);
+
+/* NMI context. Triggers are loaded negative, so this needs no status register. */
+static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_counter *counter)
+{
+	return (pmusamp_rdpmc(counter->rdpmc) & counter->mask) <= counter->mask >> 1;
+}
+
+/*
+ * The quick path, NMI context: the usual sample, for the PMI and the timer.
+ * Whatever is unusual, from a full ring to an entered sampler, has lowered the
+ * stream's limit and so takes the full path.
+ */
+static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *s, u64 now)
+{
+	return s->stream.head < READ_ONCE(s->stream.limit) &&
+	       now - s->stream.ticks < s->quick_ticks && !(current->flags & PF_VCPU);
+}
+
+static __always_inline struct pmusamp_sample *pmusamp_quick_sample(struct pmusamp_sampler *s)
+{
+	return (struct pmusamp_sample *)(s->stream.base + s->stream.head);
+}
+
+/* The row is too short for any counter to gain 2^32, so the low halves will do. */
+static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count)
+{
+	u32 delta = pmusamp_rdpmc(counter->rdpmc) - counter->last;
+
+	counter->last += delta;
+	counter->total += delta;
+	*count = delta;
+}
+
+/* Reads the counters from @first on, and hands the sample to the reader. */
+static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s,
+						 struct pmusamp_sample *sample,
+						 struct pmusamp_quick *quick, unsigned int first,
+						 u64 now, u64 ip)
+{
+	unsigned int i;
+
+	sample->header = quick->header;
+	sample->ticks = now - s->stream.ticks;
+	sample->ip = ip & quick->ip_mask;
+	s->stream.ticks = now;
+	quick->taken++;
+
+	/* The default events, without a loop. */
+	if (likely(s->nr_counters == 4)) {
+		if (!first)
+			pmusamp_quick_count(&s->counters[0], &sample->counts[0]);
+		pmusamp_quick_count(&s->counters[1], &sample->counts[1]);
+		pmusamp_quick_count(&s->counters[2], &sample->counts[2]);
+		pmusamp_quick_count(&s->counters[3], &sample->counts[3]);
+	} else {
+		for (i = first; i < s->nr_counters; i++)
+			pmusamp_quick_count(&s->counters[i], &sample->counts[i]);
+	}
+	pmusamp_stream_commit(&s->stream, s->stream.sample_size);
+}
+
+#endif

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/math64.h>
+#include <linux/timekeeping.h>
+#include <asm/tsc.h>
+
+#include "stream.h"
+
+#define MAX_ROW_SIZE (sizeof(struct pmusamp_row) + PMUSAMP_MAX_COUNTERS * sizeof(u64))
+
+/* The most that one call writes: a clock, a lost row, a row, and padding to wrap. */
+#define MAX_WRITE (sizeof(struct pmusamp_clock) + 2 * sizeof(struct pmusamp_context) + \
+		   3 * MAX_ROW_SIZE)
+
+static_assert(PMUSAMP_ROUTINE * MAX_WRITE < PMUSAMP_MIN_RING_KB * 1024 / 2);
+
+void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
+			 unsigned int nr_counters)
+{
+	*stream = (struct pmusamp_stream){
+		.shared = buffer->shared,
+		.buffer = buffer,
+		.nr_counters = nr_counters,
+		.sample_size = ALIGN(sizeof(struct pmusamp_sample) + nr_counters * sizeof(u32), 8),
+		.urgency = PMUSAMP_ROUTINE,
+		.clock.header = { PMUSAMP_RECORD_CLOCK, 0, sizeof(stream->clock) },
+		.context.header = { PMUSAMP_RECORD_CONTEXT, 0, sizeof(stream->context) },
+		.context.stride = 1,
+	};
+	memset(stream->shared, 0, sizeof(*stream->shared));
+	stream->shared->watermark = U64_MAX;
+}
+
+static bool has_room(struct pmusamp_stream *stream)
+{
+	/* Pairs with the reader's release: it is done with the bytes before the tail. */
+	u64 used = stream->head - smp_load_acquire(&stream->shared->tail);
+
+	/* A tail that makes no sense makes the ring full. */
+	used = min_t(u64, used, stream->buffer->size);
+	stream->tail = stream->head - used;
+	return stream->buffer->size - used >= stream->urgency * MAX_WRITE;
+}
+
+/* Whatever the tail says, this is where writes are kept inside the ring. */
+static void *reserve(struct pmusamp_stream *stream, size_t size)
+{
+	const struct pmusamp_buffer *buffer = stream->buffer;
+	size_t offset = stream->head & (buffer->size - 1);
+	struct pmusamp_header *pad = buffer->data + offset;
+
+	if (likely(offset + size <= buffer->size))
+		return pad;
+	*pad = (struct pmusamp_header){ PMUSAMP_RECORD_PAD, 0, buffer->size - offset };
+	stream->head += buffer->size - offset;
+	return buffer->data;
+}
+
+static void put_context(struct pmusamp_stream *stream, const struct pmusamp_context *context)
+{
+	*(struct pmusamp_context *)reserve(stream, sizeof(*context)) = *context;
+	pmusamp_stream_commit(stream, sizeof(*context));
+}
+
+static void announce(struct pmusamp_stream *stream, u64 interval)
+{
+	stream->context.ticks = stream->ticks;
+	stream->context.interval = interval;
+	stream->context_due = false;
+	put_context(stream, &stream->context);
+}
+
+static void put_wide(struct pmusamp_stream *stream, const struct pmusamp_span *span)
+{
+	struct pmusamp_row *row;
+	size_t size = struct_size(row, counts, stream->nr_counters);
+	unsigned int i;
+
+	row = reserve(stream, size);
+	row->header = (struct pmusamp_header){ PMUSAMP_RECORD_ROW, span->info, size };
+	row->triggers = span->triggers;
+	row->ticks = span->ticks;
+	row->ip = span->ip;
+	row->interval = span->interval;
+	row->dropped = span->dropped;
+	memcpy(row->work, span->work, sizeof(row->work));
+	for (i = 0; i < stream->nr_counters; i++)
+		row->counts[i] = span->counts[i];
+	pmusamp_stream_commit(stream, size);
+}
+
+static bool is_sample(const struct pmusamp_span *span)
+{
+	return (span->info & PMUSAMP_INFO_REASON) <= PMUSAMP_REASON_TIMER;
+}
+
+static bool fits_narrow(const struct pmusamp_stream *stream, const struct pmusamp_span *span)
+{
+	enum pmusamp_work implied = PMUSAMP_WORK_SWITCH;
+	u64 bits = span->ticks - stream->ticks;
+	unsigned int i;
+
+	if (is_sample(span))
+		implied = span->info & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+	for (i = 0; i < stream->nr_counters; i++)
+		bits |= span->counts[i];
+	return bits <= U32_MAX && span->triggers <= 1 && span->work[implied] &&
+	       span->work[0] + span->work[1] + span->work[2] == 1;
+}
+
+static void put_narrow(struct pmusamp_stream *stream, const struct pmusamp_span *span)
+{
+	struct pmusamp_sample *sample = reserve(stream, stream->sample_size);
+	unsigned int i;
+
+	sample->header = (struct pmusamp_header){
+		PMUSAMP_RECORD_SAMPLE, span->info, stream->sample_size,
+	};
+	sample->ticks = span->ticks - stream->ticks;
+	sample->ip = span->ip;
+	for (i = 0; i < stream->nr_counters; i++)
+		sample->counts[i] = span->counts[i];
+	pmusamp_stream_commit(stream, stream->sample_size);
+	if (is_sample(span))
+		stream->context.interval += stream->context.stride;
+}
+
+static void lose(struct pmusamp_stream *stream, const struct pmusamp_span *span)
+{
+	struct pmusamp_context *context = &stream->lost_context;
+	struct pmusamp_span *lost = &stream->lost;
+	unsigned int i;
+
+	if (!lost->dropped) {
+		*context = stream->context;
+		context->ticks = stream->ticks;
+	} else if (context->tid != stream->context.tid) {
+		context->pid = PMUSAMP_NO_ID;
+		context->tid = PMUSAMP_NO_ID;
+		memset(context->comm, 0, sizeof(context->comm));
+	}
+	lost->info |= PMUSAMP_REASON_LOST | (span->info & PMUSAMP_INFO_THROTTLED);
+	lost->ticks = span->ticks;
+	lost->interval = span->interval;
+	lost->dropped++;
+	for (i = 0; i < PMUSAMP_NR_WORK; i++)
+		lost->work[i] += span->work[i];
+	for (i = 0; i < stream->nr_counters; i++)
+		lost->counts[i] += span->counts[i];
+	stream->dropped++;
+}
+
+/* Writes what was held back. Returns false if there is no room for that and a row. */
+bool pmusamp_stream_catch_up(struct pmusamp_stream *stream)
+{
+	if (unlikely(!has_room(stream)))
+		return false;
+	if (unlikely(stream->clock_due)) {
+		*(struct pmusamp_clock *)reserve(stream, sizeof(stream->clock)) = stream->clock;
+		pmusamp_stream_commit(stream, sizeof(stream->clock));
+		stream->clock_due = false;
+	}
+	if (unlikely(stream->lost.dropped)) {
+		put_context(stream, &stream->lost_context);
+		put_wide(stream, &stream->lost);
+		memset(&stream->lost, 0, sizeof(stream->lost));
+		stream->context_due = true;
+	}
+	return true;
+}
+
+void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row)
+{
+	if (likely(pmusamp_stream_catch_up(stream))) {
+		bool narrow = fits_narrow(stream, row);
+
+		if (stream->context_due || (narrow && stream->context.interval != row->interval))
+			announce(stream, row->interval);
+		if (narrow)
+			put_narrow(stream, row);
+		else
+			put_wide(stream, row);
+	} else {
+		lose(stream, row);
+	}
+	stream->ticks = row->ticks;
+}
+
+/* @comm has room for 16 bytes, and is padded with NULs. */
+void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm)
+{
+	stream->context.pid = pid;
+	stream->context.tid = tid;
+	memcpy(stream->context.comm, comm, sizeof(stream->context.comm));
+	stream->context_due = true;
+}
+
+/*
+ * Readies the stream for up to @samples on the quick path, from grid point
+ * @interval on. Returns the value for @limit: short of a full ring, of the
+ * ring's end and of the next wake-up, so that one comparison covers them all.
+ */
+u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples)
+{
+	const struct pmusamp_buffer *buffer = stream->buffer;
+	u64 lap, limit;
+
+	if (!pmusamp_stream_catch_up(stream))
+		return 0;
+	if (stream->context_due || stream->context.interval != interval ||
+	    stream->context.stride != stride) {
+		stream->context.stride = stride;
+		announce(stream, interval);
+	}
+	lap = round_down(stream->head, buffer->size);
+	stream->base = (unsigned long)buffer->data - lap;
+
+	limit = max(stream->tail + pmusamp_buffer_threshold(buffer), stream->next_wake);
+	limit = min_t(u64, limit, stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE);
+	limit = min(limit, stream->head + samples * stream->sample_size);
+	return min(limit, lap + buffer->size - stream->sample_size + 1);
+}
+
+/* An irq_work costs an interrupt, so there is one for each quarter of the ring at most. */
+void pmusamp_stream_wake(struct pmusamp_stream *stream)
+{
+	size_t threshold = pmusamp_buffer_threshold(stream->buffer);
+
+	if (stream->head - stream->tail >= threshold && stream->head >= stream->next_wake) {
+		stream->next_wake = stream->head + threshold;
+		irq_work_queue(&stream->buffer->wake);
+	}
+}
+
+/*
+ * Samples carry TSC stamps, which are far cheaper than the clock. This ties the
+ * two together again, and follows NTP's slew. Not for NMI context.
+ */
+void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout)
+{
+	u64 nominal = div_u64((u64)NSEC_PER_MSEC << 32, tsc_khz);
+	struct pmusamp_clock *clock = &stream->clock;
+	u64 ticks, ns, mult = nominal;
+	int tries = 3;
+
+	/* An NMI between the two reads would spoil the pair. */
+	do {
+		ticks = rdtsc_ordered();
+		ns = ktime_get_ns();
+	} while (rdtsc_ordered() - ticks > tsc_khz / 2000 && --tries);
+
+	if (ns - clock->ns <= U32_MAX && ticks > clock->ticks)
+		mult = div64_u64((ns - clock->ns) << 32, ticks - clock->ticks);
+	clock->mult = abs((s64)(mult - nominal)) < nominal / 256 ? mult : nominal;
+	clock->layout = layout;
+	clock->ticks = ticks;
+	clock->ns = ns;
+	stream->clock_due = true;
+}
+
+/* Tells the reader that no row to come ends before @ns, unless one is held back. */
+void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns)
+{
+	if (pmusamp_stream_catch_up(stream) || !stream->lost.dropped)
+		/* Pairs with the reader's acquire, which comes before it loads the head. */
+		smp_store_release(&stream->shared->watermark, ns);
+}

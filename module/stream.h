@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Writes one CPU's records into its ring, and keeps what finds no room. All of
+ * this can run in NMI context; sampler.h says who may call it when.
+ */
+#ifndef PMUSAMP_STREAM_H
+#define PMUSAMP_STREAM_H
+
+#include "buffer.h"
+
+/* A row before it is a record. */
+struct pmusamp_span {
+	u8 info;
+	u32 triggers;
+	u64 ticks;
+	u64 ip;
+	u64 interval;
+	u64 dropped;
+	u64 work[PMUSAMP_NR_WORK];
+	u64 counts[PMUSAMP_MAX_COUNTERS];
+};
+
+/* How far into the ring's reserve a write may go. */
+enum pmusamp_urgency {
+	PMUSAMP_FINAL,		/* the capture's last records, which always fit */
+	PMUSAMP_PAUSING,	/* the last before a CPU goes offline or to sleep */
+	PMUSAMP_ROUTINE = 3,
+};
+
+struct pmusamp_stream {
+	u64 head;
+	u64 limit;		/* the quick path may write while @head is below it */
+	unsigned long base;	/* plus @head, the next record's address */
+	struct pmusamp_ring *shared;
+	u64 ticks;		/* where the open row starts */
+	u64 sample_size;
+
+	struct pmusamp_buffer *buffer;
+	unsigned int nr_counters;
+	enum pmusamp_urgency urgency;
+	u64 tail;		/* as last read, and made plausible */
+	u64 next_wake;
+	u64 dropped;
+
+	/* As the reader has them, unless they are due. */
+	struct pmusamp_clock clock;
+	struct pmusamp_context context;
+	bool clock_due;
+	bool context_due;
+
+	struct pmusamp_context lost_context;
+	struct pmusamp_span lost;
+};
+
+void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
+			 unsigned int nr_counters);
+void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
+void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm);
+void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
+bool pmusamp_stream_catch_up(struct pmusamp_stream *stream);
+u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples);
+void pmusamp_stream_wake(struct pmusamp_stream *stream);
+void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);
+
+/* Hands the @size bytes at the head to the reader. */
+static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream, u64 size)
+{
+	stream->head += size;
+	/* Pairs with the reader's acquire: the record is whole before it is seen. */
+	smp_store_release(&stream->shared->head, stream->head);
+}
+
+#endif

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * After the switch probe, current is still the old task for a while. So rows
+ * go to the thread that the probe named in the stream, never to current.
+ */
+#include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
+#include <linux/tracepoint.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "tasks.h"
+#include "threads.h"
+#include "timer.h"
+
+/* None is exported, so they are found by name. */
+static struct tracepoint *switch_point, *newtask_point, *rename_point;
+
+static_assert(sizeof_field(struct pmusamp_context, comm) == TASK_COMM_LEN);
+
+static u32 visible_id(struct task_struct *task, enum pid_type type, struct pid_namespace *ns)
+{
+	if (likely(!ns->level) || !task->pid)
+		return type == PIDTYPE_TGID ? task->tgid : task->pid;
+	return __task_pid_nr_ns(task, type, ns) ?: PMUSAMP_NO_ID;
+}
+
+static void name_task(struct pmusamp_sampler *s, struct task_struct *task, const char *comm)
+{
+	struct pid_namespace *ns = s->capture->ns;
+
+	pmusamp_stream_set_thread(&s->stream, visible_id(task, PIDTYPE_TGID, ns),
+				  visible_id(task, PIDTYPE_PID, ns), comm);
+}
+
+static void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thread,
+			  const char *comm)
+{
+	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
+	pmusamp_timer_start(s);
+	pmusamp_sampler_resume(s, thread->places);
+}
+
+static struct pmusamp_thread *counted_thread(struct pmusamp_capture *capture,
+					     struct task_struct *task)
+{
+	struct pmusamp_thread *thread = pmusamp_threads_find(capture->threads, task);
+
+	return thread && !thread->awaits_exec ? thread : NULL;
+}
+
+static void switch_cpu(void *data, bool preempt, struct task_struct *prev,
+		       struct task_struct *next, unsigned int prev_state)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (!s)
+		return;
+	pmusamp_sampler_enter(s);
+	pmusamp_sampler_cut(s, prev_state == TASK_DEAD ? PMUSAMP_REASON_EXIT :
+			    PMUSAMP_REASON_SWITCH);
+	name_task(s, next, next->comm);
+	pmusamp_sampler_leave(s);
+}
+
+/*
+ * The look-up and the records come between the old thread's last read and the
+ * new one's first, so what is left in their counts is the same for any switch.
+ *
+ * A thread ends at its first switch as a zombie. It may run a little more, but
+ * its parent can already have seen it exit and stopped the capture.
+ */
+static void switch_threads(void *data, bool preempt, struct task_struct *prev,
+			   struct task_struct *next, unsigned int prev_state)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+	struct pmusamp_capture *capture = data;
+	bool gone = READ_ONCE(prev->exit_state);
+	struct pmusamp_thread *thread;
+
+	if (s && s->counting) {
+		pmusamp_sampler_enter(s);
+		pmusamp_sampler_cut(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
+		thread = counted_thread(capture, next);
+		if (thread)
+			resume_thread(s, thread, next->comm);
+		else
+			pmusamp_sampler_park(s);
+		pmusamp_sampler_leave(s);
+	} else if (s) {
+		thread = counted_thread(capture, next);
+		if (thread) {
+			pmusamp_sampler_enter(s);
+			resume_thread(s, thread, next->comm);
+			pmusamp_sampler_leave(s);
+		}
+	}
+	if (unlikely(gone))
+		pmusamp_threads_remove(capture->threads, prev);
+}
+
+/* Ends current's row, and starts its next under the name @comm. Interrupts are off. */
+static void cut_current(struct pmusamp_capture *capture, enum pmusamp_reason reason,
+			const char *comm)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+	struct pmusamp_thread *thread = NULL;
+
+	if (capture->threads) {
+		thread = counted_thread(capture, current);
+		if (!thread)
+			return;
+	}
+	if (!s)
+		return;
+	pmusamp_sampler_enter(s);
+	if (s->counting)
+		pmusamp_sampler_cut(s, reason);
+	if (thread)
+		resume_thread(s, thread, comm);
+	else
+		name_task(s, current, comm);
+	pmusamp_sampler_leave(s);
+}
+
+/* An exec renames just after it has taken over the leader's id, and where perf enables. */
+static void rename_task(void *data, struct task_struct *task, const char *name)
+{
+	struct pmusamp_capture *capture = data;
+	struct pmusamp_thread *thread;
+	char comm[TASK_COMM_LEN];
+	unsigned long flags;
+
+	if (task != current)
+		return;
+	strscpy_pad(comm, name, sizeof(comm));
+	local_irq_save(flags);
+	if (task->in_execve && capture->threads) {
+		thread = pmusamp_threads_find(capture->threads, task);
+		if (thread) {
+			thread->awaits_exec = false;
+			thread->tid = visible_id(task, PIDTYPE_PID, capture->ns);
+		}
+	}
+	cut_current(capture, task->in_execve ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME, comm);
+	local_irq_restore(flags);
+}
+
+/* Catches a running thread that another has renamed. */
+void pmusamp_tasks_check_name(struct pmusamp_sampler *s)
+{
+	if (s->counting && !(s->capture->config->flags & PMUSAMP_F_NO_SWITCHES) &&
+	    strncmp(s->stream.context.comm, current->comm, TASK_COMM_LEN))
+		cut_current(s->capture, PMUSAMP_REASON_RENAME, current->comm);
+}
+
+void pmusamp_tasks_mark(struct pmusamp_capture *capture)
+{
+	local_irq_disable();
+	cut_current(capture, PMUSAMP_REASON_MARK, current->comm);
+	local_irq_enable();
+}
+
+void pmusamp_tasks_adopt(struct pmusamp_sampler *s)
+{
+	struct pmusamp_thread *thread;
+
+	if (s->follows_threads) {
+		thread = counted_thread(s->capture, current);
+		if (thread)
+			resume_thread(s, thread, current->comm);
+		return;
+	}
+	name_task(s, current, current->comm);
+	pmusamp_timer_start(s);
+	pmusamp_sampler_resume(s, NULL);
+}
+
+static void follow(struct pmusamp_capture *capture, struct task_struct *task, bool awaits_exec)
+{
+	struct pmusamp_cause cause = {
+		.code = PMUSAMP_CAUSE_THREADS, .value = capture->config->max_threads,
+	};
+	u32 pid = visible_id(task, PIDTYPE_TGID, capture->ns);
+	u32 tid = visible_id(task, PIDTYPE_PID, capture->ns);
+	unsigned long flags;
+	int err;
+
+	local_irq_save(flags);
+	err = pmusamp_threads_add(capture->threads, task, pid, tid, awaits_exec);
+	local_irq_restore(flags);
+	if (err)
+		pmusamp_capture_abort(capture, &cause);
+}
+
+/* Unlike sched_process_fork, this tracepoint sees io_uring's workers too. */
+static void new_task(void *data, struct task_struct *task, pmusamp_clone_flags_t clone_flags)
+{
+	struct pmusamp_capture *capture = data;
+	struct pmusamp_thread *parent;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	parent = pmusamp_threads_find(capture->threads, current);
+	local_irq_restore(flags);
+	if (parent)
+		follow(capture, task, parent->awaits_exec);
+}
+
+static int follow_target(struct pmusamp_capture *capture, u32 id, bool whole_process)
+{
+	bool on_exec = capture->config->flags & PMUSAMP_F_ON_EXEC;
+	struct task_struct *target, *task;
+	int err = -ESRCH;
+
+	rcu_read_lock();
+	target = pid_task(find_vpid(id), PIDTYPE_PID);
+	if (!target)
+		goto out;
+	/* A thread that is born meanwhile joins the list's end, or has a followed parent. */
+	for_each_thread(target, task) {
+		if ((whole_process || task == target) && !READ_ONCE(task->exit_state)) {
+			follow(capture, task, on_exec);
+			err = 0;
+		}
+	}
+out:
+	rcu_read_unlock();
+	if (err)
+		pmusamp_capture_abort(capture, &(struct pmusamp_cause){
+			.code = PMUSAMP_CAUSE_NO_TARGET, .value = id,
+		});
+	return err;
+}
+
+struct probe {
+	struct tracepoint *point;
+	void *function;
+};
+
+static unsigned int probes_for(const struct pmusamp_capture *capture, struct probe *probes)
+{
+	u32 flags = capture->config->flags;
+	unsigned int count = 0;
+
+	/* These do nothing but check the probes' types. */
+	check_trace_callback_type_sched_switch(switch_cpu);
+	check_trace_callback_type_sched_switch(switch_threads);
+	check_trace_callback_type_task_newtask(new_task);
+	check_trace_callback_type_task_rename(rename_task);
+
+	probes[count++] = (struct probe){ rename_point, rename_task };
+	if (capture->threads)
+		probes[count++] = (struct probe){ switch_point, switch_threads };
+	else if (!(flags & PMUSAMP_F_NO_SWITCHES))
+		probes[count++] = (struct probe){ switch_point, switch_cpu };
+	if (capture->threads && (flags & PMUSAMP_F_INHERIT))
+		probes[count++] = (struct probe){ newtask_point, new_task };
+	return count;
+}
+
+static void unregister(struct pmusamp_capture *capture, const struct probe *probes,
+		       unsigned int count)
+{
+	while (count--)
+		tracepoint_probe_unregister(probes[count].point, probes[count].function, capture);
+	tracepoint_synchronize_unregister();
+}
+
+int pmusamp_tasks_attach(struct pmusamp_capture *capture, const struct pmusamp_targets *targets)
+{
+	struct probe probes[3];
+	unsigned int count = probes_for(capture, probes);
+	unsigned int done, i;
+	int err = 0;
+
+	/* The probes come first, so that no birth or death is missed. */
+	for (done = 0; done < count; done++) {
+		err = tracepoint_probe_register(probes[done].point, probes[done].function, capture);
+		if (err)
+			break;
+	}
+	for (i = 0; i < targets->nr_pids && !err; i++)
+		err = follow_target(capture, targets->pids[i], true);
+	for (i = 0; i < targets->nr_tids && !err; i++)
+		err = follow_target(capture, targets->tids[i], false);
+	if (err)
+		unregister(capture, probes, done);
+	return err;
+}
+
+void pmusamp_tasks_detach(struct pmusamp_capture *capture)
+{
+	struct probe probes[3];
+
+	unregister(capture, probes, probes_for(capture, probes));
+}
+
+static void note_tracepoint(struct tracepoint *point, void *unused)
+{
+	if (!strcmp(point->name, "sched_switch"))
+		switch_point = point;
+	else if (!strcmp(point->name, "task_newtask"))
+		newtask_point = point;
+	else if (!strcmp(point->name, "task_rename"))
+		rename_point = point;
+}
+
+int pmusamp_tasks_init(void)
+{
+	for_each_kernel_tracepoint(note_tracepoint, NULL);
+	if (switch_point && newtask_point && rename_point)
+		return 0;
+	pr_err("this kernel lacks a tracepoint: sched_switch, task_newtask or task_rename\n");
+	return -ENODEV;
+}
