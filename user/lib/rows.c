@@ -29,6 +29,7 @@ struct rows {
 	u64 watermark;
 	bool pause_due;
 	bool ended;
+	GError *fault;			/* what ended it; the rows before are given first */
 	GHashTable *carries;		/* by thread_key() */
 	struct row row;
 	struct totals raw;
@@ -85,6 +86,7 @@ void rows_free(struct rows *rows)
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
 	corrector_free(rows->corrector);
+	g_clear_error(&rows->fault);
 	g_free(rows);
 }
 
@@ -247,20 +249,24 @@ enum rows_step rows_next(struct rows *rows, const struct row **row, GError **err
 		struct stream *first = rows->heap[0];
 
 		rows->given = false;
-		if (!stream_advance(first, error))
-			return ROWS_ERROR;
+		if (!stream_advance(first, rows->fault ? NULL : &rows->fault))
+			rows->ended = true;
 		heap_replace_first(rows, first->head ? first : rows->heap[--rows->heap_size]);
 	}
 	/* A row at the watermark waits: one from a lower CPU may yet come at the same time. */
 	while (!rows->heap_size || (rows->heap[0]->time_ns >= rows->watermark && !rows->ended)) {
+		if (rows->fault) {
+			g_propagate_error(error, g_error_copy(rows->fault));
+			return ROWS_ERROR;
+		}
 		if (rows->ended)
 			return ROWS_END;
 		if (rows->pause_due) {
 			rows->pause_due = false;
 			return ROWS_PAUSE;
 		}
-		if (!read_block(rows, error))
-			return ROWS_ERROR;
+		if (!read_block(rows, &rows->fault))
+			rows->ended = true;
 	}
 	make_row(rows, rows->heap[0]);
 	rows->given = true;
@@ -288,6 +294,7 @@ bool rows_write(struct rows *rows, struct writer *writer, GError **error)
 			end_ns = feed->outcome ? feed->outcome->end_ns : feed->info->epoch_ns;
 			return writer->finish(writer, MAX(end_ns, rows->row.time_ns), error);
 		case ROWS_ERROR:
+			writer->finish(writer, MAX(feed->info->epoch_ns, rows->row.time_ns), NULL);
 			return false;
 		}
 	}

@@ -22,7 +22,7 @@ static inline void writer_free(struct writer *writer)
 
 DEFINE_OWNED(writer)
 
-/* Gives all of @rows to @writer, and finishes it. */
+/* Gives all of @rows to @writer, and finishes it, even if the rows end in an error. */
 bool rows_write(struct rows *rows, struct writer *writer, GError **error);
 
 /* What a format's writer is made from. All of it outlives the writer. */
