@@ -19,6 +19,8 @@ int cli_fail(const GError *error);
 int cli_status(const struct outcome *outcome);
 
 /* argv[0] is "pmusamp NAME". */
+int cmd_drain(int argc, char **argv);
+int cmd_record(int argc, char **argv);
 int cmd_export(int argc, char **argv);
 int cmd_plot(int argc, char **argv);
 int cmd_diff(int argc, char **argv);

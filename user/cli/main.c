@@ -11,6 +11,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "drain", cmd_drain, "sample every CPU, and print rows as they come" },
+	{ "record", cmd_record, "sample a command, running tasks or CPUs into a file" },
 	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
 	{ "script", cmd_export, "the same as export" },
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },

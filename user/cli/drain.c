@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "capture.h"
+#include "cli.h"
+#include "options.h"
+#include "shape.h"
+#include "summary.h"
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = state->input;
+	else if (key == ARGP_KEY_ARG)
+		argp_error(state, "it takes no command; for '%s', use 'pmusamp record'", arg);
+	return ARGP_ERR_UNKNOWN;
+}
+
+static const struct argp argp = {
+	.doc = "Sample every CPU, as the module's parameters say, and write rows to standard output "
+	       "as they come, until Ctrl-C. Its own rows are left out.\v"
+	       "Examples:\n"
+	       "  sudo pmusamp drain\n"
+	       "  sudo pmusamp drain --timeout 5s > all.csv\n"
+	       "  sudo pmusamp drain -I 1s --bin 1s --by cpu",
+	.parser = parse,
+	.children = (const struct argp_child[]){ { &shape_argp }, {} },
+};
+
+int cmd_drain(int argc, char **argv)
+{
+	struct export_spec spec = { .live = true, .filter.own_pid = getpid() };
+	OWNED(request) *request = request_new();
+	g_autoptr(GError) error = NULL;
+	OWNED(output) *output = NULL;
+	OWNED(feed) *feed = NULL;
+	struct export_tally tally;
+
+	options_parse(&argp, &spec, OPTIONS_ALL & ~(OPTIONS_TASKS | OPTIONS_CALLCHAINS), request,
+		      argc, argv);
+	request->live = true;
+	if (!shape_prepare(&spec, request, &error))
+		return cli_fail(error);
+	output = output_open("-", &error);
+	if (output)
+		feed = capture_start(request, &error);
+	if (!feed || !export_rows(feed, &spec, output, &tally, &error) ||
+	    !output_finish(output, false, &error))
+		return cli_fail(error);
+	if (!request->quiet)
+		summary_print(stderr, feed->info, feed->outcome, &tally.sum, spec.raw);
+	return cli_status(feed->outcome);
+}

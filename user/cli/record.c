@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture.h"
+#include "cli.h"
+#include "options.h"
+#include "shape.h"
+#include "summary.h"
+#include "trace.h"
+#include "units.h"
+
+/*
+ * A capture always goes to a trace, since making rows would disturb it. Where
+ * rows are wanted, they are made from the trace once the capture is over.
+ */
+struct recording {
+	struct request *request;
+	const char *path;
+	bool compress;
+	struct export_spec spec;
+
+	char *trace_path;
+	bool trace_is_kept;
+	struct output *trace;
+	struct output *rows;		/* or NULL */
+	struct output *provenance;	/* likewise */
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "FILE", 0,
+	  "The trace (" TRACE_DEFAULT_PATH "), or rows if FILE ends in .csv or .jsonl; - is standard output" },
+	{ "compress", 'z', NULL, 0, "Compress the trace with zstd" },
+	{}
+};
+
+static bool is_shaped(const struct export_spec *spec)
+{
+	return spec->format || spec->fields || spec->bin.size || spec->bin.by;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct recording *rec = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &rec->spec;
+		break;
+	case 'o':
+		rec->path = arg;
+		break;
+	case 'z':
+		rec->compress = true;
+		break;
+	case ARGP_KEY_END:
+		rec->spec.format = rec->spec.format ?: format_of_path(rec->path);
+		if (rec->path && strcmp(rec->path, "-") && !rec->spec.format && is_shaped(&rec->spec))
+			argp_error(state,
+				   "--bin, --by and --fields are for rows, and '%s' would be a trace; name a .csv or .jsonl file, or give them to 'pmusamp export'",
+				   rec->path);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options, parse, "[[--] COMMAND [ARG...]]",
+	"Sample a command, running tasks or whole CPUs into a file. "
+	"A file that is already there is kept as FILE.old.\v"
+	"Examples:\n"
+	"  sudo pmusamp record ./app\n"
+	"  sudo pmusamp record -o run.csv -c 100k -e +branch-misses -- ./app --fast\n"
+	"  sudo pmusamp record -a -z --timeout 10s\n"
+	"  sudo pmusamp record -p 1234 -I 1s --bin 1s -o seconds.csv",
+	(const struct argp_child[]){ { &shape_argp }, {} },
+};
+
+/* The trace lies beside the rows and in plain sight, where it is of use after a kill. */
+static bool open_rows(struct recording *rec, GError **error)
+{
+	g_autofree char *json = NULL, *name = NULL;
+
+	rec->rows = output_open(rec->path, error);
+	if (!rec->rows)
+		return false;
+	if (rec->rows->path) {
+		json = g_strconcat(rec->path, ".json", NULL);
+		rec->provenance = output_open(json, error);
+		rec->trace_path = g_strdup_printf("%s.%d.data", rec->path, getpid());
+		return rec->provenance;
+	}
+	if (rec->path) {
+		name = g_strdup_printf("pmusamp.%08x.data", g_random_int());
+		rec->trace_path = g_build_filename(g_get_tmp_dir(), name, NULL);
+	}
+	return true;
+}
+
+/* What the command prints must not land in the midst of our data. */
+static void divert_standard_output(const struct output *output)
+{
+	struct stat ours, theirs;
+
+	if (!fstat(output->fd, &ours) && !fstat(STDOUT_FILENO, &theirs) && !S_ISCHR(ours.st_mode) &&
+	    ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static bool open_files(struct recording *rec, GError **error)
+{
+	if (is_shaped(&rec->spec) &&
+	    !(shape_prepare(&rec->spec, rec->request, error) && open_rows(rec, error)))
+		return false;
+	rec->trace_is_kept = !rec->trace_path;
+	if (rec->trace_is_kept)
+		rec->trace_path = g_strdup(rec->path ?: TRACE_DEFAULT_PATH);
+	rec->trace = output_open(rec->trace_path, error);
+	if (!rec->trace)
+		return false;
+	if (isatty(rec->trace->fd))
+		return fail(error, ERROR_USAGE,
+			    "a trace is binary, and %s is a terminal; pipe it, or add --format table",
+			    rec->trace->name);
+	if (rec->path)
+		divert_standard_output(rec->rows ?: rec->trace);
+	return true;
+}
+
+static void say_written(const struct recording *rec, const struct output *output)
+{
+	struct stat file;
+
+	if (!rec->request->quiet && output->path && !stat(output->path, &file))
+		notice("wrote %s (%s)", output->name, format_size(file.st_size).text);
+}
+
+static bool can_run(char **command)
+{
+	g_autofree char *program = command ? g_find_program_in_path(command[0]) : NULL;
+
+	return !command || program;
+}
+
+static bool write_trace(struct recording *rec, struct feed *feed, GError **error)
+{
+	if (trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, error) &&
+	    output_finish(rec->trace, true, error))
+		return true;
+	if (rec->trace->path)
+		notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
+	return false;
+}
+
+/* Returns the exit status, and sets *@captured if there is a whole trace. */
+static int capture(struct recording *rec, bool *captured)
+{
+	g_autoptr(GError) error = NULL;
+	OWNED(feed) *feed = capture_start(rec->request, &error);
+	struct block block = {};
+
+	if (!feed)
+		return cli_fail(error);
+	/* A mistyped command must not push the last good file aside. */
+	if (!can_run(rec->request->command)) {
+		while (block.type != BLOCK_END)
+			if (!feed->next(feed, &block, &error))
+				return cli_fail(error);
+		return cli_status(feed->outcome);
+	}
+	if (!output_commit(rec->trace, true, &error) || !write_trace(rec, feed, &error))
+		return cli_fail(error);
+	*captured = true;
+	if (!rec->rows && !rec->request->quiet)
+		summary_print(stderr, feed->info, feed->outcome, NULL, rec->spec.raw);
+	return cli_status(feed->outcome);
+}
+
+static bool convert(struct recording *rec, GError **error)
+{
+	OWNED(feed) *feed = trace_open(rec->trace_path, error);
+	struct export_tally tally;
+
+	if (!feed)
+		return false;
+	if (rec->rows->path)
+		trace_show_progress(feed);
+	if (!export_rows(feed, &rec->spec, rec->rows, &tally, error))
+		return false;
+	if (rec->provenance && !export_provenance(feed, &rec->spec, rec->provenance, error))
+		return false;
+	if (!output_finish(rec->rows, true, error) ||
+	    (rec->provenance && !output_finish(rec->provenance, true, error)))
+		return false;
+	if (feed->outcome && !rec->request->quiet)
+		summary_print(stderr, feed->info, feed->outcome, &tally.sum, rec->spec.raw);
+	say_written(rec, rec->rows);
+	return true;
+}
+
+static int record(struct recording *rec)
+{
+	g_autoptr(GError) error = NULL;
+	bool captured = false;
+	int status;
+
+	if (!open_files(rec, &error))
+		return cli_fail(error);
+	status = capture(rec, &captured);
+	if (!captured)
+		return status;
+	if (rec->rows && !convert(rec, &error) && error->code != ERROR_CLOSED) {
+		status = cli_fail(error);
+		notice("the capture is kept as %s; 'pmusamp export' makes rows of it", rec->trace->name);
+	} else if (rec->trace_is_kept) {
+		say_written(rec, rec->trace);
+	} else {
+		unlink(rec->trace_path);
+	}
+	return status;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	OWNED(request) *request = request_new();
+	struct recording rec = { request };
+	int status;
+
+	options_parse(&argp, &rec, OPTIONS_ALL, request, argc, argv);
+	request->mappings = true;
+	status = record(&rec);
+	g_clear_pointer(&rec.trace, output_free);
+	g_clear_pointer(&rec.rows, output_free);
+	g_clear_pointer(&rec.provenance, output_free);
+	g_free(rec.trace_path);
+	return status;
+}
