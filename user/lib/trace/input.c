@@ -61,7 +61,7 @@ struct input *input_open(const char *path, GError **error)
 		got = refill(input, error);
 	if (got < 0)
 		return NULL;
-	if (got && !memcmp(input->buffer, &magic, sizeof(magic))) {
+	if (input->held.size && !memcmp(input->buffer, &magic, MIN(input->held.size, sizeof(magic)))) {
 		input->zstd = ZSTD_createDCtx();
 		if (!input->zstd) {
 			fail(error, ERROR_FAILED, "no memory to decompress %s", input->name);
