@@ -19,6 +19,7 @@ static const struct command {
 	{ "diff", cmd_diff, "show where two runs of one program differ" },
 	{ "report", cmd_report, "show where the counts of a trace went" },
 	{ "top", cmd_top, "show where the counts are going now" },
+	{ "stat", cmd_stat, "give totals and ratios, with user and kernel side by side" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 };
 

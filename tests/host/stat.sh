@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# stat, list and the shared options, with software events: any machine has those.
+# shellcheck disable=SC2154 # run sets stdout and stderr
+
+need_perf_events() {
+	perf stat -e task-clock:u true 2>/dev/null || skip "this user may not open perf events"
+}
+
+# wrong_call WORDS ARG...: stat exits with 2, says WORDS, and runs nothing.
+wrong_call() {
+	assert_status 2 pmusamp stat "${@:2}" touch ran
+	assert_matches "$1" "$stderr"
+	[[ ! -e ran ]] || fail "the command ran"
+}
+
+test_a_wrong_call_quotes_the_value_at_fault() {
+	wrong_call "'cylces'; did you mean 'cycles'" -e cylces
+	wrong_call "-p: 'sshd'" -p sshd
+	wrong_call "-C: '3-1'" -C 3-1
+	wrong_call "--timeout: .*'1,5s'" --timeout 1,5s
+	wrong_call "--source: 'msr'" --source msr
+	wrong_call "--ring-kb: '100'" --ring-kb 100
+	wrong_call "--max-overhead: '96%'" --max-overhead 96%
+	wrong_call "-r: '0'" -r 0
+	wrong_call "-I: '100us'" -I 100us
+	wrong_call "4097 ids" -p "$(seq 4097)"
+}
+
+test_options_that_conflict_are_refused() {
+	wrong_call "give one" -a -p 1
+	wrong_call "give one" -x, --json
+	wrong_call "give one" -r 2 -I 100
+	wrong_call "give one" -A --per-thread
+	wrong_call "drop --keep-watchdog" --keep-watchdog --source MODULE
+}
+
+test_the_command_keeps_its_options_output_and_status() {
+	need_perf_events
+	assert_status 3 pmusamp stat -qe task-clock sh -c 'echo "$@"; exit 3' sh -a -e
+	assert_equal "-a -e" "$stdout"
+	assert_matches '^task-clock +[0-9.]+ ms +[0-9.]+ CPUs utilized$' "$stderr"
+	assert_matches 'seconds time elapsed$' "$stderr"
+
+	assert_status 127 pmusamp stat -e task-clock -o counts no-such-program
+	[[ ! -e counts ]] || fail "counts were written for a command that never ran"
+}
+
+test_the_defaults_work_with_no_pmu() {
+	need_perf_events
+	! compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null &&
+		! compgen -G '/sys/bus/event_source/devices/*/cpus' >/dev/null ||
+		skip "this machine has a PMU"
+	assert_status 0 pmusamp stat -x, true
+	assert_matches 'no PMU' "$stderr"
+	assert_matches '^[1-9][0-9]*,,page-faults' "$stderr"
+	assert_matches '^<not supported>,,cycles:u,' "$stderr"
+	assert_status 1 pmusamp stat -e cycles true
+	assert_matches "cannot count 'cycles'.*no PMU" "$stderr"
+}
+
+test_json_has_numbers_and_the_spread_of_runs() {
+	need_perf_events
+	assert_status 0 pmusamp stat -r 3 --json -o counts -e page-faults:u sh -c 'echo ran'
+	assert_equal $'ran\nran\nran' "$stdout"
+	assert_equal '[3,"page-faults:u",true,"number"]' \
+		"$(jq -c '[.runs, (.counters[0] | .event, ."counter-value" > 10, (.variance | type))]' counts)"
+}
+
+test_intervals_end_on_the_grid() {
+	need_perf_events
+	assert_status 0 pmusamp stat -I 100 -x '\t' -o - -e task-clock sleep 0.25
+	assert_equal $'0.100000000\n0.200000000' "$(cut -f1 <<<"$stdout" | head -2)"
+	assert_at_least 3 "$(wc -l <<<"$stdout")" "the number of intervals"
+}
+
+test_running_processes_are_counted_for_as_long_as_the_command_lasts() {
+	local first second
+
+	need_perf_events
+	workload loop 0 &
+	first=$!
+	workload loop 0 &
+	second=$!
+	defer kill "$first" "$second"
+	assert_status 0 pmusamp stat --per-thread -x, -o - -e task-clock -p "$first,$second" sleep 0.2
+	assert_matches "^workload-$first,[1-9]" "$stdout"
+	assert_matches "^workload-$second,[1-9]" "$stdout"
+}
+
+test_list_finds_by_kind_and_by_pattern() {
+	assert_status 0 pmusamp list --names Software
+	assert_matches '^task-clock$' "$stdout"
+	assert_no_match '^cycles$' "$stdout"
+	assert_status 0 pmusamp list --names 'M??OR-faults'
+	assert_equal $'minor-faults\nmajor-faults' "$stdout"
+	assert_status 1 pmusamp list no-such-event
+	assert_matches "no event matches 'no-such-event'" "$stderr"
+}
