@@ -119,7 +119,7 @@ static bool print(const struct top *top, u64 end_ns, GError **error)
 /* Shows what has been counted up to @end_ns, and starts afresh. */
 static bool turn_over(struct top *top, u64 end_ns, GError **error)
 {
-	OWNED(profile) *old = top->shown;
+	struct profile *old = top->shown;
 	g_autofree char *title = NULL;
 	bool ok = true;
 
@@ -136,6 +136,7 @@ static bool turn_over(struct top *top, u64 end_ns, GError **error)
 	} else {
 		ok = print(top, end_ns, error);
 	}
+	g_clear_pointer(&old, profile_free);
 	top->began_ns = end_ns;
 	return ok;
 }

@@ -37,6 +37,7 @@ struct symbols {
 	struct spaces *spaces;
 	GHashTable *dsos;
 	GHashTable *kallsyms;	/* read when the first kernel address comes */
+	bool kernel_mapped;
 	GHashTable *said;
 	GStringChunk *names;
 	symbols_notice_fn *on_notice;
@@ -124,6 +125,7 @@ static struct dso *dso_of_map(struct symbols *symbols, const struct pmusamp_map 
 	dso->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	dso->unknown = placeholder(symbols, name, UNKNOWN);
 	g_hash_table_add(symbols->dsos, dso);
+	symbols->kernel_mapped |= dso->kernel;
 	return dso;
 }
 
@@ -225,7 +227,11 @@ static const struct symbol *resolve(struct symbols *symbols, u32 pid, u64 ip)
 			load(symbols, pid, region);
 		return symbol_in(symbols, region->dso, ip - region->start + region->offset);
 	}
-	return pid == PMUSAMP_NO_ID ? &symbols->unknown_kernel : &symbols->unknown_user;
+	if (pid != PMUSAMP_NO_ID)
+		return &symbols->unknown_user;
+	if (!symbols->kernel_mapped && g_hash_table_size(symbols->dsos))
+		say_once(symbols, "the kernel's addresses were hidden from the capture, so its functions are not named; measure as root, with kernel.kptr_restrict below 2");
+	return &symbols->unknown_kernel;
 }
 
 static u64 time_of(const struct pmusamp_header *record)
