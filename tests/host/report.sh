@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # run sets $stdout and $stderr
+#
+# report, on programs whose answers are known.
+
+# shellcheck source=tests/programs/hot.sh
+. "$TOP/tests/programs/hot.sh"
+
+setup() {
+	need_perf_events
+}
+
+by() {
+	assert_status 0 pmusamp report --csv --sort "$@"
+}
+
+test_the_hot_function_is_found_wherever_it_is_linked() {
+	local program
+
+	for program in hot hot-fixed hot-anonymous; do
+		record "$PROGRAMS/$program" split 400
+		by comm,dso,sym
+		assert_share 62 85 "$program,$program,heavy"
+		assert_share 15 35 "$program,$program,light"
+		assert_equal "" "$stderr"
+	done
+}
+
+test_a_library_that_is_loaded_late() {
+	record "$PROGRAMS/hot" dlopen 400 "$PROGRAMS/libhot.so"
+	by dso,symbol
+	assert_share 55 90 libhot.so,in_library
+}
+
+test_a_child_before_and_after_its_exec() {
+	record "$PROGRAMS/hot" exec 600 "$PROGRAMS/hot-fixed"
+	by comm,dso,symbol
+	assert_share 25 75 hot,hot,light
+	assert_share 25 75 hot-fixed,hot-fixed,space::Thing::work
+}
+
+test_a_thread_that_outlives_the_first() {
+	record "$PROGRAMS/hot" leave 400
+	by symbol
+	assert_share 62 85 heavy
+}
+
+test_the_vdso() {
+	record "$PROGRAMS/hot" vdso 400
+	by dso
+	assert_share 5 100 "[vdso]"
+	assert_equal "" "$stderr"
+}
+
+test_a_process_that_ran_before() {
+	start_hot "$PROGRAMS/hot" split
+	record -p "$hot" --timeout 400ms
+	by pid,symbol
+	assert_share 62 85 "$hot,heavy"
+}
+
+test_whole_cpus() {
+	((EUID == 0)) || skip "measuring whole CPUs takes privilege"
+	start_hot "$PROGRAMS/hot" cxx
+	record -a "$PROGRAMS/hot-fixed" split 400
+	by comm,symbol
+	assert_matches '^hot,space::Thing::work,' "$stdout"
+	assert_matches '^hot-fixed,heavy,' "$stdout"
+}
+
+test_other_processes_stay_out_of_the_trace() {
+	cp "$PROGRAMS/hot" bystander
+	while :; do ./bystander split 1; done &
+	defer kill $!
+	record "$PROGRAMS/hot" split 200
+	assert_status 0 grep -c libc pmusamp.data
+	assert_status 1 grep -c bystander pmusamp.data
+}
+
+test_without_privilege() {
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups) place
+
+	((EUID == 0)) || skip "every other test here runs without it"
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf events are for root only"
+	place=$(mktemp -d)
+	defer rm -r "$place"
+	cp "$TOP/build/pmusamp" "$PROGRAMS"/{hot,hot-fixed} "$place"
+	chown 65534 "$place"
+	cd "$place" || return
+	assert_status 0 "${nobody[@]}" ./pmusamp record "${TIMER[@]}" ./hot exec 600 ./hot-fixed
+	assert_status 0 "${nobody[@]}" ./pmusamp report --csv --sort dso,symbol
+	assert_share 25 75 hot,light
+	assert_share 25 75 hot-fixed,space::Thing::work
+}
+
+test_a_rebuilt_program_is_noticed() {
+	local program
+
+	for program in hot hot-anonymous; do
+		cp "$PROGRAMS/$program" app
+		record ./app split 200
+		cp "$PROGRAMS/hot-fixed" app
+		by dso,symbol
+		assert_share 85 100 "app,[unknown]"
+		assert_equal 1 "$(grep -c '/app has changed' <<<"$stderr")" "the number of warnings"
+	done
+}
+
+test_a_deleted_program_is_named_once_it_is_back() {
+	cp "$PROGRAMS/hot" app
+	record ./app split 200
+	rm app
+	by dso,symbol
+	assert_matches 'cannot read .*/app \(No such file' "$stderr"
+	cp "$PROGRAMS/hot" app
+	by dso,symbol
+	assert_share 55 90 app,heavy
+}
+
+test_lost_mappings_are_said() {
+	record "$PROGRAMS/hot" flood 0
+	assert_matches 'records of mappings were lost' "$stderr"
+}
+
+test_hostile_names_stay_text() {
+	local option
+
+	objcopy --redefine-sym heavy=$'=a;b,"c\e[2J\xff' "$PROGRAMS/hot" $'x\ny'
+	record ./$'x\ny' named 200 $'\e]0;t\a,\n'
+	for option in --stdio --csv --folded; do
+		pmusamp report "$option" >out 2>&1
+		assert_status 1 env LC_ALL=C grep '[^ -~]' out
+	done
+	assert_matches '^\\x1b]0:t\\x07,\\x0a;=a:b,"c\\x1b\[2J\\xff [0-9]+$' "$(<out)"
+	by symbol
+	assert_share 55 90 "\"'=a;b,\"\"c\\x1b[2J\\xff\""
+}
+
+test_every_count_is_in_the_table() {
+	local keys total
+
+	record -e +page-faults sh -c "$PROGRAMS/hot split 50 | cat; sleep 0.01"
+	total=$(pmusamp export | awk -F, 'NR == 1 { while ($++n != "page_faults"); } { sum += $n }
+		END { print sum }')
+	assert_at_least 100 "$total"
+	for keys in comm tid,cpu dso,sym mode; do
+		by "$keys"
+		assert_equal "$total" "$(awk -F, 'NR == 1 { while ($++n != "page_faults"); }
+			{ sum += $n } END { print sum }' <<<"$stdout")" "the sum by $keys"
+	done
+}
+
+test_call_trees() {
+	record -g "$PROGRAMS/hot" split 400
+	by symbol
+	assert_share 0 2 split
+	assert_share 90 100 split 2
+	assert_share 62 85 outer 2
+	assert_share 15 35 recurse 2
+
+	assert_status 0 pmusamp report
+	assert_matches '^children +self ' "$stdout"
+	assert_matches '%.*      outer  hot$' "$stdout"
+	assert_status 0 pmusamp report --no-children --sort symbol
+	assert_matches ' heavy$' "$(grep -A1 -m1 '^ *share' <<<"$stdout")"
+
+	assert_status 0 pmusamp report --folded
+	assert_matches '^hot;.*main;split;outer;heavy [0-9]+$' "$stdout"
+	assert_matches '^hot;.*main;split;(recurse;){4}heavy [0-9]+$' "$stdout"
+	assert_no_match '[^0-9]$' "$stdout"
+}
+
+test_perfs_options_work_as_typed() {
+	record "$PROGRAMS/hot" split 100
+	assert_status 0 pmusamp report --stdio --sort=comm,dso --show-total-period -n
+	assert_matches '^ *share +samples +task-clock +comm +dso$' "$stdout"
+	assert_matches '% +[0-9,]+ +[0-9]+,[0-9]{3},[0-9]{3} +hot +hot$' "$stdout"
+	assert_status 0 pmusamp report -s SYM --percent-limit '50,5 %'
+	assert_no_match light "$stdout"
+	assert_matches heavy "$stdout"
+}
+
+test_pipes_and_compressed_traces() {
+	local expected
+
+	record -z "$PROGRAMS/hot" split 100
+	expected=$(pmusamp report)
+	assert_matches heavy "$expected"
+	assert_equal "$expected" "$(pmusamp report -i - < <(cat pmusamp.data))"
+
+	exec {closed}> >(:)
+	wait $!
+	pmusamp report 2>errors 1>&"$closed"
+	assert_equal "" "$(<errors)"
+	assert_status 1 sh -c 'pmusamp report >/dev/full'
+	assert_matches 'No space left' "$stderr"
+}
+
+test_wrong_calls() {
+	record true
+	assert_status 2 pmusamp report --sort comm,line
+	assert_matches "'line' is not a key; pick from comm" "$stderr"
+	assert_status 2 pmusamp report -e cycles
+	assert_matches "no column 'cycles', only task_clock" "$stderr"
+	assert_status 2 pmusamp report --percent-limit 101
+	assert_status 2 pmusamp report --csv --folded
+	assert_status 2 pmusamp report one two
+	assert_status 1 pmusamp report -i missing.data
+	assert_matches missing.data "$stderr"
+}
