@@ -277,7 +277,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
 
-	if (!mark || post->settled)
+	if (!mark)
 		return;
 	for (unsigned int i = 0; i < MIN(sample->nr, recipe->nr_members); i++)
 		if (recipe->members[i].counter >= 0)
@@ -354,6 +354,21 @@ static void on_fork(struct decoder *decoder, struct station *station, const stru
 		post->root->forked = true;
 }
 
+/* Whether all that its events have counted is its own. A lost record may have been a fork's. */
+static bool is_alone(const struct decoder *decoder, struct root *root)
+{
+	for (unsigned int i = 0; decoder->setup->target->inherit && i < root->posts->len; i++) {
+		const struct post *post = root->posts->pdata[i];
+		struct reading reading = {};
+
+		if (root->forked)
+			break;
+		group_read(post->tracker, &reading, NULL);
+		root->forked = reading.lost;
+	}
+	return !root->forked;
+}
+
 static void on_end(struct decoder *decoder, struct station *station, const struct post *post,
 		   const struct life_record *record)
 {
@@ -364,8 +379,8 @@ static void on_end(struct decoder *decoder, struct station *station, const struc
 	if (root && root->owner.tid == record->tid && !root->exit_station) {
 		root->exit_station = station;
 		root->exit_ns = record_time(&record->header);
-		for (unsigned int i = 0; !root->forked && i < root->posts->len; i++)
-			decoder_settle(decoder, root->posts->pdata[i], root->exit_ns);
+		if (is_alone(decoder, root))
+			decoder_settle_root(decoder, root, root->exit_ns);
 	}
 	if (thread)
 		threads_exit(decoder->threads, thread);
@@ -447,20 +462,27 @@ static void settle_group(struct decoder *decoder, struct post *post, const struc
 	deliver(decoder, post, threads_find(decoder->threads, tid), tid, &row);
 }
 
-void decoder_settle(struct decoder *decoder, struct post *post, u64 ns)
+void decoder_settle_cpu(struct decoder *decoder, struct post *post, u64 ns)
 {
-	const struct root *root = post->root;
-
-	if (post->settled || post->station->closed)
-		return;
-	post->settled = true;
-	if (!root) {
+	if (!post->station->closed)
 		settle_group(decoder, post, post->group, post->station->running, ns);
+}
+
+void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns)
+{
+	bool alone;
+
+	if (root->settled)
 		return;
+	root->settled = true;
+	alone = is_alone(decoder, root);
+	for (unsigned int i = 0; i < root->posts->len; i++) {
+		struct post *post = root->posts->pdata[i];
+
+		/* Of a thread that has exited, the kernel keeps only its part in its forebear's sum. */
+		settle_group(decoder, post, post->group,
+			     alone || post->totals ? root->owner.tid : PMUSAMP_NO_ID, ns);
+		if (!alone && post->totals)
+			settle_group(decoder, post, post->totals, PMUSAMP_NO_ID, ns);
 	}
-	/* Of a thread that has exited, the kernel keeps only what it added to its forebear's sum. */
-	settle_group(decoder, post, post->group,
-		     root->forked && !post->totals ? PMUSAMP_NO_ID : root->owner.tid, ns);
-	if (root->forked && post->totals)
-		settle_group(decoder, post, post->totals, PMUSAMP_NO_ID, ns);
 }

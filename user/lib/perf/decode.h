@@ -33,6 +33,7 @@ struct root {
 	bool forked;		/* so its events may have counted others */
 	const struct station *exit_station;	/* NULL while it lives */
 	u64 exit_ns;
+	bool settled;
 	GPtrArray *posts;
 };
 
@@ -53,7 +54,6 @@ struct post {
 	struct group *group;
 	struct group *totals;	/* with METHOD_FIRST_THREADS */
 	struct mark *sum;	/* of all its rows */
-	bool settled;
 };
 
 struct decoder {
@@ -82,7 +82,8 @@ u64 record_time(const struct perf_event_header *record);
 void decode(struct decoder *decoder, struct station *station,
 	    const struct perf_event_header *record);
 
-/* Once a post's events have stopped: makes rows of what its samples did not hold. */
-void decoder_settle(struct decoder *decoder, struct post *post, u64 ns);
+/* Once events have stopped, these make rows of what their samples did not hold. */
+void decoder_settle_cpu(struct decoder *decoder, struct post *post, u64 ns);
+void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns);
 
 #endif

@@ -118,6 +118,7 @@ static void write_recipes(struct posts *posts, const struct setup *setup)
 
 	posts->tracker = recipe_new(0, &(struct recipe_options){
 		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
+		.counts_losses = setup->can.counts_losses,
 	});
 	tracker = &posts->tracker->members[0].attr;
 	tracker->sample_type = RECORD_FIELDS;

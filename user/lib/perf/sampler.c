@@ -65,6 +65,16 @@ static void decode_until(struct sampler *sampler, u64 until)
 	}
 }
 
+static void settle(struct sampler *sampler)
+{
+	const struct posts *posts = &sampler->posts;
+
+	for (unsigned int i = 0; i < posts->roots->len; i++)
+		decoder_settle_root(&sampler->decoder, posts->roots->pdata[i], sampler->stop_ns);
+	for (unsigned int i = 0; !posts->roots->len && i < posts->all->len; i++)
+		decoder_settle_cpu(&sampler->decoder, posts->all->pdata[i], sampler->stop_ns);
+}
+
 static bool sampler_start(struct source *source, GError **error)
 {
 	struct sampler *sampler = to_sampler(source);
@@ -96,8 +106,8 @@ static bool sampler_next(struct source *source, struct block *block, GError **er
 		;
 	now = sampler->stop_ns ?: monotonic_ns();
 	decode_until(sampler, now);
-	for (unsigned int i = 0; sampler->stop_ns && i < sampler->posts.all->len; i++)
-		decoder_settle(decoder, sampler->posts.all->pdata[i], now);
+	if (sampler->stop_ns)
+		settle(sampler);
 	source->ended = decoder->failure;
 	emitter_seal(decoder->emitter, sampler->stop_ns ?: now - RECORD_LAG_NS);
 	return emitter_next(decoder->emitter, block);
@@ -123,7 +133,7 @@ static void warn_of_wrong_totals(const struct sampler *sampler, const struct out
 	else if (sampler->decoder.throttled && !setup->twins && info_nr_triggers(setup->info))
 		notice("perf throttled the sampling, and no counter was free to stand in for the trigger: its total is too low; sample less often, or drop an event");
 	if (outcome->dropped && setup->method == METHOD_FILTERED)
-		notice("a ring was full, and the rows marked lost may hold other programs' work; sample less often, or raise --ring-kb");
+		notice("a ring was full: rows marked lost may hold other programs' work, and children born meanwhile are missing; sample less often, or raise --ring-kb");
 }
 
 static void sampler_finish(struct source *source, struct outcome *outcome)
