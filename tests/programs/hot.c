@@ -18,7 +18,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define STEPS 100000
+/* Not a round number, which would keep step with a round period. */
+#define STEPS 87654
 
 /* All loops are the same code at the same alignment, so time follows the steps. */
 #define BURNER(name)						\

@@ -152,7 +152,7 @@ static void test_what_was_not_counted_is_empty(void **state G_GNUC_UNUSED)
 		     "b,40.0000,1,40,40,0,,,,");
 }
 
-/* a calls b, which calls itself and then c. */
+/* a calls b, which calls itself and then c. One walk of the stack strays into data. */
 static struct synth *calls(void)
 {
 	struct synth *synth = program();
@@ -160,7 +160,7 @@ static struct synth *calls(void)
 	synth->info->callchains = true;
 	synth_callers(synth, 0, (u64[]){ IN_B, IN_B, IN_A }, 3);
 	add(synth, 0, SAMPLE, IN_C, 60, 0, 0);
-	synth_callers(synth, 0, (u64[]){ IN_A }, 1);
+	synth_callers(synth, 0, (u64[]){ IN_A, 42, IN_C }, 3);
 	add(synth, 0, SAMPLE, IN_B, 30, 0, 0);
 	add(synth, 0, SAMPLE, IN_A, 10, 0, 0);
 	return synth;

@@ -40,6 +40,12 @@ const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *r
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
 				       unsigned int index);
 
+/*
+ * How many of @row's callers can be believed. Code that keeps no frame pointer
+ * leads the walk into its data, so the first address that is no code ends them.
+ */
+unsigned int symbols_count_callers(struct symbols *symbols, const struct row *row);
+
 /* Sends the notices to @fn instead, for a view that has the screen. */
 typedef void symbols_notice_fn(const char *message, void *data);
 void symbols_on_notice(struct symbols *symbols, symbols_notice_fn *fn, void *data);

@@ -79,7 +79,7 @@ static const struct frame *stack_of(struct profile *profile, const struct row *r
 {
 	struct frame *caller = NULL;
 
-	for (unsigned int i = row->nr_callers; i--;) {
+	for (unsigned int i = symbols_count_callers(profile->symbols, row); i--;) {
 		struct frame key = { caller, symbols_of_caller(profile->symbols, row, i) };
 
 		caller = g_hash_table_lookup(profile->frames, &key);

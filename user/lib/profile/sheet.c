@@ -86,19 +86,25 @@ static const char *ipc_label(unsigned int rings)
 
 GPtrArray *sheet_totals(const struct profile *profile)
 {
-	static const char * const headings[] = { "total", "user", "", "kernel", "", "event" };
 	const struct tallied_events *events = &profile->events;
 	const struct tally *total = profile->total;
 	struct grid grid = grid_new();
+	unsigned int last_ring = 0;
 
-	grid.nr_columns = G_N_ELEMENTS(headings);
-	grid.first_name = grid.nr_columns - 1;
-	for (unsigned int i = 0; i < grid.nr_columns; i++)
-		put_name(&grid, headings[i]);
+	for (unsigned int i = 0; i < events->count; i++)
+		last_ring = events->list[i].split ? PMUSAMP_RING_KERNEL : last_ring;
+	put_name(&grid, "total");
+	for (unsigned int ring = PMUSAMP_RING_USER; ring <= last_ring; ring++) {
+		put_name(&grid, ring == PMUSAMP_RING_USER ? "user" : "kernel");
+		put_name(&grid, "");
+	}
+	grid.first_name = grid.cells->len;
+	put_name(&grid, "event");
+	grid.nr_columns = grid.cells->len;
 
 	for (unsigned int i = 0; i < events->count; i++) {
 		put_count(&grid, total->counted >> i & 1, tally_count(total, i), true);
-		for (unsigned int ring = PMUSAMP_RING_USER; ring <= PMUSAMP_RING_KERNEL; ring++) {
+		for (unsigned int ring = PMUSAMP_RING_USER; ring <= last_ring; ring++) {
 			u64 count;
 			bool counted = tally_read(events, total, i, ring, &count);
 
@@ -108,12 +114,12 @@ GPtrArray *sheet_totals(const struct profile *profile)
 		put_name(&grid, events->list[i].label);
 	}
 	if (ipc_rings(profile)) {
-		put_real(&grid, tally_ipc(events, total, PMUSAMP_RING_BOTH), 2, "");
-		for (unsigned int ring = PMUSAMP_RING_USER; ring <= PMUSAMP_RING_KERNEL; ring++) {
+		put_real(&grid, tally_ipc(events, total, ipc_rings(profile)), 2, "");
+		for (unsigned int ring = PMUSAMP_RING_USER; ring <= last_ring; ring++) {
 			put_real(&grid, tally_ipc(events, total, ring), 2, "");
 			put_name(&grid, "");
 		}
-		put_name(&grid, "IPC");
+		put_name(&grid, ipc_label(ipc_rings(profile)));
 	}
 	return grid_finish(&grid);
 }

@@ -277,10 +277,15 @@ static void catch_up(struct symbols *symbols, u64 ns)
 	}
 }
 
+/* The kernel has the upper half of the addresses, in every process alike. */
+static bool in_kernel(u64 ip)
+{
+	return (s64)ip < 0;
+}
+
 static const struct symbol *find(struct symbols *symbols, const struct row *row, u64 ip)
 {
-	/* The kernel has the upper half of the addresses, in every process alike. */
-	bool kernel = (s64)ip < 0;
+	bool kernel = in_kernel(ip);
 	u32 pid = kernel ? PMUSAMP_NO_ID : row->pid;
 	struct cached *cached;
 
@@ -311,6 +316,19 @@ const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row
 	catch_up(symbols, row->time_ns);
 	/* A call that never returns may be the last thing in its function. */
 	return row->callers[index] ? find(symbols, row, row->callers[index] - 1) : &symbols->unknown_user;
+}
+
+unsigned int symbols_count_callers(struct symbols *symbols, const struct row *row)
+{
+	bool user = row->user;
+
+	for (unsigned int i = 0; i < row->nr_callers; i++) {
+		if (in_kernel(row->callers[i]) ? user :
+		    symbols_of_caller(symbols, row, i) == &symbols->unknown_user)
+			return i;
+		user = !in_kernel(row->callers[i]);
+	}
+	return row->nr_callers;
 }
 
 void symbols_on_notice(struct symbols *symbols, symbols_notice_fn *fn, void *data)
