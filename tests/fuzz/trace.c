@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A trace file, through rows, bins and the writers. The header's reserved bytes pick the options. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "export.h"
+#include "summary.h"
+#include "trace.h"
+#include "trace/format.h"
+
+/* A far-off time makes for any number of empty bins, so the output fills up here. */
+#define OUTPUT_LIMIT (256 << 10)
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
+static struct export_spec choose(const struct capture_info *info, u32 choice)
+{
+	static const char *const formats[] = { "csv", "table", "jsonl", "perfetto" };
+	struct export_spec spec = { format_parse(formats[choice & 3], NULL) };
+
+	spec.raw = choice & BIT(2);
+	spec.live = choice & BIT(3);
+	if (choice & BIT(4) && spec.format->has_fields)
+		spec.fields = "+totals,mode,trigger,dropped,elapsed";
+	if (choice & BIT(5)) {
+		spec.bin.size = UINT64_C(1000) << (choice >> 8 & 31);
+		spec.bin.by = (choice >> 16) % 3;
+		if (choice & BIT(6))
+			g_strlcpy(spec.bin.event, info->columns[0].name, sizeof(spec.bin.event));
+	}
+	spec.filter.from = (struct moment){ choice >> 24 << 8, .set = choice & BIT(7) };
+	return spec;
+}
+
+static void summarize(const struct feed *feed, bool raw)
+{
+	g_autofree char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	summary_print(out, feed->info, feed->outcome, NULL, raw);
+	fclose(out);
+}
+
+static void export(struct feed *feed, u32 choice)
+{
+	struct output output = { memfd_create("rows", MFD_ALLOW_SEALING), "memory" };
+	struct export_spec spec = choose(feed->info, choice);
+	g_autoptr(GError) error = NULL;
+	struct export_tally tally;
+
+	if (ftruncate(output.fd, OUTPUT_LIMIT) || fcntl(output.fd, F_ADD_SEALS, F_SEAL_GROW))
+		g_error("cannot limit the output");
+	if (export_rows(feed, &spec, &output, &tally, &error) != !error)
+		g_error("the result and the error disagree");
+	if (feed->outcome)
+		summarize(feed, spec.raw);
+	close(output.fd);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	int fd = memfd_create("trace", 0);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	struct trace_header header = {};
+	g_autoptr(GError) error = NULL;
+	OWNED(feed) *feed = NULL;
+
+	if (write(fd, data, size) != (ssize_t)size)
+		g_error("cannot hold the input");
+	memcpy(&header, data, MIN(size, sizeof(header)));
+	feed = trace_open(path, &error);
+	g_assert(!feed != !error);
+	if (feed)
+		export(feed, header.reserved);
+	close(fd);
+	return 0;
+}
