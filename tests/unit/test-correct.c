@@ -217,7 +217,7 @@ static void test_summary(void **state G_GNUC_UNUSED)
 	s->outcome.dropped = 25;
 	s->outcome.end_ns += 4 * NSEC_PER_MSEC;
 	text = summary_of(s, false);
-	assert_contains(text, "1,000 in 4 ms\n");
+	assert_contains(text, "1,000 in 4 ms, or 250k a second\n");
 	assert_contains(text, "9,880 cycles on average (10,000 asked for)\n");
 	assert_contains(text, "1.20% of all cycles\n");
 	assert_contains(text, "a sample costs 40 ns, 120 cycles, 50 instructions\n");

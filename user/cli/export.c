@@ -113,12 +113,12 @@ static bool export(struct args *args, GError **error)
 	OWNED(output) *output = NULL;
 	struct export_tally tally;
 
-	if (!feed || !output_spares(args->output, args->input, error))
+	if (!feed || !output_spares(args->output, args->input, error) ||
+	    !format_of_path(args->output, &args->spec.format, error))
 		return false;
 	output = output_open(args->output, error);
 	if (!output)
 		return false;
-	args->spec.format = args->spec.format ?: format_of_path(args->output);
 	args->spec.live = !is_file(args->input);
 	/* Rows on the terminal, even by way of a pager, would be garbled by a meter. */
 	if (output->path || (is_file("/dev/stdout") && !args->output))

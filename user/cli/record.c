@@ -43,6 +43,7 @@ static bool is_shaped(const struct export_spec *spec)
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct recording *rec = state->input;
+	g_autoptr(GError) error = NULL;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -55,7 +56,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		rec->compress = true;
 		break;
 	case ARGP_KEY_END:
-		rec->spec.format = rec->spec.format ?: format_of_path(rec->path);
+		format_of_path(rec->path, &rec->spec.format, &error);
+		options_check(state, "-o", error);
 		if (rec->path && strcmp(rec->path, "-") && !rec->spec.format && is_shaped(&rec->spec))
 			argp_error(state,
 				   "--bin, --by and --fields are for rows, and '%s' would be a trace; name a .csv or .jsonl file, or give them to 'pmusamp export'",
@@ -125,6 +127,9 @@ static bool open_files(struct recording *rec, GError **error)
 		return fail(error, ERROR_USAGE,
 			    "a trace is binary, and %s is a terminal; pipe it, or add --format table",
 			    rec->trace->name);
+	/* It holds the kernel's addresses, and what every measured process has mapped. */
+	if (rec->trace->path)
+		fchmod(rec->trace->fd, 0600);
 	if (rec->path)
 		divert_standard_output(rec->rows ?: rec->trace);
 	return true;
@@ -145,22 +150,13 @@ static bool can_run(char **command)
 	return !command || program;
 }
 
-static bool write_trace(struct recording *rec, struct feed *feed, GError **error)
-{
-	if (trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, error) &&
-	    output_finish(rec->trace, true, error))
-		return true;
-	if (rec->trace->path)
-		notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
-	return false;
-}
-
 /* Returns the exit status, and sets *@captured if there is a whole trace. */
 static int capture(struct recording *rec, bool *captured)
 {
 	g_autoptr(GError) error = NULL;
 	OWNED(feed) *feed = capture_start(rec->request, &error);
 	struct block block = {};
+	int status;
 
 	if (!feed)
 		return cli_fail(error);
@@ -171,8 +167,15 @@ static int capture(struct recording *rec, bool *captured)
 				return cli_fail(error);
 		return cli_status(feed->outcome);
 	}
-	if (!output_commit(rec->trace, true, &error) || !write_trace(rec, feed, &error))
+	if (!output_commit(rec->trace, true, &error))
 		return cli_fail(error);
+	if (!trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, &error) ||
+	    !output_finish(rec->trace, true, &error)) {
+		status = cli_fail(error);
+		if (rec->trace->path)
+			notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
+		return status;
+	}
 	*captured = true;
 	if (!rec->rows && !rec->request->quiet)
 		summary_print(stderr, feed->info, feed->outcome, NULL, rec->spec.raw);

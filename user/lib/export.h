@@ -14,8 +14,8 @@ struct format {
 
 const struct format *format_parse(const char *name, GError **error);
 
-/* The one that a file's name asks for, or NULL. */
-const struct format *format_of_path(const char *path);
+/* Unless *@format is set, sets it to the one that a file's name asks for, if any. */
+bool format_of_path(const char *path, const struct format **format, GError **error);
 
 /* A time that a filter starts or ends at. */
 struct moment {

@@ -43,6 +43,11 @@ static double counted(const struct summary *s, unsigned int counter, enum pmusam
 	return sum;
 }
 
+static u64 mean(double sum, double count)
+{
+	return MIN(sum / count + 0.5, (double)BIT(63));
+}
+
 static double program_count(const struct summary *s, unsigned int counter)
 {
 	const struct counter_info *info = &s->info->counters[counter];
@@ -74,7 +79,7 @@ static void say_period(const struct summary *s)
 			     trigger->event);
 		else
 			line(s, "period", "%s %s on average (%s asked for)",
-			     format_count(program_count(s, i) / samples + 0.5).text, trigger->event,
+			     format_count(mean(program_count(s, i), samples)).text, trigger->event,
 			     format_count(trigger->period).text);
 	}
 }
@@ -129,11 +134,11 @@ static void say_cost(const struct summary *s, const char *label, const char *wha
 	cost_of(s, kinds, &cost, &ns);
 	if (counts_kernel(s, QUANTITY_CYCLES))
 		g_string_append_printf(text, ", %s cycles",
-				       format_count(cost.sampler_cycles / count + 0.5).text);
+				       format_count(mean(cost.sampler_cycles, count)).text);
 	if (counts_kernel(s, QUANTITY_INSTRUCTIONS))
 		g_string_append_printf(text, ", %s instructions",
-				       format_count(cost.sampler_instructions / count + 0.5).text);
-	line(s, label, "%s costs %s%s", what, format_duration(ns / count + 0.5).text, text->str);
+				       format_count(mean(cost.sampler_instructions, count)).text);
+	line(s, label, "%s costs %s%s", what, format_duration(mean(ns, count)).text, text->str);
 }
 
 static void say_overhead(const struct summary *s)
@@ -239,12 +244,13 @@ void summary_print(FILE *out, const struct capture_info *info, const struct outc
 	struct row total;
 
 	rows_total(info, outcome, false, &s.corrected);
-	/* With no rows at all, what is counted is 0 rather than empty. */
+	/* Where no row was written, what is counted is 0 rather than empty. */
 	rows_total(info, sum ? &(struct outcome){} : outcome, raw, &total);
 	s.sum = sum && sum->counted ? sum : &total;
 
-	line(&s, "samples", "%s in %s", format_count(outcome->samples).text,
-	     format_duration(s.corrected.dur_ns).text);
+	line(&s, "samples", "%s in %s, or %s a second", format_count(outcome->samples).text,
+	     format_duration(s.corrected.dur_ns).text,
+	     format_rounded(1e9 * outcome->samples / MAX(s.corrected.dur_ns, 1)).text);
 	say_period(&s);
 	say_overhead(&s);
 	say_losses(&s);

@@ -15,7 +15,7 @@
 enum { FORMAT_TABLE, FORMAT_CSV };
 
 static const struct format formats[] = {
-	[FORMAT_TABLE] = { "table", ENDINGS(".txt"), table_writer_new, true },
+	[FORMAT_TABLE] = { "table", NULL, table_writer_new, true },
 	[FORMAT_CSV] = { "csv", ENDINGS(".csv"), csv_writer_new, true },
 	{ "jsonl", ENDINGS(".jsonl", ".ndjson"), jsonl_writer_new, true },
 	{ "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new },
@@ -32,15 +32,20 @@ const struct format *format_parse(const char *name, GError **error)
 	return NULL;
 }
 
-const struct format *format_of_path(const char *path)
+bool format_of_path(const char *path, const struct format **format, GError **error)
 {
-	const char *dot = path ? strrchr(path, '.') : NULL;
+	const char *const *foreign = ENDINGS(".json", ".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".xz");
+	g_autofree char *ending = g_ascii_strdown(strrchr(path ?: "", '.') ?: "", -1);
 
-	for (size_t i = 0; dot && i < G_N_ELEMENTS(formats); i++)
-		for (const char *const *ending = formats[i].endings; *ending; ending++)
-			if (!g_ascii_strcasecmp(dot, *ending))
-				return &formats[i];
-	return NULL;
+	for (size_t i = 0; !*format && i < G_N_ELEMENTS(formats); i++)
+		if (formats[i].endings && g_strv_contains(formats[i].endings, ending))
+			*format = &formats[i];
+	/* A file that is not what its name says would mislead whoever opens it next. */
+	if (!*format && g_strv_contains(foreign, ending))
+		return fail(error, ERROR_USAGE,
+			    "pmusamp writes no %s files; end the name in .csv or .jsonl, or give --format",
+			    ending);
+	return true;
 }
 
 /* A table is for the eye, which has no use for columns that are bound to be empty. */

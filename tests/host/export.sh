@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # run sets $stdout and $stderr
+# export, on committed and synthetic traces.
+
+setup() {
+	v1=$TOP/tests/traces/v1
+}
+
+test_version_1_still_reads() {
+	pmusamp export -i "$v1.data" | cmp - "$v1.csv"
+	pmusamp script -i "$v1-zstd.data" | cmp - "$v1.csv"
+}
+
+test_pipes_and_zstd() {
+	zstd -c "$v1.data" | pmusamp export -i - -o - | cmp - "$v1.csv"
+	zstd -dc "$v1-zstd.data" | pmusamp export - | cmp - "$v1.csv"
+	dd if="$v1-zstd.data" bs=1 status=none | pmusamp export -i - | cmp - "$v1.csv"
+}
+
+test_pandas_and_jq_read_the_same_rows() {
+	cp "$v1.data" pmusamp.data
+	LC_ALL=de_DE.UTF-8 pmusamp export -o rows.CSV
+	pmusamp export -o rows.JsonL
+	assert_equal 7000085400 "$(jq -s 'map(.instructions_u) | add' rows.JsonL)"
+	assert_equal $'=a,"b"\n\e\\xff' "$(jq -rs '.[1].comm' rows.JsonL)"
+	/usr/bin/python3 - <<-'END'
+		import pandas
+		rows = pandas.read_csv("rows.CSV")
+		assert rows.shape == (10, 16), rows.shape
+		assert rows.time_ns.dtype == "int64" and rows.time_ns.is_monotonic_increasing
+		assert rows.instructions_u.sum() == 7000085400
+		assert rows.instructions_k.isna().sum() == 4
+		assert rows.comm[1] == "'=a,\"b\"\n\\x1b\\xff", rows.comm[1]
+	END
+}
+
+test_a_terminal_gets_a_table() {
+	run script -qec "pmusamp export '$v1.data'" /dev/null
+	assert_matches '^ +time_ns +dur_ns +cpu' "$stdout"
+	assert_matches ' =a,"b"\\x0a\\x1b\\xff ' "$stdout"
+	assert_no_match $'\e' "$stdout"
+}
+
+ends() {
+	pmusamp export "$v1.data" --fields elapsed_ns "$@" | tail -n +2 | xargs
+}
+
+test_filters() {
+	assert_equal "8100 11000 12000" "$(ends --from 4us --to '12 US')"
+	assert_equal "25000 2000000000" "$(ends --from @1000023600)"
+	assert_equal "4000 11000 12000" "$(ends -p 200)"
+	assert_equal "4000 11000 12000 23600" "$(ends -t 201,0)"
+	assert_equal "11000 12000 2000000000" "$(ends -C 1 --from 5us)"
+	assert_equal "13600 23600 25000" "$(ends --comm 'swapper/0, app' --from 13us)"
+	assert_status 0 pmusamp export "$v1.data" -t 5
+	assert_matches "none of the trace's 10 rows" "$stderr"
+}
+
+test_wrong_calls() {
+	local call
+
+	for call in '--format xml' '--bin 0' '--bin branches=5' '--by tid' '--by pid' '--fields nope' \
+		'--from 2s --to 1s' '-o rows.json' '--format perfetto --fields cpu' other.data; do
+		# shellcheck disable=SC2086 # each is several words
+		assert_status 2 pmusamp export "$v1.data" $call
+		assert_equal "" "$stdout" "the output of $call"
+	done
+	assert_equal "" "$(ls -A)"
+}
+
+refused() {
+	assert_status 1 pmusamp export -i "$1"
+	assert_matches "$2" "$stderr"
+}
+
+test_what_is_no_trace_is_named() {
+	printf 'PERFILE2\150\0\0\0\0\0\0\0' >perf.data
+	printf '\211PMUSAMP\2\0\0\0\0\0\0\0' >newer
+	gzip -c "$v1.data" >packed
+	touch empty
+	refused perf.data 'is a perf.data'
+	refused "$v1.csv" 'is CSV'
+	refused empty 'is empty'
+	refused . 'is a directory'
+	refused newer 'version 2.*upgrade'
+	refused packed gzip
+	refused missing "no file 'missing'"
+}
+
+test_cuts_warn_and_damage_fails() {
+	head -c -500 "$v1.data" >cut.data
+	assert_status 0 pmusamp export cut.data
+	assert_matches 'warning.*cut short' "$stderr"
+	assert_matches '^1000013600,' "$stdout"
+
+	# The last byte is part of zstd's checksum.
+	{ head -c -1 "$v1-zstd.data"; tail -c 1 "$v1-zstd.data" | tr '\0-\377' '\1-\377\0'; } >bad.data
+	echo precious >rows.csv
+	assert_status 1 pmusamp export bad.data -o rows.csv
+	assert_matches damaged "$stderr"
+	assert_equal precious "$(<rows.csv)"
+	assert_equal "bad.data cut.data rows.csv" "$(find . -type f -printf '%P\n' | sort | xargs)"
+}
+
+test_the_input_is_never_overwritten() {
+	cp "$v1.data" trace
+	ln trace link
+	assert_status 2 pmusamp export -i trace -o link
+	assert_status 2 sh -c 'pmusamp export -i - -o ./trace <trace'
+	assert_status 2 sh -c 'pmusamp export -i trace >>trace'
+	cmp trace "$v1.data"
+}
+
+test_a_failed_write_is_an_error_and_a_closed_pipe_is_not() {
+	mktrace 100k trace
+	assert_status 1 pmusamp export trace -o /dev/full
+	assert_matches 'No space left' "$stderr"
+	assert_status 1 prlimit --fsize=100000 pmusamp export trace -o rows.csv
+	assert_equal trace "$(ls -A)"
+	assert_status 0 bash -o pipefail -c 'pmusamp export trace | head -n 1'
+	assert_equal "" "$stderr"
+}
+
+test_rows_stream_through_less_memory_than_they_take() {
+	assert_equal 2000001 "$(mktrace 2M - | prlimit --data=24000000 pmusamp export -i - | wc -l)"
+}
+
+test_progress_shows_on_a_terminal_only() {
+	local slowly="{ head -c 3000 '$v1.data'; sleep 0.7; tail -c +3001 '$v1.data'; } | pmusamp export - -o a.csv"
+
+	assert_matches 'reading the trace' "$(script -qec "$slowly" /dev/null)"
+	assert_equal "" "$(sh -c "$slowly" 2>&1)"
+}
+
+test_the_example_reader() {
+	cc -Wall -Wextra -Werror -I"$TOP/include/uapi" -o read-trace "$TOP/Documentation/examples/read-trace.c"
+	assert_matches '^1 -1 3000000000 6250000270$' "$(./read-trace <"$v1.data")"
+	mktrace 30k trace
+	./read-trace <trace | cut -d ' ' -f 1-3 | tr ' ' , | sort >theirs
+	pmusamp export trace --fields cpu,tid,time_ns | tail -n +2 | sort | cmp - theirs
+}
