@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A trace file, through rows, bins and the writers. The header's reserved bytes pick the options. */
+/* A trace file, through rows, bins and the writers. A hash of it picks the options. */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include "export.h"
 #include "summary.h"
 #include "trace.h"
-#include "trace/format.h"
 
 /* A far-off time makes for any number of empty bins, so the output fills up here. */
 #define OUTPUT_LIMIT (256 << 10)
@@ -29,7 +28,7 @@ static struct export_spec choose(const struct capture_info *info, u32 choice)
 		if (choice & BIT(6))
 			g_strlcpy(spec.bin.event, info->columns[0].name, sizeof(spec.bin.event));
 	}
-	spec.filter.from = (struct moment){ choice >> 24 << 8, .set = choice & BIT(7) };
+	spec.filter.from = (struct moment){ choice >> 24 << 6, .set = choice & BIT(7) };
 	return spec;
 }
 
@@ -63,17 +62,16 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	int fd = memfd_create("trace", 0);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-	struct trace_header header = {};
+	g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
 	g_autoptr(GError) error = NULL;
 	OWNED(feed) *feed = NULL;
 
 	if (write(fd, data, size) != (ssize_t)size)
 		g_error("cannot hold the input");
-	memcpy(&header, data, MIN(size, sizeof(header)));
 	feed = trace_open(path, &error);
 	g_assert(!feed != !error);
 	if (feed)
-		export(feed, header.reserved);
+		export(feed, g_bytes_hash(bytes) * 2654435761U);
 	close(fd);
 	return 0;
 }

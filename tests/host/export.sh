@@ -49,7 +49,7 @@ test_filters() {
 	assert_equal "8100 11000 12000" "$(ends --from 4us --to '12 US')"
 	assert_equal "25000 2000000000" "$(ends --from @1000023600)"
 	assert_equal "4000 11000 12000" "$(ends -p 200)"
-	assert_equal "4000 11000 12000 23600" "$(ends -t 201,0)"
+	assert_equal "4000 11000 12000" "$(ends -t 201,300)"
 	assert_equal "11000 12000 2000000000" "$(ends -C 1 --from 5us)"
 	assert_equal "13600 23600 25000" "$(ends --comm 'swapper/0, app' --from 13us)"
 	assert_status 0 pmusamp export "$v1.data" -t 5

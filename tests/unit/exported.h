@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For tests of rows and what is made from them. Include it last, as cmocka makes fail() a macro. */
+/* For tests of rows and what is made from them. */
 #ifndef PMUSAMP_EXPORTED_H
 #define PMUSAMP_EXPORTED_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
+#include "expect.h"
 #include "export.h"
 #include "synth.h"
-
-#include <cmocka.h>
 
 #define PERIOD_U	(PMUSAMP_REASON_PERIOD | PMUSAMP_INFO_USER)
 #define PERIOD_K	PMUSAMP_REASON_PERIOD

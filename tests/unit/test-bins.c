@@ -23,7 +23,7 @@ static struct synth *two_threads(void)
 	return s;
 }
 
-static void test_time_bins_include_their_end_and_may_be_empty(void **state G_GNUC_UNUSED)
+TEST(test_time_bins_include_their_end_and_may_be_empty)
 {
 	OWNED(synth) *s = two_threads();
 
@@ -32,7 +32,7 @@ static void test_time_bins_include_their_end_and_may_be_empty(void **state G_GNU
 	assert_rows("1000004500,4500,,,,,1,bin,,,0,0,4321,0,0,0\n", s, .bin.size = NSEC_PER_SEC);
 }
 
-static void test_groups_last_from_their_first_row_to_their_exit(void **state G_GNUC_UNUSED)
+TEST(test_groups_last_from_their_first_row_to_their_exit)
 {
 	OWNED(synth) *s = two_threads();
 
@@ -44,7 +44,7 @@ static void test_groups_last_from_their_first_row_to_their_exit(void **state G_G
 		    .bin = { 2000, .by = BIN_BY_CPU });
 }
 
-static void test_a_time_filter_bounds_the_empty_bins(void **state G_GNUC_UNUSED)
+TEST(test_a_time_filter_bounds_the_empty_bins)
 {
 	OWNED(synth) *s = two_threads();
 
@@ -52,7 +52,7 @@ static void test_a_time_filter_bounds_the_empty_bins(void **state G_GNUC_UNUSED)
 		    .filter = { { 1000, .set = true }, { SYNTH_EPOCH + 3000, true, true } });
 }
 
-static void test_timer_rows_end_at_their_grid_point(void **state G_GNUC_UNUSED)
+TEST(test_timer_rows_end_at_their_grid_point)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -67,7 +67,7 @@ static void test_timer_rows_end_at_their_grid_point(void **state G_GNUC_UNUSED)
 		    .bin.size = MS);
 }
 
-static void test_event_bins(void **state G_GNUC_UNUSED)
+TEST(test_event_bins)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -83,7 +83,7 @@ static void test_event_bins(void **state G_GNUC_UNUSED)
 		    .fields = FIELDS, .bin = { 100, "instructions:u", BIN_BY_TID });
 }
 
-static void test_a_bin_shows_loss(void **state G_GNUC_UNUSED)
+TEST(test_a_bin_shows_loss)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -92,7 +92,7 @@ static void test_a_bin_shows_loss(void **state G_GNUC_UNUSED)
 		    .bin.size = 1000, .raw = true);
 }
 
-static void test_sizes(void **state G_GNUC_UNUSED)
+TEST(test_sizes)
 {
 	static const char *const wrong[] = { "", "0", "5ns", "=5", "cycles=", "cycles=0", "soon" };
 	struct bin_spec spec = {};
@@ -125,7 +125,7 @@ static u64 sum_in_order(u32 seed, struct bin_spec bin)
 	return sum;
 }
 
-static void test_property_bins_keep_the_sum(void **state G_GNUC_UNUSED)
+TEST(test_property_bins_keep_the_sum)
 {
 	for (u32 seed = 1; seed <= 6; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts: nothing vanishes, the sampler's work comes off, and the summary says so. */
-#include "summary.h"
-
 #include "exported.h"
+#include "summary.h"
 
 #define CELLS "events,sampler_cycles,sampler_instructions"
 
@@ -26,7 +25,7 @@ static struct synth *costly(void)
 	return s;
 }
 
-static void test_each_kind_of_work_has_its_cost(void **state G_GNUC_UNUSED)
+TEST(test_each_kind_of_work_has_its_cost)
 {
 	OWNED(synth) *s = costly();
 
@@ -41,7 +40,7 @@ static void test_each_kind_of_work_has_its_cost(void **state G_GNUC_UNUSED)
 		    "8000,1060,500,700,,,raw\n", s, .fields = CELLS ",flags", .raw = true);
 }
 
-static void test_uncalibrated_rows_are_raw(void **state G_GNUC_UNUSED)
+TEST(test_uncalibrated_rows_are_raw)
 {
 	OWNED(synth) *s = costly();
 
@@ -56,7 +55,7 @@ static void add_kernel_work(struct synth *s, u32 cpu, u64 ns, u32 tid, u8 info, 
 	synth_sample(s, cpu, info, 1, 0, COUNTS(0, 0, 0, instructions));
 }
 
-static void test_the_carry_follows_its_thread_until_it_exits(void **state G_GNUC_UNUSED)
+TEST(test_the_carry_follows_its_thread_until_it_exits)
 {
 	OWNED(synth) *s = costly();
 
@@ -73,7 +72,7 @@ static void test_the_carry_follows_its_thread_until_it_exits(void **state G_GNUC
 		    .fields = "tid,instructions_k,sampler_instructions");
 }
 
-static void test_read_skew_is_carried(void **state G_GNUC_UNUSED)
+TEST(test_read_skew_is_carried)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -84,7 +83,7 @@ static void test_read_skew_is_carried(void **state G_GNUC_UNUSED)
 	assert_rows("104,0,104,0\n90,6,96,0\n", s, .fields = "cycles_u,cycles_k,cycles,sampler_cycles");
 }
 
-static void test_what_is_not_counted_is_empty(void **state G_GNUC_UNUSED)
+TEST(test_what_is_not_counted_is_empty)
 {
 	OWNED(synth) *s = synth_new_bare();
 
@@ -105,7 +104,7 @@ static void test_what_is_not_counted_is_empty(void **state G_GNUC_UNUSED)
 	assert_rows("102,470,,30,\n100,,,,\n", s, .fields = CELLS);
 }
 
-static void test_two_counters_of_cycles_show_one_sampler(void **state G_GNUC_UNUSED)
+TEST(test_two_counters_of_cycles_show_one_sampler)
 {
 	OWNED(synth) *s = synth_new_bare();
 
@@ -149,7 +148,7 @@ static void plant_threads(struct synth *s, GRand *random)
 	}
 }
 
-static void test_property_columns_sum_to_the_true_totals(void **state G_GNUC_UNUSED)
+TEST(test_property_columns_sum_to_the_true_totals)
 {
 	for (u32 seed = 1; seed <= 200; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
@@ -202,7 +201,7 @@ static char *summary_of(const struct synth *s, bool raw)
 	return text;
 }
 
-static void test_summary(void **state G_GNUC_UNUSED)
+TEST(test_summary)
 {
 	g_autofree char *text = NULL, *raw = NULL;
 	OWNED(synth) *s = costly();

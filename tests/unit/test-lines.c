@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Text, digits, fields and the three formats of lines. */
 #include "export/digits.h"
-#include "text.h"
-
 #include "exported.h"
+#include "text.h"
 
 #define assert_text(function, bytes, expected) do {	\
 	g_autofree char *text = function(bytes);	\
@@ -11,7 +10,7 @@
 	assert_string_equal(text, expected);		\
 } while (0)
 
-static void test_text_stays_text(void **state G_GNUC_UNUSED)
+TEST(test_text_stays_text)
 {
 	assert_text(text_terminal, NULL, "");
 	assert_text(text_terminal, "a\033[2J\n\x7f\xc2\x9b", "a\\x1b[2J\\x0a\\x7f\\xc2\\x9b");
@@ -35,7 +34,7 @@ static void assert_digits(u64 value)
 	assert_string_equal(text, expected);
 }
 
-static void test_digits_agree_with_printf(void **state G_GNUC_UNUSED)
+TEST(test_digits_agree_with_printf)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	u64 power = 1;
@@ -70,7 +69,7 @@ static void assert_whole(struct synth *s, const char *format, const char *fields
 	assert_string_equal(text, expected);
 }
 
-static void test_formats(void **state G_GNUC_UNUSED)
+TEST(test_formats)
 {
 	OWNED(synth) *s = two_rows();
 
@@ -89,7 +88,7 @@ static void test_formats(void **state G_GNUC_UNUSED)
 		     "      - -                        2 stop\n");
 }
 
-static void test_fields_as_people_type_them(void **state G_GNUC_UNUSED)
+TEST(test_fields_as_people_type_them)
 {
 	OWNED(synth) *s = two_rows();
 	g_autoptr(GError) error = NULL;
@@ -99,12 +98,11 @@ static void test_fields_as_people_type_them(void **state G_GNUC_UNUSED)
 	assert_rows("110,10,0,1,2,1,period,,0x40,0,0,user\n210,10,1,,,,stop,,,0,0,\n", s,
 		    .fields = "-comm,-events,+mode");
 	assert_null(exported(synth_feed(s), (struct export_spec){ .fields = "cpu,branches" }, &error));
-	assert_int_equal(error->code, ERROR_USAGE);
-	assert_contains(error->message, "'branches'");
 	assert_contains(error->message, "instructions_k");
+	assert_error(&error, ERROR_USAGE, "'branches'");
 }
 
-static void test_several_triggers_are_named(void **state G_GNUC_UNUSED)
+TEST(test_several_triggers_are_named)
 {
 	OWNED(synth) *s = synth_new_bare();
 

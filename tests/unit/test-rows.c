@@ -4,7 +4,7 @@
 
 #define WHEN "time_ns,dur_ns,cpu"
 
-static void test_samples_follow_their_context(void **state G_GNUC_UNUSED)
+TEST(test_samples_follow_their_context)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -26,7 +26,7 @@ static void test_samples_follow_their_context(void **state G_GNUC_UNUSED)
 		    "3001,1,,,,,,stop,,,0,0,0,0,0,0,0\n", s, .fields = "+dropped");
 }
 
-static void test_clocks(void **state G_GNUC_UNUSED)
+TEST(test_clocks)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -46,7 +46,7 @@ static void test_clocks(void **state G_GNUC_UNUSED)
 	assert_rows("450,50,0\n600,150,0\n600,0,0\n630,30,0\n1530,10,0\n", s, .fields = WHEN);
 }
 
-static void test_rows_wait_for_the_watermark(void **state G_GNUC_UNUSED)
+TEST(test_rows_wait_for_the_watermark)
 {
 	OWNED(synth) *s = synth_new();
 
@@ -62,7 +62,7 @@ static void test_rows_wait_for_the_watermark(void **state G_GNUC_UNUSED)
 	assert_rows("90,90,3\n100,100,1\n100,10,3\n110,10,1\n120,20,3\n", s, .fields = WHEN);
 }
 
-static void test_callers_belong_to_one_row(void **state G_GNUC_UNUSED)
+TEST(test_callers_belong_to_one_row)
 {
 	OWNED(synth) *s = synth_new();
 	OWNED(rows) *rows = NULL;
@@ -84,7 +84,7 @@ static void test_callers_belong_to_one_row(void **state G_GNUC_UNUSED)
 	assert_int_equal(rows_next(rows, &row, NULL), ROWS_END);
 }
 
-static void test_unknown_and_grown_records_are_read(void **state G_GNUC_UNUSED)
+TEST(test_unknown_and_grown_records_are_read)
 {
 	struct { struct pmusamp_sample sample; u32 more[8]; } grown = {
 		{ { PMUSAMP_RECORD_SAMPLE, PERIOD_U, sizeof(grown) }, 7 }, { 5, 5, 5, 5, 9, 9, 9, 9 },
@@ -104,8 +104,7 @@ static void assert_damaged(struct synth *s, unsigned int rows_before, const char
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) rows = all_rows(synth_feed(s), false, &error);
 
-	assert_non_null(error);
-	assert_contains(error->message, how);
+	assert_error(&error, ERROR_FAILED, how);
 	assert_int_equal(rows->len, rows_before);
 	synth_free(s);
 }
@@ -119,7 +118,7 @@ static struct synth *one_row(void)
 	return s;
 }
 
-static void test_damage_is_named_after_the_rows_before_it(void **state G_GNUC_UNUSED)
+TEST(test_damage_is_named_after_the_rows_before_it)
 {
 	struct { struct pmusamp_map map; char path[8]; } endless = {
 		{ { PMUSAMP_RECORD_MAP, 0, sizeof(endless) } }, "12345678",
@@ -166,7 +165,7 @@ static unsigned int plant_streams(struct synth *s, GRand *random, unsigned int n
 	return count;
 }
 
-static void test_property_merge_gives_every_row_once_and_in_order(void **state G_GNUC_UNUSED)
+TEST(test_property_merge_gives_every_row_once_and_in_order)
 {
 	for (u32 seed = 1; seed <= 100; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);

@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include "describe.h"
+#include "exported.h"
 #include "trace.h"
 #include "trace/format.h"
-
-#include "exported.h"
 
 static GByteArray *contents(int fd)
 {
@@ -62,7 +61,7 @@ static char *as_json(const struct feed *feed)
 	return g_strconcat(json_object_to_json_string(info), json_object_to_json_string(outcome), NULL);
 }
 
-static void test_all_comes_back(void **state G_GNUC_UNUSED)
+TEST(test_all_comes_back)
 {
 	for (int compressed = 0; compressed < 2; compressed++) {
 		OWNED(synth) *s = synth_busy(50000, 3, 1), *twin = synth_busy(50000, 3, 1);
@@ -140,7 +139,7 @@ static void cut_at_every_byte(bool compressed)
 
 		if (!feed) {
 			assert_int_equal(lines, 0);
-			assert_contains(error->message, "cut short");
+			assert_error(&error, ERROR_FAILED, "cut short");
 			continue;
 		}
 		text = csv_of(feed, &warned);
@@ -154,12 +153,12 @@ static void cut_at_every_byte(bool compressed)
 	assert_int_equal(lines, 1 + 36);
 }
 
-static void test_plain_cut_at_every_byte(void **state G_GNUC_UNUSED)
+TEST(test_plain_cut_at_every_byte)
 {
 	cut_at_every_byte(false);
 }
 
-static void test_compressed_cut_at_every_byte(void **state G_GNUC_UNUSED)
+TEST(test_compressed_cut_at_every_byte)
 {
 	cut_at_every_byte(true);
 }
@@ -187,7 +186,7 @@ static struct feed *described(const char *column, GError **error)
 	return opened(bytes->data, bytes->len, error);
 }
 
-static void test_unknown_blocks_and_keys_are_skipped(void **state G_GNUC_UNUSED)
+TEST(test_unknown_blocks_and_keys_are_skipped)
 {
 	OWNED(feed) *feed = described("\"name\": \"x\\u001b\", \"quantity\": \"joules\"", NULL);
 	struct block block;
@@ -199,7 +198,7 @@ static void test_unknown_blocks_and_keys_are_skipped(void **state G_GNUC_UNUSED)
 	assert_int_equal(feed->outcome->samples, 3);
 }
 
-static void test_descriptions_are_checked(void **state G_GNUC_UNUSED)
+TEST(test_descriptions_are_checked)
 {
 	static const char *const columns[] = {
 		"", "\"name\": 5", "\"name\": \"x\", \"a\": 1", "\"name\": \"x\", \"a\": -2",
@@ -210,11 +209,11 @@ static void test_descriptions_are_checked(void **state G_GNUC_UNUSED)
 		g_autoptr(GError) error = NULL;
 
 		assert_null(described(columns[i], &error));
-		assert_contains(error->message, "is damaged");
+		assert_error(&error, ERROR_FAILED, "is damaged");
 	}
 }
 
-static void test_a_full_disk_is_an_error(void **state G_GNUC_UNUSED)
+TEST(test_a_full_disk_is_an_error)
 {
 	int fd = open("/dev/full", O_WRONLY);
 
@@ -223,7 +222,7 @@ static void test_a_full_disk_is_an_error(void **state G_GNUC_UNUSED)
 		g_autoptr(GError) error = NULL;
 
 		assert_false(trace_write(synth_feed(s), fd, "'full'", compressed, &error));
-		assert_contains(error->message, "No space left");
+		assert_error(&error, ERROR_FAILED, "No space left");
 	}
 	close(fd);
 }

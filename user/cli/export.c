@@ -4,12 +4,10 @@
 #include <unistd.h>
 
 #include "cli.h"
-#include "options.h"
+#include "filters.h"
 #include "shape.h"
 #include "trace.h"
 #include "units.h"
-
-enum { KEY_FROM = 0x100, KEY_TO, KEY_COMM };
 
 struct args {
 	const char *input;
@@ -21,36 +19,17 @@ static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "output", 'o', "FILE", 0, "Write here rather than to standard output" },
 	{ NULL, 'F', "LIST", 0, "The same as --fields" },
-	{ .doc = "Which rows:" },
-	{ "from", KEY_FROM, "TIME", 0,
-	  "Those that end after this much of the capture, such as 1.5s; @N is a time_ns" },
-	{ "to", KEY_TO, "TIME", 0, "Those that end by this time" },
-	{ "pid", 'p', "PIDS", 0, "Those of these processes" },
-	{ "tid", 't', "TIDS", 0, "Those of these threads" },
-	{ "comm", KEY_COMM, "NAMES", 0, "Those of threads with these names" },
-	{ "cpu", 'C', "CPUS", 0, "Those of these CPUs, such as 0-3,8" },
 	{}
 };
-
-static void add_comms(GPtrArray *comms, const char *list)
-{
-	g_auto(GStrv) names = g_strsplit(list, ",", -1);
-
-	/* A name may itself hold commas and spaces. */
-	g_ptr_array_add(comms, g_strdup(list));
-	for (char **name = names; *name; name++)
-		g_ptr_array_add(comms, g_strdup(g_strstrip(*name)));
-}
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct args *args = state->input;
-	struct filter *filter = &args->spec.filter;
-	g_autoptr(GError) error = NULL;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &args->spec;
+		state->child_inputs[1] = &args->spec.filter;
 		break;
 	case 'i':
 	case ARGP_KEY_ARG:
@@ -63,23 +42,6 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'F':
 		args->spec.fields = arg;
-		break;
-	case KEY_FROM:
-	case KEY_TO:
-		moment_parse(key == KEY_FROM ? &filter->from : &filter->to, arg, &error);
-		options_check(state, key == KEY_FROM ? "--from" : "--to", error);
-		break;
-	case 'p':
-	case 't':
-		parse_ids(arg, key == 'p' ? filter->pids : filter->tids, &error);
-		options_check(state, key == 'p' ? "-p" : "-t", error);
-		break;
-	case 'C':
-		parse_cpus(arg, filter->cpus, &error);
-		options_check(state, "-C", error);
-		break;
-	case KEY_COMM:
-		add_comms(filter->comms, arg);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -96,7 +58,7 @@ static const struct argp argp = {
 	"  pmusamp export --from 2s --to 2.5s --fields +symbol,dso\n"
 	"  pmusamp export --fields time_ns,total_instructions_u,cycles_u\n"
 	"  pmusamp record -o - ./app | pmusamp export -i - --bin instructions:u=100M",
-	(const struct argp_child[]){ { &shape_argp }, {} },
+	(const struct argp_child[]){ { &shape_argp }, { &filters_argp }, {} },
 };
 
 static bool is_file(const char *path)
@@ -136,14 +98,13 @@ static bool export(struct args *args, GError **error)
 
 int cmd_export(int argc, char **argv)
 {
-	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
-	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(u32));
-	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(u32));
-	g_autoptr(GPtrArray) comms = g_ptr_array_new_with_free_func(g_free);
-	struct args args = { .spec.filter = { .cpus = cpus, .pids = pids, .tids = tids, .comms = comms } };
 	g_autoptr(GError) error = NULL;
+	struct args args = {};
+	bool ok;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	args.input = args.input ?: TRACE_DEFAULT_PATH;
-	return export(&args, &error) ? EXIT_SUCCESS : cli_fail(error);
+	ok = export(&args, &error);
+	filters_uninit(&args.spec.filter);
+	return ok ? EXIT_SUCCESS : cli_fail(error);
 }
