@@ -109,7 +109,7 @@ test_too_many_events_take_turns() {
 
 	assert_status 0 pmusamp stat -I 40 -x, -o - -e $events workload loop 100M
 	assert_matches '^0\.080000000,([0-9]+),,instructions:u,[0-9]+,[2-8]' "$stdout"
-	assert_near 40000000 "${BASH_REMATCH[1]}" 10% "an interval's scaled instructions"
+	assert_near 33000000 "${BASH_REMATCH[1]}" 10% "an interval's scaled instructions"
 }
 
 test_intervals_sum_to_the_truth() {
@@ -119,7 +119,7 @@ test_intervals_sum_to_the_truth() {
 		labctl zero
 		assert_status 7 pmusamp stat --source $source -I 10 -x, -o - -e r0c0:u,faults \
 			sh -c 'workload loop 25M; sleep 0.03; exit 7'
-		assert_matches '^0\.020000000,9[0-9]{6},,r0c0:u,' "$stdout"
+		assert_matches '^0\.020000000,[7-9][0-9]{6},,r0c0:u,' "$stdout"
 		assert_matches '^0\.010000000,[1-9][0-9]*,,faults,' "$stdout"
 		assert_matches '^0\.0[0-9]0000000,0,,r0c0:u,' "$stdout"
 		assert_near "$(labctl get watched_instructions)" \

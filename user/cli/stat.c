@@ -134,7 +134,7 @@ static bool choose_events(struct stat_command *stat, GError **error)
 	g_autoptr(GArray) parsed = request->events;
 
 	request->events = events_new();
-	if (stat->rings && !request_add_defaults(request, "task-clock," RINGS_EVENTS, error))
+	if (stat->rings && !request_add_defaults(request, RINGS_EVENTS, error))
 		return false;
 	events_probe(request->events);
 	stat->defaults = stat->rings;
