@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parsers of events and units, and the plan. The first byte picks the machine and its rules. */
+#include <stdlib.h>
+
 #include "../unit/fake-sysfs.h"
 #include "request.h"
 #include "units.h"
@@ -33,6 +35,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	parse_ids(text, request->pids, NULL);
 	parse_cpus(text, request->cpus, NULL);
 
+	/* Its smallest table: each unknown name is compared with all that it holds. */
+	setenv("LIBPFM_FORCE_PMU", "ix86arch", false);
 	fake_sysfs(*data & 3);
 	request->count_only = *data & 8;
 	if (events_parse(request->events, text, &error))

@@ -9,7 +9,8 @@
 
 static const char *const fixed_columns[] = {
 	"time_ns", "dur_ns", "cpu", "pid", "tid", "comm", "interval", "reason", "flags", "ip",
-	"trigger", "sampler_cycles", "sampler_instructions", NULL,
+	"trigger", "sampler_cycles", "sampler_instructions", "elapsed_ns", "mode", "dso", "symbol",
+	"dropped", NULL,
 };
 
 static void event_clear(void *data)
