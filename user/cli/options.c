@@ -48,7 +48,7 @@ static const struct shared_option {
 	  { "interval", 'I', "TIME", 0, "Sample by timer: 10us, 1ms, 1s; a bare number is milliseconds" } },
 	{ OPTIONS_TRIGGERS, { "freq", 'F', "HZ", 0, "Sample by timer, this many times a second" } },
 	{ OPTIONS_CALLCHAINS,
-	  { "call-graph", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
+	  { "callers", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
 
 	{ OPTIONS_SOURCE, { .doc = "How to count:", .group = GROUP_SOURCE } },
 	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module or perf" } },
