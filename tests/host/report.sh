@@ -60,6 +60,16 @@ test_a_process_that_ran_before() {
 	assert_share 62 85 "$hot,heavy"
 }
 
+test_a_process_whose_first_thread_had_left_before() {
+	"$PROGRAMS/hot" leave 100000000 &
+	hot=$!
+	defer kill "$hot"
+	wait_until grep -q '^State:.*zombie' "/proc/$hot/status"
+	record -p "$hot" --timeout 400ms
+	by symbol
+	assert_share 62 85 heavy
+}
+
 test_whole_cpus() {
 	((EUID == 0)) || skip "measuring whole CPUs takes privilege"
 	start_hot "$PROGRAMS/hot" cxx

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "proc.h"
 #include "symbols.h"
 #include "symbols/snapshot.h"
 #include "symbols/spaces.h"
@@ -70,6 +71,14 @@ static void put_process(struct bench *bench, u8 type, u32 pid, u64 ns, u32 paren
 	synth_sideband(bench->synth, &record);
 }
 
+static void measure_self(struct bench *bench)
+{
+	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
+
+	proc_threads(getpid(), tids);
+	assert_true(snapshot_process(bench->snapshot, getpid(), tids, 0));
+}
+
 static void play(struct bench *bench)
 {
 	const struct row *none;
@@ -95,7 +104,7 @@ static void test_a_program_is_named_wherever_it_was_loaded(void **state)
 	struct bench *bench = *state;
 	u64 ip = (uintptr_t)keep_notice + ELSEWHERE;
 
-	assert_true(snapshot_process(bench->snapshot, getpid(), 0));
+	measure_self(bench);
 	for_each_map(map, bench) {
 		map->pid = 7;
 		map->start += ELSEWHERE;
@@ -117,7 +126,7 @@ static void test_records_take_effect_at_their_time(void **state)
 	put_process(bench, PMUSAMP_RECORD_EXEC, child, 40, 0);
 	put_process(bench, PMUSAMP_RECORD_EXIT, parent, 30, 0);
 	put_process(bench, PMUSAMP_RECORD_FORK, child, 20, parent);
-	snapshot_process(bench->snapshot, parent, 0);
+	measure_self(bench);
 
 	assert_false(at(bench, child, 19, ip)->known);
 	assert_true(at(bench, child, 21, ip)->known);
@@ -133,7 +142,7 @@ static void test_a_caller_is_named_by_its_call(void **state)
 	u64 callers[] = { (uintptr_t)keep_notice + 1, (uintptr_t)keep_notice };
 	struct row row = { .pid = getpid(), .callers = callers, .nr_callers = 2 };
 
-	snapshot_process(bench->snapshot, row.pid, 0);
+	measure_self(bench);
 	play(bench);
 	assert_string_equal(symbols_of_caller(bench->symbols, &row, 0)->name, "keep_notice");
 	assert_string_not_equal(symbols_of_caller(bench->symbols, &row, 1)->name, "keep_notice");
@@ -143,7 +152,7 @@ static void test_another_build_is_said_once_and_not_named(void **state)
 {
 	struct bench *bench = *state;
 
-	snapshot_process(bench->snapshot, getpid(), 0);
+	measure_self(bench);
 	for_each_map(map, bench)
 		map->build_id[0] ^= 1;
 	assert_false(at(bench, getpid(), 1, (uintptr_t)keep_notice)->known);

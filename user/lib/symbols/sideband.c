@@ -58,7 +58,7 @@ static void follow_running(struct sideband *sideband, u32 pid, u64 ns)
 	proc_threads(pid, tids);
 	for (unsigned int i = 0; i < tids->len; i++)
 		g_hash_table_add(threads, GUINT_TO_POINTER(g_array_index(tids, u32, i)));
-	if (!snapshot_process(sideband->snapshot, pid, ns) && !sideband->everyone && !ns)
+	if (!snapshot_process(sideband->snapshot, pid, tids, ns) && !sideband->everyone && !ns)
 		notice("cannot read /proc/%u/maps, so that process's functions will have no names",
 		       pid);
 }
@@ -93,8 +93,8 @@ static void put_process(struct sideband *sideband, u8 type, const struct task_ev
 
 static void handle_mmap(struct sideband *sideband, const struct mmap2_event *event)
 {
-	struct mapping mapping = { event->pid, watched_time(&event->header), event->start,
-				   event->length, event->offset, .path = event->path };
+	struct mapping mapping = { event->pid, event->tid, watched_time(&event->header),
+				   event->start, event->length, event->offset, .path = event->path };
 
 	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		mapping.id = build_id_from(event->build_id, event->build_id_size);

@@ -85,9 +85,9 @@ static bool read_id(struct snapshot *snapshot, const char *path, struct build_id
 static void identify(struct snapshot *snapshot, struct mapping *mapping)
 {
 	g_autofree char *mapped = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-						  mapping->pid, mapping->start,
+						  mapping->tid, mapping->start,
 						  mapping->start + mapping->length);
-	g_autofree char *named = g_strdup_printf("/proc/%u/root%s", mapping->pid, mapping->path);
+	g_autofree char *named = g_strdup_printf("/proc/%u/root%s", mapping->tid, mapping->path);
 	u64 written, now, age;
 
 	/* This is the very file, even a deleted one, but only the privileged may open it. */
@@ -114,9 +114,9 @@ void snapshot_mapping(struct snapshot *snapshot, struct mapping *mapping)
 	put_mapping(snapshot, mapping);
 }
 
-bool snapshot_process(struct snapshot *snapshot, u32 pid, u64 ns)
+static bool read_maps(struct snapshot *snapshot, u32 pid, u32 tid, u64 ns)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+	g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
 	g_autofree char *line = NULL;
 	FILE *maps = fopen(path, "re");
 	size_t size = 0;
@@ -124,7 +124,7 @@ bool snapshot_process(struct snapshot *snapshot, u32 pid, u64 ns)
 	if (!maps)
 		return errno == ENOENT || errno == ESRCH;
 	while (getline(&line, &size, maps) > 0) {
-		struct mapping mapping = { .pid = pid, .ns = ns };
+		struct mapping mapping = { .pid = pid, .tid = tid, .ns = ns };
 		char access[5];
 		int name = 0;
 		u64 end;
@@ -140,6 +140,17 @@ bool snapshot_process(struct snapshot *snapshot, u32 pid, u64 ns)
 	}
 	fclose(maps);
 	return true;
+}
+
+bool snapshot_process(struct snapshot *snapshot, u32 pid, const GArray *tids, u64 ns)
+{
+	unsigned int before = snapshot->out->len;
+	bool readable = true;
+
+	/* The first thread shows no mappings once it has exited, though others go on. */
+	for (unsigned int i = 0; i < tids->len && snapshot->out->len == before; i++)
+		readable = read_maps(snapshot, pid, g_array_index(tids, u32, i), ns);
+	return readable;
 }
 
 static void put_kernel_text(const char *path, u64 start, u64 length, void *snapshot)

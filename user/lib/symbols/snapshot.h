@@ -7,6 +7,7 @@
 
 struct mapping {
 	u32 pid;
+	u32 tid;		/* one that is likely to be running */
 	u64 ns;
 	u64 start;
 	u64 length;
@@ -25,7 +26,7 @@ void snapshot_free(struct snapshot *snapshot);
 void snapshot_mapping(struct snapshot *snapshot, struct mapping *mapping);
 
 /* False if the process is there, but its mappings may not be read. */
-bool snapshot_process(struct snapshot *snapshot, u32 pid, u64 ns);
+bool snapshot_process(struct snapshot *snapshot, u32 pid, const GArray *tids, u64 ns);
 
 /* The kernel's text and its modules; nothing if their addresses are hidden. */
 void snapshot_kernel(struct snapshot *snapshot);
