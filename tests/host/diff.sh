@@ -46,6 +46,12 @@ test_a_stretch_with_lost_rows_says_so() {
 	assert_matches '\(lost\)$' "$stdout"
 }
 
+test_an_exit_does_not_flatten_the_plot() {
+	plant exit.data 10000x10000 1000x0+10000
+	assert_status 0 pmusamp diff b.data exit.data -o exit.gp
+	assert_equal 'set yrange [0:8.4]' "$(grep -m1 yrange exit.gp)"
+}
+
 # shellcheck disable=SC2016 # none of it is to be expanded
 test_hostile_names_stay_text() {
 	local file='`touch ran`"<&.data'

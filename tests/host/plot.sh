@@ -15,7 +15,7 @@ for text in tree.parse(sys.argv[1]).iter("{http://www.w3.org/2000/svg}text"):
 }
 
 setup() {
-	plant pmusamp.data 'command=sort big' 300x20000 700x5000+2500
+	plant pmusamp.data 'command=/usr/bin/sort big' 300x20000 700x5000+2500
 }
 
 test_the_ending_picks_the_format() {

@@ -93,13 +93,16 @@ static const struct argp argp = {
 static char *make_title(const struct plot *plot, const struct capture_info *info)
 {
 	g_autofree char *command = NULL, *shown = NULL;
+	const char *slash;
 
 	if (plot->title)
 		return *plot->title ? g_strdup(plot->title) : NULL;
-	if (!info->command)
+	if (!info->command || !info->command[0])
 		return NULL;
 	command = g_strjoinv(" ", info->command);
-	shown = text_terminal(command);
+	/* The program goes without its directory. */
+	slash = strrchr(info->command[0], '/');
+	shown = text_terminal(command + (slash ? slash + 1 - info->command[0] : 0));
 	if (g_utf8_strlen(shown, -1) <= TITLE_LENGTH)
 		return g_steal_pointer(&shown);
 	*g_utf8_offset_to_pointer(shown, TITLE_LENGTH) = '\0';

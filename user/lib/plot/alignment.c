@@ -229,6 +229,22 @@ void alignment_free(struct alignment *alignment)
 	g_free(alignment);
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* An exec or an exit spends its cycles on no user instructions, and would flatten all else. */
+static double ceiling_of(const struct panel *panel, unsigned int nr_steps)
+{
+	g_autofree double *values = g_new(double, nr_steps);
+
+	for (unsigned int i = 0; i < nr_steps; i++)
+		values[i] = fmax(fmax(panel->curves[0][i].value, panel->curves[1][i].value), 0);
+	qsort(values, nr_steps, sizeof(*values), by_value);
+	return 2 * values[nr_steps * 98 / 100];
+}
+
 struct chart *alignment_chart(const struct alignment *alignment, char * const names[2])
 {
 	struct chart *chart = chart_new(alignment->nr_steps);
@@ -249,6 +265,7 @@ struct chart *alignment_chart(const struct alignment *alignment, char * const na
 				points[i].value = (double)step->cycles[side] / step->reached[side];
 		}
 	}
+	rates->ceiling = ceiling_of(rates, chart->nr_steps);
 	for (unsigned int i = 0; i < chart->nr_steps; i++) {
 		chart->edges[i + 1] = alignment->steps[i].to;
 		chart->marks[i] = alignment->steps[i].marks;

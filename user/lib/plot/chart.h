@@ -32,6 +32,7 @@ enum panel_style {
 struct panel {
 	char *label;
 	enum panel_style style;
+	double ceiling;			/* if not 0, higher values run off the panel */
 	unsigned int nr_curves;
 	char *names[MAX_CURVES];	/* NULL to stay out of the key */
 	struct point *curves[MAX_CURVES];

@@ -182,6 +182,8 @@ static void say_y_axis(struct script *script, const struct panel *panel)
 			most = fmax(most, fmax(panel->curves[c][i].value, panel->curves[c][i].high));
 		}
 	}
+	if (panel->ceiling)
+		most = fmin(most, panel->ceiling);
 	if (most == least)
 		most = 1;
 	size = most - least;
