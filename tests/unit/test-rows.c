@@ -86,8 +86,8 @@ TEST(test_callers_belong_to_one_row)
 
 TEST(test_unknown_and_grown_records_are_read)
 {
-	struct { struct pmusamp_sample sample; u32 more[8]; } grown = {
-		{ { PMUSAMP_RECORD_SAMPLE, PERIOD_U, sizeof(grown) }, 7 }, { 5, 5, 5, 5, 9, 9, 9, 9 },
+	struct { struct pmusamp_header header; u32 ticks; u64 ip; u32 counts[8]; } grown = {
+		{ PMUSAMP_RECORD_SAMPLE, PERIOD_U, sizeof(grown) }, 7, 0, { 5, 5, 5, 5, 9, 9, 9, 9 },
 	};
 	struct pmusamp_process unknown = { { 200, 0, sizeof(unknown) } };
 	OWNED(synth) *s = synth_new();
@@ -120,11 +120,11 @@ static struct synth *one_row(void)
 
 TEST(test_damage_is_named_after_the_rows_before_it)
 {
-	struct { struct pmusamp_map map; char path[8]; } endless = {
-		{ { PMUSAMP_RECORD_MAP, 0, sizeof(endless) } }, "12345678",
-	};
+	g_autofree struct pmusamp_map *endless = g_malloc0(sizeof(*endless) + 8);
 	struct synth *s;
 
+	endless->header = (struct pmusamp_header){ PMUSAMP_RECORD_MAP, 0, sizeof(*endless) + 8 };
+	memset(endless->path, 'x', 8);
 	synth_sample(s = one_row(), 1, PERIOD_U, 1, 0, COUNTS(0));
 	assert_damaged(s, 1, "no thread");
 	synth_clock(s = one_row(), 0, 1, 0, 0, 1);
@@ -135,7 +135,7 @@ TEST(test_damage_is_named_after_the_rows_before_it)
 	assert_damaged(s, 1, "size");
 	synth_record(s = one_row(), 0, &(struct pmusamp_sample){ { PMUSAMP_RECORD_PAD, 0, 12 } });
 	assert_damaged(s, 1, "size");
-	synth_sideband(s = one_row(), &endless);
+	synth_sideband(s = one_row(), endless);
 	assert_damaged(s, 1, "mapping");
 }
 

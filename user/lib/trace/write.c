@@ -146,7 +146,6 @@ static bool put_feed(struct trace_writer *writer, struct feed *feed, GError **er
 bool trace_write(struct feed *feed, int fd, const char *name, bool compressed, GError **error)
 {
 	struct trace_writer writer = { fd, name, record_sample_size(feed->info->nr_counters) };
-	g_autofree u8 *packed = NULL, *out = NULL;
 	bool ok;
 
 	if (!compressed)
@@ -157,12 +156,14 @@ bool trace_write(struct feed *feed, int fd, const char *name, bool compressed, G
 		return fail(error, ERROR_FAILED, "no memory to compress %s; record without -z", name);
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
-	writer.packed = packed = g_malloc(PIECE_SIZE);
+	writer.packed = g_malloc(PIECE_SIZE);
 	writer.out.size = ZSTD_CStreamOutSize();
-	writer.out.dst = out = g_malloc(writer.out.size);
+	writer.out.dst = g_malloc(writer.out.size);
 
 	ok = put_feed(&writer, feed, error) && compress(&writer, "", 0, ZSTD_e_end, error) &&
 	     write_compressed(&writer, error);
 	ZSTD_freeCCtx(writer.zstd);
+	g_free(writer.out.dst);
+	g_free(writer.packed);
 	return ok;
 }
