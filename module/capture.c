@@ -110,7 +110,7 @@ static int get_buffers(struct pmusamp_capture *capture)
 	size_t size = config->ring_kb * 1024UL;
 
 	if (buffers)
-		return buffers->size == size && cpumask_equal(&buffers->cpus, &config->cpus) ?
+		return buffers->size == size && cpumask_subset(&config->cpus, &buffers->cpus) ?
 		       0 : -EEXIST;
 	buffers = pmusamp_buffers_alloc(&config->cpus, size, &capture->readers);
 	if (IS_ERR(buffers))

@@ -38,7 +38,7 @@ static const char *explain(struct pmusamp_capture *capture, int err)
 	case -ENOTCONN:
 		return "the capture is not ready for that step, or has ended";
 	case -EEXIST:
-		return "a file keeps the CPUs and ring size that it was first given";
+		return "a file keeps the rings that it was first given";
 	case -E2BIG:
 		return "the rings would take more than a quarter of RAM";
 	case -ENOMEM:

@@ -21,6 +21,7 @@ static const struct command {
 	{ "top", cmd_top, "show where the counts are going now" },
 	{ "stat", cmd_stat, "give totals and ratios, with user and kernel side by side" },
 	{ "list", cmd_list, "show the events that this machine can count" },
+	{ "status", cmd_status, "show who holds the PMU" },
 };
 
 char **cli_invocation;

@@ -27,8 +27,8 @@
  *
  * STOP		FD
  *	Writes the last rows and the totals, and gives the PMU back. It succeeds
- *	in any state. The file may then be configured again, with the same CPUS
- *	and RING_KB; that empties its rings.
+ *	in any state. The file may then be configured again, with the same RING_KB
+ *	and any of its first CPUS; that empties their rings.
  *
  * SPIN		FD, ROUNDS, ITERATIONS
  *	For calibration. Runs a loop of ITERATIONS in the kernel ROUNDS times,

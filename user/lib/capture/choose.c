@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/choose.h"
 
+#include "module/watchdog.h"
 #include "units.h"
 
 typedef struct source *source_new_fn(const struct request *request, const struct target *target,
@@ -67,7 +68,9 @@ struct source *choose_source(const struct request *request, const struct target 
 	const char *needs_perf = request->callchains ? "-g" :
 				 request->keep_watchdog ? "--keep-watchdog" : NULL;
 	g_autoptr(GError) refusal = NULL;
+	struct source *source;
 
+	watchdog_repair();
 	if (needs_perf && request->source == SOURCE_MODULE) {
 		fail(error, ERROR_USAGE, "%s takes the perf source: drop it or --source module",
 		     needs_perf);
@@ -76,7 +79,9 @@ struct source *choose_source(const struct request *request, const struct target 
 	if (needs_perf || request->source == SOURCE_PERF)
 		return try_source(perf_source_new, request, target, info, error);
 
-	fail(&refusal, ERROR_UNAVAILABLE, "this build has no module source");
+	source = try_source(module_source_new, request, target, info, &refusal);
+	if (source)
+		return source;
 	if (request->source == SOURCE_AUTO && perf_might_serve(request, refusal))
 		return fall_back(request, target, info, refusal, error);
 	g_propagate_error(error, g_steal_pointer(&refusal));

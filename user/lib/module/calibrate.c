@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A cost is the difference between rounds of the same work with the sampler's
+ * work in them and without. Entry code differs with the kernel, its mitigations
+ * and the hypervisor, so nothing here is known in advance.
+ *
+ * The trials count what the capture will count, so that the sampler takes the
+ * same path. Only the first trigger may be too rare to wait for, so a pacer
+ * takes its place: cycles or instructions, in both rings.
+ */
+#include "module/calibrate.h"
+
+#include <math.h>
+
+#include "module/trial.h"
+
+/* About one loop in two to one in ten gets a sample. The periods are primes. */
+#define ITERATIONS	8000
+#define PACER_PERIOD	50021
+#define TIMER_NS	49999
+/* Where an interrupt takes longer than those, all three are scaled up. */
+#define SCALE_STEP	8
+#define MAX_SCALE	64
+#define FEWEST_ROUNDS	8
+
+/* The slots of the trial that measures the first trigger. */
+enum { PACER, TWIN, TRIGGER };
+
+struct job {
+	struct control *control;
+	struct rings *rings;
+	const struct module_setup *setup;
+	u32 cpu;
+	struct core_type_info *core;
+	GError *error;
+};
+
+/* What one piece of each kind of work adds. */
+struct costs {
+	struct estimate of[PMUSAMP_NR_WORK];
+};
+
+static u64 whole(double value)
+{
+	return value > 0 ? llround(value) : 0;
+}
+
+static struct estimate less(const struct estimate *a, const struct estimate *b, double divisor)
+{
+	struct estimate result = { .rounds = MIN(a->rounds, b->rounds) };
+
+	for (unsigned int i = 0; i < TRIAL_FIGURES; i++) {
+		result.value[i] = (a->value[i] - b->value[i]) / divisor;
+		result.spread[i] = hypot(a->spread[i], b->spread[i]) / divisor;
+	}
+	return result;
+}
+
+static bool measure_samples(struct trial *trial, u32 scale, struct costs *costs, GError **error)
+{
+	struct estimate without, with;
+
+	if (!trial_run(trial, DRILL_USER, ITERATIONS * scale, &without, &with, error))
+		return false;
+	costs->of[PMUSAMP_WORK_USER] = less(&with, &without, 1);
+	if (costs->of[PMUSAMP_WORK_USER].rounds < FEWEST_ROUNDS)
+		return true;
+	if (!trial_run(trial, DRILL_KERNEL, ITERATIONS * scale, &without, &with, error))
+		return false;
+	costs->of[PMUSAMP_WORK_KERNEL] = less(&with, &without, 1);
+	return true;
+}
+
+/* What one context switch counts in all, with whatever probe the running trial has. */
+static bool measure_switch(struct trial *trial, struct estimate *result, GError **error)
+{
+	struct estimate nothing, switches;
+
+	if (!trial_run(trial, DRILL_NOTHING, 0, &nothing, NULL, error) ||
+	    !trial_run(trial, DRILL_SWITCHES, 0, &switches, NULL, error))
+		return false;
+	*result = less(&switches, &nothing, 2);
+	return true;
+}
+
+static struct event *first(const GArray *counters)
+{
+	return &g_array_index(counters, struct event, 0);
+}
+
+static GArray *paced(const GArray *counters, u32 scale, GError **error)
+{
+	g_autoptr(GArray) result = events_new();
+	bool by_instructions = first(counters)->quantity == QUANTITY_INSTRUCTIONS;
+
+	if (first(counters)->period) {
+		if (!events_parse(result, by_instructions ? "instructions" : "cycles", error))
+			return NULL;
+		first(result)->period = PACER_PERIOD * scale;
+	}
+	for (unsigned int i = result->len; i < counters->len; i++) {
+		struct event *copy = events_append(result, &g_array_index(counters, struct event, i));
+
+		if (copy->period)
+			copy->period = PMUSAMP_MAX_PERIOD;
+	}
+	return g_steal_pointer(&result);
+}
+
+static bool start_paced(struct trial *trial, const struct module_setup *real, u32 scale, u32 flags,
+			GError **error)
+{
+	g_autoptr(GArray) counters = paced(real->counters, scale, error);
+	struct module_setup setup = *real;
+
+	setup.counters = counters;
+	setup.flags |= flags;
+	setup.interval_ns = real->interval_ns ? TIMER_NS * scale : 0;
+	return counters && trial_start(trial, &setup, error);
+}
+
+/* A twin that is never reloaded shows what the pacer misses while it is. */
+static bool measure_trigger(struct trial *trial, const struct module_setup *real, u32 scale,
+			    struct costs *costs, GError **error)
+{
+	g_autoptr(GArray) pacer = paced(real->counters, scale, error);
+	g_autoptr(GArray) counters = events_new();
+	struct module_setup setup = *real;
+
+	if (!pacer)
+		return false;
+	events_append(counters, first(pacer));
+	events_append(counters, first(pacer))->period = 0;
+	events_append(counters, first(real->counters))->period = 0;
+	setup.counters = counters;
+	return trial_start(trial, &setup, error) && measure_samples(trial, scale, costs, error) &&
+	       measure_switch(trial, &costs->of[PMUSAMP_WORK_SWITCH], error);
+}
+
+/* Puts the first trigger's own cost in place of the pacer's. */
+static void replace_pacer(const struct job *job, const struct costs *twins)
+{
+	const struct event *trigger = first(job->setup->counters);
+	bool like_pacer = trigger->quantity != QUANTITY_OTHER && trigger->rings & PMUSAMP_RING_KERNEL;
+	bool whole_cpus = !job->setup->pids->len && !job->setup->tids->len;
+
+	for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++) {
+		struct cost *cost = &job->core->costs[work][0];
+		const struct estimate *seen = &twins->of[work];
+
+		if (work == PMUSAMP_WORK_SWITCH && !like_pacer) {
+			*cost = (struct cost){};
+		} else if (!like_pacer) {
+			*cost = (struct cost){ whole(seen->value[TRIGGER]), 0, whole(seen->spread[TRIGGER]) };
+		} else if (work != PMUSAMP_WORK_SWITCH || whole_cpus) {
+			cost->missed = whole(seen->value[TWIN] - seen->value[PACER]);
+			if (work != PMUSAMP_WORK_SWITCH && trigger->rings == PMUSAMP_RING_KERNEL)
+				cost->counted = whole(cost->counted + seen->value[TRIGGER] - seen->value[TWIN]);
+		}
+	}
+}
+
+static void store(const struct job *job, const struct costs *costs)
+{
+	for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++) {
+		const struct estimate *seen = &costs->of[work];
+
+		for (unsigned int i = 0; i < job->setup->counters->len; i++) {
+			unsigned int rings = g_array_index(job->setup->counters, struct event, i).rings;
+
+			/* Work that begins and ends in the kernel adds nothing to user mode. */
+			if (work == PMUSAMP_WORK_USER || rings & PMUSAMP_RING_KERNEL)
+				job->core->costs[work][i] = (struct cost){
+					.counted = whole(seen->value[i]), .spread = whole(seen->spread[i]),
+				};
+		}
+		job->core->cost_ns[work] = whole(seen->value[TRIAL_NS]);
+	}
+}
+
+static bool has_samples(const struct costs *costs)
+{
+	return MIN(costs->of[PMUSAMP_WORK_USER].rounds, costs->of[PMUSAMP_WORK_KERNEL].rounds) >=
+	       FEWEST_ROUNDS;
+}
+
+static bool measure_core(const struct job *job, GError **error)
+{
+	OWNED(trial) *trial = trial_new(job->control, job->rings, job->cpu, error);
+	const struct module_setup *setup = job->setup;
+	bool triggered = first(setup->counters)->period;
+	struct costs costs = {}, twins = {};
+	struct estimate probed, bare;
+	u32 scale = 1;
+
+	for (; trial; scale *= SCALE_STEP) {
+		if (scale > MAX_SCALE)
+			return fail(error, ERROR_FAILED,
+				    "no samples came at a steady rate; 'pmusamp doctor' may tell why");
+		if (!start_paced(trial, setup, scale, 0, error))
+			return false;
+		if (!triggered && !setup->interval_ns)
+			break;
+		if (!measure_samples(trial, scale, &costs, error))
+			return false;
+		if (has_samples(&costs))
+			break;
+	}
+	if (!trial || !measure_switch(trial, &probed, error) ||
+	    !start_paced(trial, setup, scale, PMUSAMP_F_NO_SWITCHES, error) ||
+	    !measure_switch(trial, &bare, error) ||
+	    (triggered && !measure_trigger(trial, setup, scale, &twins, error)))
+		return false;
+	costs.of[PMUSAMP_WORK_SWITCH] = less(&probed, &bare, 1);
+	if (!costs.of[PMUSAMP_WORK_SWITCH].rounds || (triggered && !has_samples(&twins)))
+		return fail(error, ERROR_FAILED, "CPU %u is too busy; run as root, or when it is quieter",
+			    job->cpu);
+	store(job, &costs);
+	if (triggered)
+		replace_pacer(job, &twins);
+	return true;
+}
+
+static void *work(void *data)
+{
+	struct job *job = data;
+
+	measure_core(job, &job->error);
+	return NULL;
+}
+
+bool calibrate(struct control *control, struct rings *rings, const struct module_setup *setup,
+	       struct capture_info *info, GError **error)
+{
+	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++) {
+		struct job job = { control, rings, setup, setup->cpu_of_type[type], &info->core_types[type] };
+		GThread *thread;
+
+		if (setup->cpu_of_type[type] < 0)
+			continue;
+		/* In a thread, as a trial changes its thread's affinity and priority. */
+		thread = g_thread_try_new(NULL, work, &job, error);
+		if (!thread)
+			return false;
+		g_thread_join(thread);
+		if (job.error) {
+			g_propagate_error(error, job.error);
+			return false;
+		}
+	}
+	return true;
+}

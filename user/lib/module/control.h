@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's device and its netlink commands. */
+#ifndef PMUSAMP_MODULE_CONTROL_H
+#define PMUSAMP_MODULE_CONTROL_H
+
+#include "events.h"
+
+struct control {
+	struct nl_sock *socket;
+	int family;
+	int device;
+};
+
+struct module_status {
+	char release[32];
+	u64 period_cycles;
+	u64 interval_ns;
+	u32 ring_kb;
+	u32 max_overhead;
+	u32 pmu_version;	/* 0 with no PMU */
+	u32 nr_general;
+	u32 nr_fixed;
+	bool held;
+	struct pmusamp_holder holder;
+	struct pmusamp_cause cause;
+};
+
+/* A CONFIGURE message. Zeroes and NULLs leave things to the module. */
+struct module_setup {
+	u32 flags;
+	const GArray *cpus;
+	const GArray *pids;
+	const GArray *tids;
+	u32 ring_kb;
+	u32 max_overhead;
+	u32 max_threads;
+	u64 interval_ns;
+	const GArray *counters;			/* of struct event */
+	int cpu_of_type[MAX_CORE_TYPES];	/* one of @cpus, or -1 if none is of the type */
+	const struct capture_info *costs;
+};
+
+/* With @load, an installed module is loaded if need be. Fails with ERROR_UNAVAILABLE. */
+struct control *control_open(bool load, GError **error);
+void control_free(struct control *control);
+DEFINE_OWNED(control)
+
+bool control_status(struct control *control, struct module_status *status, GError **error);
+bool control_configure(struct control *control, const struct module_setup *setup, GError **error);
+bool control_start(struct control *control, u64 *epoch_ns, GError **error);
+bool control_stop(struct control *control, GError **error);
+bool control_spin(struct control *control, u32 rounds, u32 iterations, GError **error);
+
+#endif
