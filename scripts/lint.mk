@@ -9,11 +9,11 @@ SCRIPTS = $(shell grep -rlE -m1 '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' \
 	.ci scripts module tests $(wildcard debian completion) --exclude='*.mk')
 LINT_KERNELS := 6.1 6.12
 
-.PHONY: lint lint-module lint-tool lint-shell
+.PHONY: lint lint-module lint-tool lint-shell lint-licence
 
 lint:
 	@scripts/deps build lab check lint
-	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell lint-licence
 
 lint-module:
 	tests/lab/checkpatch --no-tree --terse --strict --show-types -f $(KERNEL_C)
@@ -35,3 +35,6 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard user/*/*.h user/lib/*/*.h)
 
 lint-shell:
 	shellcheck -x $(SCRIPTS)
+
+lint-licence:
+	scripts/check-spdx
