@@ -8,7 +8,7 @@
 #include "summary.h"
 #include "trace.h"
 
-/* A far-off time makes for any number of empty bins, so the output fills up here. */
+/* A far-off time makes for millions of empty bins, so the output fills up here. */
 #define OUTPUT_LIMIT (256 << 10)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
@@ -25,7 +25,8 @@ static struct export_spec choose(const struct capture_info *info, u32 choice)
 	if (choice & BIT(5)) {
 		spec.bin.size = UINT64_C(1000) << (choice >> 8 & 31);
 		spec.bin.by = (choice >> 16) % 3;
-		if (choice & BIT(6))
+		/* Perfetto writes nothing for an empty bin, so the output's limit would not stop it. */
+		if (choice & BIT(6) || !spec.format->has_fields)
 			g_strlcpy(spec.bin.event, info->columns[0].name, sizeof(spec.bin.event));
 	}
 	spec.filter.from = (struct moment){ choice >> 24 << 6, .set = choice & BIT(7) };

@@ -92,6 +92,16 @@ TEST(test_a_bin_shows_loss)
 		    .bin.size = 1000, .raw = true);
 }
 
+TEST(test_an_endless_gap_is_refused)
+{
+	OWNED(synth) *s = synth_new();
+	g_autoptr(GError) error = NULL;
+
+	add(s, 0, 7, 101 * NSEC_PER_SEC, PERIOD_U, 1, 1);
+	assert_null(exported(synth_feed(s), (struct export_spec){ .bin.size = 1000 }, &error));
+	assert_error(&error, ERROR_FAILED, "empty bins");
+}
+
 TEST(test_sizes)
 {
 	static const char *const wrong[] = { "", "0", "5ns", "=5", "cycles=", "cycles=0", "soon" };
@@ -150,6 +160,7 @@ int main(void)
 		cmocka_unit_test(test_timer_rows_end_at_their_grid_point),
 		cmocka_unit_test(test_event_bins),
 		cmocka_unit_test(test_a_bin_shows_loss),
+		cmocka_unit_test(test_an_endless_gap_is_refused),
 		cmocka_unit_test(test_sizes),
 		cmocka_unit_test(test_property_bins_keep_the_sum),
 	};

@@ -4,6 +4,8 @@
 #include "units.h"
 
 #define LEAST_BIN_NS	1000
+/* One damaged time could otherwise fill a disk with empty bins. */
+#define MOST_EMPTY	100000000
 /*
  * A timer's row comes a little after its grid point, when other rows have begun
  * the next bin. So a bin stays open for this many more, or this long if less.
@@ -236,13 +238,22 @@ static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 	return any || write_timed(bins, &bins->blank, end, error);
 }
 
+static bool check_gap(const struct bins *bins, u64 until, GError **error)
+{
+	u64 gap = until - MIN(until, bins->written * bins->spec.size);
+
+	return gap / bins->spec.size <= MOST_EMPTY ||
+	       fail(error, ERROR_FAILED, "%s with no rows would make over %s empty bins; take larger ones",
+		    format_duration(gap).text, format_count(MOST_EMPTY).text);
+}
+
 /* Writes the time bins that no row which ends at @ns or later can be in. */
 static bool close_time_bins(struct bins *bins, u64 ns, GError **error)
 {
 	u64 safe = since_epoch(bins, ns - MIN(ns, grace(bins->info, &bins->spec))), end;
 
 	while ((end = (bins->written + 1) * bins->spec.size) < safe)
-		if (!write_time_bin(bins, end, error))
+		if (!check_gap(bins, safe, error) || !write_time_bin(bins, end, error))
 			return false;
 	return true;
 }
@@ -278,6 +289,8 @@ static bool finish_time_bins(struct bins *bins, u64 ns, GError **error)
 {
 	u64 length = since_epoch(bins, ns), size = bins->spec.size;
 
+	if (!check_gap(bins, length, error))
+		return false;
 	while (bins->written < bins->latest || bins->written * size < length)
 		if (!write_time_bin(bins, CLAMP(length, bins->written * size + 1, (bins->written + 1) * size),
 				    error))

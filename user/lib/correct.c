@@ -194,11 +194,25 @@ struct carry *carry_new(const struct corrector *corrector)
 	return g_new0(struct carry, MAX(corrector->nr_parts, 1));
 }
 
-static u64 weigh(const u64 *work, const u64 *costs)
+/* With @only a kind of work, @work is known to be one unit of that. */
+static inline u64 weigh(const u64 *work, int only, const u64 *costs)
 {
+	if (only != NONE)
+		return costs[only];
 	return work[PMUSAMP_WORK_USER] * costs[PMUSAMP_WORK_USER] +
 	       work[PMUSAMP_WORK_KERNEL] * costs[PMUSAMP_WORK_KERNEL] +
 	       work[PMUSAMP_WORK_SWITCH] * costs[PMUSAMP_WORK_SWITCH];
+}
+
+/* Nearly every row holds one unit of work, and then needs no multiplication. */
+static int only_work(const u64 *work)
+{
+	u64 user = work[PMUSAMP_WORK_USER], kernel = work[PMUSAMP_WORK_KERNEL];
+	u64 switches = work[PMUSAMP_WORK_SWITCH];
+
+	if ((user | kernel | switches) != 1 || user + kernel + switches != 1)
+		return NONE;
+	return user * PMUSAMP_WORK_USER + kernel * PMUSAMP_WORK_KERNEL + switches * PMUSAMP_WORK_SWITCH;
 }
 
 /* Takes as much of @debt plus @more off @value as it has, and returns how much that was. */
@@ -217,18 +231,19 @@ void correct(const struct corrector *corrector, unsigned int layout, const struc
 	const struct recipe *recipe = &corrector->recipes[layout];
 	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {};
 	u64 slots[1 + G_N_ELEMENTS(recipe->steps)];
+	int only = only_work(raw->work);
 	u64 *values = slots + 1;
 
 	values[NONE] = 0;
 	for (unsigned int i = 0; i < recipe->nr_steps; i++) {
 		const struct step *step = &recipe->steps[i];
 		struct carry *debts = &carry[step->index];
-		u64 value = raw->counts[step->part.plus] + weigh(raw->work, step->missed_plus);
+		u64 value = raw->counts[step->part.plus] + weigh(raw->work, only, step->missed_plus);
 
 		if (step->part.minus != NONE)
 			settle(&value, &debts->skew,
-			       raw->counts[step->part.minus] + weigh(raw->work, step->missed_minus));
-		taken[step->cell] += settle(&value, &debts->share, weigh(raw->work, step->share));
+			       raw->counts[step->part.minus] + weigh(raw->work, only, step->missed_minus));
+		taken[step->cell] += settle(&value, &debts->share, weigh(raw->work, only, step->share));
 		values[i] = value;
 	}
 	for (unsigned int i = 0; i < corrector->info->nr_columns; i++)

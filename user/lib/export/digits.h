@@ -31,6 +31,16 @@ static inline char *put_digits(char *out, u64 digits, unsigned int skipped)
 	return out + 8 - skipped;
 }
 
+static inline char *put_tiny_decimal(char *out, u64 value)
+{
+	u32 digits = four_digits[value];
+	size_t blank = __builtin_ctz(digits | 1U << 24) & 24;
+	u32 text = GUINT32_TO_LE((digits | 0x30303030) >> blank);
+
+	memcpy(out, &text, sizeof(text));
+	return out + 4 - blank / 8;
+}
+
 static inline char *put_short_decimal(char *out, u32 value)
 {
 	u64 digits = eight_digits(value);
@@ -40,10 +50,13 @@ static inline char *put_short_decimal(char *out, u32 value)
 
 static inline __attribute__((always_inline)) char *put_decimal(char *out, u64 value)
 {
-	u64 high = value / EIGHT_DIGITS;
+	u64 high;
 
+	if (value < G_N_ELEMENTS(four_digits))
+		return put_tiny_decimal(out, value);
 	if (value < EIGHT_DIGITS)
 		return put_short_decimal(out, value);
+	high = value / EIGHT_DIGITS;
 	if (high < EIGHT_DIGITS)
 		out = put_short_decimal(out, high);
 	else

@@ -13,6 +13,7 @@ struct sieve {
 	struct export_tally *tally;
 	u64 least_ns;
 	u64 most_ns;
+	bool picky;		/* more than the own pid is filtered */
 };
 
 bool moment_parse(struct moment *moment, const char *text, GError **error)
@@ -36,7 +37,7 @@ static int compare_ids(const void *a, const void *b)
 	return (*(const u32 *)a > *(const u32 *)b) - (*(const u32 *)a < *(const u32 *)b);
 }
 
-static inline bool has_id(const GArray *ids, u32 id)
+static bool has_id(const GArray *ids, u32 id)
 {
 	return !ids || !ids->len || bsearch(&id, ids->data, ids->len, sizeof(id), compare_ids);
 }
@@ -56,8 +57,7 @@ static bool passes(const struct sieve *sieve, const struct row *row)
 	const struct bin_spec *bin = &sieve->spec->bin;
 	u64 ns = bin->size ? bin_time(sieve->info, bin, row) : row->time_ns;
 
-	return ns >= sieve->least_ns && ns <= sieve->most_ns &&
-	       (!filter->own_pid || row->pid != filter->own_pid) && has_id(filter->cpus, row->cpu) &&
+	return ns >= sieve->least_ns && ns <= sieve->most_ns && has_id(filter->cpus, row->cpu) &&
 	       has_id(filter->pids, row->pid) && has_id(filter->tids, row->tid) &&
 	       has_comm(filter->comms, row->comm);
 }
@@ -65,9 +65,10 @@ static bool passes(const struct sieve *sieve, const struct row *row)
 static bool sieve_row(struct writer *writer, const struct row *row, GError **error)
 {
 	struct sieve *sieve = container_of(writer, struct sieve, writer);
+	u32 own_pid = sieve->spec->filter.own_pid;
 
 	sieve->tally->seen++;
-	if (!passes(sieve, row))
+	if ((own_pid && row->pid == own_pid) || (sieve->picky && !passes(sieve, row)))
 		return true;
 	sieve->tally->passed++;
 	row_add(&sieve->tally->sum, row);
@@ -93,6 +94,13 @@ static void sieve_free(struct writer *writer)
 	g_free(container_of(writer, struct sieve, writer));
 }
 
+static bool is_picky(const struct filter *filter)
+{
+	return filter->from.set || filter->to.set || (filter->cpus && filter->cpus->len) ||
+	       (filter->pids && filter->pids->len) || (filter->tids && filter->tids->len) ||
+	       (filter->comms && filter->comms->len);
+}
+
 struct writer *filter_new(const struct capture_info *info, const struct export_spec *spec,
 			  struct export_tally *tally, struct writer *next)
 {
@@ -107,6 +115,7 @@ struct writer *filter_new(const struct capture_info *info, const struct export_s
 		.tally = tally,
 		.least_ns = moment_ns(info, &spec->filter.from, 0) + spec->filter.from.set,
 		.most_ns = moment_ns(info, &spec->filter.to, UINT64_MAX),
+		.picky = is_picky(&spec->filter),
 	};
 	return &sieve->writer;
 }

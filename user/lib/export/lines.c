@@ -13,8 +13,12 @@
 #define SHORT_TEXT	32
 #define NR_REASONS	(REASON_BIN + 1)
 #define NR_FLAG_SETS	(ROW_LOST << 1)
-#define NR_COMMS	1024
+#define NR_THREADS	4096
 #define MOST_NAMES	65536
+
+/* In CSV, one cell stands for a run of cpu, pid, tid and comm, as they seldom change. */
+#define FIELD_THREAD	NR_FIELD_KINDS
+#define THREAD_FIELDS	(FIELD_COMM - FIELD_CPU + 1)
 
 struct style {
 	char *(*quote)(const char *bytes);
@@ -34,6 +38,16 @@ struct cell {
 	unsigned int width;	/* in a table; it grows to fit */
 };
 
+/* The text for a thread on a CPU. */
+struct thread {
+	u32 cpu;
+	u32 pid;
+	u32 tid;
+	char bytes[16];
+	struct piece *comm;
+	struct piece *cells;	/* of FIELD_THREAD */
+};
+
 struct lines {
 	struct writer writer;
 	const struct style *style;
@@ -50,10 +64,7 @@ struct lines {
 	struct piece *flags[NR_FLAG_SETS];
 	GHashTable *triggers;	/* by their bits */
 	GHashTable *names;	/* of symbols and libraries, by address */
-	struct {
-		char bytes[16];
-		struct piece *piece;
-	} comms[NR_COMMS];
+	struct thread threads[NR_THREADS];
 };
 
 static struct piece *piece_new(const char *text)
@@ -136,16 +147,34 @@ static const struct piece *trigger_piece(const struct lines *lines, u32 triggers
 	return remember(lines, lines->triggers, GUINT_TO_POINTER(triggers), text->str);
 }
 
-static const struct piece *comm_piece(struct lines *lines, const struct row *row)
+static void set_thread(const struct lines *lines, struct thread *thread, const struct row *row)
 {
-	typeof(*lines->comms) *slot = &lines->comms[(row->tid ?: row->cpu) % NR_COMMS];
+	const u32 ids[] = { row->cpu, row->pid, row->tid };
+	char text[G_N_ELEMENTS(ids) * DIGITS_ROOM], *out = text;
+	g_autofree char *cells = NULL;
 
-	if (!slot->piece || memcmp(slot->bytes, row->comm, sizeof(slot->bytes))) {
-		memcpy(slot->bytes, row->comm, sizeof(slot->bytes));
-		g_free(slot->piece);
-		slot->piece = piece_quoted(lines, row->comm);
+	g_free(thread->comm);
+	g_free(thread->cells);
+	*thread = (struct thread){ row->cpu, row->pid, row->tid, .comm = piece_quoted(lines, row->comm) };
+	memcpy(thread->bytes, row->comm, sizeof(thread->bytes));
+	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
+		if (ids[i] != UINT32_MAX)
+			out = put_decimal(out, ids[i]);
+		*out++ = ',';
 	}
-	return slot->piece;
+	*out = '\0';
+	cells = g_strconcat(text, thread->comm->text, NULL);
+	thread->cells = piece_new(cells);
+}
+
+static inline const struct thread *thread_of(struct lines *lines, const struct row *row)
+{
+	struct thread *thread = &lines->threads[(row->tid + row->cpu * 1021) % NR_THREADS];
+
+	if (thread->cpu != row->cpu || thread->pid != row->pid || thread->tid != row->tid ||
+	    memcmp(thread->bytes, row->comm, sizeof(thread->bytes)) || !thread->comm)
+		set_thread(lines, thread, row);
+	return thread;
 }
 
 static const struct piece *place_piece(const struct lines *lines, const struct row *row, bool dso)
@@ -212,7 +241,9 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 		present = row->has_sampler_instructions;
 		break;
 	case FIELD_COMM:
-		return comm_piece(lines, row);
+		return thread_of(lines, row)->comm;
+	case FIELD_THREAD:
+		return thread_of(lines, row)->cells;
 	case FIELD_REASON:
 		return lines->reasons[row->reason];
 	case FIELD_FLAGS:
@@ -362,8 +393,10 @@ static void lines_free(struct writer *writer)
 		g_free(lines->reasons[i]);
 	for (unsigned int i = 0; i < NR_FLAG_SETS; i++)
 		g_free(lines->flags[i]);
-	for (unsigned int i = 0; i < NR_COMMS; i++)
-		g_free(lines->comms[i].piece);
+	for (unsigned int i = 0; i < NR_THREADS; i++) {
+		g_free(lines->threads[i].comm);
+		g_free(lines->threads[i].cells);
+	}
 	g_free(lines->modes[false]);
 	g_free(lines->modes[true]);
 	g_free(lines->empty);
@@ -399,6 +432,24 @@ static void add_cell(struct lines *lines, const struct field *field)
 				       last ? '\n' : style->row == table_row ? ' ' : ',');
 }
 
+static void join_thread_cells(struct lines *lines)
+{
+	struct cell *end = lines->cells + lines->nr_cells;
+	unsigned int run = 0;
+
+	for (struct cell *cell = lines->cells; cell < end; cell++) {
+		run = cell->field.kind == FIELD_CPU + run ? run + 1 : 0;
+		if (run < THREAD_FIELDS)
+			continue;
+		for (unsigned int i = 0; i < THREAD_FIELDS - 1; i++)
+			g_free((cell - i)->key);
+		(cell - THREAD_FIELDS + 1)->field.kind = FIELD_THREAD;
+		memmove(cell - THREAD_FIELDS + 2, cell + 1, (end - cell - 1) * sizeof(*cell));
+		lines->nr_cells -= THREAD_FIELDS - 1;
+		return;
+	}
+}
+
 static struct writer *lines_new(const struct writer_setup *setup, const struct style *style)
 {
 	struct lines *lines = g_new0(struct lines, 1);
@@ -412,6 +463,8 @@ static struct writer *lines_new(const struct writer_setup *setup, const struct s
 	lines->cells = g_new0(struct cell, setup->fields->len);
 	for (unsigned int i = 0; i < setup->fields->len; i++)
 		add_cell(lines, &g_array_index(setup->fields, struct field, i));
+	if (style->row == csv_row)
+		join_thread_cells(lines);
 	if (fields_have(setup->fields, FIELD_TOTAL))
 		lines->totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
