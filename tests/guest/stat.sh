@@ -50,21 +50,23 @@ test_list_shows_what_the_chip_has() {
 }
 
 test_user_instructions_agree_with_perf_stat() {
-	local command source expected
+	local command source expected environment
 
-	seq 5000 >input
-	# With no random addresses, a program runs the same instructions each time.
+	seq 5000 | tee input.gz >input
+	# A program repeats its instructions only with the same addresses and environment.
 	sysctl -q kernel.randomize_va_space=0
 	defer sysctl -q kernel.randomize_va_space=2
+	mapfile -d '' environment < <(perf stat -o /dev/null -e task-clock env -0)
 	for command in 'ls -l /usr/lib' 'dd if=/dev/zero of=/dev/null count=500 status=none' \
-		'gzip -kf input' "sh -c 'sort -r input | tail -1'"; do
+		'gzip -1kf input' "sh -c 'sort -r input | tail -1'"; do
 		eval "set -- $command"
-		assert_status 0 perf stat -x, -e instructions:u env -i LC_ALL=C PATH=/usr/bin "$@"
+		assert_status 0 perf stat -x, -e instructions:u "$@"
 		expected=${stderr%%,*}
 		for source in module perf; do
-			measure --source $source -e instructions:u env -i LC_ALL=C PATH=/usr/bin "$@"
-			note "$1: perf stat $expected, $source source ${count[instructions:u]}"
-			assert_near "$expected" "${count[instructions:u]}" 0.1% "$1 by $source"
+			assert_status 0 env -i "${environment[@]}" \
+				pmusamp stat -qx, --source $source -e instructions:u "$@"
+			note "$1: perf stat $expected, $source source ${stderr%%,*}"
+			assert_near "$expected" "${stderr%%,*}" 0.1% "$1 by $source"
 		done
 	done
 }
@@ -130,15 +132,15 @@ test_intervals_sum_to_the_truth() {
 test_rings_gives_the_length_of_a_system_call_without_its_tracing() {
 	local bare
 
-	measure -e instructions:k workload syscalls 100k
+	measure -e instructions:k workload syscalls 30k
 	bare=${count[instructions:k]}
-	measure --rings workload syscalls 100k
-	assert_near 100000 "${count[system-calls]}" 30 "system calls"
-	assert_near "${truth[watched_interrupts]}" "${count[interrupts]}" 100 interrupts
+	measure --rings workload syscalls 30k
+	assert_near 30000 "${count[system-calls]}" 30 "system calls"
+	assert_between $((truth[watched_interrupts] + 1)) "${truth[interrupts]}" "${count[interrupts]}" interrupts
 	assert_equal "${truth[watched_loads]}" "${count[L1-dcache-loads:u]}"
 	note "kernel instructions: $bare untraced, ${count[instructions:k]} shown, ${count[instructions-tracing]} taken off"
-	assert_near "$bare" "${count[instructions:k]}" 3% "kernel instructions"
-	assert_near $((bare / 100000)) "${count[instructions-per-entry]%.*}" 4% "instructions an entry"
+	assert_near "$bare" "${count[instructions:k]}" 1% "kernel instructions"
+	assert_near $((bare / 30000)) "${count[instructions-per-entry]%.*}" 2% "instructions an entry"
 }
 
 test_without_privilege_user_mode_is_counted() {

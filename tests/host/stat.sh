@@ -49,9 +49,9 @@ test_the_command_keeps_its_options_output_and_status() {
 
 test_the_defaults_work_with_no_pmu() {
 	need_perf_events
-	! compgen -G '/sys/bus/event_source/devices/cpu*' >/dev/null &&
-		! compgen -G '/sys/bus/event_source/devices/*/cpus' >/dev/null ||
+	if perf stat -x, -e cycles:u true 2>&1 | grep -q '^[0-9]'; then
 		skip "this machine has a PMU"
+	fi
 	assert_status 0 pmusamp stat -x, true
 	assert_matches 'no PMU' "$stderr"
 	assert_matches '^[1-9][0-9]*,,page-faults' "$stderr"

@@ -11,9 +11,10 @@
 #define TRIALS	5
 #define REPEATS	64
 
+/* Reading the counter is the last one. */
 static void make_calls(void)
 {
-	for (int i = 0; i < REPEATS; i++)
+	for (int i = 1; i < REPEATS; i++)
 		syscall(SYS_getppid);
 }
 

@@ -156,10 +156,9 @@ void layout_table(GString *out, const struct readout *readout, const char *subje
 {
 	static const struct formatted headings[NR_SIDES] = { { "user" }, { "kernel" }, { "total" } };
 	struct table table = { out, readout, NAME_WIDTH };
-	const struct sheet *first = readout->sheets->len ? readout->sheets->pdata[0] : NULL;
 
-	if (first)
-		for_each_figure(figure, first)
+	if (readout->sheets->len)
+		for_each_figure(figure, (struct sheet *)readout->sheets->pdata[0])
 			table.name_width = MAX(table.name_width, strlen(figure->base));
 	if (subject) {
 		g_autofree char *text = text_terminal(subject);
@@ -189,9 +188,12 @@ void layout_table(GString *out, const struct readout *readout, const char *subje
 static void add_text(GString *out, const char *bytes, const char *separator)
 {
 	g_autofree char *cell = text_csv(bytes);
-	const char *quote = *cell != '"' && strstr(cell, separator) ? "\"" : "";
+	int quoted = *cell == '"';
+	/* A comma needs no quotes between other separators, and scripts for perf expect none. */
+	const char *quote = strstr(cell, separator) || strpbrk(bytes, "\"\r\n") ? "\"" : "";
 
-	g_string_append_printf(out, "%s%s%s%s", quote, cell, quote, separator);
+	g_string_append_printf(out, "%s%.*s%s%s", quote, (int)strlen(cell) - 2 * quoted, cell + quoted,
+			       quote, separator);
 }
 
 void layout_separated(GString *out, const struct readout *readout, const char *separator)
