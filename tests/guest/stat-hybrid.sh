@@ -40,6 +40,18 @@ test_threads_are_given_apart() {
 			[length, add]' <<<"$stdout")"
 }
 
+test_migrations_and_elapsed_time_agree_between_the_sources() {
+	local source figures=()
+
+	for source in module perf; do
+		assert_status 0 taskset -c 0 pmusamp stat --source $source -j -o - -e migrations,cycles \
+			taskset -c 1 taskset -c 0 taskset -c 1 sleep 0.2
+		assert_equal 3 "$(jq '.counters[0]."counter-value"' <<<"$stdout")" "migrations by $source"
+		figures+=("$(jq .elapsed_ns <<<"$stdout")")
+	done
+	assert_near "${figures[1]}" "${figures[0]}" 5% "the time elapsed"
+}
+
 test_list_says_which_type_has_an_event() {
 	assert_status 0 pmusamp list cache pmu
 	assert_matches '^  L1-dcache-load-misses .*\[cpu_core only\]$' "$stdout"

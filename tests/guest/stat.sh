@@ -58,7 +58,7 @@ test_user_instructions_agree_with_perf_stat() {
 	defer sysctl -q kernel.randomize_va_space=2
 	mapfile -d '' environment < <(perf stat -o /dev/null -e task-clock env -0)
 	for command in 'ls -l /usr/lib' 'dd if=/dev/zero of=/dev/null count=500 status=none' \
-		'gzip -1kf input' "sh -c 'sort -r input | tail -1'"; do
+		'gzip -1kf input' "sh -c 'gzip -1 <input | wc -c'"; do
 		eval "set -- $command"
 		assert_status 0 perf stat -x, -e instructions:u "$@"
 		expected=${stderr%%,*}

@@ -173,7 +173,7 @@ struct metric figure_metric(const struct figure *figure, const struct sheet *she
 {
 	const struct figure *clock = NULL;
 
-	if (!figure->counted || figure->unit == UNIT_MEAN)
+	if (!figure->counted || figure->overhead || figure->unit == UNIT_MEAN)
 		return (struct metric){};
 	if (figure->unit == UNIT_NS && usable(&readout->elapsed))
 		return (struct metric){ figure->value / readout->elapsed.value, "CPUs utilized" };

@@ -18,6 +18,7 @@ struct figure {
 	unsigned int rings;
 	enum figure_unit unit;
 	bool implied;		/* not asked for: it only completes a table */
+	bool overhead;		/* it is ours, not the program's */
 	bool supported;
 	bool counted;
 	long double value;	/* scaled up by @share; the mean, over several runs */

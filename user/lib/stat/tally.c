@@ -12,6 +12,7 @@
 /* The sums of everything, of one CPU or of one thread. */
 struct sums {
 	struct row row;
+	u64 nr_rows;
 	u64 switches;
 	u64 migrations;
 };
@@ -22,6 +23,7 @@ struct tally {
 	readout_fn *fn;
 	void *data;
 	u64 interval;		/* the oldest that is open, from 1 */
+	u64 end_ns;		/* of the latest row, and in the end of the capture */
 	GTree *open[2];		/* of struct sums by id: that interval, and the next */
 	GHashTable *last_cpus;	/* of the live threads, by tid; each is one too high */
 	struct rusage before;
@@ -64,6 +66,7 @@ static void add_row(struct tally *tally, GTree *tree, const struct row *row)
 					  by == STAT_BY_THREAD ? row->tid : PMUSAMP_NO_ID);
 
 	row_add(&sums->row, row);
+	sums->nr_rows++;
 	sums->row.dur_ns += row->dur_ns;
 	memcpy(sums->row.comm, row->comm, sizeof(row->comm));
 	sums->switches += row->reason == PMUSAMP_REASON_SWITCH;
@@ -82,13 +85,14 @@ static void set_count(struct figure *figure, struct count count)
 }
 
 static void read_column(struct figure *figure, const struct tally *tally, unsigned int index,
-			const struct row *sum)
+			const struct sums *sums)
 {
+	const struct row *sum = &sums->row;
 	const struct outcome *outcome = tally->counting->feed->outcome;
 	int counter = tally->info->columns[index].a;
 
 	/* With no row at all, nothing ran, and 0 is the truth. */
-	figure->counted &= !sum->counted || sum->counted >> index & 1;
+	figure->counted &= !sums->nr_rows || sum->counted >> index & 1;
 	figure->value = sum->values[index];
 	if (counter >= 0 && outcome)
 		set_count(figure, (struct count){ sum->values[index], outcome->enabled_ns[counter],
@@ -103,7 +107,7 @@ static struct figure read_item(const struct tally *tally, const struct item *ite
 	figure.counted = figure.supported;
 	switch (item->origin) {
 	case FROM_COLUMN:
-		read_column(&figure, tally, item->index, &sums->row);
+		read_column(&figure, tally, item->index, sums);
 		break;
 	case FROM_BESIDE:
 		set_count(&figure, beside_count(tally->counting->beside, item->index, id));
@@ -128,6 +132,7 @@ static void add_sampler(struct sheet *sheet, const char *name, bool known, u64 v
 	struct figure figure = figure_of(name, UNIT_COUNT, value);
 
 	figure.implied = true;
+	figure.overhead = true;
 	if (known)
 		g_array_append_val(sheet->figures, figure);
 }
@@ -164,8 +169,7 @@ static bool close_interval(struct tally *tally, bool last, GError **error)
 	const struct capture_info *info = tally->info;
 	struct readout *readout = readout_new(counting->by, info->source);
 	u64 start = (tally->interval - 1) * info->interval_ns;
-	u64 end = last ? MAX(counting->feed->outcome->end_ns - info->epoch_ns, start + 1) :
-			 start + info->interval_ns;
+	u64 end = last ? MAX(tally->end_ns - info->epoch_ns, start + 1) : start + info->interval_ns;
 	GTree *tree = tally->open[0];
 	struct rusage after;
 
@@ -215,8 +219,22 @@ static bool take_row(struct tally *tally, const struct row *row, GError **error)
 
 	if (!close_before(tally, interval - 1, error))
 		return false;
+	tally->end_ns = row->time_ns;
 	add_row(tally, tally->open[interval > tally->interval], row);
 	return true;
+}
+
+/* Giving the PMU back takes a while, which is no part of the time elapsed. */
+static u64 find_end(const struct tally *tally)
+{
+	const struct request *wanted = tally->counting->wanted;
+	u64 end_ns = tally->counting->feed->outcome->end_ns;
+
+	/* Only running processes may sleep through the end, and leave no row there. */
+	if (tally->end_ns && !wanted->pids->len && !wanted->tids->len)
+		return tally->end_ns;
+	return wanted->timeout_ns ? MIN(end_ns, MAX(tally->info->epoch_ns + wanted->timeout_ns, tally->end_ns)) :
+				    end_ns;
 }
 
 static bool read_rows(struct tally *tally, GError **error)
@@ -235,8 +253,9 @@ static bool read_rows(struct tally *tally, GError **error)
 		    !close_before(tally, interval_at(info, rows_watermark(rows), slack), error))
 			return false;
 	}
+	tally->end_ns = find_end(tally);
 	last = tally->interval + (g_tree_nnodes(tally->open[1]) > 0);
-	return close_before(tally, MAX(last, interval_at(info, feed->outcome->end_ns, slack)), error) &&
+	return close_before(tally, MAX(last, interval_at(info, tally->end_ns, slack)), error) &&
 	       close_interval(tally, true, error);
 }
 
@@ -246,7 +265,7 @@ bool tally_capture(struct counting *counting, readout_fn *fn, void *data, GError
 	g_autoptr(GTree) second = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	g_autoptr(GHashTable) last_cpus = g_hash_table_new(NULL, NULL);
 	struct tally tally = {
-		counting, counting->feed->info, fn, data, 1, { first, second }, last_cpus,
+		counting, counting->feed->info, fn, data, 1, 0, { first, second }, last_cpus,
 	};
 
 	getrusage(RUSAGE_CHILDREN, &tally.before);
