@@ -7,7 +7,6 @@
  * Built with -DLIBRARY, it is the library that the mode "dlopen" loads.
  */
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,18 +130,6 @@ static void vdso(void)
 		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-/* The kernel's read_zero() and what it calls. */
-static void kernel(void)
-{
-	static char buffer[1 << 16];
-	int fd = open("/dev/zero", O_RDONLY);
-
-	for (long i = 0; i < rounds * 50; i++) {
-		if (read(fd, buffer, sizeof(buffer)) < 0)
-			exit(EXIT_FAILURE);
-	}
-}
-
 /* Floods the recorder, which is its parent, with mappings while that is stopped. */
 static void flood(void)
 {
@@ -160,7 +147,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "split", split }, { "named", named }, { "cxx", cxx }, { "dlopen", late_library },
 		{ "exec", fork_and_exec }, { "leave", first_thread_leaves }, { "vdso", vdso },
-		{ "kernel", kernel }, { "flood", flood },
+		{ "flood", flood },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(modes[0]); i++) {
