@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make bench", or its halves. BOOTS="6.1/skylake 6.12/zen4" shortens the lab's.
+
+.PHONY: bench bench-lab bench-host bench-programs floor
+
+# One after the other, even under -j.
+bench: bench-programs
+	@tests/bench/lab.py $(BOOTS)
+	@tests/bench/host.py
+
+bench-lab: bench-programs
+	@tests/bench/lab.py $(BOOTS)
+
+bench-host: bench-programs
+	@tests/bench/host.py
+
+bench-programs:
+	@scripts/deps build lab bench
+	@$(MAKE) -s --no-print-directory -j$(JOBS) tool lab-programs
+
+floor:
+	@mkdir -p $(MODULE_DIR)
+	@cp -sf $(abspath $(wildcard tests/bench/floor/*) tests/lab/lab.h) $(MODULE_DIR)
+	@$(MAKE) --no-print-directory -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules

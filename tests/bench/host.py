@@ -1,0 +1,102 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""How fast this host reads traces, beside perf. See Documentation/figures.md."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from common import PMUSAMP, RESULTS, TOP, at_least, at_most, conclude, output_of, run_guest, table
+
+TRACES = RESULTS / "traces"
+MKTRACE = TOP / "build/tests/mktrace"
+LENGTHS = [3_000_000, 30_000_000]
+READERS = {"export": ["export", "--format", "csv"], "report": ["report", "--stdio"]}
+
+
+class Usage(NamedTuple):
+    seconds: float
+    mib: float
+
+
+def run_once(command: tuple[str | Path, ...]) -> Usage:
+    # A child's peak memory starts from its parent's, so a small parent goes between.
+    with tempfile.NamedTemporaryFile("r") as said:
+        child = subprocess.Popen(["time", "-f", "%M", *command], stdout=subprocess.DEVNULL, stderr=said)
+        _, status, usage = os.wait4(child.pid, 0)
+        text = Path(said.name).read_text()
+    if status:
+        sys.exit(f"bench: {' '.join(map(str, command))} failed:\n{text}")
+    return Usage(usage.ru_utime + usage.ru_stime, int(text.split()[-1]) / 1024)
+
+
+def usage_of(*command: str | Path, tries: int) -> Usage:
+    """CPU time, and the least of several, since other work on the host only adds to it."""
+    return min(run_once(command) for _ in range(tries))
+
+
+def samples_in(run: str) -> int:
+    """As the tool that recorded it said."""
+    found = re.findall(r"samples +([\d,]+) in|\((\d+) samples\)", (TRACES / f"{run}.log").read_text())
+    return int("".join(found[0]).replace(",", ""))
+
+
+def show_peers() -> None:
+    ours, theirs = TRACES / "pmusamp.data", TRACES / "perf.data"
+    rows = []
+    for name, peer, target in ("export", ["script"], 20), ("report", ["report", "--stdio"], 1):
+        rate = samples_in("pmusamp") / usage_of(PMUSAMP, *READERS[name], "-i", ours, tries=9).seconds
+        peer_rate = samples_in("perf") / usage_of("perf", *peer, "-i", theirs, tries=3).seconds
+        rows.append([" ".join(READERS[name]), " ".join(["perf", *peer]), rate, peer_rate,
+                     at_least(rate / peer_rate, target, 1)])
+    table(f"Samples a second, start-up included, on one workload's traces ({samples_in('pmusamp'):,} "
+          f"samples of pmusamp's, {samples_in('perf'):,} of perf's)",
+          ["pmusamp", "peer", "pmusamp's", "perf's", "ratio"], rows, 2)
+
+
+def show_growth(scratch: Path) -> None:
+    usages: dict[str, list[Usage]] = {name: [] for name in READERS}
+    for length in LENGTHS:
+        output_of(MKTRACE, str(length), scratch)
+        for name, words in READERS.items():
+            usages[name].append(usage_of(PMUSAMP, *words, "-i", scratch, tries=2))
+    table("Seconds and peak MiB on synthetic traces of 3 and 30 million rows",
+          ["command", "3M: seconds", "30M: seconds", "time a row, 30M / 3M", "3M: MiB", "30M: MiB"],
+          [[name, f"{few.seconds:.2f}", f"{many.seconds:.2f}",
+            at_most(many.seconds / few.seconds * LENGTHS[0] / LENGTHS[1], 1.25),
+            at_most(few.mib, 64, 1), at_most(many.mib, 64, 1)]
+           for name, (few, many) in usages.items()])
+
+
+def show_compression(scratch: Path) -> None:
+    output_of(MKTRACE, "-z", str(LENGTHS[0]), scratch)
+    table("Bytes a sample with -z, in the whole file", ["trace", "samples", "bytes a sample"],
+          [[name, samples, at_most(path.stat().st_size / samples, 12, 1)] for name, path, samples in (
+              ("the lab's workload", TRACES / "pmusamp-z.data", samples_in("pmusamp-z")),
+              ("a synthetic busy machine", scratch, LENGTHS[0]))])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--again", action="store_true", help="use the last traces, and boot nothing")
+    if not parser.parse_args().again:
+        run_guest("6.1", "skylake", TRACES, ["traces"])
+    elif not TRACES.exists():
+        parser.error("there are no traces yet; leave out --again")
+
+    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    print(f"\nTHIS HOST: CPU time on {model}, beside {output_of('perf', '--version').strip()}.")
+    show_peers()
+    with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
+        show_growth(Path(scratch, "trace"))
+        show_compression(Path(scratch, "trace"))
+    conclude()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,225 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""What sampling costs in the lab, beside perf and the floor. See Documentation/figures.md."""
+
+import argparse
+import csv
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run_guest, table
+
+BOOTS = [f"{kernel}/{chip}" for kernel in ("6.1", "6.12") for chip in ("skylake", "zen2", "zen4")]
+PARTS = ["floor", "perf", "pmusamp", "switches"]
+# These differ little by chip and kernel, so only the first boot has them.
+FIRST_PARTS = ["rates", "memory"]
+TARGETS = {"": "program", "-all": "-a"}
+ACCESSES = ["rdpmc", "rdmsr", "wrmsr", "lvt_writes"]
+PERIODS = [10000, 5000, 3333, 2500]
+CHECKS_A_SECOND = 10
+CHECKED_SECONDS = 10
+
+
+def instructions(tally: Counter[str]) -> int:
+    return tally["instructions_u"] + tally["instructions_k"]
+
+
+def seconds(tally: Counter[str]) -> float:
+    """For a CPU that never idles, as a cycle is a nanosecond."""
+    return (tally["cycles_u"] + tally["cycles_k"]) / 1e9
+
+
+class Boot:
+    """One guest's results."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.kernel, _, self.chip = name.partition("/")
+        self.out: Path = RESULTS / f"{self.kernel}-{self.chip}"
+
+    def measure(self, parts: list[str]) -> None:
+        headers = output_of("tests/lab/kernel", self.kernel).strip()
+        output_of("make", "floor", f"KDIR={headers}", f"MODULE_DIR=build/bench/floor/{self.kernel}")
+        run_guest(self.kernel, self.chip, self.out, parts)
+
+    def log(self, run: str) -> str:
+        return (self.out / f"{run}.log").read_text()
+
+    def tally(self, run: str) -> Counter[str]:
+        lines = (self.out / f"{run}.tally").read_text().splitlines()
+        return Counter({name: int(count) for name, count in map(str.split, lines)})
+
+    def growth(self, pair: str) -> Counter[str]:
+        """The long run less the short one, which leaves out all fixed costs."""
+        tally = self.tally(f"{pair}.long")
+        tally.subtract(self.tally(f"{pair}.short"))
+        return tally
+
+    def check(self, access: str) -> float:
+        """What the register check adds in a second."""
+        return self.growth("pmusamp.check")[access] / CHECKED_SECONDS
+
+
+class Cost:
+    """What a tool adds to the bare loop, for each sample."""
+
+    def __init__(self, boot: Boot, pair: str) -> None:
+        tally, bare = boot.growth(pair), boot.growth("bare")
+        if ".timer" in pair:
+            # The scheduler's tick goes on for as long as the run does.
+            ticks = bare["interrupts"] * seconds(tally) / seconds(bare)
+            samples = tally["interrupts"] - ticks
+        else:
+            samples = tally["pmis"]
+        # A sample that was not kept would look cheap.
+        if re.search(r"throttled|ring full|[Ll]ost \d", boot.log(f"{pair}.long")):
+            sys.exit(f"bench: {boot.name}: {pair} lost samples:\n{boot.log(f'{pair}.long')}")
+
+        self.instructions = (instructions(tally) - instructions(bare)) / samples
+        self.in_nmi = tally["nmi_instructions"] / samples
+        self.bytes = tally["bytes"] / samples
+        checked = seconds(tally) if pair.startswith("pmusamp") else 0
+        self.accesses = {name: max(0, tally[name] - checked * boot.check(name)) / samples
+                         for name in ACCESSES}
+
+    def access_list(self) -> str:
+        return " + ".join(f"{count:.0f}" for count in self.accesses.values())
+
+
+def show_pmi(boots: list[Boot]) -> None:
+    rows = []
+    for boot in boots:
+        floor = Cost(boot, "floor.pmi").instructions
+        for suffix, target in TARGETS.items():
+            ours, perf = Cost(boot, f"pmusamp.pmi{suffix}"), Cost(boot, f"perf.pmi{suffix}")
+            rows.append([boot.name, target, floor, ours.instructions, ours.in_nmi, perf.instructions,
+                         at_most(ours.instructions / floor, 1.15, 3),
+                         at_least(perf.instructions / ours.instructions, 3.5)])
+    table("Instructions for a sample by PMI, every 10,000 cycles",
+          ["guest", "target", "floor", "pmusamp", "in the NMI", "perf", "pmusamp / floor",
+           "perf / pmusamp"], rows, 2)
+
+
+def show_timer(boots: list[Boot]) -> None:
+    rows = []
+    for boot in boots:
+        floor = Cost(boot, "floor.timer").instructions
+        for suffix, target in TARGETS.items():
+            ours = Cost(boot, f"pmusamp.timer{suffix}").instructions
+            rows.append([boot.name, target, floor, ours, at_most(ours / floor, 1.3, 3)])
+    table("Instructions for a sample by timer, every 10 us",
+          ["guest", "target", "floor", "pmusamp", "pmusamp / floor"], rows, 2)
+
+
+def show_accesses(boots: list[Boot]) -> None:
+    rows = []
+    for boot in boots:
+        ours = [Cost(boot, f"pmusamp.pmi{suffix}") for suffix in TARGETS]
+        perf = Cost(boot, "perf.pmi")
+        rows.append([boot.name, perf.access_list(), ours[0].access_list(),
+                     at_most(max(sum(cost.accesses.values()) for cost in ours), 7, 1),
+                     at_most(max(cost.accesses["rdmsr"] for cost in ours), 0),
+                     " + ".join(f"{boot.check(name) / CHECKS_A_SECOND:.0f}" for name in ACCESSES),
+                     perf.bytes, at_most(max(cost.bytes for cost in ours), 32, 1)])
+    table("PMU accesses (RDPMC + RDMSR + WRMSR + LVT) and bytes in the file, for a sample by PMI.\n"
+          "The register check comes ten times a second, and is not counted in the samples",
+          ["guest", "perf", "pmusamp", "in all", "RDMSR", "a check", "perf's bytes",
+           "pmusamp's bytes"], rows)
+
+
+def show_switches(boots: list[Boot]) -> None:
+    def each(boot: Boot, pair: str) -> float:
+        tally = boot.growth(pair)
+        return instructions(tally) / tally["switches"]
+
+    rows = []
+    for boot in boots:
+        bare = each(boot, "bare.switch")
+        rows.append([boot.name, bare] + [
+            f"{round(each(boot, f'{tool}.switch{suffix}') - bare):+,}"
+            for suffix in ("", "-all", "-neighbour") for tool in ("pmusamp", "perf")])
+    table("Instructions added to a context switch of a pipe ping-pong",
+          ["guest", "bare", "program: pmusamp", "perf", "-a: pmusamp", "perf",
+           "neighbour: pmusamp", "perf"], rows)
+
+
+def pmusamp_kernel_instructions(trace: Path) -> int:
+    rows = output_of(PMUSAMP, "export", "-i", trace, "--fields", "instructions_k")
+    return sum(int(row["instructions_k"]) for row in csv.DictReader(rows.splitlines()))
+
+
+def perf_kernel_instructions(trace: Path) -> int:
+    lines = output_of("perf", "script", "-i", trace, "-F", "period,event")
+    return sum(map(int, re.findall(r"(\d+) +instructions:k", lines)))
+
+
+def show_truth(boots: list[Boot]) -> None:
+    rows = []
+    for boot in boots:
+        row: list[str | float] = [boot.name]
+        for tool, read in ("pmusamp", pmusamp_kernel_instructions), ("perf", perf_kernel_instructions):
+            tally, told = boot.tally(f"{tool}.truth"), read(boot.out / f"{tool}.truth.data")
+            truth = tally["watched_instructions_k"]
+            error = 100 * abs(told - truth) / (truth + tally["watched_instructions"])
+            row += [truth, told, at_most(error, 0.05, 3) if tool == "pmusamp" else f"{error:.1f}"]
+        rows.append(row)
+    table("Kernel instructions of a user loop of 30 million; the error is in % of all instructions",
+          ["guest", "truth", "pmusamp", "error", "truth", "perf", "error"], rows)
+
+
+def show_rates(boot: Boot) -> None:
+    rows = []
+    own_cycles = boot.tally("bare.rate")["watched_cycles"]
+    for period in PERIODS:
+        row: list[str | float] = [period]
+        for tool in "pmusamp", "perf":
+            tally = boot.tally(f"{tool}.rate-{period}")
+            ns = tally["watched_cycles"] + tally["watched_cycles_k"] + tally["watched_nmi_cycles"]
+            samples = tally["watched_nmis"]
+            row += [samples * 1e9 / ns, own_cycles / samples]
+        rows.append(row)
+    table(f"Achieved rate on {boot.name}: samples a second, and the loop's own cycles for each.\n"
+          "pmusamp has --max-overhead 95, and perf its default limits",
+          ["period", "pmusamp: rate", "cycles", "perf: rate", "cycles"], rows, 0)
+
+
+def show_memory(boot: Boot) -> None:
+    rows = []
+    for length in "short", "long":
+        run = f"pmusamp.memory.{length}"
+        samples, peak = (re.findall(pattern, boot.log(run))[0]
+                         for pattern in (r"samples +(\S+)", r"peak_kb (\d+)"))
+        rows.append([length, samples, boot.tally(run)["bytes"] / 1024, int(peak)])
+    table(f"The drainer's peak resident memory on {boot.name}, with its ring of 4,096 KiB",
+          ["capture", "samples", "file, KiB", "memory, KiB"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("boots", nargs="*", default=BOOTS, metavar="KERNEL/CHIP",
+                        help=f"some of: {' '.join(BOOTS)}")
+    parser.add_argument("--again", action="store_true", help="print the last results, and boot nothing")
+    options = parser.parse_args()
+    boots = [Boot(name.lower()) for name in options.boots]
+    for boot in boots:
+        if boot.name not in BOOTS:
+            parser.error(f"'{boot.name}' is not one of: {' '.join(BOOTS)}")
+        if options.again and not boot.out.exists():
+            parser.error(f"{boot.name} has not been measured; leave out --again")
+
+    for boot in [] if options.again else boots:
+        boot.measure(PARTS + FIRST_PARTS if boot is boots[0] else PARTS)
+
+    print("\nTHE LAB: counts on an emulated PMU, one CPU, mitigations off. They are not silicon's cycles.")
+    for show in show_pmi, show_timer, show_accesses, show_switches, show_truth:
+        show(boots)
+    if (boots[0].out / "bare.rate.tally").exists():
+        show_rates(boots[0])
+        show_memory(boots[0])
+    conclude()
+
+
+if __name__ == "__main__":
+    main()
