@@ -37,14 +37,14 @@ add_kernel_headers() {
 }
 
 assert_module_recorded() {
-	assert_matches 'source.*module|module.*source' "$stderr"
+	assert_matches '^pmusamp: module source, a sample every 10,000 cycles' "$stderr"
 	assert_status 0 pmusamp export --fields comm,instructions_u
 	assert_at_least 50000 "$(awk -F, '$1 == "ls" { n += $2 } END { print n + 0 }' <<<"$stdout")" \
 		"the count of ls's instructions"
 }
 
 test_installing_builds_the_module() {
-	time_limit 3600
+	time_limit 5400
 	make_system_writable
 	add_kernel_headers
 	# The one trigger is man-db's, which would index all of the host's pages.

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # run sets stdout and stderr
+#
+# The commands of recipes.md and tutorial.md, as they are written. They need Intel's codes.
+
+# shellcheck source=tests/recipe.sh
+. "$TOP/tests/recipe.sh"
+
+setup() {
+	load_module
+	page=recipes.md
+	app="workload phases 4M"
+}
+
+# follow HEADING [N]: runs that block of $page, with workloads for its programs.
+follow() {
+	local text
+
+	text=$(snippet "$page" "$@")
+	text=${text//sudo /}
+	text=${text//.\/app-before/workload loop 4M}
+	text=${text//.\/app-after/workload phases 4M}
+	labctl zero
+	assert_status 0 bash -e -o pipefail -c "${text//.\/app/$app}"
+	read_truth
+}
+
+# cells FILE COLUMN: its values in the rows of a CSV that has no quotes.
+cells() {
+	awk -F, -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next } { print $at }' "$1"
+}
+
+total() {
+	cells "$@" | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
+}
+
+test_instructions_every_x_cycles() {
+	follow "Instructions every X cycles"
+	assert_matches 'module source' "$stderr"
+	assert_near "${truth[watched_instructions]}" "$(total run.csv instructions_u)" 0.01%
+	assert_near $((($(total run.csv cycles_u) + $(total run.csv cycles_k)) / 10000)) \
+		"$(grep -c ,period, run.csv)" 2% "the number of samples"
+	follow "Instructions every X cycles" 2
+	assert_equal $((truth[watched_instructions] / 100000)) "$(grep -c ,period, work.csv)" "the number of samples"
+}
+
+test_a_value_each_second() {
+	local values
+
+	app="sh -c 'workload loop 4M; sleep 2; workload loop 8M'"
+	follow "A value each second for raw events"
+	mapfile -t values < <(cells seconds.csv r0c0_u)
+	assert_equal 3 ${#values[@]} "the number of seconds"
+	# The shell and sleep add some.
+	assert_between 4000000 5000000 "${values[0]}"
+	assert_equal 0 "${values[1]}"
+	assert_between 8000000 9000000 "${values[2]}"
+
+	follow "A value each second for raw events" 2
+	mapfile -t values < <(cells <(echo "$stdout") dur_ns)
+	assert_equal "1000000000 1000000000 1000000000" "${values[*]:0:3}"
+	assert_at_least 1 "$(total <(echo "$stdout") r0c4)" "the count of branches"
+}
+
+test_the_operating_systems_share() {
+	follow "The operating system's share"
+	assert_matches 'instructions +([0-9]+) +([0-9]+)' "${stderr//,/}"
+	set -- "${BASH_REMATCH[@]:1}"
+	assert_near "${truth[watched_instructions]}" "$1" 0.01% "the user's count"
+	assert_near "${truth[watched_instructions_k]}" "$2" 10% "the kernel's count"
+
+	follow "The operating system's share" 2
+	assert_matches '^[0-9]+ ms: [01]\.[0-9]%$' "$stdout" "the user's phase"
+	assert_matches '^[0-9]+ ms: (99|100)\.[0-9]%$' "$stdout" "the kernel's phase"
+}
+
+test_phases() {
+	local user
+
+	follow "Phases"
+	assert_matches '<svg' "$(<phases.svg)"
+	mapfile -t user < <(cells phases.csv instructions_u)
+	assert_near 1000000 "${user[2]}" 5% "the user's part of the third million"
+	assert_at_most 50000 "${user[6]}" "the user's part of the seventh million"
+	follow "Phases" 2
+	assert_matches ' user_loop$' "${stdout%%$'\n'*}"
+}
+
+test_comparing_two_runs() {
+	follow "Comparing two runs"
+	assert_no_match 'different work' "$stderr"
+	assert_matches '^cycles +[0-9]+ +[0-9]+ +\+([0-9]+)' "${stdout//,/}"
+	assert_equal "${BASH_REMATCH[1]}" "$(total aligned.csv change)"
+	assert_between 3000000 7000000 "$(total aligned.csv change)" "the kernel's phase"
+}
+
+test_the_tutorial() {
+	local counted
+
+	page=tutorial.md
+	follow "Count"
+	assert_matches 'instructions +([0-9]+) +[0-9]+' "${stderr//,/}"
+	counted=${BASH_REMATCH[1]}
+	follow "Sample"
+	assert_matches ',gzip,exit,' "$stdout"
+	assert_near "$counted" "$(total <(echo "$stdout") instructions_u)" 0.1% "the sum of the rows"
+	follow "Look"
+	assert_matches 'IPC' "$stdout"
+	assert_matches '[5-9][0-9]\.[0-9]+%.* gzip$' "$stdout"
+}
