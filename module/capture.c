@@ -10,6 +10,7 @@
 #include "cpu.h"
 #include "layout.h"
 #include "pmi.h"
+#include "spin.h"
 #include "tasks.h"
 #include "threads.h"
 
@@ -346,13 +347,10 @@ int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterat
 	int err = 0;
 
 	while (rounds-- && !err) {
-		u32 left = iterations;
-
 		mutex_lock(&control_lock);
 		if (holder == capture && capture->epoch) {
 			pmusamp_tasks_mark(capture);
-			while (left--)
-				OPTIMIZER_HIDE_VAR(left);
+			pmusamp_spin(iterations);
 			pmusamp_tasks_mark(capture);
 		} else {
 			err = -ENOTCONN;

@@ -201,9 +201,11 @@ static void new_task(void *data, struct task_struct *task, pmusamp_clone_flags_t
 	unsigned long flags;
 
 	local_irq_save(flags);
+	/* A target that died just as it was being added may have left its address here. */
+	pmusamp_threads_remove(capture->threads, task);
 	parent = pmusamp_threads_find(capture->threads, current);
 	local_irq_restore(flags);
-	if (parent)
+	if (parent && (capture->config->flags & PMUSAMP_F_INHERIT))
 		follow(capture, task, parent->awaits_exec);
 }
 
@@ -240,7 +242,6 @@ struct probe {
 
 static unsigned int probes_for(const struct pmusamp_capture *capture, struct probe *probes)
 {
-	u32 flags = capture->config->flags;
 	unsigned int count = 0;
 
 	/* These do nothing but check the probes' types. */
@@ -250,12 +251,12 @@ static unsigned int probes_for(const struct pmusamp_capture *capture, struct pro
 	check_trace_callback_type_task_rename(rename_task);
 
 	probes[count++] = (struct probe){ rename_point, rename_task };
-	if (capture->threads)
+	if (capture->threads) {
 		probes[count++] = (struct probe){ switch_point, switch_threads };
-	else if (!(flags & PMUSAMP_F_NO_SWITCHES))
-		probes[count++] = (struct probe){ switch_point, switch_cpu };
-	if (capture->threads && (flags & PMUSAMP_F_INHERIT))
 		probes[count++] = (struct probe){ newtask_point, new_task };
+	} else if (!(capture->config->flags & PMUSAMP_F_NO_SWITCHES)) {
+		probes[count++] = (struct probe){ switch_point, switch_cpu };
+	}
 	return count;
 }
 

@@ -83,21 +83,14 @@ static void drop_entry(struct pmusamp_threads *threads, struct pmusamp_thread *t
 	raw_spin_unlock(&threads->pool_lock);
 }
 
-static struct pmusamp_thread *search(struct pmusamp_threads *threads, struct bucket *bucket,
-				     const struct task_struct *task)
+static struct pmusamp_thread *search(struct bucket *bucket, const struct task_struct *task)
 {
 	struct pmusamp_thread *thread;
 
-	hlist_for_each_entry(thread, &bucket->chain, node) {
-		if (thread->task != task)
-			continue;
-		if (likely(thread->born == task->start_time))
-			return thread;
-		/* It died just as it was being added, and its memory is a new task's. */
-		drop_entry(threads, thread);
-		break;
-	}
-	return NULL;
+	hlist_for_each_entry(thread, &bucket->chain, node)
+		if (thread->task == task)
+			break;
+	return thread;
 }
 
 /* Interrupts must be off for this and the next two. Adding a task twice does nothing. */
@@ -109,14 +102,13 @@ int pmusamp_threads_add(struct pmusamp_threads *threads, const struct task_struc
 	unsigned int i;
 
 	raw_spin_lock(&bucket->lock);
-	thread = search(threads, bucket, task);
+	thread = search(bucket, task);
 	if (thread)
 		goto out;
 	thread = take_entry(threads);
 	if (!thread)
 		goto out;
 	thread->task = task;
-	thread->born = task->start_time;
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->awaits_exec = awaits_exec;
@@ -138,7 +130,7 @@ struct pmusamp_thread *pmusamp_threads_find(struct pmusamp_threads *threads,
 	if (hlist_empty(&bucket->chain))
 		return NULL;
 	raw_spin_lock(&bucket->lock);
-	thread = search(threads, bucket, task);
+	thread = search(bucket, task);
 	raw_spin_unlock(&bucket->lock);
 	return thread;
 }
@@ -149,7 +141,7 @@ void pmusamp_threads_remove(struct pmusamp_threads *threads, const struct task_s
 	struct pmusamp_thread *thread;
 
 	raw_spin_lock(&bucket->lock);
-	thread = search(threads, bucket, task);
+	thread = search(bucket, task);
 	if (thread)
 		drop_entry(threads, thread);
 	raw_spin_unlock(&bucket->lock);

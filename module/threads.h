@@ -10,7 +10,6 @@ struct pmusamp_thread {
 	struct hlist_node node;
 	/* The key, as an exec can swap thread ids. It is compared, never followed. */
 	const struct task_struct *task;
-	u64 born;
 	u32 pid;
 	u32 tid;
 	bool awaits_exec;

@@ -347,20 +347,48 @@ static unsigned long parse_count(const char *text)
 	return value;
 }
 
+/* Runs under the name "window", and prints what its CPU ran meanwhile. Pin it first. */
+static void in_window(void (*run)(void))
+{
+	static const enum lab_tally tallies[] = {
+		LAB_INSTRUCTIONS_U, LAB_INSTRUCTIONS_K, LAB_CYCLES_U, LAB_CYCLES_K, LAB_NMI_INSTRUCTIONS,
+	};
+	lab_u64 gained[ARRAY_SIZE(tallies)];
+	unsigned int cpu = 0;
+
+	must(syscall(SYS_getcpu, &cpu, NULL, NULL), "getcpu");
+	must(prctl(PR_SET_NAME, "window"), "prctl");
+	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
+		gained[i] = lab_get(tallies[i], (int)cpu);
+	run();
+	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
+		gained[i] = lab_get(tallies[i], (int)cpu) - gained[i];
+	must(prctl(PR_SET_NAME, "after"), "prctl");
+	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
+		printf("%llu%c", gained[i], i + 1 < ARRAY_SIZE(tallies) ? ' ' : '\n');
+}
+
 int main(int argc, char **argv)
 {
 	static char *usual[] = { "1M", NULL };
+	int window = argc > 1 && strcmp(argv[1], "--window") == 0;
 
+	argc -= window;
+	argv += window;
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(modes); i++) {
 		if (strcmp(modes[i].name, argv[1]) != 0)
 			continue;
 		words = argc > 2 ? argv + 2 : usual;
 		count = parse_count(words[0]);
-		modes[i].run();
+		if (window)
+			in_window(modes[i].run);
+		else
+			modes[i].run();
 		return 0;
 	}
 
-	fprintf(stderr, "usage: %s MODE [N]   (N is 1M by default)\n", argv[0]);
+	fprintf(stderr, "usage: workload [--window] MODE [N]   (N is 1M by default)\n"
+			"  --window prints instructions_u, _k, cycles_u, _k and nmi_instructions of the mode alone\n");
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
 		fprintf(stderr, "  %-8s %-11s  %s\n", modes[i].name, modes[i].arguments, modes[i].help);
 	return 2;

@@ -15,7 +15,7 @@
 #include "module/trial.h"
 
 /* About one loop in two to one in ten gets a sample. The periods are primes. */
-#define ITERATIONS	8000
+#define ITERATIONS	5000
 #define PACER_PERIOD	50021
 #define TIMER_NS	49999
 /* Where an interrupt takes longer than those, all three are scaled up. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proc.h"
+#include "spin.h"
 #include "stream.h"
 
 #define ENOUGH_ROUNDS	100
@@ -144,8 +145,8 @@ static bool run_batch(struct trial *trial, enum drill drill, u32 iterations, GEr
 		return control_spin(trial->control, BATCH, iterations, error);
 	for (int i = 0; i < BATCH; i++) {
 		mark(trial);
-		for (u32 left = drill == DRILL_USER ? iterations : 0; left; left--)
-			__asm__ volatile("" : "+r"(left));
+		if (drill == DRILL_USER)
+			pmusamp_spin(iterations);
 		if (drill == DRILL_SWITCHES) {
 			eventfd_write(trial->ping, PING);
 			eventfd_read(trial->pong, &word);

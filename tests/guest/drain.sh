@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# The main job: insmod, then drain. For a boot with four CPUs.
+# shellcheck disable=SC2154 # run, capture and add_up set variables
+
+# shellcheck source=tests/guest/rows.bash
+. "$TOP/tests/guest/rows.bash"
+
+keep_all_cpus_busy() {
+	local cpu
+
+	for ((cpu = 0; cpu < LAB_CPUS; cpu++)); do
+		taskset -c $cpu neighbour loop 0 &
+	done
+}
+
+test_the_parameters_say_how_to_sample() {
+	load_module period_cycles=20000
+	assert_status 0 pmusamp drain -- workload loop 3M
+	echo "$stdout" >rows.csv
+	assert_equal time_ns,dur_ns,cpu,pid,tid,comm,interval,reason,flags,ip,cycles_u,cycles_k,instructions_u,instructions_k,sampler_cycles,sampler_instructions \
+		"${stdout%%$'\n'*}"
+	assert_matches "module source, a sample every 20,000 cycles; expected overhead" "$stderr"
+	assert_matches "watchdog is paused" "$stderr"
+	read_truth
+	assert_user_instructions_exact 'c["comm"] == "workload"'
+	assert_watchdog_runs
+
+	echo 1000000 >/sys/module/pmusamp/parameters/interval_ns
+	assert_status 0 pmusamp drain --timeout 5ms
+	assert_matches ",timer," "$stdout"
+}
+
+# Long enough for each ring to go round once.
+test_four_busy_cpus_lose_nothing() {
+	local samples
+
+	time_limit 120
+	load_module
+	keep_all_cpus_busy
+	assert_status 0 pmusamp record -a --source module --timeout 6500ms -o /dev/null
+	assert_matches "lost +nothing" "$stderr"
+	assert_matches "samples +([0-9,]+)" "$stderr"
+	samples=${BASH_REMATCH[1]//,/}
+	assert_at_least $((4 * 4096 * 1024 / 32)) "$samples" "the count of samples"
+	note "$samples samples"
+}
+
+test_the_drainer_keeps_up_with_four_busy_cpus() {
+	load_module ring_kb=1024
+	keep_all_cpus_busy
+	pmusamp drain --source module --timeout 2s 2>summary >/dev/null
+	assert_matches "lost +nothing" "$(<summary)"
+}
+
+test_a_bad_parameter_is_named() {
+	local parameter
+
+	for parameter in period_cycles=999 period_cycles=10k interval_ns=9999 ring_kb=100 max_overhead=0; do
+		expect_kernel_message "pmusamp: ${parameter%=*} must be .* from [0-9]+ to"
+		assert_status 1 load_module $parameter
+	done
+	assert_no_match "^pmusamp" "$(</proc/modules)"
+}
+
+test_no_module_and_no_permission_are_named() {
+	assert_status 1 pmusamp drain --source module
+	assert_matches "module is not loaded.*insmod" "$stderr"
+	load_module
+	assert_status 1 as_nobody pmusamp drain --source module
+	assert_matches "no permission.*root.*CAP_PERFMON" "$stderr"
+	assert_watchdog_runs
+}

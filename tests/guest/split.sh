@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# The sampler's own work is taken off.
+# shellcheck disable=SC2154 # run, capture and add_up set variables
+
+# shellcheck source=tests/guest/rows.bash
+. "$TOP/tests/guest/rows.bash"
+
+setup() {
+	load_module
+	stay_on_one_cpu
+}
+
+# With no preemption on wake-up, a program takes the same way through the scheduler each time.
+window=(chrt -f 1 workload --window)
+
+# assert_split PPM USER KERNEL WHAT: the rows' kernel instructions are right to PPM of all.
+assert_split() {
+	local error
+
+	add_up 'c["comm"] == "window"'
+	error=$(parts_per_million $((sum[instructions_k] - $3)) $(($2 + $3)))
+	note "$4: instructions_k is off by $error ppm of all instructions"
+	assert_between "-$1" "$1" "$error" "the error in ppm"
+}
+
+# split_holds PPM MODE N [OPTION...]: the truth is what the kernel ran outside NMIs.
+split_holds() {
+	local user kernel in_nmis
+
+	capture "${@:4}" -- "${window[@]}" "$2" "$3"
+	read -r user kernel _ _ in_nmis <<<"$stdout"
+	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
+}
+
+# split_holds_beside_a_bare_run PPM MODE N [OPTION...]: the model cannot tell probes or timers apart.
+split_holds_beside_a_bare_run() {
+	local user kernel
+
+	"${window[@]}" "$2" "$3" >bare
+	read -r user kernel _ <bare
+	capture "${@:4}" -- "${window[@]}" "$2" "$3"
+	assert_split "$1" "$user" "$kernel" "${*:2}"
+}
+
+assert_rows_average() {
+	add_up 'c["comm"] == "window"'
+	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.1% "the mean period"
+}
+
+test_a_user_loop() {
+	split_holds 500 loop 15M -a
+	assert_rows_average 10000
+	split_holds 500 loop 15M
+	assert_rows_average 10000
+}
+
+test_a_system_call_loop() {
+	local calls=12k
+
+	[[ $LAB_MITIGATIONS == on ]] || calls=30k
+	split_holds 2000 syscalls $calls -a
+	split_holds 2000 syscalls $calls
+}
+
+test_a_pipe_ping_pong() {
+	split_holds_beside_a_bare_run 9500 pingpong 1500
+}
+
+test_the_timer() {
+	split_holds_beside_a_bare_run 5000 loop 15M -I 10us
+}
+
+test_an_interrupt_that_costs_more_than_the_period() {
+	labctl set stall 30000
+	capture -- workload loop 10M
+	assert_user_instructions_exact
+	assert_at_least $((sum[period] / 2)) "${sum[throttled]}" "the count of throttled rows"
+}

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# Nothing vanishes: each column sums to the true total, however it was sampled.
+# shellcheck disable=SC2154 # run, capture and add_up set variables
+
+# shellcheck source=tests/guest/rows.bash
+. "$TOP/tests/guest/rows.bash"
+
+setup() {
+	load_module
+	stay_on_one_cpu
+}
+
+test_a_short_period_with_skid_across_a_wrap() {
+	labctl set skid 700
+	capture -c 5000 -- workload loop 6M
+	assert_user_instructions_exact
+	# Counters start 2^22 short of wrapping. Calibration may wrap one, but not in our loop.
+	assert_at_least 2 "${truth[wraps]}" "the count of wraps"
+	assert_at_least $((1 << 22)) "${sum[instructions_u]}"
+	assert_near $(((sum[cycles_u] + sum[cycles_k]) / 5000)) "${sum[period]}" 2 "the count of samples"
+}
+
+test_a_long_period() {
+	capture -c 10M -- workload loop 40M
+	assert_user_instructions_exact
+	assert_equal $(((sum[cycles_u] + sum[cycles_k]) / 10000000)) "${sum[period]}" "the count of samples"
+}
+
+test_the_timer() {
+	capture -I 10us -- workload loop 5M
+	assert_user_instructions_exact
+	assert_at_least 600 "${sum[timer]}" "the count of ticks"
+}
+
+test_a_reader_too_slow_to_keep_up() {
+	# Under one real-time priority, the drainer waits until the loop is over.
+	local wrapper=(chrt -f 1)
+
+	capture --ring-kb 8 -- workload loop 10M
+	assert_user_instructions_exact
+	assert_at_least 1 "${sum[lost]}" "the count of lost rows"
+	assert_matches "lost +[0-9,]{3,} " "$stderr"
+}
+
+test_raw_counts_of_a_whole_cpu() {
+	local instructions_u instructions_k cycles_u cycles_k
+
+	capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
+	read -r instructions_u instructions_k cycles_u cycles_k _ <<<"$stdout"
+	add_up 'c["comm"] == "window"'
+	# The margins are the ends of the two renames, and perhaps a sample in them.
+	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
+	assert_near "$instructions_k" "${sum[instructions_k]}" 3000 "raw instructions_k"
+	assert_near "$cycles_u" "${sum[cycles_u]}" 500 "raw cycles_u"
+	assert_near "$cycles_k" "${sum[cycles_k]}" 5000 "raw cycles_k"
+}
