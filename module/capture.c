@@ -185,6 +185,16 @@ static int resolve_layouts(struct pmusamp_capture *capture, struct pmusamp_cause
 	return err;
 }
 
+/* Gives the PMU back: the registers first, and the reservation last. */
+static void unclaim(struct pmusamp_capture *capture)
+{
+	cpus_read_lock();
+	on_its_cpus(capture, stop_here);
+	holder = NULL;
+	cpus_read_unlock();
+	pmusamp_claim_drop(&capture->claimed);
+}
+
 /*
  * perf cannot place the events while the PMU is claimed, and doing so writes to
  * it. So claim it once to see that it is free and how it was left, and again
@@ -207,18 +217,13 @@ static int claim(struct pmusamp_capture *capture, struct pmusamp_cause *cause)
 	cpus_read_unlock();
 	pmusamp_claim_drop(&capture->claimed);
 
-	return aborted(capture) ?: resolve_layouts(capture, cause) ?:
-	       pmusamp_claim_take(&capture->claimed, cpu, cause);
-}
-
-/* Gives the PMU back: the registers first, and the reservation last. */
-static void unclaim(struct pmusamp_capture *capture)
-{
-	cpus_read_lock();
-	on_its_cpus(capture, stop_here);
-	holder = NULL;
-	cpus_read_unlock();
-	pmusamp_claim_drop(&capture->claimed);
+	err = aborted(capture) ?: resolve_layouts(capture, cause);
+	if (!err)
+		return pmusamp_claim_take(&capture->claimed, cpu, cause);
+	/* Undo perf's writes: with PMUSAMP_F_FORCE, they may have stopped firmware's counter. */
+	if (!pmusamp_claim_take(&capture->claimed, cpu, &(struct pmusamp_cause){}))
+		unclaim(capture);
+	return err;
 }
 
 static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_targets *targets,
