@@ -92,7 +92,8 @@ debian_open() {
 		-o "Dir::Etc::SourceParts=$PWD/apt/empty"
 		-o "Dir::State::Lists=$PWD/apt/lists" -o Dir::State::status=/dev/null
 		-o "Dir::Cache=$PWD/apt/cache" -o Acquire::Languages=none
-		-o Acquire::Retries=3 -o APT::Architecture=amd64
+		-o Acquire::Retries=3 -o "APT::Architecture=${ARCHITECTURE:-amd64}"
+		-o "APT::Architectures=${ARCHITECTURE:-amd64}"
 		-o "APT::Sandbox::User=$(id -un)"
 	)
 	debian_get update --error-on=any
@@ -106,12 +107,29 @@ debian_cache() {
 	apt-cache "${apt_options[@]}" "$@"
 }
 
+# needs PACKAGE PATTERN: the direct dependencies of PACKAGE that match.
+needs() {
+	debian_cache depends "$1" | sed -n -E "s/^ *\|?Depends: ($2.*)/\1/p"
+}
+
 # debian_unpack DIR PACKAGE...
 debian_unpack() {
 	local deb
 
 	debian_get download "${@:2}"
 	for deb in ./*.deb; do
+		dpkg -x "$deb" "$1"
+		rm "$deb"
+	done
+}
+
+# debian_install DIR [OPTION...] PACKAGE...: unpack them with all that they depend on.
+debian_install() {
+	local deb
+
+	mkdir -p apt/cache/archives/partial
+	debian_get install -y --download-only --no-install-recommends -o Debug::NoLocking=1 "${@:2}"
+	for deb in apt/cache/archives/*.deb; do
 		dpkg -x "$deb" "$1"
 		rm "$deb"
 	done
