@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # lib.sh sets truth
+# Late, lost and foreign interrupts. An "unknown NMI" that a test does not expect fails it.
+
+# shellcheck source=tests/guest/safety.bash
+. "$TOP/tests/guest/safety.bash"
+
+setup() {
+	load_without_watchdog
+}
+
+test_a_late_pmi_after_a_stop() {
+	need_exact_time
+	labctl set pmi_delay 60000000
+	capture -e cycles:u=1000000 taskset 1 workload loop 1500k
+	read_truth
+	assert_equal "1 0" "${truth[pmis]} ${truth[nmis]}" "PMIs sent and taken at the end"
+	pause 0.1
+	assert_equal 1 "$(labctl get nmis)" "NMIs a little later"
+}
+
+test_a_late_pmi_during_unload() {
+	need_exact_time
+	labctl set pmi_delay 90000000
+	capture -e cycles:u=1000000 taskset 1 workload loop 1500k
+	assert_equal 0 "$(labctl get nmis)" "NMIs before the unload"
+	rmmod pmusamp
+	assert_equal 1 "$(labctl get nmis)" "NMIs after it"
+}
+
+# The foreign NMI finds the overflow, and so the PMI finds nothing.
+test_a_late_pmi_after_a_foreign_nmi() {
+	need_exact_time
+	labctl set pmi_delay 60000000
+	begin_capture -a -e instructions:u=20000000 sleep 100
+	taskset 1 workload loop 20M
+	read_truth 0
+	assert_equal "1 0" "${truth[pmis]} ${truth[nmis]}" "PMIs sent and taken"
+	labctl nmi 0
+	pause 0.07
+	assert_equal 2 "$(labctl get nmis 0)" NMIs
+	end_capture
+	assert_equal "none 1" "${got[cause]} ${got[samples_0]}" "the cause and the samples"
+}
+
+# Each PMI comes after a switch has dealt with its overflow.
+test_late_pmis_among_switches() {
+	labctl set pmi_delay 20000
+	capture -e cycles=30000 workload pingpong 300
+	assert_whole
+	assert_at_least 10 "$(labctl get nmis)" NMIs
+}
+
+test_a_foreign_nmi_is_reported_outside_a_capture() {
+	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 0"
+	capture -e cycles=50000 workload loop 1M
+	pause 0.2
+	labctl nmi 0
+	pause 0.01
+}
+
+test_a_foreign_nmi_is_reported_in_a_quiet_capture() {
+	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 0"
+	begin_held_capture -e cycles=50000
+	pause 0.3
+	labctl nmi 0
+	run_target 0.002
+	end_capture
+	assert_whole
+}
+
+test_a_lost_pmi_is_made_good() {
+	local before
+
+	begin_held_capture -e cycles=100000
+	labctl set drop_pmis 1
+	run_target 0.002 0
+	pause 0.11
+	assert_at_least 1 "$(labctl get lost_pmis)" "lost PMIs"
+	before=$(labctl get nmis)
+	run_target 0.02
+	assert_at_least $((before + 10)) "$(labctl get nmis)" NMIs
+	end_capture
+	assert_whole
+}
+
+# With no switch to arm the trigger again, that is up to the periodic check.
+test_a_lost_pmi_is_made_good_in_one_long_turn() {
+	labctl set drop_pmis 1
+	capture -e cycles:u=1000000 chrt -f 1 workload loop 120M
+	assert_at_least 1 "$(labctl get lost_pmis)" "lost PMIs"
+	assert_at_least 20 "${got[period]}" samples
+}
+
+test_stray_status_bits_and_skid() {
+	labctl set stray_status 1
+	labctl set skid 3000
+	capture -e cycles=10000 workload phases 2M
+	assert_whole
+	assert_at_least 200 "${got[period]}" samples
+	assert_equal 0 "$(labctl get faults)" "faulting accesses"
+}

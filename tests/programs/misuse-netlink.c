@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Messages, limits and events. */
+#include <errno.h>
+#include <netlink/genl/genl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "lab.h"
+#include "misuse.h"
+
+/* Event, unit mask, rings, edge, interrupt, enable, invert and counter mask. */
+#define INTEL_SELECT_BITS	0xffd7ffffULL
+#define AMD_SELECT_BITS		(INTEL_SELECT_BITS | 0xfULL << 32)
+
+/* A sound configuration, and one attribute more. Of two that are alike, the last counts. */
+static int configure_with(int fd, int type, const void *data, size_t length)
+{
+	struct nl_msg *message = client_configuration(fd, &usual);
+
+	check(!nla_put(message, type, length, data));
+	return client_send(message);
+}
+
+static int with_u32(int fd, int type, __u32 value)
+{
+	return configure_with(fd, type, &value, sizeof(value));
+}
+
+static int with_u64(int fd, int type, __u64 value)
+{
+	return configure_with(fd, type, &value, sizeof(value));
+}
+
+static int with_event(int fd, unsigned int index, struct event event)
+{
+	struct setup setup = usual;
+
+	setup.events[index] = event;
+	return client_configure(fd, &setup);
+}
+
+void malformed_messages(void)
+{
+	struct setup setup = usual;
+	int fd = client_open();
+	struct nl_msg *message;
+
+	/* Generic netlink itself answers this one. */
+	check(client_call(PMUSAMP_CMD_SPIN + 1, fd) == EOPNOTSUPP);
+	expect(EINVAL, client_call(PMUSAMP_CMD_START, -1));
+	expect(EBADF, client_call(PMUSAMP_CMD_STOP, STDERR_FILENO));
+	expect(EBADF, client_call(PMUSAMP_CMD_STOP, 999));
+	expect(EINVAL, client_call(PMUSAMP_CMD_CONFIGURE, fd));
+	expect(EINVAL, client_call(PMUSAMP_CMD_SPIN, fd));
+
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_MAX + 1, 0));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_UNSPEC, 0));
+	expect(EINVAL, with_u64(fd, PMUSAMP_A_EPOCH, 0));
+	expect(EINVAL, with_u64(fd, PMUSAMP_A_FLAGS, 0));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_FLAGS, PMUSAMP_F_ALL + 1));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_CPUS, client_cpus()));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_CPUS, ~0U));
+	expect(ERANGE, configure_with(fd, PMUSAMP_A_CPUS, "", 0));
+	expect(EINVAL, configure_with(fd, PMUSAMP_A_CPUS, "\0\0\0\0", 5));
+	expect(EINVAL, configure_with(fd, PMUSAMP_A_PIDS, "\1\0\0\0", 5));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_LAYOUT, 0));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_LAYOUT | NLA_F_NESTED, ~0U));
+	expect(EINVAL, configure_with(fd, PMUSAMP_A_LAYOUT | NLA_F_NESTED, "", 0));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_RING_KB, 12));
+	expect(EINVAL, with_u64(fd, PMUSAMP_A_INTERVAL_NS, 1000000));
+	expect(ESRCH, with_u32(fd, PMUSAMP_A_PIDS, 0));
+	expect(ESRCH, with_u32(fd, PMUSAMP_A_TIDS, ~0U));
+
+	expect(ERANGE, with_event(fd, 1, (struct event){ .rings = PMUSAMP_RING_BOTH + 1 }));
+	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .type = PERF_TYPE_SOFTWARE }));
+	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .type = ~0U }));
+	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .config = PERF_COUNT_HW_MAX }));
+
+	/* Layouts that disagree, and then a trigger that does not come first. */
+	setup.events[0].period = 0;
+	message = client_configuration(fd, &usual);
+	client_put_layout(message, &setup);
+	expect(EINVAL, client_send(message));
+	setup.events[1].period = 10000;
+	expect(EINVAL, client_configure(fd, &setup));
+	setup.nr_events = 0;
+	expect(EINVAL, client_configure(fd, &setup));
+
+	check(!client_pmu_is_held());
+	finish_capture(start_capture(&usual), &usual);
+}
+
+/* Sound messages with a few bits turned. Those that are still sound are run. */
+void random_messages(void)
+{
+	unsigned int refused = 0;
+
+	for (int round = 0; round < 150; round++) {
+		int fd = client_open();
+		struct nl_msg *message = client_configuration(fd, &usual);
+		struct genlmsghdr *header = nlmsg_data(nlmsg_hdr(message));
+		unsigned char *bytes = (void *)genlmsg_attrdata(header, 0);
+
+		for (long flips = 1 + random() % 4; flips; flips--)
+			bytes[random() % genlmsg_attrlen(header, 0)] ^= 1 << random() % 8;
+		if (client_send(message)) {
+			check(*client_ack);
+			refused++;
+		} else {
+			expect(0, client_call(PMUSAMP_CMD_START, fd));
+			work(20000);
+		}
+		close(fd);
+	}
+	check(refused && !client_pmu_is_held());
+	finish_capture(start_capture(&usual), &usual);
+}
+
+void steps_out_of_order(void)
+{
+	int fd = client_open(), other = client_open();
+
+	expect(ENOTCONN, client_call(PMUSAMP_CMD_START, fd));
+	expect(0, client_call(PMUSAMP_CMD_STOP, fd));
+	expect(0, client_configure(fd, &usual));
+	expect(EALREADY, client_configure(fd, &usual));
+	expect(0, client_call(PMUSAMP_CMD_STOP, fd));
+	expect(ENOTCONN, client_call(PMUSAMP_CMD_START, fd));
+	expect(EEXIST, with_u32(fd, PMUSAMP_A_RING_KB, 2 * usual.ring_kb));
+	expect(0, client_configure(fd, &usual));
+	expect(0, client_call(PMUSAMP_CMD_START, fd));
+	expect(EALREADY, client_call(PMUSAMP_CMD_START, fd));
+
+	/* Another file has no say over this one's capture. */
+	expect(EBUSY, client_configure(other, &usual));
+	expect(ENOTCONN, client_call(PMUSAMP_CMD_START, other));
+	expect(0, client_call(PMUSAMP_CMD_STOP, other));
+	close(other);
+	check(client_pmu_is_held());
+	finish_capture(fd, &usual);
+}
+
+static int with_events(int fd, unsigned int count, __u64 period)
+{
+	struct setup setup = usual;
+
+	for (setup.nr_events = 0; setup.nr_events < count; setup.nr_events++) {
+		setup.events[setup.nr_events] = user_instructions;
+		setup.events[setup.nr_events].period = period;
+	}
+	return client_configure(fd, &setup);
+}
+
+static void limits_of_events(int fd)
+{
+	struct nl_msg *message = client_configuration(fd, &usual);
+
+	for (int i = 0; i < PMUSAMP_MAX_LAYOUTS; i++)
+		client_put_layout(message, &usual);
+	expect(EINVAL, client_send(message));
+	expect(EINVAL, with_events(fd, PMUSAMP_MAX_COUNTERS + 1, 0));
+	expect(EINVAL, with_events(fd, PMUSAMP_MAX_TRIGGERS + 1, 10000));
+	expect(ENOSPC, with_events(fd, PMUSAMP_MAX_COUNTERS, 0));
+	expect(ERANGE, with_events(fd, 1, PMUSAMP_MAX_PERIOD + 1));
+	expect(EINVAL, with_event(fd, 0, (struct event){ .period = PMUSAMP_MIN_CYCLES - 1 }));
+}
+
+void limits(void)
+{
+	static __u32 ids[PMUSAMP_MAX_TARGETS + 1];
+	struct setup setup = usual;
+	int fd = client_open();
+	struct sysinfo memory;
+
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_RING_KB, PMUSAMP_MIN_RING_KB / 2));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_RING_KB, PMUSAMP_MAX_RING_KB * 2));
+	check(!sysinfo(&memory) && memory.totalram / 4 < PMUSAMP_MAX_RING_KB * 1024UL);
+	expect(E2BIG, with_u32(fd, PMUSAMP_A_RING_KB, PMUSAMP_MAX_RING_KB));
+	expect(ERANGE, with_u64(fd, PMUSAMP_A_INTERVAL_NS, PMUSAMP_MIN_INTERVAL_NS - 1));
+	expect(ERANGE, with_u64(fd, PMUSAMP_A_INTERVAL_NS, PMUSAMP_MAX_INTERVAL_NS + 1));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_OVERHEAD, 0));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_OVERHEAD, PMUSAMP_MAX_OVERHEAD + 1));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_THREADS, 0));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_THREADS, PMUSAMP_MAX_THREADS + 1));
+	expect(ERANGE, configure_with(fd, PMUSAMP_A_PIDS, ids, sizeof(ids)));
+	limits_of_events(fd);
+
+	/* At the limits themselves it works. */
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		ids[i] = getpid();
+	expect(0, configure_with(fd, PMUSAMP_A_TIDS, ids, PMUSAMP_MAX_TARGETS * sizeof(*ids)));
+	close(fd);
+	setup.events[0].period = PMUSAMP_MAX_PERIOD;
+	setup.pid = getpid();
+	setup.max_threads = 1;
+	finish_capture(start_capture(&setup), &setup);
+}
+
+static void check_selects(void)
+{
+	lab_u64 value;
+	bool amd = lab_call(LAB_OP_PEEK, 0x186, 0, &value);
+	unsigned int enabled = 0;
+
+	for (int i = 0; !lab_call(LAB_OP_PEEK, amd ? 0xc0010200 + 2 * i : 0x186 + i, 0, &value); i++) {
+		if (value & ~(amd ? AMD_SELECT_BITS : INTEL_SELECT_BITS))
+			errx(1, "an event select holds %#llx", value);
+		enabled += !!value;
+	}
+	check(enabled);
+}
+
+/* A raw event with each bit in turn is refused, or else runs without any unknown bit. */
+void select_bits(void)
+{
+	struct setup setup = { .nr_events = 1, .ring_kb = usual.ring_kb };
+	unsigned int taken = 0;
+	int fd = client_open();
+
+	for (int bit = 16; bit < 64; bit++) {
+		int result;
+
+		setup.events[0] = (struct event){ .type = PERF_TYPE_RAW, .config = 0xc4 | 1ULL << bit };
+		result = client_configure(fd, &setup);
+		if (result) {
+			expect(EOPNOTSUPP, result);
+			continue;
+		}
+		expect(0, client_call(PMUSAMP_CMD_START, fd));
+		check_selects();
+		expect(0, client_call(PMUSAMP_CMD_STOP, fd));
+		taken++;
+	}
+	check(taken && !lab_get(LAB_FAULTS, LAB_ALL_CPUS));
+}
