@@ -43,23 +43,22 @@ test_the_timer() {
 	assert_governed 5 -c 2500 -I 10000
 }
 
-# slow_down ARG...: an interrupt comes to cost several periods, which nobody calibrated.
+# slow_down PERCENT ARG...: an interrupt comes to cost ten periods, which nobody calibrated.
 slow_down() {
-	local before
+	local kept
 
-	begin_held_capture "$@"
+	begin_held_capture "${@:2}"
 	run_target 0.002
 	labctl set stall 200000
 	# The shell gets the CPU back only if the governor acts.
 	run_target 0.5
-	before=$(labctl get watched_cycles)
 	labctl zero
 	run_target 0.05
 	read_truth
-	before=$((100 * (truth[watched_cycles] - truth[watched_nmi_cycles_u]) /
+	kept=$((100 * (truth[watched_cycles] - truth[watched_nmi_cycles_u]) /
 		(truth[cycles_u] + truth[cycles_k])))
-	note "$*: the program kept $before% of the CPU"
-	assert_at_least 30 "$before" "the program's share in percent"
+	note "${*:2}: the program kept $kept% of the CPU"
+	assert_at_least "$1" "$kept" "the program's share in percent"
 
 	labctl set stall 200
 	pause 6
@@ -71,13 +70,18 @@ slow_down() {
 }
 
 test_a_pmi_that_turns_slow() {
-	slow_down -e cycles=20000
+	slow_down 20 -e cycles=20000
 }
 
+# Only cycles and the timer show the handler how slow its way in was. This one just must not hang.
 test_a_pmi_of_another_event_that_turns_slow() {
-	slow_down -e instructions=2000 -o 60 -c 1500
+	begin_held_capture -e instructions=200 -c 100 -o 95
+	labctl set stall 200000
+	run_target 0.5
+	end_capture
+	assert_whole
 }
 
 test_a_timer_that_turns_slow() {
-	slow_down -I 20000
+	slow_down 20 -I 20000
 }

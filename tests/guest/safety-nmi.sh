@@ -12,7 +12,7 @@ setup() {
 test_a_late_pmi_after_a_stop() {
 	need_exact_time
 	labctl set pmi_delay 60000000
-	capture -e cycles:u=1000000 taskset 1 workload loop 1500k
+	capture -e instructions:u=3000000 taskset 1 workload loop 4M
 	read_truth
 	assert_equal "1 0" "${truth[pmis]} ${truth[nmis]}" "PMIs sent and taken at the end"
 	pause 0.1
@@ -22,7 +22,7 @@ test_a_late_pmi_after_a_stop() {
 test_a_late_pmi_during_unload() {
 	need_exact_time
 	labctl set pmi_delay 90000000
-	capture -e cycles:u=1000000 taskset 1 workload loop 1500k
+	capture -e instructions:u=3000000 taskset 1 workload loop 4M
 	assert_equal 0 "$(labctl get nmis)" "NMIs before the unload"
 	rmmod pmusamp
 	assert_equal 1 "$(labctl get nmis)" "NMIs after it"

@@ -204,7 +204,7 @@ static void check_selects(void)
 	bool amd = lab_call(LAB_OP_PEEK, 0x186, 0, &value);
 	unsigned int enabled = 0;
 
-	for (int i = 0; !lab_call(LAB_OP_PEEK, amd ? 0xc0010200 + 2 * i : 0x186 + i, 0, &value); i++) {
+	for (__u32 msr = amd ? 0xc0010200 : 0x186; !lab_call(LAB_OP_PEEK, msr, 0, &value); msr += 1 + amd) {
 		if (value & ~(amd ? AMD_SELECT_BITS : INTEL_SELECT_BITS))
 			errx(1, "an event select holds %#llx", value);
 		enabled += !!value;

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+# "make check-full": what takes too long for "make check".
+
+MIX_SEED ?= $(shell date +%j%H%M | sed 's/^0*//')
+MIX_SECONDS ?= 600
+MIX_CHIP ?= skylake
+
+.PHONY: check-full check-kernels check-mix check-arm64
+check-full: check-kernels check-mix check-arm64
+
+check-kernels:
+	@scripts/deps build lab check
+	tests/run --plan tests/full/plan
+
+check-mix:
+	@scripts/deps build lab check
+	tests/run --kernel debug --chip $(MIX_CHIP) --cpus 4 --parallel \
+		--append "mix.seed=$(MIX_SEED) mix.seconds=$(MIX_SECONDS)" \
+		tests/full/mix.sh tests/full/kmemleak.sh
+
+check-arm64:
+	tests/full/arm64
