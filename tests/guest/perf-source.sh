@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# The perf source against the model's truth. These need two CPUs.
+# shellcheck disable=SC2154 # run and read_truth set variables
+
+# shellcheck source=tests/guest/csv.sh
+. "$TOP/tests/guest/csv.sh"
+
+record=(pmusamp record --source perf -o run.csv)
+
+# measure COMMAND...: runs it, and reads the truth of that alone.
+measure() {
+	labctl zero
+	assert_status 0 "$@"
+	read_truth
+}
+
+assert_exact() {
+	assert_equal "${truth[watched_instructions]}" "$(total instructions_u "${1-}")" "user instructions"
+}
+
+# await_word: "workload threads" waits as $target, with the word to start in the FIFO "go".
+await_word() {
+	mkfifo go
+	workload threads 300k go >said &
+	target=$!
+	wait_until grep -q ready said
+}
+
+test_a_family_is_exact_beside_a_neighbour() {
+	neighbour loop 0 &
+	defer kill $!
+	measure "${record[@]}" -c 200k workload family 2M
+	assert_exact
+	assert_equal workload "$(distinct comm 'row["tid"] != ""')" "the names"
+	assert_equal 20 "$(distinct tid 'row["tid"] != ""' | wc -w)" "the number of threads"
+	assert_equal "0 1" "$(cells cpu | sort -u | xargs)" "the CPUs"
+	assert_equal raw "$(distinct flags)" "the flags"
+}
+
+test_the_timer_and_several_triggers_are_exact() {
+	measure "${record[@]}" -I 500us workload loop 5M
+	assert_exact
+	assert_near 500000 "$(cells dur_ns 'row["reason"] == "timer"' | sort -n | sed -n 6p)" 1% "a row's length"
+
+	measure taskset -c 1 "${record[@]}" -e instructions:u,branches:u -c 500k,100k workload loop 5M
+	assert_exact
+	assert_near 10 "$(count_rows 'row["trigger"] ~ /instructions/')" 1 "samples of instructions"
+	assert_near 5 "$(count_rows 'row["trigger"] ~ /branches/')" 1 "samples of branches"
+}
+
+test_whole_cpus_have_one_thread_a_row() {
+	measure "${record[@]}" -a -c 500k workload rename 500k second third
+	assert_exact 'row["comm"] ~ /^(workload|second|third)$/'
+	assert_near 500000 "$(total instructions_u 'row["comm"] == "second"')" 1000 "the second name's share"
+	assert_equal 0 "$(count_rows 'row["tid"] == ""')" "rows of no thread"
+	assert_equal "2 2" "$(count_rows 'row["reason"] == "rename"') $(count_rows 'row["reason"] == "stop"')" \
+		"renames and stops"
+}
+
+test_an_exec_from_a_second_thread_counts_once() {
+	measure "${record[@]}" -c 200k workload exec 1M
+	assert_exact
+	assert_equal before-exec "$(distinct comm 'row["reason"] == "exec"')"
+}
+
+test_throttling_is_flagged_and_keeps_the_counts() {
+	measure "${record[@]}" -e cycles:u,instructions:u -c 3000 workload loop 10M
+	assert_exact
+	assert_near "${truth[watched_cycles]}" "$(total cycles_u)" 0.01% "the trigger's total"
+	assert_at_least 1 "$(count_rows 'row["flags"] ~ /throttled/')" "throttled rows"
+	assert_equal 0 "$(count_rows 'row["flags"] !~ /throttled/ && row["cycles_u"] > 4000')" "long rows with no flag"
+}
+
+test_a_full_ring_keeps_the_counts() {
+	local target
+
+	# A real-time target keeps the drainer from its CPU until the end.
+	await_word
+	taskset -a -cp 0 "$target" >/dev/null
+	chrt -a -f -p 1 "$target"
+	measure taskset -c 0 "${record[@]}" --no-inherit --ring-kb 8 -e instructions:u -c 10k -p "$target" \
+		sh -c ': >go; exec sleep 10'
+	assert_exact
+	assert_at_least 1 "$(count_rows 'row["reason"] == "lost"')" "lost rows"
+}
+
+test_running_targets_are_exact() {
+	local target thread
+
+	await_word
+	measure "${record[@]}" -c 200k -p "$target" sh -c ': >go; exec sleep 10'
+	assert_exact
+	assert_equal 4 "$(distinct tid 'row["reason"] == "exit"' | wc -w)" "threads that exited"
+
+	rm go
+	await_word
+	thread=$(find "/proc/$target/task" -mindepth 1 -maxdepth 1 ! -name "$target" -printf '%f' -quit)
+	assert_status 2 "${record[@]}" -p "$thread" true
+	assert_matches "is a thread of process $target" "$stderr"
+	measure "${record[@]}" -c 200k -t "$thread" sh -c ': >go; exec sleep 10'
+	assert_equal "$thread" "$(distinct tid)"
+	assert_near 300000 "$(total instructions_u)" 1000 "one thread's instructions"
+}
+
+test_a_busy_target_has_its_last_row() {
+	workload loop 0 &
+	defer kill $!
+	assert_status 0 "${record[@]}" -I 1s --timeout 5ms -p $!
+	assert_equal $! "$(distinct tid)"
+	assert_at_least 1000000 "$(total instructions_u)" "user instructions"
+}
+
+test_no_inherit_and_a_delay_leave_work_out() {
+	measure "${record[@]}" -c 500k --no-inherit workload family 2M
+	assert_equal 1 "$(distinct tid | wc -w)" "the number of threads"
+	assert_between 1000 500000 "$(total instructions_u)" "the first thread's instructions"
+
+	# The child is born during the delay.
+	measure "${record[@]}" -c 500k -D 300ms sh -c 'workload loop 5M; (sleep 1; workload loop 1M); :'
+	assert_between 1000000 1500000 "$(total instructions_u)" "instructions after the delay"
+}
+
+test_tracepoints_trigger_with_call_graphs() {
+	measure "${record[@]}" -e syscalls:sys_enter_getppid,instructions:u -g -o trace workload syscalls 50
+	pmusamp export -i trace -o run.csv
+	assert_exact
+	assert_equal 50 "$(count_rows 'row["reason"] == "period" && row["syscalls_sys_enter_getppid"] == 1')"
+
+	assert_status 0 pmusamp record -e sched:sched_process_fork -ag -o trace workload forks 5
+	assert_status 0 pmusamp report -i trace --folded
+	assert_matches '^workload;.*do_syscall_64.*;kernel_clone.* 5$' "$stdout"
+}
+
+test_both_sources_agree_and_take_turns_with_the_pmu() {
+	local source
+
+	load_module period_cycles=300000
+	for source in module perf; do
+		measure "${record[@]}" --source "$source" workload loop 2M
+		assert_matches "$source source, a sample every 300,000 cycles" "$stderr"
+		assert_exact
+	done
+	assert_status 1 pmusamp record --source module -o outer "${record[@]}" touch ran
+	assert_matches 'a pmusamp capture holds it' "$stderr"
+	[[ ! -e ran ]] || fail "the command ran"
+}
+
+test_auto_says_why_it_took_perf() {
+	assert_status 0 pmusamp record -c 1M -o run.csv true
+	assert_matches 'taking the perf source: .*module' "$stderr"
+	assert_matches 'the module samples at less cost' "$stderr"
+}
+
+test_too_many_events_are_refused() {
+	assert_status 1 "${record[@]}" -c 1M -e "r1c0,r2c0,r3c0,r4c0,r5c0,r6c0,r7c0,r8c0,r9c0" touch ran
+	assert_matches "these take 9, and only [0-9] fit; drop .*'r9c0'.*NMI watchdog" "$stderr"
+	[[ ! -e ran ]] || fail "the command ran"
+}
+
+test_without_privilege_user_mode_is_exact() {
+	chmod a+rwx .
+	sysctl -q kernel.perf_event_paranoid=3
+	assert_status 1 as_nobody pmusamp record -o run.csv workload loop 1M
+	assert_matches 'module: ' "$stderr"
+	assert_matches 'perf: .*kernel.perf_event_paranoid is 3' "$stderr"
+
+	sysctl -q kernel.perf_event_paranoid=2
+	assert_status 1 as_nobody "${record[@]}" -a true
+	assert_matches 'whole CPUs.*perf_event_paranoid=0' "$stderr"
+	assert_status 1 as_nobody "${record[@]}" -p $$ true
+	assert_matches "no permission to measure thread $$" "$stderr"
+
+	measure as_nobody "${record[@]}" -c 50k workload family 2M
+	assert_exact
+	assert_matches 'user mode only' "$stderr"
+	assert_equal "" "$(distinct instructions_k)" "the kernel's cells"
+	if [[ $LAB_KERNEL == 6.1 ]]; then
+		assert_matches 'children get no samples, only their totals' "$stderr"
+	else
+		assert_at_least 4 "$(distinct tid 'row["reason"] == "period"' | wc -w)" "sampled threads"
+	fi
+}
