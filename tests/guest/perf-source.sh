@@ -122,6 +122,14 @@ test_no_inherit_and_a_delay_leave_work_out() {
 	assert_between 1000000 1500000 "$(total instructions_u)" "instructions after the delay"
 }
 
+test_a_cpu_that_comes_back_online_is_owned_up_to() {
+	local online=/sys/devices/system/cpu/cpu1/online
+
+	measure "${record[@]}" -a -c 1M sh -c "taskset -c 1 workload loop 1M; echo 0 >$online; echo 1 >$online"
+	assert_exact 'row["comm"] == "workload"'
+	assert_matches 'CPU 1 came online during the capture' "$stderr"
+}
+
 test_tracepoints_trigger_with_call_graphs() {
 	measure "${record[@]}" -e syscalls:sys_enter_getppid,instructions:u -g -o trace workload syscalls 50
 	pmusamp export -i trace -o run.csv

@@ -272,7 +272,11 @@ static void add_times(const struct tally *tally, struct outcome *outcome)
 static void counter_finish(struct source *source, struct outcome *outcome)
 {
 	struct counter *counter = to_counter(source);
+	g_autoptr(GPtrArray) groups = g_ptr_array_new();
 
+	for (unsigned int i = 0; i < counter->tallies->len; i++)
+		g_ptr_array_extend(groups, ((struct tally *)counter->tallies->pdata[i])->groups, NULL, NULL);
+	setup_warn_of_missed_cpus(&counter->setup, groups);
 	emitter_finish(counter->emitter, outcome);
 	if (counter->failure)
 		outcome->failure = g_strdup(counter->failure->message);

@@ -447,7 +447,8 @@ static void settle_group(struct decoder *decoder, struct post *post, const struc
 	}
 	if (!group_read(group, &now, decoder->failure ? NULL : &decoder->failure))
 		return;
-	station->lost_read += now.lost;
+	/* A ring tells of a loss only with its next record. Events count other drops as well. */
+	station->lost_read += station->crowded ? now.lost : 0;
 	ran = advance(decoder, post, post->sum, &now, &row);
 	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++)
 		any |= row.counts[i];

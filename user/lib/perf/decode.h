@@ -19,6 +19,7 @@ struct station {
 	u64 last_ns;		/* the end of the last row, kept or not */
 	u32 running;		/* the last sample's thread, unless it was switched out */
 	u32 exiting;		/* the last thread to exit here */
+	bool crowded;		/* the ring may have been full */
 	bool closed;		/* the last row has been made */
 	struct grid grid;
 	/* Lost records: as the ring told, as the events told, and as rows have. */

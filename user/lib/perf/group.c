@@ -9,6 +9,10 @@
 #define READ_TRIES	50
 #define READ_PAUSE_US	200
 
+struct group_data {
+	u64 nr, running_ns, values[2 * MAX_MEMBERS];
+};
+
 /* The kernel wants one clock for a group, and for a ring. */
 struct member *recipe_add_software(struct recipe *recipe, u64 config, const char *name)
 {
@@ -150,9 +154,7 @@ bool group_read(const struct group *group, struct reading *reading, GError **err
 {
 	const struct member *members = group->recipe->members;
 	unsigned int stride = members[0].attr.read_format & PERF_FORMAT_LOST ? 2 : 1;
-	struct {
-		u64 nr, running_ns, values[2 * MAX_MEMBERS];
-	} data = { .running_ns = reading->running_ns };
+	struct group_data data = { .running_ns = reading->running_ns };
 
 	/* A pinned group that once found no counters reads as the end of a file. */
 	if (!read_leader(group, &data, sizeof(data)))
@@ -163,7 +165,7 @@ bool group_read(const struct group *group, struct reading *reading, GError **err
 	for (unsigned int i = 0; i < group->nr_fds; i++) {
 		u64 *value = &data.values[i * stride];
 
-		/* A CPU that goes offline breaks its groups up. */
+		/* The members of a broken group still have their counts. */
 		if (data.nr != group->nr_fds &&
 		    (members[i].attr.read_format || read(group->fds[i], value, sizeof(*value)) <= 0))
 			continue;
@@ -172,4 +174,12 @@ bool group_read(const struct group *group, struct reading *reading, GError **err
 		reading->lost += stride == 2 ? value[1] : 0;
 	}
 	return true;
+}
+
+bool group_is_broken(const struct group *group)
+{
+	struct group_data data;
+
+	return group->site.tid < 0 && read_leader(group, &data, sizeof(data)) > 0 &&
+	       data.nr != group->nr_fds;
 }

@@ -76,4 +76,7 @@ struct reading {
 /* Leaves the counts of other groups as they are. Fails if the group has lost its counters. */
 bool group_read(const struct group *group, struct reading *reading, GError **error);
 
+/* A CPU that goes offline breaks its groups up, and they never count again. */
+bool group_is_broken(const struct group *group);
+
 #endif

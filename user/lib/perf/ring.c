@@ -14,6 +14,8 @@ struct perf_ring {
 	size_t size;
 	u64 head;		/* as last seen */
 	u64 tail;
+	u64 earlier_tail;	/* when the head was seen */
+	bool crowded;
 	const struct perf_event_header *given;
 	u8 *joined;		/* a copy of a record that straddles the end */
 };
@@ -88,14 +90,26 @@ void perf_ring_free(struct perf_ring *ring)
 	g_free(ring);
 }
 
+static void load_head(struct perf_ring *ring)
+{
+	/* Acquire: the records up to the head are whole. */
+	ring->head = __atomic_load_n(&ring->kpage->data_head, __ATOMIC_ACQUIRE);
+	ring->crowded |= ring->head - ring->earlier_tail > ring->size / 4 * 3;
+	ring->earlier_tail = ring->tail;
+}
+
+bool perf_ring_was_crowded(const struct perf_ring *ring)
+{
+	return ring->crowded;
+}
+
 const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
 {
 	size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset;
 	const struct perf_event_header *record = (const void *)(ring->kdata + offset);
 
-	/* Acquire: the records up to the head are whole. */
 	if (ring->tail == ring->head)
-		ring->head = __atomic_load_n(&ring->kpage->data_head, __ATOMIC_ACQUIRE);
+		load_head(ring);
 	if (ring->tail == ring->head)
 		return NULL;
 	if (record->size <= before_end)

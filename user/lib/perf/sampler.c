@@ -29,7 +29,12 @@ static struct sampler *to_sampler(struct source *source)
 
 static bool peek(struct head *head, u64 until)
 {
-	head->record = head->inlet->ring ? perf_ring_peek(head->inlet->ring) : NULL;
+	struct inlet *inlet = head->inlet;
+
+	if (!inlet->ring)
+		return false;
+	head->record = perf_ring_peek(inlet->ring);
+	inlet->station.crowded = perf_ring_was_crowded(inlet->ring);
 	head->ns = head->record ? record_time(head->record) : 0;
 	return head->record && head->ns <= until;
 }
@@ -123,11 +128,15 @@ static bool sampler_stop(struct source *source, GError **error G_GNUC_UNUSED)
 	return true;
 }
 
-/* The two ways in which the rows can fail to sum to the truth. */
+/* The ways in which the rows can fail to sum to the truth. */
 static void warn_of_wrong_totals(const struct sampler *sampler, const struct outcome *outcome)
 {
+	g_autoptr(GPtrArray) groups = g_ptr_array_new();
 	const struct setup *setup = &sampler->setup;
 
+	for (unsigned int i = 0; i < sampler->posts.all->len; i++)
+		g_ptr_array_add(groups, ((struct post *)sampler->posts.all->pdata[i])->group);
+	setup_warn_of_missed_cpus(setup, groups);
 	if (sampler->decoder.stops_groups)
 		notice("perf throttled the sampling, and this kernel then stops counting: the totals are too low; sample less often");
 	else if (sampler->decoder.throttled && !setup->twins && info_nr_triggers(setup->info))

@@ -3,7 +3,9 @@
 #include "perf/setup.h"
 
 #include "perf/emit.h"
+#include "perf/group.h"
 #include "proc.h"
+#include "units.h"
 
 #define PARAMETERS		"/sys/module/pmusamp/parameters/"
 #define DEFAULT_PERIOD_CYCLES	10000
@@ -51,6 +53,33 @@ bool setup_fail_all_gone(const struct setup *setup, GError **error)
 	if (setup->method == METHOD_CPUS || setup->method == METHOD_FILTERED)
 		return fail(error, ERROR_FAILED, "all of those CPUs are offline: name another with -C");
 	return fail(error, ERROR_FAILED, "the targets exited before the capture could start");
+}
+
+void setup_warn_of_missed_cpus(const struct setup *setup, const GPtrArray *groups)
+{
+	g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autoptr(GArray) online = proc_cpus("online", NULL);
+	bool opened[MAX_CPUS] = {}, broken[MAX_CPUS] = {};
+	g_autofree char *list = NULL;
+
+	for (unsigned int i = 0; i < groups->len; i++) {
+		const struct group *group = groups->pdata[i];
+
+		if (group->site.cpu < 0)
+			return;
+		opened[group->site.cpu] = true;
+		broken[group->site.cpu] |= group_is_broken(group);
+	}
+	for (unsigned int i = 0; online && i < online->len; i++) {
+		u32 cpu = g_array_index(online, u32, i);
+
+		if ((!opened[cpu] || broken[cpu]) && ids_contain(setup->target->cpus, cpu))
+			g_array_append_val(missed, cpu);
+	}
+	list = format_cpus(missed);
+	if (missed->len)
+		notice("CPU %s came online during the capture, and what ran there since is not counted; the module would count it",
+		       list);
 }
 
 static u64 parameter(const char *path)
@@ -123,6 +152,15 @@ static bool find_unplaced(const struct setup *setup, struct demand demand, u64 *
 	return true;
 }
 
+static const char *where_counters_went(const struct setup *setup)
+{
+	g_autofree char *watchdog = read_setting("/proc/sys/kernel/nmi_watchdog");
+
+	if (setup->method == METHOD_FIRST_THREADS)
+		return "; on this kernel each event takes a second counter for the children, unless you run as root or with --no-inherit";
+	return g_strcmp0(watchdog, "1") ? "" : "; the NMI watchdog holds a counter, which the module would free";
+}
+
 /* Default events that do not fit leave their columns empty. stat has its own way with them. */
 static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 {
@@ -142,23 +180,16 @@ static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 	for (unsigned int i = 0; i < setup->info->nr_core_types; i++)
 		setup->info->core_types[i].absent |= unplaced;
 	if (!setup->request->quiet)
-		notice("no counter is left for %s: the NMI watchdog or another user of perf may hold one",
-		       names->str);
+		notice("no counter is left for %s%s", names->str, where_counters_went(setup));
 	return true;
 }
 
 static bool fail_no_room(const struct setup *setup, u64 unplaced, GError **error)
 {
-	g_autofree char *watchdog = read_setting("/proc/sys/kernel/nmi_watchdog");
 	g_autoptr(GError) cause = NULL;
-	const char *more = "";
 
-	if (setup->method == METHOD_FIRST_THREADS)
-		more = "; on this kernel each takes a second counter for the children, unless you run as root or with --no-inherit";
-	else if (!g_strcmp0(watchdog, "1"))
-		more = "; the NMI watchdog holds a counter too, which the module would free";
 	plan_fail_no_room(setup->plan, unplaced, &cause);
-	return fail(error, ERROR_NO_ROOM, "%s%s", cause->message, more);
+	return fail(error, ERROR_NO_ROOM, "%s%s", cause->message, where_counters_went(setup));
 }
 
 /* perf stops a trigger's counter while it throttles it, so only a twin has the true total. */

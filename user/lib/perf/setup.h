@@ -38,6 +38,9 @@ GArray *setup_threads(const struct setup *setup);
 /* The error for when there is no place to open an event. */
 bool setup_fail_all_gone(const struct setup *setup, GError **error);
 
+/* At the end: says so if a CPU came online that none of the @groups counted. */
+void setup_warn_of_missed_cpus(const struct setup *setup, const GPtrArray *groups);
+
 /* Both take over @setup's plan. The first reads counters, and the second takes samples. */
 struct source *perf_counter_new(const struct setup *setup, GError **error);
 struct source *perf_sampler_new(const struct setup *setup, GError **error);
