@@ -69,7 +69,14 @@ event_overwrite() {
 	! module_is_idle && [[ $(labctl peek 0 "$ENABLES") != 0x0 ]] && labctl poke 0 "$ENABLES" 0
 }
 
-# disturb EVENT...: starts three of them. They get in each other's way, and so may fail.
+# happen EVENT SEED: events get in each other's way, and so may fail.
+happen() {
+	RANDOM=$2
+	pause "0.$((RANDOM % 10))"
+	"event_$1" || true
+}
+
+# disturb EVENT...: starts three of them.
 disturb() {
 	local seed
 
@@ -79,11 +86,7 @@ disturb() {
 		count "$picked"
 		round+=" +$picked"
 		seed=$RANDOM
-		(
-			RANDOM=$seed
-			pause "0.$((RANDOM % 10))"
-			"event_$picked" || true
-		) &>/dev/null &
+		happen "$picked" $seed &>/dev/null &
 		disturbers+=($!)
 	done
 }

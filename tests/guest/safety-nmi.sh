@@ -11,7 +11,7 @@ setup() {
 
 test_a_late_pmi_after_a_stop() {
 	need_exact_time
-	labctl set pmi_delay 60000000
+	labctl set pmi_delay 90000000
 	capture -e instructions:u=3000000 taskset 1 workload loop 4M
 	read_truth
 	assert_equal "1 0" "${truth[pmis]} ${truth[nmis]}" "PMIs sent and taken at the end"

@@ -11,10 +11,10 @@ setup() {
 	load_module
 }
 
-# begin_record [ARG...]: a capture of a target that has run, and now idles. Sets $tool.
+# begin_record: a capture of a target that has run, and now idles. Sets $tool.
 begin_record() {
 	mkfifo ready
-	"${record[@]}" "$@" -- sh -c 'workload loop 2M; echo >ready; exec sleep 100' 2>messages &
+	"${record[@]}" -- sh -c 'workload loop 2M; echo >ready; exec sleep 100' 2>messages &
 	tool=$!
 	read -r <ready
 	rm ready
