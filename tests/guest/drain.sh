@@ -17,10 +17,15 @@ keep_all_cpus_busy() {
 
 test_the_parameters_say_how_to_sample() {
 	load_module period_cycles=20000
-	assert_status 0 pmusamp drain -- workload loop 3M
-	echo "$stdout" >rows.csv
+	pmusamp drain >rows.csv 2>said &
+	wait_until test -s rows.csv
+	workload loop 3M
+	kill -TERM $!
+	wait $!
+	stderr=$(<said)
+	read -r stdout <rows.csv
 	assert_equal time_ns,dur_ns,cpu,pid,tid,comm,interval,reason,flags,ip,cycles_u,cycles_k,instructions_u,instructions_k,sampler_cycles,sampler_instructions \
-		"${stdout%%$'\n'*}"
+		"$stdout"
 	assert_matches "module source, a sample every 20,000 cycles; expected overhead" "$stderr"
 	assert_matches "watchdog is paused" "$stderr"
 	read_truth

@@ -85,10 +85,9 @@ static bool begin_round(struct capture *capture, GError **error)
 	if (!capture->ending && !source->ended && monotonic_ns() < capture->deadline)
 		return true;
 	capture->stopped = true;
-	if (!source->stop(source, error))
-		return false;
+	/* Counting ends at once; the rest of a stop can take many milliseconds. */
 	capture->outcome.end_ns = monotonic_ns();
-	return true;
+	return source->stop(source, error);
 }
 
 static bool next_sideband(struct capture *capture, struct block *block)
@@ -135,7 +134,7 @@ static bool capture_next(struct feed *feed, struct block *block, GError **error)
 			return false;
 		if (block->type != BLOCK_WATERMARK)
 			return true;
-		capture->watermark = block->ns;
+		capture->watermark = capture->stopped ? MIN(block->ns, capture->outcome.end_ns) : block->ns;
 		capture->phase = PHASE_SIDEBAND;
 	}
 	if (capture->phase == PHASE_SIDEBAND) {

@@ -21,7 +21,6 @@
 /* Where an interrupt takes longer than those, all three are scaled up. */
 #define SCALE_STEP	8
 #define MAX_SCALE	64
-#define FEWEST_ROUNDS	8
 
 /* The slots of the trial that measures the first trigger. */
 enum { PACER, TWIN, TRIGGER };
@@ -63,7 +62,7 @@ static bool measure_samples(struct trial *trial, u32 scale, struct costs *costs,
 	if (!trial_run(trial, DRILL_USER, ITERATIONS * scale, &without, &with, error))
 		return false;
 	costs->of[PMUSAMP_WORK_USER] = less(&with, &without, 1);
-	if (costs->of[PMUSAMP_WORK_USER].rounds < FEWEST_ROUNDS)
+	if (costs->of[PMUSAMP_WORK_USER].rounds < TRIAL_FEWEST_ROUNDS)
 		return true;
 	if (!trial_run(trial, DRILL_KERNEL, ITERATIONS * scale, &without, &with, error))
 		return false;
@@ -181,7 +180,7 @@ static void store(const struct job *job, const struct costs *costs)
 static bool has_samples(const struct costs *costs)
 {
 	return MIN(costs->of[PMUSAMP_WORK_USER].rounds, costs->of[PMUSAMP_WORK_KERNEL].rounds) >=
-	       FEWEST_ROUNDS;
+	       TRIAL_FEWEST_ROUNDS;
 }
 
 static bool measure_core(const struct job *job, GError **error)

@@ -124,7 +124,7 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 			    "only perf's driver can count '%s' in that way; use --source perf",
 			    first_event(plan, value));
 	case PMUSAMP_CAUSE_NO_COUNTER:
-		return plan_fail_no_room(plan, value, error);
+		return plan_fail_no_room(plan, value | UINT64_MAX << PMUSAMP_MAX_COUNTERS, error);
 	case PMUSAMP_CAUSE_NO_TARGET:
 		return fail(error, ERROR_FAILED, "there is no running process or thread %" PRIu64, value);
 	case PMUSAMP_CAUSE_THREADS:

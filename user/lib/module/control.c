@@ -164,7 +164,8 @@ static void put_layout(struct nl_msg *message, const struct module_setup *setup,
 		nla_put_u32(message, PMUSAMP_LAYOUT_A_COST_NS,
 			    MIN(MAX(ns[PMUSAMP_WORK_USER], ns[PMUSAMP_WORK_KERNEL]), PMUSAMP_MAX_COST));
 	}
-	for (unsigned int i = 0; i < setup->counters->len; i++)
+	/* No PMU has this many counters, so the module goes on to say which of them fit. */
+	for (unsigned int i = 0; i < MIN(setup->counters->len, PMUSAMP_MAX_COUNTERS); i++)
 		put_event(message, setup, type, i);
 	nla_nest_end(message, nest);
 }

@@ -141,10 +141,6 @@ static bool make_setup(struct module_source *module, const struct request *reque
 	module->plan = plan_new(request, &rules, module->info, error);
 	if (!module->plan)
 		return false;
-	if (module->plan->counters->len > PMUSAMP_MAX_COUNTERS)
-		return fail(error, ERROR_NO_ROOM,
-			    "more events than counters: these take %u, and this PMU has %u general and %u fixed ones; drop some",
-			    module->plan->counters->len, status.nr_general, status.nr_fixed);
 	status.cause.code = status.held ? PMUSAMP_CAUSE_CAPTURE : PMUSAMP_CAUSE_NONE;
 	if (!cause_check(&status, module->plan, error))
 		return false;

@@ -11,7 +11,9 @@
 
 #define ENOUGH_ROUNDS	100
 #define MOST_ROUNDS	2400
-#define LONGEST_NS	(250 * NSEC_PER_MSEC)
+/* On a busy CPU, make do with fewer rounds after the first, and give up at the second. */
+#define HURRY_NS	(100 * NSEC_PER_MSEC)
+#define LONGEST_NS	(3 * NSEC_PER_SEC)
 /* Few enough for the smallest ring. */
 #define BATCH		8
 
@@ -238,9 +240,10 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	enum pmusamp_work ring = drill == DRILL_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
 	/* The closing mark counts as one. */
 	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : 1;
-	u64 deadline = monotonic_ns() + LONGEST_NS;
+	u64 began = monotonic_ns(), elapsed = 0;
+	unsigned int crowded = 0;
 
-	for (int done = 0; done < MOST_ROUNDS && monotonic_ns() < deadline; done += BATCH) {
+	for (unsigned int done = 0; done < MOST_ROUNDS && elapsed < LONGEST_NS; done += BATCH) {
 		g_array_set_size(batch, 0);
 		if (!run_batch(trial, drill, iterations, error) || !read_batch(trial, batch, error))
 			return false;
@@ -248,6 +251,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 			const struct round *round = &g_array_index(batch, struct round, i);
 			u64 samples = round->work[PMUSAMP_WORK_USER] + round->work[PMUSAMP_WORK_KERNEL];
 
+			crowded += samples > 0;
 			if (round->spoilt || round->work[PMUSAMP_WORK_SWITCH] != switches)
 				continue;
 			if (!samples)
@@ -255,7 +259,12 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 			else if (samples == 1 && round->work[ring])
 				g_array_append_val(sampled, *round);
 		}
-		if (plain->len >= ENOUGH_ROUNDS && (!with || sampled->len >= ENOUGH_ROUNDS))
+		elapsed = monotonic_ns() - began;
+		if (MIN(plain->len, with ? sampled->len : plain->len) >=
+		    (elapsed < HURRY_NS ? ENOUGH_ROUNDS : 2 * TRIAL_FEWEST_ROUNDS))
+			break;
+		/* The period is too short for any round to go without. */
+		if (crowded >= 4 * BATCH && !plain->len)
 			break;
 	}
 	estimate(plain, trial->info->nr_counters, without);

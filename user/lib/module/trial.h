@@ -10,6 +10,9 @@
 #define TRIAL_NS	PMUSAMP_MAX_COUNTERS
 #define TRIAL_FIGURES	(TRIAL_NS + 1)
 
+/* An estimate from fewer is not to be trusted. */
+#define TRIAL_FEWEST_ROUNDS 8
+
 enum drill {
 	DRILL_USER,		/* a loop in user mode */
 	DRILL_KERNEL,		/* a loop in the module */
