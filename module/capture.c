@@ -294,9 +294,10 @@ static void stop_locked(struct pmusamp_capture *capture)
 	if (holder != capture)
 		return;
 	unclaim(capture);
+	/* In this order: the first waits for a grace period, ample time for a last PMI. */
+	pmusamp_tasks_detach(capture);
 	if (capture->config->nr_triggers)
 		pmusamp_pmi_detach();
-	pmusamp_tasks_detach(capture);
 	for_each_cpu(cpu, &capture->config->cpus)
 		pmusamp_cpu_finish(capture->samplers[cpu]);
 	deallocate(capture);

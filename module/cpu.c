@@ -4,7 +4,7 @@
 
 #include "capture.h"
 #include "cpu.h"
-#include "pmi.h"
+#include "late.h"
 #include "tasks.h"
 #include "timer.h"
 #include "watch.h"
@@ -135,8 +135,9 @@ void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	if (pmusamp_watch_verify(s, &cause))
 		pmusamp_capture_abort(s->capture, &cause);
 
+	pmusamp_sampler_park(s);
 	if (s->nr_triggers)
-		pmusamp_pmi_expect_late();
+		pmusamp_late_note_stop();
 	__this_cpu_write(pmusamp_sampler, NULL);
 	/* Cleared counters look overflowed, so no NMI may see them. */
 	barrier();

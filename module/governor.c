@@ -51,10 +51,16 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 	u32 stride = governor->stride;
 	u64 cost, spent;
 
-	/* If nothing else ran in a whole window, its length is what its samples cost. */
-	if (starved && governor->starved && governor->interrupts)
-		governor->learnt = div64_u64(elapsed, governor->interrupts);
-	governor->starved = starved;
+	/*
+	 * If nothing else ran in a whole window, its length is what its samples
+	 * cost. That figure does not grow with the stride, unless the cause is
+	 * just other code that keeps interrupts off; so later ones can only lower it.
+	 */
+	governor->starved = starved ? governor->starved + 1 : 0;
+	if (governor->starved >= 2 && governor->interrupts) {
+		cost = div64_u64(elapsed, governor->interrupts);
+		governor->learnt = governor->starved == 2 ? cost : min(cost, governor->learnt);
+	}
 
 	cost = min(governor->observed[0], governor->observed[1]);
 	cost = max3(cost, governor->calibrated, governor->learnt);

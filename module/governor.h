@@ -12,7 +12,7 @@ struct pmusamp_governor {
 	u32 stride;		/* grid points for each sample; over 1 is throttled */
 	u32 percent;
 	bool by_timer;
-	bool starved;
+	u32 starved;		/* reviews in a row that found it so */
 
 	/* The window since the last review. */
 	u32 batch;		/* review again after this many interrupts */

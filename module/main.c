@@ -3,8 +3,8 @@
 
 #include "config.h"
 #include "device.h"
+#include "late.h"
 #include "netlink.h"
-#include "pmi.h"
 #include "system.h"
 #include "tasks.h"
 #include "version.h"
@@ -88,7 +88,7 @@ static int __init pmusamp_init(void)
 	err = pmusamp_tasks_init();
 	if (err)
 		return err;
-	err = pmusamp_pmi_init();
+	err = pmusamp_late_init();
 	if (err)
 		return err;
 	err = pmusamp_system_init();
@@ -107,7 +107,7 @@ err_device:
 err_netlink:
 	pmusamp_system_uninit();
 err_system:
-	pmusamp_pmi_uninit();
+	pmusamp_late_uninit();
 	return err;
 }
 
@@ -116,7 +116,7 @@ static void __exit pmusamp_exit(void)
 	pmusamp_device_uninit();
 	pmusamp_netlink_uninit();
 	pmusamp_system_uninit();
-	pmusamp_pmi_uninit();
+	pmusamp_late_uninit();
 }
 
 module_init(pmusamp_init);

@@ -3,10 +3,14 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
+#include "late.h"
 #include "sampler.h"
 
 /* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
 #define MAX_ARMED S32_MAX
+
+/* A trigger that is this near when it is read may overflow before it is written. */
+#define RELOAD_COUNTS 256
 
 /* No event counts more than this many times in a TSC tick. */
 #define MAX_RATE_BITS	10
@@ -232,22 +236,35 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	return overshoot;
 }
 
-static void load(struct pmusamp_counter *counter, s64 armed)
+/* The last read before a reload. Unless it has been @served, an overflow has a PMI to come. */
+static u64 last_gain(const struct pmusamp_counter *counter, bool served)
 {
-	counter->last = -armed;
+	u64 value = pmusamp_rdpmc(counter->rdpmc);
+
+	if (unlikely(((value + RELOAD_COUNTS) & counter->mask) <= counter->mask >> 1) && !served)
+		pmusamp_late_expect();
+	return (value - counter->last) & counter->mask;
+}
+
+static void load(struct pmusamp_counter *counter, s64 left, s64 least)
+{
+	counter->last = -clamp_t(s64, left, least, MAX_ARMED);
 	pmusamp_wrmsr(counter->msr, counter->last & counter->mask);
 }
 
-static void arm(struct pmusamp_sampler *s, bool from_pmi)
+/* What the triggers have gained since they were settled may be a whole NMI, so it is kept. */
+static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 {
 	unsigned int i;
 
 	for (i = 0; i < s->nr_triggers; i++) {
-		s64 least = s->pmu.least_period;
+		s64 least = max_t(s64, s->pmu.least_period, from_pmi ? nmi_margin(&s->events[i]) : 0);
+		u64 gain = last_gain(&s->counters[i], from_pmi && (s->row.triggers & BIT(i)));
 
-		if (from_pmi)
-			least = max(least, nmi_margin(&s->events[i]));
-		load(&s->counters[i], clamp_t(s64, s->places[i].left, least, MAX_ARMED));
+		s->places[i].left -= gain;
+		load(&s->counters[i], s->places[i].left, least);
+		s->counters[i].total += gain;
+		s->row.counts[i] += gain;
 	}
 }
 
@@ -259,8 +276,10 @@ void pmusamp_sampler_park(struct pmusamp_sampler *s)
 {
 	unsigned int i;
 
-	for (i = 0; i < s->nr_triggers; i++)
-		load(&s->counters[i], MAX_ARMED);
+	for (i = 0; i < s->nr_triggers; i++) {
+		last_gain(&s->counters[i], false);
+		load(&s->counters[i], MAX_ARMED, 0);
+	}
 }
 
 static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
@@ -319,7 +338,7 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 		return 0;
 	}
 	overshoot = settle(s, regs ? work_of(regs) : PMUSAMP_NR_WORK);
-	arm(s, regs);
+	rearm(s, regs);
 	if (s->row.triggers)
 		end_sample(s, PMUSAMP_REASON_PERIOD, regs);
 	return overshoot;
@@ -359,7 +378,7 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
 	settle(s, PMUSAMP_WORK_SWITCH);
 	if (!s->follows_threads)
-		arm(s, false);
+		rearm(s, false);
 	close_turn(s, reason);
 }
 
@@ -395,7 +414,10 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	s->strays_charged = READ_ONCE(s->strays);
 	WRITE_ONCE(s->sample_owed, false);
 	WRITE_ONCE(s->owed_ip, 0);
-	arm(s, false);
+	for (i = 0; i < s->nr_triggers; i++) {
+		last_gain(&s->counters[i], false);
+		load(&s->counters[i], s->places[i].left, s->pmu.least_period);
+	}
 }
 
 static u64 quick_limit(struct pmusamp_sampler *s)

@@ -20,11 +20,11 @@ struct pmusamp_span {
 	u64 counts[PMUSAMP_MAX_COUNTERS];
 };
 
-/* How far into the ring's reserve a write may go. */
+/* How much of the ring must be free for a write, in multiples of the largest. */
 enum pmusamp_urgency {
 	PMUSAMP_FINAL,		/* the capture's last records, which always fit */
-	PMUSAMP_PAUSING,	/* the last before a CPU goes offline or to sleep */
-	PMUSAMP_ROUTINE = 3,
+	PMUSAMP_PAUSING = 2,	/* the last before a CPU goes offline or to sleep */
+	PMUSAMP_ROUTINE = 4,
 };
 
 struct pmusamp_stream {

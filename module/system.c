@@ -5,7 +5,7 @@
 #include <linux/suspend.h>
 
 #include "capture.h"
-#include "pmi.h"
+#include "late.h"
 #include "system.h"
 
 static enum cpuhp_state hotplug_state;
@@ -39,7 +39,7 @@ static int on_panic(struct notifier_block *block, unsigned long action, void *un
 	struct pmusamp_sampler *s = this_cpu_xchg(pmusamp_sampler, NULL);
 
 	if (s) {
-		pmusamp_pmi_expect_late();
+		pmusamp_late_note_stop();
 		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
 	}
 	return NOTIFY_DONE;

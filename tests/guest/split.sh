@@ -69,7 +69,7 @@ test_a_pipe_ping_pong() {
 }
 
 test_the_timer() {
-	split_holds_beside_a_bare_run 5000 loop 15M -I 10us
+	split_holds_beside_a_bare_run 10000 loop 15M -I 10us
 }
 
 test_an_interrupt_that_costs_more_than_the_period() {

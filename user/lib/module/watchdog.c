@@ -38,9 +38,18 @@ static bool set_sysctl(const char *digit)
 	return done;
 }
 
+/* By a capture without root, which cannot take the note's lock. */
+static bool pmu_is_held(void)
+{
+	OWNED(control) *control = control_open(false, NULL);
+	struct module_status status;
+
+	return control && control_status(control, &status, NULL) && status.held;
+}
+
 /*
- * Returns whether it restarted the watchdog. The PMU must be free. The kernel
- * acts only on a change, and the sysctl may have been set to 1 in vain meanwhile.
+ * Returns whether it restarted the watchdog. The kernel acts only on a change,
+ * and the sysctl may have been set to 1 in vain meanwhile.
  */
 static bool settle_note(int note)
 {
@@ -48,6 +57,10 @@ static bool settle_note(int note)
 
 	if (fstat(note, &status) || !status.st_size)
 		return false;
+	if (pmu_is_held()) {
+		notice("the NMI watchdog stays paused, as another capture has the PMU; 'sudo pmusamp status' restarts it afterwards");
+		return false;
+	}
 	if (set_sysctl("0") && set_sysctl("1"))
 		return !ftruncate(note, 0);
 	notice("cannot restart the NMI watchdog: %s; write 0 and then 1 to " SYSCTL, g_strerror(errno));

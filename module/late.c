@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An NMI that nobody claims is reported, and can panic the machine. One that is
+ * claimed wrongly hides a hardware error. So there are two degrees.
+ *
+ * Code that reloads a trigger at its overflow knows that a PMI is on its way,
+ * and the PMI's handler claims that one. It must not be left to the handlers of
+ * unknown NMIs, which all run: a BMC's watchdog driver would panic on it.
+ *
+ * A handler cannot know whether a foreign NMI has just done the PMI's work. So
+ * each sample, and each stop, excuses one NMI that proves to be no error either.
+ */
+#include <linux/delay.h>
+#include <linux/nmi.h>
+#include <asm/nmi.h>
+#include <asm/tsc.h>
+
+#include "late.h"
+#include "sampler.h"
+
+/* How long after its overflow a PMI may still arrive. perf allows AMD the same. */
+#define LATE_MS 100
+
+/* In TSC ticks; 0 for never. */
+struct moments {
+	u64 expected;
+	u64 stopped;
+	u64 excused;		/* the sample that has been used as an excuse */
+};
+
+static DEFINE_PER_CPU(struct moments, moments);
+static unsigned long last_stop;
+
+/* A moment in the future, from before a suspend reset the TSC, is not. */
+static bool is_recent(u64 moment)
+{
+	return moment && rdtsc() - moment <= (u64)tsc_khz * LATE_MS;
+}
+
+/* NMI context. It took no sample, but is the sampler's work all the same. */
+static bool count_stray(void)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (s) {
+		WRITE_ONCE(s->strays, s->strays + 1);
+		WRITE_ONCE(s->stream.limit, 0);
+	}
+	return true;
+}
+
+void pmusamp_late_expect(void)
+{
+	this_cpu_write(moments.expected, rdtsc());
+}
+
+bool pmusamp_late_claim(void)
+{
+	return is_recent(this_cpu_xchg(moments.expected, 0)) && count_stray();
+}
+
+void pmusamp_late_note_stop(void)
+{
+	this_cpu_write(moments.stopped, rdtsc());
+	WRITE_ONCE(last_stop, jiffies | 1);
+}
+
+/* NMI context. */
+static bool excuse_by_sample(const struct pmusamp_sampler *s)
+{
+	u64 moment = READ_ONCE(s->stream.ticks);
+
+	return s->nr_triggers && is_recent(moment) &&
+	       this_cpu_xchg(moments.excused, moment) != moment && count_stray();
+}
+
+/* NMI context. */
+static int handle_unknown(unsigned int type, struct pt_regs *regs)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (pmusamp_late_claim() || (s && excuse_by_sample(s)) ||
+	    is_recent(this_cpu_xchg(moments.stopped, 0)))
+		return NMI_HANDLED;
+	return NMI_DONE;
+}
+
+int pmusamp_late_init(void)
+{
+	return register_nmi_handler(NMI_UNKNOWN, handle_unknown, NMI_FLAG_FIRST, KBUILD_MODNAME);
+}
+
+void pmusamp_late_uninit(void)
+{
+	if (last_stop && time_before_eq(jiffies, last_stop + msecs_to_jiffies(LATE_MS)))
+		msleep(LATE_MS);
+	unregister_nmi_handler(NMI_UNKNOWN, KBUILD_MODNAME);
+}
