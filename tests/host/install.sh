@@ -74,6 +74,7 @@ test_one_release_is_named_everywhere() {
 	assert_matches '^pmusamp [0-9]+\.[0-9]+\.[0-9]+$' "$release"
 	assert_equal "$release" "pmusamp $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$TOP/dkms.conf")" dkms.conf
 	assert_equal "$release" "$(sed -n '1s/(\(.*\)).*/\1/p' "$TOP/debian/changelog")" debian/changelog
+	assert_matches "dkms install ${release/ //}\$" "$(<"$TOP/Documentation/install.md")" install.md
 }
 
 test_the_tarball_has_the_sources() {
