@@ -98,6 +98,11 @@ test_a_target_that_exits() {
 	assert_equal 20 "${got[exit]}" "exit rows"
 }
 
+test_a_target_whose_second_thread_execs() {
+	capture -e cycles=20000 workload exec 1M
+	assert_whole
+}
+
 # Far more children than the table has room for, but few at a time.
 test_a_target_that_forks_without_end() {
 	capture -e cycles=20000 -t 16 workload forks 100
