@@ -2,8 +2,8 @@
 # shellcheck shell=bash disable=SC2154 # lib.sh sets status and stdout
 #
 # Random captures and misuse, each amid random system events. The kernel's
-# command line gives mix.seed and mix.seconds. A seed fixes what is done in each
-# round; how the CPUs interleave is up to the host.
+# command line gives mix.seed and mix.seconds, and may give the first round as
+# mix.round. A seed fixes what is done in each round; how the CPUs interleave is up to the host.
 
 # shellcheck source=tests/guest/safety.bash
 . "$TOP/tests/guest/safety.bash"
@@ -183,6 +183,7 @@ test_random_mix() {
 	need_cpus 2
 	assert_matches 'mix.seed=([0-9]+) mix.seconds=([0-9]+)' "$(</proc/cmdline)"
 	seed=${BASH_REMATCH[1]} seconds=${BASH_REMATCH[2]}
+	[[ ! $(</proc/cmdline) =~ mix.round=([0-9]+) ]] || number=${BASH_REMATCH[1]}
 	note "seed $seed, $seconds seconds"
 	time_limit $((seconds + 300))
 	allow_kernel_message "Uhhuh"
