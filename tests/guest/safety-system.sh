@@ -14,6 +14,7 @@ setup() {
 assert_samples_on() {
 	local before
 
+	need_exact_time
 	before=$(labctl get watched_nmis "$1")
 	run_target 0.02 "$1"
 	assert_at_least $((before + 5)) "$(labctl get watched_nmis "$1")" "PMIs on CPU $1"
