@@ -22,6 +22,7 @@ static const struct command {
 	{ "stat", cmd_stat, "give totals and ratios, with user and kernel side by side" },
 	{ "list", cmd_list, "show the events that this machine can count" },
 	{ "status", cmd_status, "show who holds the PMU" },
+	{ "doctor", cmd_doctor, "check that this machine counts right" },
 };
 
 char **cli_invocation;

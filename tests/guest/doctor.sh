@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# doctor passes a sound PMU, and names each fault that the model can be given.
+# shellcheck disable=SC2154 # run sets stdout
+
+# doctor STATUS [OPTION...]
+doctor() {
+	assert_status "$1" pmusamp doctor --quick "${@:2}"
+}
+
+test_a_sound_pmu_passes() {
+	local figures source verdict good ns cycles switch period slowdown skid
+	local -A cost
+
+	load_module
+	doctor 0 --json
+	assert_matches '^  "source": "module"' "$stdout"
+	# jq takes seconds to start here, so it runs once.
+	figures=$(jq -r '.switch_ns as $switch | .sources | to_entries[] | [.key, .value.verdict] + (.value |
+		[(.checks | map(select(.ok)) | length), .sample_ns, .switch_cycles, $switch, .shortest_period,
+		 .checks[3].slowdown_percent * 1000, .greatest_skid] | map(round)) | @tsv' <<<"$stdout")
+	while read -r source verdict good ns cycles switch period slowdown skid; do
+		assert_equal "sound 5" "$verdict $good" "$source's verdict and good counts"
+		# A cycle is a nanosecond here, so the clock and the counters must agree.
+		assert_near "$switch" "$cycles" 3% "$source's cycles for a switch"
+		assert_between $((20 * ns)) $((30 * ns)) "$period" "$source's shortest period"
+		assert_near "$ns" "$slowdown" 50% "$source's slowdown in 100,000 cycles"
+		assert_at_most 16 "$skid" "$source's skid"
+		cost[$source]=$ns
+	done <<<"$figures"
+	assert_at_most "${cost[perf]}" "${cost[module]}" "the cost of the module's sample"
+	assert_watchdog_runs
+}
+
+test_skid_and_the_extra_instruction_are_no_fault() {
+	local skid
+
+	load_module
+	labctl set skid 700
+	labctl set extra_instruction 1
+	doctor 0
+	assert_matches '^module: +counts right' "$stdout"
+	assert_matches '^perf: +counts right' "$stdout"
+	assert_matches 'greatest skid +([0-9]+) +([0-9]+)$' "$stdout"
+	for skid in "${BASH_REMATCH[@]:1}"; do
+		assert_between 600 720 "$skid" "the greatest skid"
+	done
+}
+
+test_no_module_and_no_privilege_are_told_with_their_cures() {
+	assert_status 0 as_nobody pmusamp doctor --quick
+	assert_matches '^perf: +not checked: .*sysctl kernel.perf_event_paranoid=2' "$stdout"
+	assert_matches '^result: +no count could be checked' "$stdout"
+
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	assert_status 0 as_nobody pmusamp doctor --quick
+	assert_matches '^module: +not checked: the module is not loaded; .*insmod' "$stdout"
+	assert_matches '^permissions: +not root.*user mode only' "$stdout"
+	assert_matches 'sysctl kernel.nmi_watchdog=0' "$stdout"
+	assert_matches '^source: +perf$' "$stdout"
+	assert_matches 'in kernel instructions +- +-$' "$stdout"
+	assert_matches '^result: +passed' "$stdout"
+}
+
+test_a_pmu_that_reads_zero_is_caught() {
+	load_module
+	labctl set read_zero 1
+	doctor 1
+	assert_matches '^module: .*the PMU does not work' "$stdout"
+	assert_matches '^perf: +the PMU reads zero' "$stdout"
+}
+
+test_a_pmu_that_never_interrupts_is_caught() {
+	load_module
+	labctl set no_interrupt 1
+	doctor 1
+	assert_matches '^module: +the PMU counts, but does not interrupt' "$stdout"
+	assert_matches '^perf: +the PMU counts, but does not interrupt' "$stdout"
+}
+
+test_a_pmu_that_miscounts_is_caught() {
+	load_module
+	labctl set miscount 1
+	doctor 1
+	assert_matches '^module: +the PMU miscounts: .* -(0\.9|1\.0)[0-9]%' "$stdout"
+	assert_matches '^perf: +the PMU miscounts: .* -(0\.9|1\.0)[0-9]%' "$stdout"
+	assert_matches '^result: +FAILED' "$stdout"
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What about this machine and this user bears on a capture. */
+#ifndef PMUSAMP_DOCTOR_MACHINE_H
+#define PMUSAMP_DOCTOR_MACHINE_H
+
+#include "base.h"
+
+struct finding {
+	const char *topic;
+	char *state;
+	char *advice;		/* a problem and its cure, or NULL */
+};
+
+/* An array of struct finding. As a capture would, this loads an installed module. */
+GArray *machine_survey(void);
+
+#endif
