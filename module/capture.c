@@ -244,7 +244,7 @@ static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_target
 	cpus_read_unlock();
 	err = aborted(capture);
 	if (!err && capture->config->nr_triggers)
-		err = pmusamp_pmi_attach();
+		err = pmusamp_pmi_attach(&capture->claimed);
 	if (err)
 		goto err_pmi;
 	return 0;
@@ -408,8 +408,8 @@ bool pmusamp_holder_describe(struct pmusamp_holder *description)
 		};
 		strscpy(description->comm, holder->comm, sizeof(description->comm));
 		for_each_cpu(cpu, &holder->config->cpus) {
-			description->samples += data_race(holder->samplers[cpu]->totals.samples);
-			description->dropped += data_race(holder->samplers[cpu]->stream.dropped);
+			description->samples += READ_ONCE(holder->samplers[cpu]->totals.samples);
+			description->dropped += READ_ONCE(holder->samplers[cpu]->stream.dropped);
 		}
 	}
 	mutex_unlock(&control_lock);

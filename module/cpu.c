@@ -162,7 +162,7 @@ void pmusamp_cpu_finish(struct pmusamp_sampler *s)
 	unsigned int i;
 
 	for (i = 0; i < s->nr_counters; i++)
-		s->totals.counts[i] = s->counters[i].total;
+		s->totals.counts[i] = s->counters[i].last - s->counters[i].base;
 	s->totals.dropped = s->stream.dropped;
 	s->stream.shared->totals = s->totals;
 	s->stream.shared->layout = s->stream.clock.layout;

@@ -12,7 +12,7 @@
 
 #define FIRST_BATCH	16
 #define LAST_BATCH	256
-#define MAX_STRIDE	(1U << 20)
+#define MAX_STRIDE	1048576U
 
 void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 cost,
 			   u64 timer_interval, u64 now)

@@ -18,22 +18,25 @@ static bool any_overflowed(const struct pmusamp_sampler *s)
 }
 
 /* NMI context. Everything but the usual sample. */
-static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs, u64 began)
+static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs)
 {
+	u64 began = rdtsc();
 	u64 overshoot;
+
+	if (!s)
+		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
 
 	/*
 	 * A late PMI has masked LVTPC like any other. An overflow under the mask
 	 * raises no interrupt, so look again each time that it comes off.
 	 */
-	pmusamp_pmu_begin_ack(&s->pmu);
 	if (!any_overflowed(s)) {
-		pmusamp_pmu_end_ack(&s->pmu);
+		pmusamp_pmu_ack(&s->pmu);
 		if (!any_overflowed(s))
 			return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
 	}
 	if (READ_ONCE(s->entered)) {
-		pmusamp_pmu_end_ack(&s->pmu);
+		pmusamp_pmu_ack(&s->pmu);
 		WRITE_ONCE(s->strays, s->strays + 1);
 		WRITE_ONCE(s->owed_ip, regs->ip);
 		WRITE_ONCE(s->sample_owed, true);
@@ -43,7 +46,7 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 	pmusamp_sampler_enter(s);
 	pmusamp_sampler_govern(s, false);
 	overshoot = pmusamp_sampler_poll(s, regs);
-	pmusamp_pmu_end_ack(&s->pmu);
+	pmusamp_pmu_ack(&s->pmu);
 	if (any_overflowed(s))
 		WRITE_ONCE(s->sample_owed, true);
 
@@ -58,49 +61,61 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 
 /*
  * NMI context. The usual sample: a read of each counter, a reload, an
- * acknowledgement and LVTPC. The counters keep running, since what this adds to
+ * acknowledgment and LVTPC. The counters keep running, since what this adds to
  * them is the same every time and is taken off later.
  */
-static int handle_pmi(unsigned int type, struct pt_regs *regs)
+static __always_inline int handle_quickly(struct pmusamp_sampler *s, enum pmusamp_work ring,
+					  struct pt_regs *regs)
 {
-	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
-	struct pmusamp_counter *trigger;
+	struct pmusamp_counter *trigger = s->counters;
+	u64 ticks = rdtsc() - s->stream.ticks;
 	struct pmusamp_sample *sample;
-	struct pmusamp_quick *quick;
-	u64 now, overshoot, delta;
-	s64 left;
+	u64 overshoot, next;
 
-	if (unlikely(!s))
-		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
-	now = rdtsc();
-	if (unlikely(!pmusamp_quick_is_open(s, now)))
-		return handle_fully(s, regs, now);
-
-	quick = &s->quick[user_mode(regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL];
-	trigger = s->counters;
-	pmusamp_pmu_begin_ack(&s->pmu);
+	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks)))
+		return handle_fully(s, regs);
+	sample = pmusamp_quick_begin(s, ring, ticks, regs->ip);
 
 	/* A trigger that has not overflowed is negative, and so fails this test too. */
 	overshoot = pmusamp_rdpmc(trigger->rdpmc);
-	if (unlikely(overshoot > quick->latest))
-		return handle_fully(s, regs, now);
-	left = quick->step - overshoot;
-	pmusamp_wrmsr(trigger->msr, -left & trigger->mask);
+	if (unlikely(overshoot > s->quick[ring].latest))
+		return handle_fully(s, regs);
+	sample->counts[0] = overshoot - trigger->last;
+	next = overshoot - s->quick[ring].step;
+	trigger->last = next;
+	pmusamp_counter_reload(trigger, next);
 
-	delta = s->places->left + overshoot;
-	s->places->left = left;
-	trigger->last = -left;
-	trigger->total += delta;
-	sample = pmusamp_quick_sample(s);
-	sample->counts[0] = delta;
-	pmusamp_quick_finish(s, sample, quick, 1, now, regs->ip);
-	pmusamp_pmu_end_ack(&s->pmu);
+	pmusamp_quick_finish(s, ring, ticks, sample, 1);
+	pmusamp_pmu_ack(&s->pmu);
 	return NMI_HANDLED;
 }
 
-/* First, since an Intel PT trace wakes perf's handler, which acknowledges anything. */
-int pmusamp_pmi_attach(void)
+/* NMI context. */
+static notrace int handle_pmi(unsigned int type, struct pt_regs *regs)
 {
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (unlikely(!s))
+		return handle_fully(s, regs);
+	if (user_mode(regs))
+		return handle_quickly(s, PMUSAMP_WORK_USER, regs);
+	return handle_quickly(s, PMUSAMP_WORK_KERNEL, regs);
+}
+
+/* NMI context. A handler of its own, so that later CPUs do not pay for the older order. */
+static int handle_pmi_unmasking_first(unsigned int type, struct pt_regs *regs)
+{
+	if (__this_cpu_read(pmusamp_sampler))
+		pmusamp_pmu_unmask();
+	return handle_pmi(type, regs);
+}
+
+/* First, since an Intel PT trace wakes perf's handler, which acknowledges anything. */
+int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu)
+{
+	if (pmu->unmask_early)
+		return register_nmi_handler(NMI_LOCAL, handle_pmi_unmasking_first, NMI_FLAG_FIRST,
+					    KBUILD_MODNAME);
 	return register_nmi_handler(NMI_LOCAL, handle_pmi, NMI_FLAG_FIRST, KBUILD_MODNAME);
 }
 

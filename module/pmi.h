@@ -3,8 +3,10 @@
 #ifndef PMUSAMP_PMI_H
 #define PMUSAMP_PMI_H
 
+struct pmusamp_pmu;
+
 /* The handler is there only during a capture, so that other NMIs do not pay for it. */
-int pmusamp_pmi_attach(void);
+int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu);
 void pmusamp_pmi_detach(void);
 
 #endif

@@ -52,10 +52,10 @@ static __always_inline u64 pmusamp_rdpmc(u32 index)
 	return low | high << 32;
 }
 
-static __always_inline void pmusamp_wrmsr(u32 msr, u64 value)
+static __always_inline void pmusamp_wrmsr(u32 msr, u32 low, u32 high)
 {
 	asm volatile("1: wrmsr\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_WRMSR)
-		     : : "c" (msr), "a" (value), "d" (value >> 32));
+		     : : "c" (msr), "a" (low), "d" (high));
 }
 
 /* NMI context. apic_write() is a static call that modules cannot link to. */
@@ -64,17 +64,11 @@ static __always_inline void pmusamp_pmu_unmask(void)
 	apic->write(APIC_LVTPC, APIC_DM_NMI);
 }
 
-/* NMI context. The triggers are reloaded between these two. */
-static __always_inline void pmusamp_pmu_begin_ack(const struct pmusamp_pmu *pmu)
-{
-	if (unlikely(pmu->unmask_early))
-		pmusamp_pmu_unmask();
-}
-
-static __always_inline void pmusamp_pmu_end_ack(const struct pmusamp_pmu *pmu)
+/* NMI context. Call once the triggers are reloaded. */
+static __always_inline void pmusamp_pmu_ack(const struct pmusamp_pmu *pmu)
 {
 	if (pmu->ack_msr)
-		pmusamp_wrmsr(pmu->ack_msr, pmu->ack_bits);
+		pmusamp_wrmsr(pmu->ack_msr, pmu->ack_bits, upper_32_bits(pmu->ack_bits));
 	if (pmu->unmask_late)
 		pmusamp_pmu_unmask();
 }

@@ -84,8 +84,7 @@ void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
 	for (i = 0; i < s->nr_triggers; i++)
 		if (!s->places[i].interval)
 			pmusamp_place_init(&s->places[i], &s->events[i]);
-	s->quick[PMUSAMP_WORK_USER].ip_mask = U64_MAX;
-	s->quick[PMUSAMP_WORK_KERNEL].ip_mask = kernel_ips ? U64_MAX : 0;
+	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
 	s->entered = true;
 	s->stream.limit = 0;
 	tune(s);
@@ -108,6 +107,12 @@ static void book_quick_samples(struct pmusamp_sampler *s)
 	s->governor.interrupts += taken;
 	s->places->interval += taken * s->governor.stride;
 	s->stream.context.interval += taken * s->governor.stride;
+	if (!s->nr_triggers)
+		return;
+	/* Each sample set the trigger back by one step. */
+	s->counters->base -= user * s->quick[PMUSAMP_WORK_USER].step +
+			     kernel * s->quick[PMUSAMP_WORK_KERNEL].step;
+	s->places->left = taken ? -s->counters->last : s->places->left;
 }
 
 void pmusamp_sampler_enter(struct pmusamp_sampler *s)
@@ -116,7 +121,7 @@ void pmusamp_sampler_enter(struct pmusamp_sampler *s)
 	WRITE_ONCE(s->entered, true);
 	WRITE_ONCE(s->stream.limit, 0);
 	barrier();
-	/* With no branch, so that a switch costs the same after samples as after none. */
+	/* Even with none, so that a switch costs the same whatever came before it. */
 	book_quick_samples(s);
 }
 
@@ -150,6 +155,7 @@ static noinline void disbelieve(struct pmusamp_sampler *s, u64 *deltas, u64 most
 	for (i = 0; i < s->nr_counters; i++) {
 		if (deltas[i] > most) {
 			s->overwritten = s->counters[i].msr;
+			s->counters[i].base += deltas[i];
 			deltas[i] = 0;
 		}
 	}
@@ -176,10 +182,8 @@ static void read_counters(struct pmusamp_sampler *s)
 		most = (rdtsc() - s->stream.ticks + QUICK_TICKS) << MAX_RATE_BITS;
 		disbelieve(s, deltas, most);
 	}
-	for (i = 0; i < s->nr_counters; i++) {
-		s->counters[i].total += deltas[i];
+	for (i = 0; i < s->nr_counters; i++)
 		s->row.counts[i] += deltas[i];
-	}
 	for (i = 0; i < s->nr_triggers; i++)
 		s->places[i].left -= deltas[i];
 	s->row_begun = true;
@@ -246,10 +250,19 @@ static u64 last_gain(const struct pmusamp_counter *counter, bool served)
 	return (value - counter->last) & counter->mask;
 }
 
+/* Counts on from @value, with nothing added to the rows. */
+static void rebase(struct pmusamp_counter *counter, u64 value)
+{
+	counter->base += value - counter->last;
+	counter->last = value;
+}
+
 static void load(struct pmusamp_counter *counter, s64 left, s64 least)
 {
-	counter->last = -clamp_t(s64, left, least, MAX_ARMED);
-	pmusamp_wrmsr(counter->msr, counter->last & counter->mask);
+	u64 value = -clamp_t(s64, left, least, MAX_ARMED);
+
+	pmusamp_counter_reload(counter, value);
+	rebase(counter, value);
 }
 
 /* What the triggers have gained since they were settled may be a whole NMI, so it is kept. */
@@ -258,12 +271,13 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 	unsigned int i;
 
 	for (i = 0; i < s->nr_triggers; i++) {
-		s64 least = max_t(s64, s->pmu.least_period, from_pmi ? nmi_margin(&s->events[i]) : 0);
+		s64 margin = from_pmi ? nmi_margin(&s->events[i]) : 0;
+		s64 least = max_t(s64, s->pmu.least_period, margin);
 		u64 gain = last_gain(&s->counters[i], from_pmi && (s->row.triggers & BIT(i)));
 
 		s->places[i].left -= gain;
 		load(&s->counters[i], s->places[i].left, least);
-		s->counters[i].total += gain;
+		s->counters[i].base -= gain;
 		s->row.counts[i] += gain;
 	}
 }
@@ -293,7 +307,7 @@ static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
 	}
 	row->info |= info;
 	row->ticks = s->read_at;
-	row->ip = ip & s->quick[!(info & PMUSAMP_INFO_USER)].ip_mask;
+	row->ip = info & PMUSAMP_INFO_USER ? ip : ip & s->kernel_ip_mask;
 	pmusamp_stream_write(&s->stream, row);
 
 	row->triggers = 0;
@@ -410,7 +424,7 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
 	for (i = s->nr_triggers; i < s->nr_counters; i++)
-		s->counters[i].last = pmusamp_rdpmc(s->counters[i].rdpmc);
+		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
 	s->strays_charged = READ_ONCE(s->strays);
 	WRITE_ONCE(s->sample_owed, false);
 	WRITE_ONCE(s->owed_ip, 0);

@@ -23,7 +23,7 @@ struct pmusamp_capture;
 
 struct pmusamp_counter {
 	u64 last;		/* as last read or loaded; bits beyond @mask mean nothing */
-	u64 total;
+	u64 base;		/* @last less this is all that the rows hold */
 	u64 mask;
 	u32 rdpmc;
 	u32 msr;
@@ -40,14 +40,14 @@ struct pmusamp_place {
 struct pmusamp_quick {
 	u64 step;		/* the period and a sample's cost; or the timer's, in ns */
 	u64 latest;		/* the greatest overshoot that leaves room to arm */
-	u64 ip_mask;
 	struct pmusamp_header header;
-	u32 taken;		/* since the sampler was last entered */
+	u64 taken;		/* since the sampler was last entered */
 };
 
 struct pmusamp_sampler {
 	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
 	u64 quick_ticks;		/* a longer row takes the full path */
+	u64 kernel_ip_mask;		/* 0 under lockdown */
 	unsigned int nr_counters;
 	unsigned int nr_triggers;
 	struct pmusamp_counter counters[PMUSAMP_MAX_COUNTERS];
@@ -110,45 +110,57 @@ static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_coun
 	return (pmusamp_rdpmc(counter->rdpmc) & counter->mask) <= counter->mask >> 1;
 }
 
-/*
- * The quick path, NMI context: the usual sample, for the PMI and the timer.
- * Whatever is unusual, from a full ring to an entered sampler, has lowered the
- * stream's limit and so takes the full path.
- */
-static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *s, u64 now)
+/* NMI context. @value is from -2^31 to -1, so all of the counter's upper bits are set. */
+static __always_inline void pmusamp_counter_reload(const struct pmusamp_counter *counter, u64 value)
 {
-	return s->stream.head < READ_ONCE(s->stream.limit) &&
-	       now - s->stream.ticks < s->quick_ticks && !(current->flags & PF_VCPU);
+	pmusamp_wrmsr(counter->msr, value, upper_32_bits(counter->mask));
 }
 
-static __always_inline struct pmusamp_sample *pmusamp_quick_sample(struct pmusamp_sampler *s)
+/*
+ * The quick path, NMI context: the usual sample, for the PMI and the timer. It
+ * is inlined once for each ring, so @ring is a constant. Whatever is unusual,
+ * from a full ring to an entered sampler, has lowered the stream's limit and so
+ * takes the full path.
+ */
+static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *s,
+						  enum pmusamp_work ring, u64 ticks)
 {
-	return (struct pmusamp_sample *)(s->stream.base + s->stream.head);
+	return s->stream.head < s->stream.limit && ticks < s->quick_ticks &&
+	       (ring == PMUSAMP_WORK_USER || !(current->flags & PF_VCPU));
+}
+
+/* Starts the record of a row that is @ticks long. The reader does not see it yet. */
+static __always_inline struct pmusamp_sample *
+pmusamp_quick_begin(struct pmusamp_sampler *s, enum pmusamp_work ring, u64 ticks, u64 ip)
+{
+	struct pmusamp_sample *sample = (void *)(s->stream.base + s->stream.head);
+
+	sample->header = s->quick[ring].header;
+	sample->ticks = ticks;
+	sample->ip = ring == PMUSAMP_WORK_USER ? ip : ip & s->kernel_ip_mask;
+	return sample;
 }
 
 /* The row is too short for any counter to gain 2^32, so the low halves will do. */
 static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count)
 {
-	u32 delta = pmusamp_rdpmc(counter->rdpmc) - counter->last;
+	u32 delta = (u32)pmusamp_rdpmc(counter->rdpmc) - (u32)counter->last;
 
-	counter->last += delta;
-	counter->total += delta;
 	*count = delta;
+	/* So that the sum is made in memory, in one instruction. */
+	barrier();
+	counter->last += delta;
 }
 
 /* Reads the counters from @first on, and hands the sample to the reader. */
-static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s,
-						 struct pmusamp_sample *sample,
-						 struct pmusamp_quick *quick, unsigned int first,
-						 u64 now, u64 ip)
+static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum pmusamp_work ring,
+						 u64 ticks, struct pmusamp_sample *sample,
+						 unsigned int first)
 {
 	unsigned int i;
 
-	sample->header = quick->header;
-	sample->ticks = now - s->stream.ticks;
-	sample->ip = ip & quick->ip_mask;
-	s->stream.ticks = now;
-	quick->taken++;
+	s->stream.ticks += ticks;
+	s->quick[ring].taken++;
 
 	/* The default events, without a loop. */
 	if (likely(s->nr_counters == 4)) {

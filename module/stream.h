@@ -65,9 +65,11 @@ void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);
 /* Hands the @size bytes at the head to the reader. */
 static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream, u64 size)
 {
-	stream->head += size;
+	u64 head = stream->head + size;
+
+	stream->head = head;
 	/* Pairs with the reader's acquire: the record is whole before it is seen. */
-	smp_store_release(&stream->shared->head, stream->head);
+	smp_store_release(&stream->shared->head, head);
 }
 
 #endif

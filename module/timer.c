@@ -40,19 +40,28 @@ static noinline enum hrtimer_restart tick_fully(struct pmusamp_sampler *s, struc
 }
 
 /* The usual sample reads no clock: the next grid point is one step on. */
+static __always_inline enum hrtimer_restart
+tick_quickly(struct pmusamp_sampler *s, enum pmusamp_work ring, struct pt_regs *regs)
+{
+	u64 ticks = rdtsc() - s->stream.ticks;
+
+	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks)))
+		return tick_fully(s, regs);
+	pmusamp_quick_finish(s, ring, ticks, pmusamp_quick_begin(s, ring, ticks, regs->ip), 0);
+	hrtimer_set_expires(&s->timer, hrtimer_get_expires(&s->timer) + s->quick[ring].step);
+	return HRTIMER_RESTART;
+}
+
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct pmusamp_sampler *s = container_of(timer, struct pmusamp_sampler, timer);
 	struct pt_regs *regs = get_irq_regs();
-	struct pmusamp_quick *quick;
-	u64 now = rdtsc();
 
-	if (unlikely(!regs || !pmusamp_quick_is_open(s, now)))
+	if (unlikely(!regs))
 		return tick_fully(s, regs);
-	quick = &s->quick[user_mode(regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL];
-	pmusamp_quick_finish(s, pmusamp_quick_sample(s), quick, 0, now, regs->ip);
-	hrtimer_set_expires(timer, hrtimer_get_expires(timer) + quick->step);
-	return HRTIMER_RESTART;
+	if (user_mode(regs))
+		return tick_quickly(s, PMUSAMP_WORK_USER, regs);
+	return tick_quickly(s, PMUSAMP_WORK_KERNEL, regs);
 }
 
 void pmusamp_timer_init(struct pmusamp_sampler *s)

@@ -46,11 +46,11 @@ static enum hrtimer_restart look_round(struct hrtimer *timer)
 	pmusamp_sampler_govern(s, rdtsc() - s->governor.since > (u64)tsc_khz * OVERDUE_MS);
 
 	/* This sees a counter before it can wrap twice, and an overflow whose PMI was lost. */
-	if (s->nr_triggers)
-		pmusamp_pmu_begin_ack(&s->pmu);
+	if (s->nr_triggers && s->pmu.unmask_early)
+		pmusamp_pmu_unmask();
 	pmusamp_sampler_poll(s, NULL);
 	if (s->nr_triggers)
-		pmusamp_pmu_end_ack(&s->pmu);
+		pmusamp_pmu_ack(&s->pmu);
 
 	pmusamp_stream_set_clock(&s->stream, s->layout->id);
 	pmusamp_stream_promise(&s->stream, s->stream.clock.ns);

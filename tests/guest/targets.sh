@@ -147,3 +147,18 @@ test_one_row_a_second() {
 	capture -I 1s --bin 1s -- bash -c 'for i in 1 2 3; do workload loop 1M; sleep 0.9; done'
 	assert_equal 3 "$(over_rows 'END { print NR - 1 }')" "the count of rows"
 }
+
+# A trace's summary comes from the module's totals, and not from its rows.
+test_the_summary_of_a_trace_agrees_with_its_rows() {
+	local target column
+
+	for target in --no-inherit -a; do
+		assert_status 0 pmusamp record $target --raw --ring-kb 8 -- workload phases 3M
+		pmusamp export --raw >rows.csv
+		add_up
+		for column in {cycles,instructions}_{u,k}; do
+			assert_matches "$column +([0-9,]+)" "$stderr"
+			assert_equal "${sum[$column]}" "${BASH_REMATCH[1]//,/}" "the total of $column"
+		done
+	done
+}
