@@ -38,6 +38,8 @@ split_holds() {
 split_holds_beside_a_bare_run() {
 	local user kernel
 
+	# The first run pays for what the tests before it left to do.
+	"${window[@]}" "$2" "$3" >bare
 	"${window[@]}" "$2" "$3" >bare
 	read -r user kernel _ <bare
 	capture "${@:4}" -- "${window[@]}" "$2" "$3"
