@@ -5,12 +5,16 @@ MIX_SEED ?= $(shell date +%j%H%M | sed 's/^0*//')
 MIX_SECONDS ?= 600
 MIX_CHIP ?= skylake
 
-.PHONY: check-full check-kernels check-mix check-arm64
-check-full: check-kernels check-mix check-arm64
+.PHONY: check-full check-kernels check-split check-mix check-arm64
+check-full: check-kernels check-split check-mix check-arm64
 
 check-kernels:
 	@scripts/deps build lab check
 	tests/run --plan tests/full/plan
+
+check-split:
+	@scripts/deps build lab check
+	tests/run --plan tests/full/plan-split
 
 check-mix:
 	@scripts/deps build lab check

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 	parse_duration(text, &value, NULL);
 	parse_count(text, &value, NULL);
-	parse_ids(text, request->pids, NULL);
+	parse_ids(text, 1, request->pids, NULL);
 	parse_cpus(text, request->cpus, NULL);
 
 	/* Its smallest table: each unknown name is compared with all that it holds. */

@@ -92,7 +92,7 @@ TEST(lists_come_out_sorted_and_without_repeats)
 	assert_true(parse_cpus("8, 2 - 3,0-2", cpus, NULL));
 	text = format_cpus(cpus);
 	assert_string_equal("0-3,8", text);
-	assert_true(parse_ids("977 412\n977,5", ids, NULL));
+	assert_true(parse_ids("977 412\n977,5", 1, ids, NULL));
 	assert_int_equal(3, ids->len);
 	assert_memory_equal(((u32[]){ 5, 412, 977 }), ids->data, 3 * sizeof(u32));
 }
@@ -106,7 +106,7 @@ TEST(bad_lists_are_refused)
 	for (size_t i = 0; i < G_N_ELEMENTS(cpus); i++)
 		assert_false(parse_cpus(cpus[i], array, NULL));
 	for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
-		assert_false(parse_ids(ids[i], array, NULL));
+		assert_false(parse_ids(ids[i], 1, array, NULL));
 }
 
 TEST(numbers_are_printed_for_people)

@@ -47,7 +47,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'p':
 	case 't':
-		parse_ids(arg, key == 'p' ? filter->pids : filter->tids, &error);
+		parse_ids(arg, 0, key == 'p' ? filter->pids : filter->tids, &error);
 		options_check(state, key == 'p' ? "-p" : "-t", error);
 		break;
 	case 'C':

@@ -133,7 +133,7 @@ static bool parse_time(const char *text, u64 least, u64 *ns, GError **error)
 
 static bool parse_targets(const char *text, GArray *ids, GError **error)
 {
-	return parse_ids(text, ids, error) &&
+	return parse_ids(text, 1, ids, error) &&
 	       (ids->len <= PMUSAMP_MAX_TARGETS ||
 		fail(error, ERROR_USAGE, "%u ids are more than the %d allowed; use -a", ids->len,
 		     PMUSAMP_MAX_TARGETS));

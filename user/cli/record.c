@@ -143,13 +143,6 @@ static void say_written(const struct recording *rec, const struct output *output
 		notice("wrote %s (%s)", output->name, format_size(file.st_size).text);
 }
 
-static bool can_run(char **command)
-{
-	g_autofree char *program = command ? g_find_program_in_path(command[0]) : NULL;
-
-	return !command || program;
-}
-
 /* Returns the exit status, and sets *@captured if there is a whole trace. */
 static int capture(struct recording *rec, bool *captured)
 {
@@ -161,7 +154,7 @@ static int capture(struct recording *rec, bool *captured)
 	if (!feed)
 		return cli_fail(error);
 	/* A mistyped command must not push the last good file aside. */
-	if (!can_run(rec->request->command)) {
+	if (capture_command_failed(feed)) {
 		while (block.type != BLOCK_END)
 			if (!feed->next(feed, &block, &error))
 				return cli_fail(error);

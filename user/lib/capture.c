@@ -277,6 +277,11 @@ void capture_stop(struct feed *feed)
 	to_capture(feed)->ending = true;
 }
 
+bool capture_command_failed(struct feed *feed)
+{
+	return to_capture(feed)->launch && to_capture(feed)->launch->failed;
+}
+
 bool capture_interrupted(struct feed *feed)
 {
 	return to_capture(feed)->signal;

@@ -17,6 +17,9 @@ struct feed *capture_start(const struct request *request, GError **error);
 /* Asks for an early end. The feed still yields all that was counted. */
 void capture_stop(struct feed *feed);
 
+/* Whether there is a command, and it could not be run. */
+bool capture_command_failed(struct feed *feed);
+
 /* Whether a signal ended it, so that a series of captures should end too. */
 bool capture_interrupted(struct feed *feed);
 

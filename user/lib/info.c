@@ -31,7 +31,7 @@ struct capture_info *capture_info_new(char **invocation)
 	return info;
 }
 
-void capture_info_free(struct capture_info *info)
+void info_clear_events(struct capture_info *info)
 {
 	for (unsigned int i = 0; i < info->nr_counters; i++)
 		g_free(info->counters[i].event);
@@ -42,6 +42,17 @@ void capture_info_free(struct capture_info *info)
 	}
 	for (unsigned int i = 0; i < info->nr_core_types; i++)
 		g_free(info->core_types[i].name);
+	memset(info->counters, 0, sizeof(info->counters));
+	memset(info->columns, 0, sizeof(info->columns));
+	memset(info->core_types, 0, sizeof(info->core_types));
+	info->nr_counters = 0;
+	info->nr_columns = 0;
+	info->nr_core_types = 0;
+}
+
+void capture_info_free(struct capture_info *info)
+{
+	info_clear_events(info);
 	g_free(info->release);
 	g_free(info->host);
 	g_free(info->kernel);

@@ -98,6 +98,9 @@ struct capture_info *capture_info_new(char **invocation);
 void capture_info_free(struct capture_info *info);
 DEFINE_OWNED(capture_info)
 
+/* Drops the counters, columns and core types. */
+void info_clear_events(struct capture_info *info);
+
 /* The column with this heading or event, in any letter case and punctuation, or -1. */
 int info_find_column(const struct capture_info *info, const char *name);
 

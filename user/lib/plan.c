@@ -166,31 +166,13 @@ static void describe_column(struct column_info *info, const struct event *column
 	}
 }
 
-static void forget(struct capture_info *info)
-{
-	for (unsigned int i = 0; i < info->nr_counters; i++)
-		g_free(info->counters[i].event);
-	for (unsigned int i = 0; i < info->nr_columns; i++) {
-		g_free(info->columns[i].event);
-		g_free(info->columns[i].name);
-		g_free(info->columns[i].base);
-	}
-	for (unsigned int i = 0; i < info->nr_core_types; i++)
-		g_free(info->core_types[i].name);
-	memset(info->counters, 0, sizeof(info->counters));
-	memset(info->columns, 0, sizeof(info->columns));
-	memset(info->core_types, 0, sizeof(info->core_types));
-	info->nr_counters = 0;
-	info->nr_columns = 0;
-}
-
 static void describe(struct capture_info *info, const struct plan *plan, const GArray *columns,
 		     const struct plan_rules *rules)
 {
 	unsigned int count;
 	const struct core_type *core = core_types(&count);
 
-	forget(info);
+	info_clear_events(info);
 	info->interval_ns = plan->interval_ns;
 	info->nr_core_types = MAX(count, 1);
 	for (unsigned int i = 0; i < info->nr_core_types; i++)

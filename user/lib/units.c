@@ -186,7 +186,7 @@ static void sort_unique(GArray *array)
 }
 
 /* Spaces and newlines part ids too, as pidof and pgrep print them. */
-bool parse_ids(const char *text, GArray *ids, GError **error)
+bool parse_ids(const char *text, u32 least, GArray *ids, GError **error)
 {
 	g_auto(GStrv) words = g_strsplit_set(text, ", \t\r\n", -1);
 	unsigned int before = ids->len;
@@ -196,7 +196,7 @@ bool parse_ids(const char *text, GArray *ids, GError **error)
 
 		if (!**word)
 			continue;
-		if (!g_ascii_string_to_unsigned(*word, 10, 1, MAX_ID, &id, NULL))
+		if (!g_ascii_string_to_unsigned(*word, 10, least, MAX_ID, &id, NULL))
 			return fail(error, ERROR_USAGE,
 				    "'%s' is not a process or thread id; give numbers, like 412,977",
 				    *word);

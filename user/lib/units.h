@@ -15,7 +15,7 @@ bool parse_count(const char *text, u64 *count, GError **error);
 bool parse_size(const char *text, u64 unit, u64 *bytes, GError **error);
 
 /* Both add to an array of u32, and leave it sorted and without repeats. */
-bool parse_ids(const char *text, GArray *ids, GError **error);		/* "12,345" */
+bool parse_ids(const char *text, u32 least, GArray *ids, GError **error);	/* "12,345" */
 bool parse_cpus(const char *text, GArray *cpus, GError **error);	/* "0-3,8" */
 
 /* Returned by value, so that format_count(n).text can be an argument of printf(). */

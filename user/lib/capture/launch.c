@@ -94,8 +94,10 @@ void launch_release(struct launch *launch)
 	int cause;
 
 	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) == sizeof(cause))
+	    TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) == sizeof(cause)) {
 		explain(launch->command[0], cause);
+		launch->failed = true;
+	}
 	close(launch->gate);
 	launch->gate = -1;
 }

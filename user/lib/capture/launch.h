@@ -13,6 +13,7 @@ struct launch {
 	int pidfd;		/* readable once it has exited */
 	int gate;		/* a socket that it waits on, or -1 once it is let go */
 	struct sigaction sigchld;
+	bool failed;		/* it was let go, and could not exec */
 };
 
 /* The child is held before its exec, with all that a process inherits as it is now. */
