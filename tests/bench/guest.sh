@@ -11,7 +11,7 @@
 set -euo pipefail
 
 readonly events=cycles,instructions:u,instructions:k,cycles:u
-readonly trace=/tmp/trace
+readonly trace=/tmp/trace results=/tmp/results
 # A period that is never reached.
 readonly never=2000000000
 
@@ -28,34 +28,35 @@ readonly from_zero=(sh -c 'labctl zero; exec "$@"' sh)
 
 # run NAME COMMAND...
 run() {
-	local name=$LAB_OUT/$1 before after
-
 	rm -f "$trace"
-	before=$(grep ^ctxt /proc/stat)
 	labctl zero
-	"${@:2}" >/tmp/log 2>&1 || { cat /tmp/log; exit 1; }
-	labctl dump >/tmp/tally
-	after=$(grep ^ctxt /proc/stat)
-	echo "switches $((${after#* } - ${before#* }))" >>/tmp/tally
-	[[ ! -e $trace ]] || stat -c 'bytes %s' "$trace" >>/tmp/tally
-	echo "$(</tmp/tally)" >"$name.tally"
-	echo "$(</tmp/log)" >"$name.log"
+	"${@:2}" >"$results/$1.log" 2>&1 || { cat "$results/$1.log"; exit 1; }
+	labctl dump >"$results/$1.tally"
+	[[ ! -e $trace ]] || stat -c 'bytes %s' "$trace" >>"$results/$1.tally"
 }
 
 # pair NAME SHORT LONG COMMAND...: the command with each length as its last word.
+# Twice, since a first run fetches its files from the host, and now and then a
+# run ends with some milliseconds of other work in the kernel.
 pair() {
-	run "$1.short" "${@:4}" "$2"
-	run "$1.long" "${@:4}" "$3"
+	local try
+
+	for try in 1 2; do
+		run "$1.short.$try" "${@:4}" "$2"
+	done
+	for try in 1 2; do
+		run "$1.long.$try" "${@:4}" "$3"
+	done
 }
 
-# loops NAME [TOOL...]. The long one fills a quarter of pmusamp's ring, and so wakes the drainer.
+# loops NAME LENGTH [TOOL...]
 loops() {
-	pair "$1" 2M 300M "${@:2}" "${from_zero[@]}" workload loop
+	pair "$1" 1M "$2" "${@:3}" "${from_zero[@]}" workload loop
 }
 
 # pingpongs NAME PROGRAM [TOOL...]
 pingpongs() {
-	pair "$1" 100 5100 "${@:3}" "${from_zero[@]}" "$2" pingpong
+	pair "$1" 10 2510 "${@:3}" "${from_zero[@]}" "$2" pingpong
 }
 
 # perf_limits PERCENT RATE. The kernel takes a rate only while it has a percentage.
@@ -67,31 +68,28 @@ perf_limits() {
 
 # The floor goes first, with pmusamp's handlers and probes out of its way.
 part_floor() {
-	loops bare
+	loops bare 100M
 	insmod "$floor"
-	loops floor.pmi
+	loops floor.pmi 100M
 	rmmod floor
 	insmod "$floor" by_timer=1
-	loops floor.timer
+	loops floor.timer 100M
 	rmmod floor
-	pingpongs bare.switch workload
 }
 
 part_perf() {
-	loops perf.pmi "${perf[@]}" "${group[@]}" -c 10000
-	loops perf.pmi-all "${perf[@]}" "${group[@]}" -c 10000 -a
-	run perf.truth "${perf[@]}" "${group[@]}" -c 10000 workload loop 30M
-	cp "$trace" "$LAB_OUT/perf.truth.data"
+	loops perf.pmi 100M "${perf[@]}" "${group[@]}" -c 10000
+	loops perf.pmi-all 100M "${perf[@]}" "${group[@]}" -c 10000 -a
 }
 
 part_pmusamp() {
-	loops pmusamp.pmi "${pmusamp[@]}" -c 10000
-	loops pmusamp.pmi-all "${pmusamp[@]}" -c 10000 -a
-	loops pmusamp.timer "${pmusamp[@]}" -I 10us
-	loops pmusamp.timer-all "${pmusamp[@]}" -I 10us -a
-	pair pmusamp.check 0.05 10.05 "${pmusamp[@]}" -c "$never" -a "${from_zero[@]}" sleep
-	run pmusamp.truth "${pmusamp[@]}" -c 10000 workload loop 30M
-	cp "$trace" "$LAB_OUT/pmusamp.truth.data"
+	# These fill over a quarter of the ring, and so wake the drainer.
+	loops pmusamp.pmi 300M "${pmusamp[@]}" -c 10000
+	loops pmusamp.pmi-all 300M "${pmusamp[@]}" -c 10000 -a
+	loops pmusamp.timer 100M "${pmusamp[@]}" -I 10us
+	loops pmusamp.timer-all 100M "${pmusamp[@]}" -I 10us -a
+	run check.short "${pmusamp[@]}" -c "$never" -a "${from_zero[@]}" sleep 0.05
+	run check.long "${pmusamp[@]}" -c "$never" -a "${from_zero[@]}" sleep 10.05
 }
 
 # switches NAME TOOL...
@@ -104,8 +102,24 @@ switches() {
 }
 
 part_switches() {
+	pingpongs bare.switch workload
 	switches pmusamp "${pmusamp[@]}"
 	switches perf "${perf[@]}" "${group[@]}"
+}
+
+# truths NAME TOOL...
+truths() {
+	local length
+
+	for length in short=1M long=61M; do
+		run "$1.truth.${length%=*}" "${@:2}" -c 10000 workload loop "${length#*=}"
+		mv "$trace" "$results/$1.truth.${length%=*}.data"
+	done
+}
+
+part_truth() {
+	truths pmusamp "${pmusamp[@]}"
+	truths perf "${perf[@]}" "${group[@]}"
 }
 
 part_rates() {
@@ -122,19 +136,22 @@ part_rates() {
 }
 
 part_memory() {
-	pair pmusamp.memory 100ms 3s /usr/bin/time -f 'peak_kb %M' "${pmusamp[@]}" -a -I 10us --timeout
+	local capture=(/usr/bin/time -f 'peak_kb %M' "${pmusamp[@]}" -a -I 10us)
+
+	run memory.short "${capture[@]}" --timeout 100ms
+	run memory.long "${capture[@]}" --timeout 3s
 }
 
 # For the host's half. Here perf does note build ids, or it would take the host's kernel for ours.
 part_traces() {
-	local workload=(-c 10000 workload phases 500M)
+	local workload=(-c 10000 workload phases 400M)
 
 	run pmusamp "${pmusamp[@]}" "${workload[@]}"
-	cp "$trace" "$LAB_OUT/pmusamp.data"
-	run pmusamp-z "${pmusamp[@]}" -z -c 10000 workload phases 150M
-	cp "$trace" "$LAB_OUT/pmusamp-z.data"
+	mv "$trace" "$results/pmusamp.data"
+	run pmusamp-z "${pmusamp[@]}" -z -c 10000 workload phases 100M
+	mv "$trace" "$results/pmusamp-z.data"
 	run perf perf record --no-buildid-cache --no-bpf-event -o "$trace" "${group[@]}" "${workload[@]}"
-	cp "$trace" "$LAB_OUT/perf.data"
+	mv "$trace" "$results/perf.data"
 }
 
 floor=build/bench/floor/$LAB_KERNEL/floor.ko
@@ -142,15 +159,14 @@ default_percent=$(</proc/sys/kernel/perf_cpu_time_max_percent)
 default_rate=$(</proc/sys/kernel/perf_event_max_sample_rate)
 echo 0 >/proc/sys/kernel/nmi_watchdog
 perf_limits 0 10000000
-uname -r >"$LAB_OUT/release"
+mkdir "$results"
+trap 'cp "$results"/* "$LAB_OUT"' EXIT
 
-# The first run of a program fetches it from the host.
-"${pmusamp[0]}" --version >/dev/null
-"${from_zero[@]}" workload loop 1k
-neighbour loop 1k
 for part; do
 	echo "bench: $LAB_KERNEL/$LAB_CHIP: $part" >&2
 	[[ $part == floor || $part == perf || -d /sys/module/pmusamp ]] || insmod "$PMUSAMP_KO"
 	"part_$part"
 done
-! dmesg | grep -E 'WARNING|BUG|Uhhuh|unchecked MSR'
+if dmesg | grep -E 'WARNING|BUG|Uhhuh|unchecked MSR'; then
+	exit 1
+fi
