@@ -6,6 +6,7 @@
 #   make demo      measure a program in the lab
 #   make check     unit tests and guest tests
 #   make lint      checkpatch, sparse, clang-tidy and shellcheck
+#   make bench     costs and speeds, beside perf
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build

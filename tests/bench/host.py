@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from common import PMUSAMP, RESULTS, TOP, at_least, at_most, conclude, output_of, run_guest, table
@@ -60,11 +61,18 @@ def show_peers() -> None:
 
 
 def show_growth(scratch: Path) -> None:
-    usages: dict[str, list[Usage]] = {name: [] for name in READERS}
-    for length in LENGTHS:
-        output_of(MKTRACE, str(length), scratch)
-        for name, words in READERS.items():
-            usages[name].append(usage_of(PMUSAMP, *words, "-i", scratch, tries=2))
+    few_rows, many_rows = (scratch / str(length) for length in LENGTHS)
+    for trace in few_rows, many_rows:
+        output_of(MKTRACE, trace.name, trace)
+
+    # A short run can slip between the host's busy spells and a long one cannot,
+    # so the short one is averaged, over runs before and after the long one.
+    usages = {}
+    for name, words in READERS.items():
+        before, many, after = ([run_once((PMUSAMP, *words, "-i", trace)) for _ in range(count)]
+                               for trace, count in ((few_rows, 3), (many_rows, 1), (few_rows, 3)))
+        few = before + after
+        usages[name] = Usage(fmean(u.seconds for u in few), max(u.mib for u in few)), many[0]
     table("Seconds and peak MiB on synthetic traces of 3 and 30 million rows",
           ["command", "3M: seconds", "30M: seconds", "time a row, 30M / 3M", "3M: MiB", "30M: MiB"],
           [[name, f"{few.seconds:.2f}", f"{many.seconds:.2f}",
@@ -73,12 +81,12 @@ def show_growth(scratch: Path) -> None:
            for name, (few, many) in usages.items()])
 
 
-def show_compression(scratch: Path) -> None:
-    output_of(MKTRACE, "-z", str(LENGTHS[0]), scratch)
+def show_compression(synthetic: Path) -> None:
+    output_of(MKTRACE, "-z", str(LENGTHS[0]), synthetic)
     table("Bytes a sample with -z, in the whole file", ["trace", "samples", "bytes a sample"],
           [[name, samples, at_most(path.stat().st_size / samples, 12, 1)] for name, path, samples in (
               ("the lab's workload", TRACES / "pmusamp-z.data", samples_in("pmusamp-z")),
-              ("a synthetic busy machine", scratch, LENGTHS[0]))])
+              ("a synthetic busy machine", synthetic, LENGTHS[0]))])
 
 
 def main() -> None:
@@ -93,8 +101,8 @@ def main() -> None:
     print(f"\nTHIS HOST: CPU time on {model}, beside {output_of('perf', '--version').strip()}.")
     show_peers()
     with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
-        show_growth(Path(scratch, "trace"))
-        show_compression(Path(scratch, "trace"))
+        show_growth(Path(scratch))
+        show_compression(Path(scratch, "compressed"))
     conclude()
 
 
