@@ -68,9 +68,9 @@ perf_limits() {
 
 # The floor goes first, with pmusamp's handlers and probes out of its way.
 part_floor() {
-	loops bare 100M
+	loops bare 900M
 	insmod "$floor"
-	loops floor.pmi 100M
+	loops floor.pmi 300M
 	rmmod floor
 	insmod "$floor" by_timer=1
 	loops floor.timer 100M

@@ -172,17 +172,16 @@ def perf_kernel_instructions(trace: Path) -> int:
 def show_truth(boots: list[Boot]) -> None:
     rows = []
     for boot in boots:
-        row: list[str | float] = [boot.name]
-        for tool, read in ("pmusamp", pmusamp_kernel_instructions), ("perf", perf_kernel_instructions):
-            pair = f"{tool}.truth"
-            tally = boot.growth(pair)
-            told = read(boot.out / f"{pair}.long.data") - read(boot.out / f"{pair}.short.data")
-            truth = tally["watched_instructions_k"]
-            error = 100 * abs(told - truth) / (truth + tally["watched_instructions"])
-            row += [truth, told, at_most(error, 0.05, 3) if tool == "pmusamp" else f"{error:.1f}"]
-        rows.append(row)
+        ours, perf = (read(boot.out / f"{tool}.truth.long.data") - read(boot.out / f"{tool}.truth.short.data")
+                      for tool, read in (("pmusamp", pmusamp_kernel_instructions),
+                                         ("perf", perf_kernel_instructions)))
+        tally = boot.growth("pmusamp.truth")
+        truth = tally["watched_instructions_k"]
+        percent = (truth + tally["watched_instructions"]) / 100
+        rows.append([boot.name, truth, ours, at_most(abs(ours - truth) / percent, 0.05, 3),
+                     perf, f"{abs(perf - truth) / percent:.1f}"])
     table("Kernel instructions of a user loop of 60 million; the error is in % of all instructions",
-          ["guest", "truth", "pmusamp", "error", "truth", "perf", "error"], rows)
+          ["guest", "truth", "pmusamp", "error", "perf", "error"], rows)
 
 
 def show_rates(boots: list[Boot]) -> None:
