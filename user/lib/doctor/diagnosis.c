@@ -31,7 +31,7 @@ void diagnosis_findings(GString *out, const GArray *findings)
 
 static struct formatted figure(double value)
 {
-	return isnan(value) ? (struct formatted){ "-" } : format_count(value + 0.5);
+	return isnan(value) ? (struct formatted){ "-" } : format_count(llround(value));
 }
 
 static char *describe_check(const struct check *check)
