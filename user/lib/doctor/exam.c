@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "doctor/machine.h"
 #include "doctor/subject.h"
 #include "units.h"
 
@@ -206,7 +207,9 @@ static bool examine(struct exam *exam, struct source_exam *result, enum source_c
 		.median_skid = NAN, .most_skid = NAN, .sample_ns = NAN, .sample_cycles = NAN,
 		.shortest_period = NAN, .switch_cycles = NAN, .switch_instructions = NAN,
 	};
-	if (run_checks(&sitting)) {
+	if (source == SOURCE_MODULE && !MODULE_RUNS_HERE) {
+		conclude(result, VERDICT_UNCHECKED, g_strdup(MODULE_IS_X86));
+	} else if (run_checks(&sitting)) {
 		price_sample(result);
 		if (find_shortest_period(&sitting) && count_switch(&sitting))
 			result->verdict = VERDICT_SOUND;

@@ -164,6 +164,9 @@ GArray *machine_survey(void)
 	survey_watchdog(findings);
 	survey_lockdown(findings);
 	survey_permissions(findings);
-	survey_module(findings, has_pmu);
+	if (MODULE_RUNS_HERE)
+		survey_module(findings, has_pmu);
+	else
+		add(findings, "module", NULL, MODULE_IS_X86);
 	return findings;
 }

@@ -5,6 +5,13 @@
 
 #include "base.h"
 
+#ifdef __x86_64__
+#define MODULE_RUNS_HERE true
+#else
+#define MODULE_RUNS_HERE false
+#endif
+#define MODULE_IS_X86 "the module is for x86-64 only"
+
 struct finding {
 	const char *topic;
 	char *state;
