@@ -161,12 +161,12 @@ static noinline void disbelieve(struct pmusamp_sampler *s, u64 *deltas, u64 most
 	}
 }
 
-/* Adds what the counters have gained to the open row. */
-static void read_counters(struct pmusamp_sampler *s)
+/* Adds what the counters have gained to the open row. Returns how many stray NMIs are in that. */
+static unsigned int read_counters(struct pmusamp_sampler *s)
 {
 	u64 deltas[PMUSAMP_MAX_COUNTERS];
+	unsigned int strays, i;
 	u64 most, bits = 0;
-	unsigned int i;
 
 	/* The grids are about to be looked at, which is all that the note asks. */
 	WRITE_ONCE(s->sample_owed, false);
@@ -178,6 +178,7 @@ static void read_counters(struct pmusamp_sampler *s)
 		counter->last += deltas[i];
 		bits |= deltas[i];
 	}
+	strays = READ_ONCE(s->strays) - s->strays_charged;
 	if (unlikely(bits > U32_MAX)) {
 		most = (rdtsc() - s->stream.ticks + QUICK_TICKS) << MAX_RATE_BITS;
 		disbelieve(s, deltas, most);
@@ -187,6 +188,7 @@ static void read_counters(struct pmusamp_sampler *s)
 	for (i = 0; i < s->nr_triggers; i++)
 		s->places[i].left -= deltas[i];
 	s->row_begun = true;
+	return strays;
 }
 
 /* Moves on from a grid point that has been reached, past any that are too near. */
@@ -217,9 +219,8 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	unsigned int strays, i;
 	u64 overshoot;
 
-	read_counters(s);
+	strays = read_counters(s);
 	overshoot = max_t(s64, -s->places->left, 0);
-	strays = READ_ONCE(s->strays) - s->strays_charged;
 	if (unlikely(strays)) {
 		s->strays_charged += strays;
 		charge(s, PMUSAMP_WORK_KERNEL, strays);

@@ -67,7 +67,7 @@ test_a_system_call_loop() {
 }
 
 test_a_pipe_ping_pong() {
-	split_holds_beside_a_bare_run 9500 pingpong 1500
+	split_holds_beside_a_bare_run 10000 pingpong 1500
 }
 
 test_the_timer() {

@@ -233,6 +233,9 @@ static bool open_device(struct control *control, bool load, GError **error)
 			    "no permission to use the module; run as root, or with CAP_PERFMON");
 	if (errno != ENOENT)
 		return fail(error, ERROR_UNAVAILABLE, "cannot open " DEVICE ": %s", g_strerror(errno));
+#ifndef __x86_64__
+	return fail(error, ERROR_UNAVAILABLE, "the module is for x86-64 only; use --source perf");
+#endif
 	if (!access("/sys/module/" PMUSAMP_NAME, F_OK))
 		return fail(error, ERROR_UNAVAILABLE,
 			    "the module is loaded, but " DEVICE " is missing; pass the device into this container");
