@@ -33,6 +33,8 @@ test_every_allocation_may_fail() {
 
 	[[ -e /proc/self/fail-nth ]] || skip "this kernel has no fault injection"
 	time_limit 600
+	# vmalloc logs its failures with a stack, in which lockdep's functions can stand.
+	allow_kernel_message " lockdep_[a-z_]+\+0x"
 	for knob in {failslab,fail_page_alloc}/{verbose,ignore-gfp-wait} \
 		fail_page_alloc/{ignore-gfp-highmem,min-order}; do
 		echo 0 >"/sys/kernel/debug/$knob"
