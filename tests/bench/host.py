@@ -42,9 +42,9 @@ def usage_of(*command: str | Path, tries: int) -> Usage:
 
 
 def samples_in(run: str) -> int:
-    """As the tool that recorded it said."""
-    found = re.findall(r"samples +([\d,]+) in|\((\d+) samples\)", (TRACES / f"{run}.log").read_text())
-    return int("".join(found[0]).replace(",", ""))
+    # perf's own figure counts each event of a sample, and pmusamp's PMIs include its calibration.
+    name, pattern = ("perf.tally", r"(?m)^pmis (\d+)") if run == "perf" else (f"{run}.log", r"samples +([\d,]+)")
+    return int(re.findall(pattern, (TRACES / name).read_text())[0].replace(",", ""))
 
 
 def show_peers() -> None:
