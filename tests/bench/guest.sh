@@ -144,7 +144,7 @@ part_memory() {
 
 # For the host's half. Here perf does note build ids, or it would take the host's kernel for ours.
 part_traces() {
-	local workload=(-c 10000 workload phases 400M)
+	local workload=(-c 10000 workload phases 1200M)
 
 	run pmusamp "${pmusamp[@]}" "${workload[@]}"
 	mv "$trace" "$results/pmusamp.data"
