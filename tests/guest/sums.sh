@@ -50,9 +50,9 @@ test_raw_counts_of_a_whole_cpu() {
 	capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
 	read -r instructions_u instructions_k cycles_u cycles_k _ <<<"$stdout"
 	add_up 'c["comm"] == "window"'
-	# The margins are the ends of the two renames, and perhaps a sample in them.
+	# The margins are the ends of the two renames, with perhaps a sample and a tick in them.
 	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
-	assert_near "$instructions_k" "${sum[instructions_k]}" 3000 "raw instructions_k"
+	assert_near "$instructions_k" "${sum[instructions_k]}" 8000 "raw instructions_k"
 	assert_near "$cycles_u" "${sum[cycles_u]}" 500 "raw cycles_u"
-	assert_near "$cycles_k" "${sum[cycles_k]}" 5000 "raw cycles_k"
+	assert_near "$cycles_k" "${sum[cycles_k]}" 10000 "raw cycles_k"
 }
