@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 #
 # For tests that hold the module's rows against the model's truth.
-# shellcheck disable=SC2034,SC2154 # variables pass between the tests, these and lib.sh
+# Variables pass between the tests, these and lib.sh, and awk has its own.
+# shellcheck disable=SC2034,SC2154,SC2016,SC2120,SC2119
 
 # Pins the test to the last CPU, which on the hybrid chip is an E-core.
 stay_on_one_cpu() {

@@ -2,7 +2,8 @@
 # shellcheck shell=bash source=tests/guest/lib.sh
 #
 # The sampler's own work is taken off.
-# shellcheck disable=SC2154 # run, capture and add_up set variables
+# Variables pass to and from the helpers, awk has its own, and the module needs no parameters.
+# shellcheck disable=SC2154,SC2034,SC2016,SC2119
 
 # shellcheck source=tests/guest/rows.bash
 . "$TOP/tests/guest/rows.bash"
