@@ -173,7 +173,9 @@ test_rows_sum_to_the_truth_through_hotplug_and_suspend() {
 	: >gate
 	set_online 1 0
 	wait "$tool" || fail "$(<messages)"
-	assert_equal "$(labctl get watched_instructions)" "$(recorded_instructions)" instructions
+	# Counting resumes just after the thaw, at which each of the four threads restarts its call.
+	assert_between 0 4 $(($(labctl get watched_instructions) - $(recorded_instructions))) \
+		"the count of missing instructions"
 	set_online 1 1
 	assert_all_given_back
 }

@@ -9,6 +9,8 @@
 . "$TOP/tests/guest/rows.bash"
 
 setup() {
+	# With parallel CPUs the guest's clock is the host's, however busy that is.
+	((!LAB_PARALLEL)) || time_limit 300
 	load_module
 }
 
