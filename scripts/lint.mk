@@ -16,7 +16,7 @@ lint:
 	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell lint-licence
 
 lint-module:
-	tests/lab/checkpatch --no-tree --terse --strict --show-types -f $(KERNEL_C)
+	tests/lab/checkpatch --terse --strict --show-types -f $(KERNEL_C)
 	@for kernel in $(LINT_KERNELS); do \
 		$(MAKE) --no-print-directory module KDIR="$$(tests/lab/kernel $$kernel)" \
 			MODULE_DIR=$(BUILD)/lint/module-$$kernel KCFLAGS=-Werror W=1 \

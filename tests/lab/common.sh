@@ -62,16 +62,28 @@ mirror() {
 	echo "$uri"
 }
 
+# has_suite URI SUITE
+has_suite() {
+	/usr/lib/apt/apt-helper -qq -o "APT::Sandbox::User=$(id -un)" \
+		download-file "$1/dists/$2/InRelease" "$PWD/apt/$2.release" &>/dev/null
+}
+
 # debian_source TYPE SUITE: a line for a sources.list.
 debian_source() {
 	local uri
 
+	uri=$(mirror "")
+	[[ $uri ]] || die "apt's sources name no Debian mirror; add one to /etc/apt/sources.list"
 	if [[ $2 == *-security ]]; then
-		uri=$(mirror -security)
-		[[ $uri ]] || return 0
-	else
-		uri=$(mirror "")
-		[[ $uri ]] || die "apt's sources name no Debian mirror; add one to /etc/apt/sources.list"
+		local named
+
+		# debootstrap names none, but many mirrors keep one beside the main archive.
+		named=$(mirror -security)
+		uri=${named:-${uri%/}-security}
+		if [[ ! $named ]] && ! has_suite "$uri" "$2"; then
+			say "Linux 6.12 needs a mirror of Debian's security updates in /etc/apt/sources.list"
+			return
+		fi
 	fi
 	echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $2 main"
 }

@@ -52,6 +52,7 @@
 	X(SKID, skid, 0, 1000000000)					\
 	X(STALL, stall, 200, 1000000)					\
 	X(JITTER, jitter, 16, 1000000)					\
+	X(TRAP, trap, 0, 1000000)					\
 	X(EXTRA_INSTRUCTION, extra_instruction, 0, 1)			\
 	X(PMI_DELAY, pmi_delay, 0, 60000000000)				\
 	X(DROP_PMIS, drop_pmis, 0, 1000000000)				\

@@ -95,7 +95,7 @@ bool chip_event(const struct chip *chip, uint64_t select, unsigned int counter,
 
 void chip_attach(struct pmu *pmu)
 {
-	const char *name = getenv("LAB_CHIP"), *width = getenv("LAB_WIDTH");
+	const char *name = getenv("LAB_CHIP");
 
 	for (size_t i = 0; i < ARRAY_SIZE(chips); i++) {
 		if (!g_strcmp0(chips[i].name, name))
@@ -106,7 +106,7 @@ void chip_attach(struct pmu *pmu)
 		exit(1);
 	}
 	pmu->chip = package->odd_cpus && CPU(pmu->cpu)->cpu_index % 2 ? package->odd_cpus : package;
-	pmu->value_mask = MAKE_64BIT_MASK(0, width && *width ? atoi(width) : package->width);
+	pmu->value_mask = MAKE_64BIT_MASK(0, package->width);
 }
 
 #define CPUID_7_0_EDX_MD_CLEAR	BIT(10)

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The CPUID leaf through which a guest reads the truth and injects faults: see lab.h. */
 #include "qemu/osdep.h"
-#include "qemu/cutils.h"
-#include "qemu/error-report.h"
 #include "model.h"
 #include "hw/boards.h"
 
 /* ../run opens this for the script's exit status, apart from QEMU's own. */
 #define STATUS_FD 3
 
-#define KNOB_INFO(NAME, name, initial, most) { #name, initial, most },
+#define KNOB_INFO(NAME, name, initial, most) { initial, most },
 static const struct {
-	const char *name;
 	uint64_t initial, most;
 } knob_info[] = { LAB_KNOBS(KNOB_INFO) };
 
@@ -33,33 +30,10 @@ static bool set_knob(uint64_t which, uint64_t value)
 	return true;
 }
 
-static bool set_knob_from_text(const char *setting)
-{
-	g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
-	uint64_t value;
-
-	if (!parts[1] || qemu_strtou64(parts[1], NULL, 0, &value))
-		return false;
-	for (int i = 0; i < LAB_NR_KNOBS; i++) {
-		if (!strcmp(parts[0], knob_info[i].name))
-			return set_knob(i, value);
-	}
-	return false;
-}
-
-/* The defaults, and then LAB_SET's "knob=value,..." from QEMU's environment. */
 void knobs_reset(void)
 {
-	g_auto(GStrv) settings = g_strsplit(getenv("LAB_SET") ?: "", ",", 0);
-
 	for (int i = 0; i < LAB_NR_KNOBS; i++)
 		set_knob(i, knob_info[i].initial);
-	for (char **setting = settings; *setting; setting++) {
-		if (!set_knob_from_text(*setting)) {
-			error_report("can't set '%s'; Documentation/lab.md lists the knobs", *setting);
-			exit(1);
-		}
-	}
 }
 
 /* A CPU that runs on another thread can't be settled, and lags by a short run. */

@@ -56,6 +56,7 @@ static void tell_truth(struct pmu *pmu, enum ring ring, const uint64_t *counts)
 static void overflow(struct pmu *pmu, struct counter *counter)
 {
 	counter->value &= pmu->value_mask;
+	pmu->stray_cleared = false;
 	/* AMD's status shows only the overflows that interrupt. */
 	if (counter->interrupts || !pmu_is_amd(pmu))
 		pmu->global_status |= 1ULL << counter->bit;

@@ -48,6 +48,7 @@ MISC = TCG + "misc_helper.c"
 SYSTEM = TCG + "system/misc_helper.c"
 SEGMENTS = TCG + "seg_helper.c"
 APIC = "hw/intc/apic.c"
+TLB = "accel/tcg/cputlb.c"
 
 COUNTING = [
     before(CPU + "meson.build", "", "subdir('tcg')", f"i386_system_ss.add(files({SOURCES}))"),
@@ -139,6 +140,20 @@ MACHINE = [
          "vdev->status == 0 && vdev->device_id != VIRTIO_ID_9P"),
 ]
 
+# A TLB entry names a device by its index in the memory map, which another CPU may be replacing.
+# A boot with parallel CPUs then aborts, or loses a write to an APIC and hangs. The section
+# itself lasts until the TLB has been flushed, so the entry keeps that.
+RACES = [
+    after("include/hw/core/cpu.h", "", "hwaddr xlat_section;", "MemoryRegionSection *section;"),
+    Edit(TLB, "void tlb_set_page_full(", "memory_region_section_get_iotlb(cpu, section) + ", ""),
+    after(TLB, "void tlb_set_page_full(", "full->phys_addr = paddr_page;", "full->section = section;"),
+    Edit(TLB, "\nio_prepare(", "hwaddr xlat,", "CPUTLBEntryFull *full,"),
+    Edit(TLB, "\nio_prepare(", "iotlb_to_section(cpu, xlat, attrs);",
+         "full->section;\nhwaddr xlat = full->xlat_section;"),
+    *(Edit(TLB, f" do_{access}N(", "full->xlat_section,", "full,")
+      for access in ("ld_mmio_be", "ld16_mmio_be", "st_mmio_le", "st16_mmio_le")),
+]
+
 
 def apply(text: str, edit: Edit) -> str:
     try:
@@ -155,7 +170,7 @@ def update(path: Path, text: str) -> None:
 
 
 def graft(tree: Path) -> None:
-    edits = COUNTING + REGISTERS + MACHINE
+    edits = COUNTING + REGISTERS + MACHINE + RACES
     ungrafted = tree / "ungrafted"
 
     for edit in edits:

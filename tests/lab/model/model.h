@@ -79,6 +79,7 @@ struct pmu {
 
 	struct counter counters[NR_COUNTERS];	/* general, then fixed */
 	uint64_t global_ctrl, global_status, fixed_ctrl;
+	bool stray_cleared;		/* since the last overflow */
 	uint64_t offcore[2];
 	struct counter *running[NR_COUNTERS];
 	unsigned int nr_running;

@@ -23,6 +23,7 @@
 #define GLOBAL_METRICS		BIT_ULL(48)
 
 #define RDPMC_FIXED		BIT(30)
+#define CONDITION_CHANGED	BIT_ULL(63)
 #define CAP_FULL_WIDTH		BIT_ULL(13)
 
 /* What the firmware knob leaves in the last counter: cycles, in both rings. */
@@ -159,6 +160,7 @@ void pmu_power_on(struct pmu *pmu)
 	memset(pmu->counters, 0, sizeof(pmu->counters));
 	pmu->fixed_ctrl = 0;
 	pmu->global_status = 0;
+	pmu->stray_cleared = false;
 	pmu->global_ctrl = pmu_is_amd(pmu) && chip->version >= 2 ? 0 : BIT_ULL(chip->general) - 1;
 
 	if (knob(LAB_FIRMWARE) && chip->general) {
@@ -201,6 +203,16 @@ static uint64_t writable(struct pmu *pmu, enum kind kind)
 	}
 }
 
+/* Reserved bits as some AMD microcode sets them, or Intel's flag, which can be cleared. */
+static uint64_t stray_status(struct pmu *pmu)
+{
+	if (!knob(LAB_STRAY_STATUS))
+		return 0;
+	if (pmu_is_amd(pmu))
+		return BIT_ULL(60) | BIT_ULL(7);
+	return pmu->stray_cleared ? 0 : CONDITION_CHANGED;
+}
+
 enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 {
 	unsigned int index;
@@ -235,6 +247,8 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 		break;
 	case STATUS_CLEAR:
 		pmu->global_status &= ~value;
+		if (value & stray_status(pmu))
+			pmu->stray_cleared = true;
 		break;
 	case STATUS_SET:
 		pmu->global_status |= value & counter_bits(pmu->chip);
@@ -248,14 +262,6 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	list_running(pmu);
 	pmu_set_limit(pmu);
 	return DONE;
-}
-
-/* Reserved bits as some AMD microcode sets them, or Intel's "condition changed". */
-static uint64_t stray_status(struct pmu *pmu)
-{
-	if (!knob(LAB_STRAY_STATUS))
-		return 0;
-	return pmu_is_amd(pmu) ? BIT_ULL(60) | BIT_ULL(7) : BIT_ULL(63);
 }
 
 static uint64_t read_register(struct pmu *pmu, enum kind kind, unsigned int index)
@@ -328,7 +334,7 @@ bool pmu_rdmsr(CPUX86State *env, uintptr_t host_pc)
 		fault(pmu, host_pc);
 	give(env, value);
 	pmu->tally[LAB_RDMSR]++;
-	pmu_stall(pmu, STALL_RDMSR);
+	pmu_stall(pmu, STALL_RDMSR + knob(LAB_TRAP));
 	return true;
 }
 
@@ -343,7 +349,7 @@ bool pmu_wrmsr(CPUX86State *env, uintptr_t host_pc)
 	if (access == FAULT)
 		fault(pmu, host_pc);
 	pmu->tally[LAB_WRMSR]++;
-	pmu_stall(pmu, STALL_WRMSR);
+	pmu_stall(pmu, STALL_WRMSR + knob(LAB_TRAP));
 	return true;
 }
 
@@ -360,5 +366,5 @@ void helper_pmu_rdpmc(CPUX86State *env)
 	else
 		fault(pmu, GETPC());
 	pmu->tally[LAB_RDPMC]++;
-	pmu_stall(pmu, STALL_RDPMC);
+	pmu_stall(pmu, STALL_RDPMC + knob(LAB_TRAP));
 }
