@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a capture is to do. It is read from netlink and checked; then it is fixed. */
+/* What a capture is to do. It is read from netlink, checked, and completed by layout.c. */
 #ifndef PMUSAMP_CONFIG_H
 #define PMUSAMP_CONFIG_H
 

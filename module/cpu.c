@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
-#include <asm/tsc.h>
 
 #include "capture.h"
 #include "cpu.h"
@@ -24,6 +23,7 @@ struct pmusamp_sampler *pmusamp_cpu_alloc(struct pmusamp_capture *capture, unsig
 	pmusamp_stream_init(&s->stream, &capture->buffers->of[cpu], config->nr_counters);
 	pmusamp_timer_init(s);
 	pmusamp_watch_init(s);
+	pmusamp_echo_init(s);
 	return s;
 }
 
@@ -33,6 +33,7 @@ void pmusamp_cpu_free(struct pmusamp_sampler *s)
 		return;
 	/* The watch may have stopped its own CPU, and not yet have returned. */
 	hrtimer_cancel(&s->watch);
+	pmusamp_echo_uninit(s);
 	kfree(s);
 }
 
@@ -77,11 +78,6 @@ static bool pick_layout(struct pmusamp_sampler *s)
 	return false;
 }
 
-static u64 to_ticks(u64 ns)
-{
-	return div_u64(min_t(u64, ns, NSEC_PER_SEC) * tsc_khz, NSEC_PER_MSEC);
-}
-
 void pmusamp_cpu_start(struct pmusamp_sampler *s)
 {
 	struct pmusamp_capture *capture = s->capture;
@@ -107,8 +103,8 @@ void pmusamp_cpu_start(struct pmusamp_sampler *s)
 	s->stream.ticks = s->stream.clock.ticks;
 	s->epoch = capture->epoch;
 	pmusamp_governor_init(&s->governor, capture->config->max_overhead,
-			      to_ticks(s->layout->cost_ns), to_ticks(s->interval_ns),
-			      s->stream.ticks);
+			      pmusamp_governor_ticks(s->layout->cost_ns),
+			      pmusamp_governor_ticks(s->interval_ns), s->stream.ticks);
 	pmusamp_sampler_prepare(s, capture->kernel_ips);
 	pmusamp_watch_start(s);
 

@@ -3,16 +3,16 @@
  * The watchdog is off during a capture, so this is all that stands between a
  * short period and a hung machine. A handler can time only a seventh of what
  * its interrupt costs, so each sample is charged the cost that the tool has
- * calibrated. In case that is wrong, the governor also charges what it sees.
+ * calibrated. In case that is or becomes wrong, the governor also charges what
+ * handlers and echoes (echo.c) see.
  */
-#include <linux/math64.h>
-#include <linux/minmax.h>
-
 #include "governor.h"
 
 #define FIRST_BATCH	16
 #define LAST_BATCH	256
 #define MAX_STRIDE	1048576U
+#define MAX_DISSENTS	3
+#define PATIENCE	8
 
 void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 cost,
 			   u64 timer_interval, u64 now)
@@ -24,6 +24,7 @@ void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 c
 		.batch = FIRST_BATCH,
 		.since = now,
 		.calibrated = cost,
+		.echoed = cost,
 	};
 	/* A timer's share is known before it has ticked. */
 	while (timer_interval && governor->stride < MAX_STRIDE &&
@@ -31,25 +32,64 @@ void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 c
 		governor->stride *= 2;
 }
 
-/* Notes a lower bound on what one sample cost. */
-void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 cost)
+/* Notes how long a handler took on the full path, and how long after its cause it began. */
+void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 late)
 {
-	governor->observed[1] = governor->observed[0];
-	governor->observed[0] = cost;
+	governor->handler[1] = governor->handler[0];
+	governor->handler[0] = handler;
+	governor->late[1] = governor->late[0];
+	governor->late[0] = late;
+	governor->observations++;
+}
+
+/*
+ * Notes an echo's delay. Cold caches, an SMI or a host's scheduler can spoil one,
+ * so a change is believed only when it repeats. Returns false to ask for another.
+ */
+bool pmusamp_governor_hear(struct pmusamp_governor *governor, u64 delay)
+{
+	if (delay <= governor->echoed + governor->echoed / 8 && delay >= governor->echoed / 2) {
+		governor->echoed = (governor->echoed + delay) / 2;
+	} else {
+		governor->dissent = governor->dissents ? min(delay, governor->dissent) : delay;
+		if (++governor->dissents < MAX_DISSENTS)
+			return false;
+		governor->echoed = governor->dissent;
+	}
+	governor->dissents = 0;
+	return true;
 }
 
 /* Called at a steady rate, so that what a storm taught wears off. */
 void pmusamp_governor_forget(struct pmusamp_governor *governor)
 {
 	governor->learnt -= DIV_ROUND_UP(governor->learnt, 8);
+	pmusamp_governor_note_calm(governor);
 }
 
-/* @starved says that this CPU's ordinary interrupts are long overdue. */
+/*
+ * What the window's interrupts cost, by the dearer account. Being late is what
+ * sends a sample to the full path, so that says nothing about the quick ones.
+ */
+static u64 time_spent(const struct pmusamp_governor *governor)
+{
+	u64 handler = min(governor->handler[0], governor->handler[1]);
+	u64 late = min(governor->late[0], governor->late[1]);
+
+	return max(max3(handler, governor->calibrated, governor->learnt) * governor->interrupts,
+		   governor->echoed * governor->interrupts +
+		   (handler + late) * governor->observations);
+}
+
+/* @starved says that this CPU's ordinary interrupts are overdue. */
 void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved)
 {
 	u64 elapsed = now - governor->since;
 	u32 stride = governor->stride;
 	u64 cost, spent;
+
+	/* Samples that set each other off let nothing else run, whatever they are said to cost. */
+	starved |= governor->overruns > governor->interrupts / 2;
 
 	/*
 	 * If nothing else ran in a whole window, its length is what its samples
@@ -62,12 +102,12 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 		governor->learnt = governor->starved == 2 ? cost : min(cost, governor->learnt);
 	}
 
-	cost = min(governor->observed[0], governor->observed[1]);
-	cost = max3(cost, governor->calibrated, governor->learnt);
-	spent = cost * governor->interrupts;
-	if (spent * 100 > elapsed * governor->percent) {
+	spent = time_spent(governor);
+	/* Starvation that goes on shows every account to be wrong. */
+	if (spent * 100 > elapsed * governor->percent ||
+	    (starved && governor->starved % PATIENCE == 0)) {
 		stride = min(stride * 2, MAX_STRIDE);
-	} else {
+	} else if (!starved) {
 		/* Halve the stride while that would stay a tenth under the limit. */
 		while (stride > 1) {
 			if (!governor->by_timer)
@@ -85,5 +125,7 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 		governor->batch = min_t(u32, governor->batch * 4, LAST_BATCH);
 	governor->stride = stride;
 	governor->interrupts = 0;
+	governor->observations = 0;
+	governor->overruns = 0;
 	governor->since = now;
 }

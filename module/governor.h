@@ -6,7 +6,10 @@
 #ifndef PMUSAMP_GOVERNOR_H
 #define PMUSAMP_GOVERNOR_H
 
-#include <linux/types.h>
+#include <linux/math64.h>
+#include <linux/minmax.h>
+#include <linux/time64.h>
+#include <asm/tsc.h>
 
 struct pmusamp_governor {
 	u32 stride;		/* grid points for each sample; over 1 is throttled */
@@ -17,19 +20,46 @@ struct pmusamp_governor {
 	/* The window since the last review. */
 	u32 batch;		/* review again after this many interrupts */
 	u64 interrupts;
+	u64 observations;	/* those of them that were timed */
+	u64 overruns;		/* those that overflowed twice more, since other code last ran */
 	u64 since;
 
-	/* A sample's cost is the greatest of these. */
+	/* What a sample costs. Of a pair, the lesser counts, as one may be an accident. */
 	u64 calibrated;
-	u64 observed[2];	/* the lesser of them, as one may be an accident */
+	u64 handler[2];
+	u64 late[2];
+	u64 echoed;		/* the way in and the way out alone */
 	u64 learnt;
+
+	/* Echoes in a row that were far from @echoed, and the shortest of them. */
+	u32 dissents;
+	u64 dissent;
 };
 
 void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 cost,
 			   u64 timer_interval, u64 now);
-void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 cost);
+void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 late);
+bool pmusamp_governor_hear(struct pmusamp_governor *governor, u64 delay);
 void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved);
 void pmusamp_governor_forget(struct pmusamp_governor *governor);
+
+/* The governor tells no times apart that are over a second. */
+static inline u64 pmusamp_governor_ticks(u64 ns)
+{
+	return div_u64(min_t(u64, ns, NSEC_PER_SEC) * tsc_khz, NSEC_PER_MSEC);
+}
+
+/* A sample set off the next, so nothing else has run between them. */
+static inline void pmusamp_governor_note_overrun(struct pmusamp_governor *governor)
+{
+	governor->overruns++;
+}
+
+/* Other code has run, so the overruns until now are no storm that goes on. */
+static inline void pmusamp_governor_note_calm(struct pmusamp_governor *governor)
+{
+	governor->overruns = 0;
+}
 
 /* How many more interrupts may come before the next review. */
 static inline u64 pmusamp_governor_credit(const struct pmusamp_governor *governor)

@@ -6,9 +6,11 @@
  * Code that reloads a trigger at its overflow knows that a PMI is on its way,
  * and the PMI's handler claims that one. It must not be left to the handlers of
  * unknown NMIs, which all run: a BMC's watchdog driver would panic on it.
+ * If the reload only came close to the overflow, the claim stands very briefly.
  *
  * A handler cannot know whether a foreign NMI has just done the PMI's work. So
  * each sample, and each stop, excuses one NMI that proves to be no error either.
+ * So does any other reading of the counters, until it has left the sampler.
  */
 #include <linux/delay.h>
 #include <linux/nmi.h>
@@ -20,10 +22,12 @@
 
 /* How long after its overflow a PMI may still arrive. perf allows AMD the same. */
 #define LATE_MS 100
+#define BRIEF_US 100
 
 /* In TSC ticks; 0 for never. */
 struct moments {
 	u64 expected;
+	u64 suspected;
 	u64 stopped;
 	u64 excused;		/* the sample that has been used as an excuse */
 };
@@ -32,9 +36,14 @@ static DEFINE_PER_CPU(struct moments, moments);
 static unsigned long last_stop;
 
 /* A moment in the future, from before a suspend reset the TSC, is not. */
+static bool is_within(u64 moment, u64 ticks)
+{
+	return moment && rdtsc() - moment <= ticks;
+}
+
 static bool is_recent(u64 moment)
 {
-	return moment && rdtsc() - moment <= (u64)tsc_khz * LATE_MS;
+	return is_within(moment, (u64)tsc_khz * LATE_MS);
 }
 
 /* NMI context. It took no sample, but is the sampler's work all the same. */
@@ -54,9 +63,23 @@ void pmusamp_late_expect(void)
 	this_cpu_write(moments.expected, rdtsc());
 }
 
+void pmusamp_late_suspect(void)
+{
+	this_cpu_write(moments.suspected, rdtsc());
+}
+
+void pmusamp_late_cancel(void)
+{
+	this_cpu_write(moments.expected, 0);
+	this_cpu_write(moments.suspected, 0);
+}
+
 bool pmusamp_late_claim(void)
 {
-	return is_recent(this_cpu_xchg(moments.expected, 0)) && count_stray();
+	if (is_recent(this_cpu_xchg(moments.expected, 0)) ||
+	    is_within(this_cpu_xchg(moments.suspected, 0), tsc_khz / USEC_PER_MSEC * BRIEF_US))
+		return count_stray();
+	return false;
 }
 
 void pmusamp_late_note_stop(void)
@@ -70,6 +93,9 @@ static bool excuse_by_sample(const struct pmusamp_sampler *s)
 {
 	u64 moment = READ_ONCE(s->stream.ticks);
 
+	/* A trigger is reloaded before its row is written, and the last row may be old. */
+	if (READ_ONCE(s->entered))
+		moment = max(moment, READ_ONCE(s->read_at));
 	return s->nr_triggers && is_recent(moment) &&
 	       this_cpu_xchg(moments.excused, moment) != moment && count_stray();
 }

@@ -10,6 +10,8 @@ void pmusamp_late_uninit(void);
 
 /* These are about the calling CPU, and can run in NMI context. */
 void pmusamp_late_expect(void);
+void pmusamp_late_suspect(void);
+void pmusamp_late_cancel(void);
 bool pmusamp_late_claim(void);
 void pmusamp_late_note_stop(void);
 

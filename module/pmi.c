@@ -11,10 +11,29 @@ static bool any_overflowed(const struct pmusamp_sampler *s)
 {
 	unsigned int i;
 
-	for (i = 0; i < s->nr_triggers; i++)
-		if (pmusamp_counter_overflowed(&s->counters[i]))
+	for (i = 0; i < s->nr_triggers; i++) {
+		const struct pmusamp_counter *trigger = &s->counters[i];
+
+		if (pmusamp_counter_overflowed(trigger, pmusamp_rdpmc(trigger->rdpmc)))
 			return true;
+	}
 	return false;
+}
+
+/* NMI context. An overflow under LVTPC's mask raises no interrupt, so look once that is off. */
+static __always_inline bool ack_finds_overflow(struct pmusamp_sampler *s)
+{
+	pmusamp_pmu_ack(&s->pmu);
+	return any_overflowed(s);
+}
+
+/* Any context, NMI included, once entered and polled. True if a sample is owed on leaving. */
+bool pmusamp_pmi_finish(struct pmusamp_sampler *s)
+{
+	if (!ack_finds_overflow(s))
+		return false;
+	WRITE_ONCE(s->sample_owed, true);
+	return true;
 }
 
 /* NMI context. Everything but the usual sample. */
@@ -22,40 +41,42 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 {
 	u64 began = rdtsc();
 	u64 overshoot;
+	bool owed;
 
 	if (!s)
 		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
 
-	/*
-	 * A late PMI has masked LVTPC like any other. An overflow under the mask
-	 * raises no interrupt, so look again each time that it comes off.
-	 */
-	if (!any_overflowed(s)) {
-		pmusamp_pmu_ack(&s->pmu);
-		if (!any_overflowed(s))
-			return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
-	}
+	/* A late PMI has masked LVTPC like any other. */
+	if (!any_overflowed(s) && !ack_finds_overflow(s))
+		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
 	if (READ_ONCE(s->entered)) {
 		pmusamp_pmu_ack(&s->pmu);
 		WRITE_ONCE(s->strays, s->strays + 1);
 		WRITE_ONCE(s->owed_ip, regs->ip);
 		WRITE_ONCE(s->sample_owed, true);
+		/* With several triggers, there is no telling whose PMI this was. */
+		if (s->nr_triggers == 1) {
+			WRITE_ONCE(s->pmi_came, true);
+			pmusamp_late_cancel();
+		}
 		return NMI_HANDLED;
 	}
 
 	pmusamp_sampler_enter(s);
 	pmusamp_sampler_govern(s, false);
 	overshoot = pmusamp_sampler_poll(s, regs);
-	pmusamp_pmu_ack(&s->pmu);
-	if (any_overflowed(s))
-		WRITE_ONCE(s->sample_owed, true);
+	owed = pmusamp_pmi_finish(s);
 
-	/* A whole period between overflow and handler is no skid, but a slow way in. */
+	/* Whole periods between overflow and handler may be skid, or a slow way in. */
 	if (overshoot < s->events->period || !pmusamp_event_is_cycles(s->events) ||
 	    !(s->events->rings & PMUSAMP_RING_KERNEL))
 		overshoot = 0;
-	pmusamp_governor_observe(&s->governor, rdtsc() - began + overshoot);
+	pmusamp_governor_observe(&s->governor, rdtsc() - began, overshoot);
+	pmusamp_echo_send(s, regs);
 	pmusamp_sampler_leave(s);
+	/* One more overflow may be another trigger's, by chance. Two more are a storm. */
+	if (owed && any_overflowed(s))
+		pmusamp_governor_note_overrun(&s->governor);
 	return NMI_HANDLED;
 }
 

@@ -3,10 +3,15 @@
 #ifndef PMUSAMP_PMI_H
 #define PMUSAMP_PMI_H
 
+#include <linux/types.h>
+
 struct pmusamp_pmu;
+struct pmusamp_sampler;
 
 /* The handler is there only during a capture, so that other NMIs do not pay for it. */
 int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu);
 void pmusamp_pmi_detach(void);
+
+bool pmusamp_pmi_finish(struct pmusamp_sampler *s);
 
 #endif

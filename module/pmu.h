@@ -12,7 +12,14 @@
 #define PMUSAMP_MAX_GENERAL 8
 
 struct pmusamp_pmu {
-	u64 ack_bits;		/* the triggers' status bits */
+	/* The triggers' status bits, and their halves as WRMSR takes them. */
+	union {
+		u64 ack_bits;
+		struct {
+			u32 ack_low;
+			u32 ack_high;
+		};
+	};
 	u32 ack_msr;		/* 0 on AMD before PerfMonV2, as is @global_msr */
 	bool unmask_early;	/* when the PMI's handler must write LVTPC, if at all */
 	bool unmask_late;
@@ -68,7 +75,7 @@ static __always_inline void pmusamp_pmu_unmask(void)
 static __always_inline void pmusamp_pmu_ack(const struct pmusamp_pmu *pmu)
 {
 	if (pmu->ack_msr)
-		pmusamp_wrmsr(pmu->ack_msr, pmu->ack_bits, upper_32_bits(pmu->ack_bits));
+		pmusamp_wrmsr(pmu->ack_msr, pmu->ack_low, pmu->ack_high);
 	if (pmu->unmask_late)
 		pmusamp_pmu_unmask();
 }

@@ -12,10 +12,6 @@
 /* A trigger that is this near when it is read may overflow before it is written. */
 #define RELOAD_COUNTS 256
 
-/* No event counts more than this many times in a TSC tick. */
-#define MAX_RATE_BITS	10
-#define QUICK_TICKS	BIT(32 - MAX_RATE_BITS)
-
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
 void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event)
@@ -37,7 +33,7 @@ static s64 nmi_margin(const struct pmusamp_event *event)
 /* Works out the quick path's constants for the governor's stride. */
 static void tune(struct pmusamp_sampler *s)
 {
-	s64 least = max_t(s64, nmi_margin(s->events), s->pmu.least_period);
+	s64 margin = max_t(s64, nmi_margin(s->events), s->pmu.least_period);
 	u8 info = s->interval_ns ? PMUSAMP_REASON_TIMER : PMUSAMP_REASON_PERIOD;
 	u32 stride = s->governor.stride;
 	unsigned int work;
@@ -45,10 +41,10 @@ static void tune(struct pmusamp_sampler *s)
 	if (stride > 1)
 		info |= PMUSAMP_INFO_THROTTLED;
 	s->can_be_quick = s->interval_ns || s->nr_triggers == 1;
-	s->quick_ticks = QUICK_TICKS;
 
 	for (work = PMUSAMP_WORK_USER; work <= PMUSAMP_WORK_KERNEL; work++) {
 		struct pmusamp_quick *quick = &s->quick[work];
+		s64 least;
 
 		quick->header = (struct pmusamp_header){
 			.type = PMUSAMP_RECORD_SAMPLE,
@@ -60,14 +56,13 @@ static void tune(struct pmusamp_sampler *s)
 			continue;
 		}
 		quick->step = s->events->period * stride + s->events->cost[work];
+		/* However short the period is, the rest of the handler has to fit. */
+		least = max_t(s64, margin, s->events->cost[work] / 4);
 		quick->latest = quick->step - least;
 		if (quick->step < least || quick->step > MAX_ARMED)
 			s->can_be_quick = false;
 	}
-	/* A tick that is half a step late has to find its place on the grid again. */
-	if (s->interval_ns && s->quick->step < NSEC_PER_SEC)
-		s->quick_ticks = min_t(u64, QUICK_TICKS,
-				       div_u64(s->quick->step * tsc_khz, NSEC_PER_MSEC * 2 / 3));
+	s->timer_step = pmusamp_governor_ticks(s->interval_ns * stride);
 }
 
 /* Readies a sampler whose counters have just been programmed. It is left entered. */
@@ -85,6 +80,8 @@ void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
 		if (!s->places[i].interval)
 			pmusamp_place_init(&s->places[i], &s->events[i]);
 	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
+	s->echo.wanted = true;
+	s->echo.sent_at = 0;
 	s->entered = true;
 	s->stream.limit = 0;
 	tune(s);
@@ -134,7 +131,11 @@ void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 	if (!now && pmusamp_governor_credit(&s->governor))
 		return;
 	ticks = rdtsc();
-	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0);
+	pmusamp_governor_review(&s->governor, ticks,
+				(s64)(ticks - s->starved_at) > 0 || pmusamp_echo_is_stuck(s));
+	/* To see at once whether the CPU can bear the higher rate. */
+	if (s->governor.stride < stride)
+		s->echo.wanted = true;
 	if (s->governor.stride != stride)
 		tune(s);
 }
@@ -161,12 +162,12 @@ static noinline void disbelieve(struct pmusamp_sampler *s, u64 *deltas, u64 most
 	}
 }
 
-/* Adds what the counters have gained to the open row. Returns how many stray NMIs are in that. */
-static unsigned int read_counters(struct pmusamp_sampler *s)
+/* Adds what the counters have gained to the open row. */
+static void add_gains(struct pmusamp_sampler *s)
 {
 	u64 deltas[PMUSAMP_MAX_COUNTERS];
-	unsigned int strays, i;
 	u64 most, bits = 0;
+	unsigned int i;
 
 	/* The grids are about to be looked at, which is all that the note asks. */
 	WRITE_ONCE(s->sample_owed, false);
@@ -178,9 +179,8 @@ static unsigned int read_counters(struct pmusamp_sampler *s)
 		counter->last += deltas[i];
 		bits |= deltas[i];
 	}
-	strays = READ_ONCE(s->strays) - s->strays_charged;
 	if (unlikely(bits > U32_MAX)) {
-		most = (rdtsc() - s->stream.ticks + QUICK_TICKS) << MAX_RATE_BITS;
+		most = (rdtsc() - s->stream.ticks + PMUSAMP_QUICK_TICKS) << PMUSAMP_MAX_RATE_BITS;
 		disbelieve(s, deltas, most);
 	}
 	for (i = 0; i < s->nr_counters; i++)
@@ -188,7 +188,22 @@ static unsigned int read_counters(struct pmusamp_sampler *s)
 	for (i = 0; i < s->nr_triggers; i++)
 		s->places[i].left -= deltas[i];
 	s->row_begun = true;
-	return strays;
+}
+
+/*
+ * Returns how many stray NMIs are in the row's new counts. One that lands between
+ * two reads is in only some of them, yet is taken off all, so they are read again.
+ */
+static unsigned int read_counters(struct pmusamp_sampler *s)
+{
+	unsigned int strays = READ_ONCE(s->strays);
+
+	add_gains(s);
+	if (unlikely(strays != READ_ONCE(s->strays))) {
+		strays = READ_ONCE(s->strays);
+		add_gains(s);
+	}
+	return strays - s->strays_charged;
 }
 
 /* Moves on from a grid point that has been reached, past any that are too near. */
@@ -242,12 +257,22 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 }
 
 /* The last read before a reload. Unless it has been @served, an overflow has a PMI to come. */
-static u64 last_gain(const struct pmusamp_counter *counter, bool served)
+static u64 last_gain(const struct pmusamp_sampler *s, unsigned int trigger, bool served)
 {
+	const struct pmusamp_counter *counter = &s->counters[trigger];
+	unsigned int strays = READ_ONCE(s->strays);
 	u64 value = pmusamp_rdpmc(counter->rdpmc);
 
-	if (unlikely(((value + RELOAD_COUNTS) & counter->mask) <= counter->mask >> 1) && !served)
-		pmusamp_late_expect();
+	/* The reload would wipe out an NMI that came after the read, and it will be charged. */
+	if (unlikely(strays != READ_ONCE(s->strays)))
+		value = pmusamp_rdpmc(counter->rdpmc);
+	if (unlikely(pmusamp_counter_overflowed(counter, value + RELOAD_COUNTS)) &&
+	    !served && !READ_ONCE(s->pmi_came)) {
+		if (pmusamp_counter_overflowed(counter, value))
+			pmusamp_late_expect();
+		else if (s->events[trigger].rings & PMUSAMP_RING_KERNEL)
+			pmusamp_late_suspect();
+	}
 	return (value - counter->last) & counter->mask;
 }
 
@@ -258,12 +283,13 @@ static void rebase(struct pmusamp_counter *counter, u64 value)
 	counter->last = value;
 }
 
-static void load(struct pmusamp_counter *counter, s64 left, s64 least)
+static void load(struct pmusamp_sampler *s, unsigned int trigger, s64 left, s64 least)
 {
 	u64 value = -clamp_t(s64, left, least, MAX_ARMED);
 
-	pmusamp_counter_reload(counter, value);
-	rebase(counter, value);
+	pmusamp_counter_reload(&s->counters[trigger], value);
+	WRITE_ONCE(s->pmi_came, false);
+	rebase(&s->counters[trigger], value);
 }
 
 /* What the triggers have gained since they were settled may be a whole NMI, so it is kept. */
@@ -274,10 +300,12 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 	for (i = 0; i < s->nr_triggers; i++) {
 		s64 margin = from_pmi ? nmi_margin(&s->events[i]) : 0;
 		s64 least = max_t(s64, s->pmu.least_period, margin);
-		u64 gain = last_gain(&s->counters[i], from_pmi && (s->row.triggers & BIT(i)));
+		/* If two triggers have fired, a second PMI may wait behind this one. */
+		bool served = from_pmi && (s->nr_triggers == 1 || s->row.triggers == BIT(i));
+		u64 gain = last_gain(s, i, served);
 
 		s->places[i].left -= gain;
-		load(&s->counters[i], s->places[i].left, least);
+		load(s, i, s->places[i].left, least);
 		s->counters[i].base -= gain;
 		s->row.counts[i] += gain;
 	}
@@ -292,8 +320,8 @@ void pmusamp_sampler_park(struct pmusamp_sampler *s)
 	unsigned int i;
 
 	for (i = 0; i < s->nr_triggers; i++) {
-		last_gain(&s->counters[i], false);
-		load(&s->counters[i], MAX_ARMED, 0);
+		last_gain(s, i, false);
+		load(s, i, MAX_ARMED, 0);
 	}
 }
 
@@ -318,13 +346,18 @@ static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
 	s->row_begun = false;
 }
 
+static enum pmusamp_work work_of(const struct pt_regs *regs)
+{
+	return regs && user_mode((struct pt_regs *)regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+}
+
 /* Without @regs, the sample is one that an NMI could not take, or that never came. */
 static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
 		       const struct pt_regs *regs)
 {
 	u8 info = reason;
 
-	if (regs && user_mode((struct pt_regs *)regs))
+	if (work_of(regs) == PMUSAMP_WORK_USER)
 		info |= PMUSAMP_INFO_USER;
 	if (current->flags & PF_VCPU)
 		info |= PMUSAMP_INFO_GUEST;
@@ -332,11 +365,6 @@ static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
 	WRITE_ONCE(s->owed_ip, 0);
 	s->totals.samples++;
 	s->totals.throttled += !!(s->row.info & PMUSAMP_INFO_THROTTLED);
-}
-
-static enum pmusamp_work work_of(const struct pt_regs *regs)
-{
-	return regs && user_mode((struct pt_regs *)regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
 }
 
 /*
@@ -369,7 +397,7 @@ static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
 	unsigned int i;
 
-	/* The PMI is still on its way. It will find nothing, and be claimed as late. */
+	/* The PMI found the sampler entered, or is on its way and will be claimed as late. */
 	if (unlikely(s->row.triggers)) {
 		u64 switches = s->row.work[PMUSAMP_WORK_SWITCH];
 
@@ -387,12 +415,17 @@ static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 
 /*
  * Ends the running thread's row, from a probe. A whole CPU is counted on. A
- * followed thread is not, and the caller goes on to resume or to park.
+ * followed thread's triggers are parked, so that they do not overflow among
+ * the reads with which the caller may resume.
  */
 void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
+	/* Any storm is over, and the sleep that may follow is not its cost. */
+	pmusamp_governor_note_calm(&s->governor);
 	settle(s, PMUSAMP_WORK_SWITCH);
-	if (!s->follows_threads)
+	if (s->follows_threads)
+		pmusamp_sampler_park(s);
+	else
 		rearm(s, false);
 	close_turn(s, reason);
 }
@@ -430,8 +463,8 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	WRITE_ONCE(s->sample_owed, false);
 	WRITE_ONCE(s->owed_ip, 0);
 	for (i = 0; i < s->nr_triggers; i++) {
-		last_gain(&s->counters[i], false);
-		load(&s->counters[i], s->places[i].left, s->pmu.least_period);
+		last_gain(s, i, false);
+		load(s, i, s->places[i].left, s->pmu.least_period);
 	}
 }
 
@@ -441,14 +474,16 @@ static u64 quick_limit(struct pmusamp_sampler *s)
 	    s->places->stride != s->governor.stride ||
 	    (s->nr_triggers && s->places->left != -s->counters->last))
 		return 0;
+	/* No early return for an echo: a switch has to cost what it did in calibration. */
 	return pmusamp_stream_make_way(&s->stream, s->places->interval, s->governor.stride,
-				       pmusamp_governor_credit(&s->governor));
+				       s->echo.wanted ? 0 : pmusamp_governor_credit(&s->governor));
 }
 
 void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 {
 	for (;;) {
 		u64 limit = quick_limit(s);
+		u64 began;
 
 		pmusamp_stream_wake(&s->stream);
 		barrier();
@@ -457,8 +492,11 @@ void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 		/* Looked at last: from here on, an NMI takes its own sample. */
 		if (likely(!READ_ONCE(s->sample_owed)))
 			return;
+		began = rdtsc();
 		pmusamp_sampler_enter(s);
 		pmusamp_sampler_govern(s, false);
 		pmusamp_sampler_poll(s, NULL);
+		/* A short period can go round here for as long as the governor lets it. */
+		pmusamp_governor_observe(&s->governor, rdtsc() - began, 0);
 	}
 }

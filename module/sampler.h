@@ -3,11 +3,11 @@
  * One CPU's part of a capture: it reads the counters, keeps the triggers on
  * their grids and ends rows. Only that CPU touches it, with interrupts off.
  *
- * The nesting rule. An NMI can land in the scheduler's probes, the timers and
- * the calls that start and stop. So those work between pmusamp_sampler_enter()
- * and pmusamp_sampler_leave(), and an NMI that finds the sampler entered only
- * acknowledges the interrupt and leaves a note. The trigger counts on past
- * zero meanwhile, so nothing is lost; the sample is taken on the way out.
+ * The nesting rule. An NMI can land in the scheduler's probes, the timers, the
+ * echo and the calls that start and stop. So those work between
+ * pmusamp_sampler_enter() and pmusamp_sampler_leave(), and an NMI that finds the
+ * sampler entered only acknowledges the interrupt and leaves a note. The trigger
+ * counts on past zero, so nothing is lost; the sample is taken on the way out.
  */
 #ifndef PMUSAMP_SAMPLER_H
 #define PMUSAMP_SAMPLER_H
@@ -15,9 +15,14 @@
 #include <linux/hrtimer.h>
 #include <linux/sched.h>
 
+#include "echo.h"
 #include "governor.h"
 #include "pmu.h"
 #include "stream.h"
+
+/* No event counts more than 2^this times in a TSC tick. A longer row takes the full path. */
+#define PMUSAMP_MAX_RATE_BITS	10
+#define PMUSAMP_QUICK_TICKS	BIT(32 - PMUSAMP_MAX_RATE_BITS)
 
 struct pmusamp_capture;
 
@@ -46,7 +51,8 @@ struct pmusamp_quick {
 
 struct pmusamp_sampler {
 	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
-	u64 quick_ticks;		/* a longer row takes the full path */
+	u64 timer_step;			/* in TSC ticks */
+	u64 timer_late_at;		/* a later tick has to find its place on the grid again */
 	u64 kernel_ip_mask;		/* 0 under lockdown */
 	unsigned int nr_counters;
 	unsigned int nr_triggers;
@@ -58,6 +64,7 @@ struct pmusamp_sampler {
 	/* The nesting rule's state. */
 	bool entered;
 	bool sample_owed;
+	bool pmi_came;			/* for the overflow that has yet to be reloaded */
 	u64 owed_ip;
 	unsigned int strays;		/* NMIs that took no sample; only NMIs write it */
 	unsigned int strays_charged;
@@ -71,6 +78,7 @@ struct pmusamp_sampler {
 	struct pmusamp_span row;
 	struct pmusamp_totals totals;
 	struct pmusamp_governor governor;
+	struct pmusamp_echo echo;
 	u64 read_at;			/* when the full path last read the counters */
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
@@ -93,7 +101,7 @@ DECLARE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips);
 void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event);
 
-/* Any context, NMI included, once entered. */
+/* Any context, NMI included. The first comes before any of the others. */
 void pmusamp_sampler_enter(struct pmusamp_sampler *s);
 void pmusamp_sampler_leave(struct pmusamp_sampler *s);
 void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now);
@@ -105,9 +113,10 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 void pmusamp_sampler_park(struct pmusamp_sampler *s);
 
 /* NMI context. Triggers are loaded negative, so this needs no status register. */
-static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_counter *counter)
+static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_counter *counter,
+						       u64 value)
 {
-	return (pmusamp_rdpmc(counter->rdpmc) & counter->mask) <= counter->mask >> 1;
+	return (value & counter->mask) <= counter->mask >> 1;
 }
 
 /* NMI context. @value is from -2^31 to -1, so all of the counter's upper bits are set. */
@@ -125,7 +134,7 @@ static __always_inline void pmusamp_counter_reload(const struct pmusamp_counter 
 static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *s,
 						  enum pmusamp_work ring, u64 ticks)
 {
-	return s->stream.head < s->stream.limit && ticks < s->quick_ticks &&
+	return ticks < PMUSAMP_QUICK_TICKS && s->stream.head < s->stream.limit &&
 	       (ring == PMUSAMP_WORK_USER || !(current->flags & PF_VCPU));
 }
 

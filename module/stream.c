@@ -150,7 +150,7 @@ static void lose(struct pmusamp_stream *stream, const struct pmusamp_span *span)
 }
 
 /* Writes what was held back. Returns false if there is no room for that and a row. */
-bool pmusamp_stream_catch_up(struct pmusamp_stream *stream)
+static bool catch_up(struct pmusamp_stream *stream)
 {
 	if (unlikely(!has_room(stream)))
 		return false;
@@ -170,7 +170,7 @@ bool pmusamp_stream_catch_up(struct pmusamp_stream *stream)
 
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row)
 {
-	if (likely(pmusamp_stream_catch_up(stream))) {
+	if (likely(catch_up(stream))) {
 		bool narrow = fits_narrow(stream, row);
 
 		if (stream->context_due || (narrow && stream->context.interval != row->interval))
@@ -204,7 +204,7 @@ u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 str
 	const struct pmusamp_buffer *buffer = stream->buffer;
 	u64 lap, limit;
 
-	if (!pmusamp_stream_catch_up(stream))
+	if (!catch_up(stream))
 		return 0;
 	if (stream->context_due || stream->context.interval != interval ||
 	    stream->context.stride != stride) {
@@ -260,7 +260,7 @@ void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout)
 /* Tells the reader that no row to come ends before @ns, unless one is held back. */
 void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns)
 {
-	if (pmusamp_stream_catch_up(stream) || !stream->lost.dropped)
+	if (catch_up(stream) || !stream->lost.dropped)
 		/* Pairs with the reader's acquire, which comes before it loads the head. */
 		smp_store_release(&stream->shared->watermark, ns);
 }

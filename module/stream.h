@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes one CPU's records into its ring, and keeps what finds no room. All of
- * this can run in NMI context; sampler.h says who may call it when.
+ * Writes one CPU's records into its ring, and keeps what finds no room. Setting
+ * the clock aside, this can run in NMI context; sampler.h says who may call it when.
  */
 #ifndef PMUSAMP_STREAM_H
 #define PMUSAMP_STREAM_H
@@ -57,7 +57,6 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
-bool pmusamp_stream_catch_up(struct pmusamp_stream *stream);
 u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples);
 void pmusamp_stream_wake(struct pmusamp_stream *stream);
 void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);

@@ -84,8 +84,6 @@ static void switch_threads(void *data, bool preempt, struct task_struct *prev,
 		thread = counted_thread(capture, next);
 		if (thread)
 			resume_thread(s, thread, next->comm);
-		else
-			pmusamp_sampler_park(s);
 		pmusamp_sampler_leave(s);
 	} else if (s) {
 		thread = counted_thread(capture, next);

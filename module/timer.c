@@ -5,18 +5,26 @@
 
 #include "timer.h"
 
-/* Picks the next grid point that is still to come, and returns its time. */
-static ktime_t next_tick(struct pmusamp_sampler *s, u64 now, u64 earliest)
+/* Picks the next grid point that is over @margin_ns away, and returns its time. */
+static ktime_t next_tick(struct pmusamp_sampler *s, u64 earliest, u64 margin_ns)
 {
 	struct pmusamp_place *place = s->places;
+	/* Read first, so that a delay between the two makes ticks look late, not early. */
+	u64 ticks = rdtsc();
+	u64 now = ktime_get_ns();
+	u64 due;
 
-	place->interval = max(earliest, div64_u64(now - s->epoch, s->interval_ns) + 1);
+	place->interval = max(earliest, div64_u64(now + margin_ns - s->epoch, s->interval_ns) + 1);
 	place->stride = s->governor.stride;
-	return ns_to_ktime(s->epoch + place->interval * s->interval_ns);
+	due = s->epoch + place->interval * s->interval_ns;
+	/* Any later, and one step on may be in the past. The rest is for the clocks' drift. */
+	s->timer_late_at = ticks + pmusamp_governor_ticks(due - now) + s->timer_step * 3 / 4;
+	return ns_to_ktime(due);
 }
 
 static noinline enum hrtimer_restart tick_fully(struct pmusamp_sampler *s, struct pt_regs *regs)
 {
+	u64 began = rdtsc();
 	u64 late;
 
 	/* While no followed thread runs here, the CPU is left in peace. */
@@ -25,16 +33,18 @@ static noinline enum hrtimer_restart tick_fully(struct pmusamp_sampler *s, struc
 		return HRTIMER_NORESTART;
 	}
 	pmusamp_sampler_enter(s);
+	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&s->timer));
 	pmusamp_sampler_tick(s, regs);
 
 	/* Being late is the cost of the way in, unless the CPU had to wake up first. */
-	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&s->timer));
-	late = is_idle_task(current) ? 0 : min_t(u64, late, NSEC_PER_SEC);
-	pmusamp_governor_observe(&s->governor, div_u64(late * tsc_khz, NSEC_PER_MSEC));
+	pmusamp_governor_observe(&s->governor, rdtsc() - began,
+				 is_idle_task(current) ? 0 : pmusamp_governor_ticks(late));
 	pmusamp_sampler_govern(s, false);
 
-	hrtimer_set_expires(&s->timer,
-			    next_tick(s, ktime_get_ns(), s->places->interval + s->governor.stride));
+	/* A point that passes on the way out would end a row with nothing in it. */
+	hrtimer_set_expires(&s->timer, next_tick(s, s->places->interval + s->governor.stride,
+						 s->layout->cost_ns / 2));
+	pmusamp_echo_send(s, regs);
 	pmusamp_sampler_leave(s);
 	return HRTIMER_RESTART;
 }
@@ -43,10 +53,12 @@ static noinline enum hrtimer_restart tick_fully(struct pmusamp_sampler *s, struc
 static __always_inline enum hrtimer_restart
 tick_quickly(struct pmusamp_sampler *s, enum pmusamp_work ring, struct pt_regs *regs)
 {
-	u64 ticks = rdtsc() - s->stream.ticks;
+	u64 now = rdtsc();
+	u64 ticks = now - s->stream.ticks;
 
-	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks)))
+	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks) || now > s->timer_late_at))
 		return tick_fully(s, regs);
+	s->timer_late_at += s->timer_step;
 	pmusamp_quick_finish(s, ring, ticks, pmusamp_quick_begin(s, ring, ticks, regs->ip), 0);
 	hrtimer_set_expires(&s->timer, hrtimer_get_expires(&s->timer) + s->quick[ring].step);
 	return HRTIMER_RESTART;
@@ -75,8 +87,7 @@ void pmusamp_timer_start(struct pmusamp_sampler *s)
 	if (!s->interval_ns || s->timer_running)
 		return;
 	s->timer_running = true;
-	hrtimer_start(&s->timer, next_tick(s, ktime_get_ns(), s->places->interval),
-		      PMUSAMP_TIMER_MODE);
+	hrtimer_start(&s->timer, next_tick(s, s->places->interval, 0), PMUSAMP_TIMER_MODE);
 }
 
 /* On the timer's own CPU with interrupts off, so the callback is not running. */

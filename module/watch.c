@@ -3,6 +3,7 @@
 
 #include "capture.h"
 #include "cpu.h"
+#include "pmi.h"
 #include "tasks.h"
 #include "timer.h"
 #include "watch.h"
@@ -42,6 +43,7 @@ static enum hrtimer_restart look_round(struct hrtimer *timer)
 	pmusamp_sampler_enter(s);
 	hrtimer_set_expires(timer, next_round(s));
 	pmusamp_governor_forget(&s->governor);
+	s->echo.wanted = true;
 	/* A window that has only just begun says too little. */
 	pmusamp_sampler_govern(s, rdtsc() - s->governor.since > (u64)tsc_khz * OVERDUE_MS);
 
@@ -50,7 +52,7 @@ static enum hrtimer_restart look_round(struct hrtimer *timer)
 		pmusamp_pmu_unmask();
 	pmusamp_sampler_poll(s, NULL);
 	if (s->nr_triggers)
-		pmusamp_pmu_ack(&s->pmu);
+		pmusamp_pmi_finish(s);
 
 	pmusamp_stream_set_clock(&s->stream, s->layout->id);
 	pmusamp_stream_promise(&s->stream, s->stream.clock.ns);

@@ -186,7 +186,7 @@ enum pmusamp_cause_code {
 	PMUSAMP_CAUSE_NO_COUNTER,	/* those events do not fit */
 	PMUSAMP_CAUSE_NO_TARGET,	/* there is no task @value */
 	PMUSAMP_CAUSE_THREADS,		/* more than @value threads to follow */
-	PMUSAMP_CAUSE_CLOBBERED,	/* @cpu's @msr was changed to @value */
+	PMUSAMP_CAUSE_CLOBBERED,	/* @cpu's @msr was changed, to @value if it is no counter */
 	PMUSAMP_CAUSE_CORE_TYPE,	/* no layout is for @cpu */
 	PMUSAMP_CAUSE_REBOOT,
 };
