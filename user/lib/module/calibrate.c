@@ -18,7 +18,7 @@
 #define ITERATIONS	5000
 #define PACER_PERIOD	50021
 #define TIMER_NS	49999
-/* Where an interrupt takes longer than those, all three are scaled up. */
+/* Where interrupts or switches leave too few rounds without a sample, all three are scaled up. */
 #define SCALE_STEP	8
 #define MAX_SCALE	64
 
@@ -46,7 +46,11 @@ static u64 whole(double value)
 
 static struct estimate less(const struct estimate *a, const struct estimate *b, double divisor)
 {
-	struct estimate result = { .rounds = MIN(a->rounds, b->rounds) };
+	struct estimate result = {
+		.rounds = MIN(a->rounds, b->rounds),
+		.sparse = a->sparse || b->sparse,
+		.out_of_time = a->out_of_time || b->out_of_time,
+	};
 
 	for (unsigned int i = 0; i < TRIAL_FIGURES; i++) {
 		result.value[i] = (a->value[i] - b->value[i]) / divisor;
@@ -183,40 +187,83 @@ static bool has_samples(const struct costs *costs)
 	       TRIAL_FEWEST_ROUNDS;
 }
 
+static bool has_switches(const struct costs *costs)
+{
+	return costs->of[PMUSAMP_WORK_SWITCH].rounds >= TRIAL_FEWEST_ROUNDS;
+}
+
+static bool takes_samples(const struct module_setup *setup)
+{
+	return first(setup->counters)->period || setup->interval_ns;
+}
+
+/* All but the first trigger's own cost. It stops at the first kind of work that has too few rounds. */
+static bool measure_paced(struct trial *trial, const struct module_setup *setup, u32 scale,
+			  struct costs *costs, GError **error)
+{
+	struct estimate probed, bare;
+
+	*costs = (struct costs){};
+	if (!start_paced(trial, setup, scale, 0, error))
+		return false;
+	if (takes_samples(setup)) {
+		if (!measure_samples(trial, scale, costs, error))
+			return false;
+		if (!has_samples(costs))
+			return true;
+	}
+	if (!measure_switch(trial, &probed, error) ||
+	    !start_paced(trial, setup, scale, PMUSAMP_F_NO_SWITCHES, error) ||
+	    !measure_switch(trial, &bare, error))
+		return false;
+	costs->of[PMUSAMP_WORK_SWITCH] = less(&probed, &bare, 1);
+	return true;
+}
+
 static bool measure_core(const struct job *job, GError **error)
 {
 	OWNED(trial) *trial = trial_new(job->control, job->rings, job->cpu, error);
 	const struct module_setup *setup = job->setup;
 	bool triggered = first(setup->counters)->period;
-	struct costs costs = {}, twins = {};
-	struct estimate probed, bare;
-	u32 scale = 1;
+	u32 last_scale = takes_samples(setup) ? MAX_SCALE : 1;
+	bool steady = !takes_samples(setup), stored = false;
+	struct costs costs, twins = {};
+	const struct estimate *switches = &costs.of[PMUSAMP_WORK_SWITCH];
+	const struct estimate *twin_switches = &twins.of[PMUSAMP_WORK_SWITCH];
 
-	for (; trial; scale *= SCALE_STEP) {
-		if (scale > MAX_SCALE)
-			return fail(error, ERROR_FAILED,
-				    "no samples came at a steady rate; 'pmusamp doctor' may tell why");
-		if (!start_paced(trial, setup, scale, 0, error))
+	if (!trial)
+		return false;
+	for (u32 scale = 1; scale <= last_scale; scale *= SCALE_STEP) {
+		bool complete;
+
+		if (!measure_paced(trial, setup, scale, &costs, error))
 			return false;
-		if (!triggered && !setup->interval_ns)
-			break;
-		if (!measure_samples(trial, scale, &costs, error))
-			return false;
-		if (has_samples(&costs))
+		steady |= has_samples(&costs);
+		complete = has_switches(&costs);
+		if (complete && triggered) {
+			if (!measure_trigger(trial, setup, scale, &twins, error))
+				return false;
+			complete = has_samples(&twins) && has_switches(&twins);
+		}
+		/* A sparse result is kept too, in case no longer period gives any. */
+		if (complete) {
+			store(job, &costs);
+			if (triggered)
+				replace_pacer(job, &twins);
+			stored = true;
+			if (!switches->sparse && !twin_switches->sparse)
+				break;
+		}
+		/* No period helps switches that wait for other work. */
+		if (switches->out_of_time || twin_switches->out_of_time)
 			break;
 	}
-	if (!trial || !measure_switch(trial, &probed, error) ||
-	    !start_paced(trial, setup, scale, PMUSAMP_F_NO_SWITCHES, error) ||
-	    !measure_switch(trial, &bare, error) ||
-	    (triggered && !measure_trigger(trial, setup, scale, &twins, error)))
-		return false;
-	costs.of[PMUSAMP_WORK_SWITCH] = less(&probed, &bare, 1);
-	if (!costs.of[PMUSAMP_WORK_SWITCH].rounds || (triggered && !has_samples(&twins)))
+	if (!steady)
+		return fail(error, ERROR_FAILED,
+			    "no samples came at a steady rate; 'pmusamp doctor' may tell why");
+	if (!stored)
 		return fail(error, ERROR_FAILED, "CPU %u is too busy; run as root, or when it is quieter",
 			    job->cpu);
-	store(job, &costs);
-	if (triggered)
-		replace_pacer(job, &twins);
 	return true;
 }
 

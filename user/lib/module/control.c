@@ -97,6 +97,7 @@ bool control_status(struct control *control, struct module_status *status, GErro
 	if (!call(control, new_message(control, PMUSAMP_CMD_STATUS), &reply, error))
 		return false;
 	*status = (struct module_status){ .held = reply.attrs[PMUSAMP_A_HOLDER] };
+	status->abi_version = genlmsg_hdr(nlmsg_hdr(reply.message))->version;
 	get(&reply, PMUSAMP_A_RELEASE, status->release, sizeof(status->release) - 1);
 	GET(&reply, PERIOD, status->period_cycles);
 	GET(&reply, INTERVAL_NS, status->interval_ns);
@@ -265,19 +266,14 @@ static bool find_family(struct control *control, GError **error)
 /* The ABI only grows, so a newer module will always do. */
 static bool check_version(struct control *control, GError **error)
 {
-	struct reply reply;
-	char release[32] = "";
-	unsigned int version;
+	struct module_status status;
 
-	if (!call(control, new_message(control, PMUSAMP_CMD_STATUS), &reply, error))
+	if (!control_status(control, &status, error))
 		return false;
-	version = genlmsg_hdr(nlmsg_hdr(reply.message))->version;
-	get(&reply, PMUSAMP_A_RELEASE, release, sizeof(release) - 1);
-	nlmsg_free(reply.message);
-	if (version < PMUSAMP_ABI_VERSION)
+	if (status.abi_version < PMUSAMP_ABI_VERSION)
 		return fail(error, ERROR_UNAVAILABLE,
 			    "the loaded module (%s) is too old for this tool (" PMUSAMP_RELEASE "); remove it with rmmod and load the newer one",
-			    release);
+			    status.release);
 	return true;
 }
 

@@ -185,6 +185,7 @@ static bool read_batch(struct trial *trial, GArray *rounds, GError **error)
 	while (stream_advance(stream, error)) {
 		struct totals raw;
 		struct row row;
+		bool spill;
 
 		if (!stream->head)
 			return true;
@@ -192,10 +193,14 @@ static bool read_batch(struct trial *trial, GArray *rounds, GError **error)
 		add_row(&round, &row, &raw, trial->info->nr_counters);
 		if (row.reason != PMUSAMP_REASON_RENAME && row.reason != PMUSAMP_REASON_MARK)
 			continue;
+		/* A sample that is booked between two rounds may reach into either, through its mark. */
+		spill = !inside && round.work[PMUSAMP_WORK_KERNEL];
 		if (inside)
 			g_array_append_val(rounds, round);
+		else if (rounds->len)
+			g_array_index(rounds, struct round, rounds->len - 1).spoilt |= spill;
 		inside = !inside;
-		round = (struct round){};
+		round = (struct round){ .spoilt = spill };
 	}
 	return false;
 }
@@ -241,7 +246,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	/* The closing mark counts as one. */
 	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : 1;
 	u64 began = monotonic_ns(), elapsed = 0;
-	unsigned int crowded = 0;
+	unsigned int uncontended = 0, crowded = 0;
 
 	for (unsigned int done = 0; done < MOST_ROUNDS && elapsed < LONGEST_NS; done += BATCH) {
 		g_array_set_size(batch, 0);
@@ -252,7 +257,10 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 			u64 samples = round->work[PMUSAMP_WORK_USER] + round->work[PMUSAMP_WORK_KERNEL];
 
 			crowded += samples > 0;
-			if (round->spoilt || round->work[PMUSAMP_WORK_SWITCH] != switches)
+			if (round->work[PMUSAMP_WORK_SWITCH] != switches)
+				continue;
+			uncontended++;
+			if (round->spoilt)
 				continue;
 			if (!samples)
 				g_array_append_val(plain, *round);
@@ -268,6 +276,8 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 			break;
 	}
 	estimate(plain, trial->info->nr_counters, without);
+	without->sparse = plain->len < uncontended / 2;
+	without->out_of_time = elapsed >= LONGEST_NS;
 	if (with)
 		estimate(sampled, trial->info->nr_counters, with);
 	return true;

@@ -23,6 +23,8 @@ enum drill {
 /* The typical round, and how far rounds lie from it. */
 struct estimate {
 	unsigned int rounds;
+	bool sparse;		/* samples spoilt most rounds, so the rest may not be typical */
+	bool out_of_time;
 	double value[TRIAL_FIGURES];
 	double spread[TRIAL_FIGURES];
 };
