@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Prints each row of an uncompressed trace, in the file's order: its CPU, its
- * thread, its end in nanoseconds and the raw count of the first counter.
+ * Prints each row of a trace made without -z, in the file's order: its CPU,
+ * its thread, its end in nanoseconds and the raw count of the first counter.
  *
  *	cc -Iinclude/uapi -o read-trace read-trace.c && ./read-trace < pmusamp.data
  */
@@ -11,6 +11,7 @@
 
 #define MAX_CPUS	8192
 #define BLOCK_RECORDS	2
+#define BLOCK_PACKED	6
 
 static struct stream {
 	struct pmusamp_clock clock;
@@ -62,6 +63,10 @@ int main(void)
 		size_t size = fread(data, 1, block.size, stdin), at = 0;
 		const struct pmusamp_header *header = (void *)data;
 
+		if (block.type == BLOCK_PACKED) {
+			fputs("read-trace: this trace has packed blocks; record without -z\n", stderr);
+			return 1;
+		}
 		while (block.type == BLOCK_RECORDS && header->size >= 8 && at + header->size <= size) {
 			read_record(block.cpu, header);
 			at += header->size;

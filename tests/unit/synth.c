@@ -26,7 +26,7 @@ static bool synth_next(struct feed *feed, struct block *block, GError **error G_
 		synth->refill(synth);
 	}
 	if (synth->played == synth->blocks->len) {
-		feed->outcome = synth->cut ? NULL : &synth->outcome;
+		feed->outcome = &synth->outcome;
 		*block = (struct block){ .type = BLOCK_END };
 		return true;
 	}

@@ -19,7 +19,6 @@ struct synth {
 	struct feed feed;
 	struct capture_info *info;
 	struct outcome outcome;
-	bool cut;		/* the feed ends with no outcome */
 	/* If set, it is called for more whenever all has been played. */
 	void (*refill)(struct synth *synth);
 	void *data;		/* for it; freed with the rest */

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "expect.h"
 #include "planted.h"
 #include "plot/alignment.h"
-
-/* Last, as it makes fail() a macro. */
-#include <cmocka.h>
 
 #define MILLION 1000000
 

@@ -52,6 +52,15 @@ TEST(test_a_time_filter_bounds_the_empty_bins)
 		    .filter = { { 1000, .set = true }, { SYNTH_EPOCH + 3000, true, true } });
 }
 
+TEST(test_a_bin_that_a_time_filter_cuts_has_its_true_length)
+{
+	OWNED(synth) *s = two_threads();
+
+	assert_rows("2000,800,,,2,300\n3000,1000,,,3,0\n3300,300,,,4,4000\n", s, .fields = FIELDS,
+		    .bin.size = 1000, .filter = { { 1200, .set = true }, { 3300, .set = true } });
+	assert_rows("", s, .bin.size = 1000, .filter.from = { 4700, .set = true });
+}
+
 TEST(test_timer_rows_end_at_their_grid_point)
 {
 	OWNED(synth) *s = synth_new();
@@ -157,6 +166,7 @@ int main(void)
 		cmocka_unit_test(test_time_bins_include_their_end_and_may_be_empty),
 		cmocka_unit_test(test_groups_last_from_their_first_row_to_their_exit),
 		cmocka_unit_test(test_a_time_filter_bounds_the_empty_bins),
+		cmocka_unit_test(test_a_bin_that_a_time_filter_cuts_has_its_true_length),
 		cmocka_unit_test(test_timer_rows_end_at_their_grid_point),
 		cmocka_unit_test(test_event_bins),
 		cmocka_unit_test(test_a_bin_shows_loss),

@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "expect.h"
 #include "plot/buckets.h"
-
-/* Last, as it makes fail() a macro. */
-#include <cmocka.h>
 
 static void merge(void *into, const void *from)
 {

@@ -48,6 +48,7 @@ TEST(names_take_any_case_and_stray_spaces)
 	check("cycles", "cycles", PERF_TYPE_HARDWARE, 0, BOTH);
 	check(" CPU-Cycles : U ", "cpu_cycles_u", PERF_TYPE_HARDWARE, 0, USER);
 	check("branch-misses:uk", "branch_misses_uk", PERF_TYPE_HARDWARE, 5, BOTH);
+	check("branch-misses: u k", "branch_misses_uk", PERF_TYPE_HARDWARE, 5, BOTH);
 	check("l1-DCACHE-loads:k", "l1_dcache_loads_k", PERF_TYPE_HW_CACHE, 0, KERNEL);
 	check("dTLB-store-misses", "dtlb_store_misses", PERF_TYPE_HW_CACHE, 0x10103, BOTH);
 	check("l1d-read-miss", "l1d_read_miss", PERF_TYPE_HW_CACHE, 0x10000, BOTH);
@@ -170,6 +171,7 @@ TEST(mistakes_are_explained)
 	refuses("branch_misses", "did you mean 'branch-misses'");
 	refuses("zzzzzzzz", "'pmusamp list'");
 	refuses("cycles:x", "'x' is not a modifier");
+	refuses("page-faults:x", "'x' is not a modifier");
 	refuses("cycles:pp", "precise");
 	refuses("cycles:h", "hypervisor");
 	refuses("cycles,", "missing");

@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "expect.h"
+#include "profile/dump.h"
 #include "profile/sheet.h"
 #include "synth.h"
-
-#include <cmocka.h>
 
 #define SAMPLE (PMUSAMP_REASON_PERIOD | PMUSAMP_INFO_USER)
 
@@ -52,8 +47,8 @@ static char *render(struct synth *synth, const char *keys, enum form form)
 	assert_int_equal(step, ROWS_END);
 	profile_finish(profile);
 	lines = lines_new(profile, &query);
-	text = form == CSV ? sheet_csv(profile, &query, lines) :
-	       form == FOLDED ? sheet_folded(&query, lines) :
+	text = form == CSV ? dump_csv(profile, &query, lines) :
+	       form == FOLDED ? dump_folded(&query, lines) :
 	       sheet_table(profile, &query, lines, &(struct sheet_style){ .narrow = true });
 	g_ptr_array_add(text, NULL);
 	return g_strjoinv("\n", (char **)text->pdata);

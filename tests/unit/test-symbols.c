@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names addresses of this very program, mapped where each test says. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "expect.h"
 #include "proc.h"
 #include "symbols.h"
 #include "symbols/snapshot.h"
 #include "symbols/spaces.h"
 #include "symbols/symtab.h"
 #include "synth.h"
-
-#include <cmocka.h>
 
 #define ELSEWHERE UINT64_C(0x100000)	/* as by ASLR or KASLR */
 

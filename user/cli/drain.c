@@ -29,7 +29,7 @@ static const struct argp argp = {
 
 int cmd_drain(int argc, char **argv)
 {
-	struct export_spec spec = { .live = true, .filter.own_pid = getpid() };
+	struct export_spec spec = { .live = true, .summed = true, .filter.own_pid = getpid() };
 	OWNED(request) *request = request_new();
 	g_autoptr(GError) error = NULL;
 	OWNED(output) *output = NULL;

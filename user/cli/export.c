@@ -41,7 +41,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->output = arg;
 		break;
 	case 'F':
-		args->spec.fields = arg;
+		shape_add_fields(&args->spec, arg);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -78,6 +78,11 @@ static bool export(struct args *args, GError **error)
 	if (!feed || !output_spares(args->output, args->input, error) ||
 	    !format_of_path(args->output, &args->spec.format, error))
 		return false;
+	/* Most likely -i was meant, and the rows would replace a trace. */
+	if (!args->spec.format && args->output && g_str_has_suffix(args->output, ".data"))
+		return fail(error, ERROR_USAGE,
+			    "'%s' is a trace's name; read it with -i, or end the name in .csv or .jsonl",
+			    args->output);
 	output = output_open(args->output, error);
 	if (!output)
 		return false;

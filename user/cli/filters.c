@@ -25,7 +25,8 @@ static void add_comms(GPtrArray *comms, const char *list)
 	/* A name may itself hold commas and spaces. */
 	g_ptr_array_add(comms, g_strdup(list));
 	for (char **name = names; *name; name++)
-		g_ptr_array_add(comms, g_strdup(g_strstrip(*name)));
+		if (*g_strstrip(*name))
+			g_ptr_array_add(comms, g_strdup(*name));
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)

@@ -125,12 +125,10 @@ int cmd_list(int argc, char **argv)
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct listing listing = { .patterns = patterns, .seen = seen };
 	g_autoptr(GError) error = NULL;
-	unsigned int nr_types;
 	bool explain;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &listing);
-	core_types(&nr_types);
-	for (listing.family = nr_types ? 0 : FAMILY_SOFTWARE; listing.family < NR_FAMILIES;
+	for (listing.family = pmu_present() ? 0 : FAMILY_SOFTWARE; listing.family < NR_FAMILIES;
 	     listing.family++)
 		events_each(listing.family, show, &listing);
 	if (fflush(stdout) || ferror(stdout)) {
@@ -141,7 +139,7 @@ int cmd_list(int argc, char **argv)
 	if (!listing.total)
 		notice("no event matches '%s'; 'pmusamp list' shows them all", (char *)patterns->pdata[0]);
 	explain = !listing.names_only && (!patterns->len || !listing.total);
-	if (explain && !nr_types)
+	if (explain && !pmu_present())
 		notice("there are no hardware events: this machine has no PMU, as is usual in a virtual machine");
 	if (explain && !tracepoints_visible())
 		notice("to see tracepoints too, run as root, with tracefs mounted on /sys/kernel/tracing");

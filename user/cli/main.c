@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "version.h"
@@ -57,6 +59,17 @@ static void ignore(int number G_GNUC_UNUSED)
 {
 }
 
+/*
+ * A file that took the number of a closed standard stream would get what is meant
+ * for that. These stand-ins fail reads and writes, and are closed again by an exec.
+ */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 static int run(const char *name, int argc, char **argv)
 {
 	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++) {
@@ -75,6 +88,7 @@ int main(int argc, char **argv)
 {
 	const char *name = argv[1];
 
+	reserve_standard_streams();
 	cli_invocation = g_strdupv(argv);
 	argp_err_exit_status = EXIT_USAGE;
 	argp_program_version = "pmusamp " PMUSAMP_RELEASE;

@@ -70,6 +70,7 @@ struct options {
 	void *input;			/* the command's */
 	GArray *events;			/* of -e, until the default's fate is known */
 	bool replace;			/* some -e had no plus */
+	bool keep_watchdog;
 	struct trigger_options triggers;
 };
 
@@ -193,7 +194,7 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 		parse_source(arg, &request->source, error);
 		break;
 	case KEY_KEEP_WATCHDOG:
-		request->keep_watchdog = true;
+		options->keep_watchdog = true;
 		break;
 	case KEY_FORCE:
 		request->force = true;
@@ -222,10 +223,10 @@ static bool finish(struct options *options, GError **error)
 		return fail(error, ERROR_USAGE, "-a measures everything, and -p or -t only some; give one");
 	request->whole_cpus |= !ids && (request->cpus->len || !request->command);
 
-	if (request->keep_watchdog && request->source == SOURCE_MODULE)
+	if (options->keep_watchdog && request->source == SOURCE_MODULE)
 		return fail(error, ERROR_USAGE,
 			    "the module needs the watchdog's counter; drop --keep-watchdog or --source module");
-	if (request->keep_watchdog)
+	if (options->keep_watchdog)
 		request->source = SOURCE_PERF;
 
 	if (options->replace)

@@ -30,7 +30,10 @@ enum option_set {
 void options_parse(const struct argp *argp, void *input, unsigned int sets,
 		   struct request *request, int argc, char **argv);
 
-/* For a command's own options: if @error is set, prints it after @option and exits with 2. */
+/*
+ * For a command's own options: if @error is set, prints it after @option and exits.
+ * The status is 2, or 1 for ERROR_UNAVAILABLE, which is no fault of the call's.
+ */
 void options_check(const struct argp_state *state, const char *option, const GError *error);
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,16 +119,14 @@ static bool open_files(struct recording *rec, GError **error)
 	rec->trace_is_kept = !rec->trace_path;
 	if (rec->trace_is_kept)
 		rec->trace_path = g_strdup(rec->path ?: TRACE_DEFAULT_PATH);
-	rec->trace = output_open(rec->trace_path, error);
+	/* It holds the kernel's addresses, and what every measured process has mapped. */
+	rec->trace = output_open_private(rec->trace_path, error);
 	if (!rec->trace)
 		return false;
 	if (isatty(rec->trace->fd))
 		return fail(error, ERROR_USAGE,
 			    "a trace is binary, and %s is a terminal; pipe it, or add --format table",
 			    rec->trace->name);
-	/* It holds the kernel's addresses, and what every measured process has mapped. */
-	if (rec->trace->path)
-		fchmod(rec->trace->fd, 0600);
 	if (rec->path)
 		divert_standard_output(rec->rows ?: rec->trace);
 	return true;
@@ -184,6 +181,7 @@ static bool convert(struct recording *rec, GError **error)
 		return false;
 	if (rec->rows->path)
 		trace_show_progress(feed);
+	rec->spec.summed = true;
 	if (!export_rows(feed, &rec->spec, rec->rows, &tally, error))
 		return false;
 	if (rec->provenance && !export_provenance(feed, &rec->spec, rec->provenance, error))

@@ -4,6 +4,7 @@
 
 #include "browser.h"
 #include "cli.h"
+#include "profile/dump.h"
 #include "screen.h"
 #include "text.h"
 #include "trace.h"
@@ -25,7 +26,7 @@ struct report {
 };
 
 static const struct argp_option options[] = {
-	{ "input", 'i', "FILE", 0, "The trace (pmusamp.data); - is standard input" },
+	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "event", 'e', "EVENT", 0, "Rank the lines by this event, not by the first" },
 	{ "csv", REPORT_CSV, NULL, 0, "Print the table as CSV, with whole counts" },
 	{ "folded", REPORT_FOLDED, NULL, 0, "Print a line for each stack, for a flame graph" },
@@ -148,7 +149,7 @@ static void print(const struct report *report, const struct profile *profile)
 	if (report->format != REPORT_TABLE) {
 		query.tree = report->format == REPORT_FOLDED;
 		lines = lines_new(profile, &query);
-		view_print(query.tree ? sheet_folded(&query, lines) : sheet_csv(profile, &query, lines),
+		view_print(query.tree ? dump_folded(&query, lines) : dump_csv(profile, &query, lines),
 			   "");
 		return;
 	}
@@ -214,7 +215,7 @@ int cmd_report(int argc, char **argv)
 	struct report report = {};
 
 	argp_parse(&argp, argc, argv, 0, NULL, &report);
-	report.input = report.input ?: "pmusamp.data";
+	report.input = report.input ?: TRACE_DEFAULT_PATH;
 	feed = trace_open(report.input, &error);
 	return feed && show(&report, feed, &error) ? EXIT_SUCCESS : cli_fail(error);
 }

@@ -17,6 +17,13 @@ static const struct argp_option options[] = {
 	{}
 };
 
+void shape_add_fields(struct export_spec *spec, const char *list)
+{
+	g_autofree char *all = spec->fields ? g_strconcat(spec->fields, ",", list, NULL) : NULL;
+
+	spec->fields = all ? g_intern_string(all) : list;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct export_spec *spec = state->input;
@@ -28,7 +35,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options_check(state, "--format", error);
 		break;
 	case KEY_FIELDS:
-		spec->fields = arg;
+		shape_add_fields(spec, arg);
 		break;
 	case KEY_RAW:
 		spec->raw = true;
@@ -54,10 +61,8 @@ bool shape_prepare(const struct export_spec *spec, struct request *request, GErr
 	struct plan_rules rules = { .period_cycles = PMUSAMP_MIN_CYCLES, .kernel = true };
 	OWNED(capture_info) *info = g_new0(struct capture_info, 1);
 	OWNED(plan) *plan = NULL;
-	unsigned int nr_types;
 
-	core_types(&nr_types);
-	rules.hardware = nr_types;
+	rules.hardware = pmu_present();
 	plan = plan_new(request, &rules, info, NULL);
 	/* The capture will say why there is no plan. */
 	if (!plan)

@@ -217,7 +217,7 @@ static int run(struct stat_command *stat, GError **error)
 		outcome = counting->feed->outcome;
 		stop = outcome->failure || capture_interrupted(counting->feed);
 		status = status && !outcome->failure ? status : cli_status(outcome);
-		if ((outcome->exit_status == 126 || outcome->exit_status == 127) && readout_is_blank(stat->latest))
+		if (capture_command_failed(counting->feed))
 			break;
 		/* A run that was cut short would spoil the mean of whole ones. */
 		if (!stat->mean)

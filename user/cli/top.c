@@ -85,13 +85,11 @@ static const struct argp argp = {
 static void choose_cheap_period(struct request *request)
 {
 	bool chosen = request->interval_ns || request->period_cycles;
-	unsigned int nr_core_types;
 
 	for_each_event(event, request->events)
 		chosen |= event->period || (event->kind == EVENT_TRACEPOINT &&
 					    event == (struct event *)request->events->data);
-	core_types(&nr_core_types);
-	if (!chosen && nr_core_types)
+	if (!chosen && pmu_present())
 		request->period_cycles = CHEAP_PERIOD;
 }
 

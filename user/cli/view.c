@@ -81,9 +81,9 @@ void view_default_sort(struct view *view, bool browser)
 		sort_parse(&view->query.sort, browser ? "comm" : "comm,dso,symbol", NULL);
 }
 
-unsigned int view_keys(const struct view *view, bool browser)
+unsigned int view_keys(const struct view *view, bool code)
 {
-	return view->query.sort.set | (browser ? CODE_KEYS : 0);
+	return view->query.sort.set | (code ? CODE_KEYS : 0);
 }
 
 void view_print(GPtrArray *lines, const char *prefix)

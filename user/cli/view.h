@@ -20,8 +20,8 @@ extern const struct argp view_argp;
 /* With no --sort: the browser starts from commands, and a printed table has it all. */
 void view_default_sort(struct view *view, bool browser);
 
-/* The keys that a profile needs for @view. */
-unsigned int view_keys(const struct view *view, bool browser);
+/* The keys that a profile needs for @view; with @code, for libraries and functions too. */
+unsigned int view_keys(const struct view *view, bool code);
 
 /* Prints each of @lines after @prefix, and frees them. */
 void view_print(GPtrArray *lines, const char *prefix);

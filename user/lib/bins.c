@@ -42,10 +42,25 @@ struct bins {
 	GTree *groups;
 	struct group *recent;	/* saves most look-ups */
 	void *recent_key;
+	u64 from;		/* where the first time bin starts, since the epoch */
 	u64 written;		/* time bins */
 	u64 latest;		/* the last of them that has a row */
 	GQueue line;		/* event bins, by the time of their last rows */
 };
+
+static bool parse_bin_time(const char *text, u64 *ns, GError **error)
+{
+	u64 count;
+
+	if (parse_duration(text, ns, error))
+		return true;
+	if (!parse_count(text, &count, NULL))
+		return false;
+	g_clear_error(error);
+	return fail(error, ERROR_USAGE,
+		    "'%s' is not a time; give one like 1ms or 2min, or name the event, like instructions:u=100M",
+		    text);
+}
 
 bool bin_parse_size(struct bin_spec *spec, const char *text, GError **error)
 {
@@ -58,7 +73,7 @@ bool bin_parse_size(struct bin_spec *spec, const char *text, GError **error)
 		return fail(error, ERROR_USAGE, "'%s' names no event; write it like instructions:u=100M",
 			    text);
 	if (!(equals ? parse_count(equals + 1, &spec->size, error) :
-		       parse_duration(text, &spec->size, error)))
+		       parse_bin_time(text, &spec->size, error)))
 		return false;
 	if (spec->size < (equals ? 1 : LEAST_BIN_NS) || spec->size > INT64_MAX)
 		return fail(error, ERROR_USAGE, "'%s' is no size for a bin; give %s or more", text,
@@ -203,9 +218,11 @@ static u64 since_epoch(const struct bins *bins, u64 ns)
 
 static bool write_timed(struct bins *bins, struct row *row, u64 end, GError **error)
 {
+	u64 start = MAX((bins->written - 1) * bins->spec.size, bins->from);
+
 	row->interval = bins->written;
 	row->time_ns = bins->info->epoch_ns + end;
-	row->dur_ns = end - (bins->written - 1) * bins->spec.size;
+	row->dur_ns = end - MIN(start, end);
 	return bins->next->row(bins->next, row, error);
 }
 
@@ -291,7 +308,7 @@ static bool finish_time_bins(struct bins *bins, u64 ns, GError **error)
 
 	if (!check_gap(bins, length, error))
 		return false;
-	while (bins->written < bins->latest || bins->written * size < length)
+	while (bins->written < bins->latest || MAX(bins->written * size, bins->from) < length)
 		if (!write_time_bin(bins, CLAMP(length, bins->written * size + 1, (bins->written + 1) * size),
 				    error))
 			return false;
@@ -422,6 +439,7 @@ struct writer *bins_new(const struct capture_info *info, const struct bin_spec *
 		.blank = blank,
 		.groups = g_tree_new_full(compare_keys, NULL, NULL, group_free),
 	};
-	bins->written = since_epoch(bins, spec->from_ns) / spec->size;
+	bins->from = since_epoch(bins, spec->from_ns);
+	bins->written = bins->from / spec->size;
 	return &bins->writer;
 }

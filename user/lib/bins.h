@@ -19,7 +19,7 @@ struct bin_spec {
 	u64 size;		/* 0 for no bins */
 	char event[128];	/* empty for nanoseconds */
 	enum bin_by by;
-	u64 from_ns;		/* time bins that end by then are not wanted */
+	u64 from_ns;		/* no time bin starts earlier */
 	bool raw;		/* as the rows are, so that empty bins match them */
 	bool live;		/* at a pause, promptness comes before order */
 };

@@ -97,7 +97,7 @@ static const char *const work_names[PMUSAMP_NR_WORK] = {
 	[PMUSAMP_WORK_SWITCH] = "switch",
 };
 
-static json_object *new_text(const char *bytes)
+json_object *text_to_json(const char *bytes)
 {
 	g_autofree char *text = text_utf8(bytes);
 
@@ -107,7 +107,7 @@ static json_object *new_text(const char *bytes)
 void describe_text(json_object *object, const char *key, const char *bytes)
 {
 	if (bytes)
-		json_object_object_add(object, key, new_text(bytes));
+		json_object_object_add(object, key, text_to_json(bytes));
 }
 
 static json_object *new_words(char **words)
@@ -115,7 +115,7 @@ static json_object *new_words(char **words)
 	json_object *array = words ? json_object_new_array() : NULL;
 
 	for (; words && *words; words++)
-		json_object_array_add(array, new_text(*words));
+		json_object_array_add(array, text_to_json(*words));
 	return array;
 }
 
@@ -132,7 +132,7 @@ static json_object *new_value(enum member_type type, const void *value)
 		return json_object_new_uint64(*(const u64 *)value);
 	case TYPE_NAME:
 	case TYPE_TEXT:
-		return new_text(*(char *const *)value);
+		return text_to_json(*(char *const *)value);
 	case TYPE_WORDS:
 		return new_words(*(char **const *)value);
 	case TYPE_QUANTITY:

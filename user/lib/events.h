@@ -13,6 +13,10 @@ struct core_type {
 
 /* The core PMUs that the kernel drives: none, one, or several on a hybrid CPU. */
 const struct core_type *core_types(unsigned int *count);
+bool pmu_present(void);
+
+/* The core type of a CPU, or -1 if it is offline on a hybrid machine. */
+int layout_of_cpu(u32 cpu);
 
 enum event_kind {
 	EVENT_HARDWARE,		/* of the core PMU */

@@ -43,6 +43,7 @@ struct export_spec {
 	const char *fields;		/* the argument of --fields, or NULL */
 	bool raw;
 	bool live;
+	bool summed;			/* the tally gets its sum */
 	struct bin_spec bin;
 	struct filter filter;
 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "measure.h"
 
-#include "text.h"
-
 /* The columns that count one event, by their rings; -1 where there is none. */
 typedef int family_t[PMUSAMP_RING_BOTH + 1];
 
@@ -50,11 +48,11 @@ static char *cut_rings(const char *text, unsigned int *rings)
 static bool missing(const struct capture_info *info, const char *what, const char *text,
 		    GError **error)
 {
-	g_autofree char *names = info_column_names(info), *present = text_terminal(names);
+	g_autofree char *names = info_column_names(info);
 
 	return fail(error, ERROR_USAGE,
 		    "the trace has no %s '%s', only %s; pick from those, or record with -e",
-		    what, text, present);
+		    what, text, names);
 }
 
 bool term_parse(const struct capture_info *info, const char *text, struct term *term,
@@ -147,8 +145,8 @@ static bool ratio(const struct capture_info *info, const char *above, const char
 	return true;
 }
 
-bool measure_parse(const struct capture_info *info, const char *text, struct measure *measure,
-		   GError **error)
+static bool measure_parse(const struct capture_info *info, const char *text, struct measure *measure,
+			  GError **error)
 {
 	unsigned int rings;
 	g_autofree char *name = cut_rings(text, &rings);

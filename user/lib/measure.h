@@ -49,16 +49,13 @@ struct measure {
 	bool split;		/* it is the kernel's share of the cycles */
 };
 
-/* Takes "ipc" or "cpi" (also with ":u" or ":k"), "kernel", TERM/TERM, or TERM for its rate. */
-bool measure_parse(const struct capture_info *info, const char *text, struct measure *measure,
-		   GError **error);
-
 /* Appends IPC and the kernel's share to an array of struct measure, if the trace has them. */
 void measures_add_usual(const struct capture_info *info, GArray *measures);
 
 /*
  * Appends a list's measures, after the usual ones if it starts with "+". No list
- * stands for the usual ones or, if there are none, for each column's rate.
+ * stands for the usual ones or, if there are none, for each column's rate. An item
+ * is "ipc" or "cpi" (also with ":u" or ":k"), "kernel", TERM/TERM, or TERM for its rate.
  */
 bool measures_parse(const struct capture_info *info, const char *list, GArray *measures,
 		    GError **error);

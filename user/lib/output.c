@@ -84,7 +84,7 @@ static int open_beside(struct output *output, mode_t mode)
 	return fd;
 }
 
-static int open_path(struct output *output, const char *path)
+static int open_path(struct output *output, const char *path, mode_t mode)
 {
 	struct stat file, standard;
 
@@ -92,7 +92,7 @@ static int open_path(struct output *output, const char *path)
 		if (errno != ENOENT || !*path || g_str_has_suffix(path, "/"))
 			return -1;
 		output->path = g_strdup(path);
-		return open_beside(output, 0666);
+		return open_beside(output, mode);
 	}
 	/* Such as /dev/stdout, which the shell may have pointed at a file. */
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
@@ -104,10 +104,10 @@ static int open_path(struct output *output, const char *path)
 		return -1;
 	/* A symbolic link goes on pointing at the new file. */
 	output->path = realpath(path, NULL);
-	return output->path ? open_beside(output, file.st_mode & 0666) : -1;
+	return output->path ? open_beside(output, file.st_mode & mode) : -1;
 }
 
-struct output *output_open(const char *path, GError **error)
+static struct output *open_output(const char *path, mode_t mode, GError **error)
 {
 	OWNED(output) *output = g_new0(struct output, 1);
 
@@ -116,7 +116,7 @@ struct output *output_open(const char *path, GError **error)
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
 	} else {
 		output->name = g_strdup_printf("'%s'", path);
-		output->fd = open_path(output, path);
+		output->fd = open_path(output, path, mode);
 	}
 	if (output->fd < 0) {
 		fail(error, ERROR_FAILED, "cannot write %s: %s; name another file with -o",
@@ -124,6 +124,16 @@ struct output *output_open(const char *path, GError **error)
 		return NULL;
 	}
 	return g_steal_pointer(&output);
+}
+
+struct output *output_open(const char *path, GError **error)
+{
+	return open_output(path, 0666, error);
+}
+
+struct output *output_open_private(const char *path, GError **error)
+{
+	return open_output(path, 0600, error);
 }
 
 void output_free(struct output *output)

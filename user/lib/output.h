@@ -20,6 +20,8 @@ struct output {
 
 /* "-" or NULL is standard output. Under sudo, the file belongs to the caller. */
 struct output *output_open(const char *path, GError **error);
+/* Likewise, but only its owner may open the file, from its first moment. */
+struct output *output_open_private(const char *path, GError **error);
 
 /* Removes a file that was not committed. */
 void output_free(struct output *output);

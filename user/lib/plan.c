@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the columns that were asked for to the counters that give them. */
+#include "proc.h"
 #include "request.h"
 #include "units.h"
 
@@ -107,9 +108,8 @@ static bool choose_trigger(struct plan *plan, GArray *columns, const struct requ
 static bool counts_type(const struct request *request, const struct core_type *type)
 {
 	for (unsigned int i = 0; i < request->cpus->len; i++)
-		for (unsigned int j = 0; j < type->cpus->len; j++)
-			if (g_array_index(request->cpus, u32, i) == g_array_index(type->cpus, u32, j))
-				return true;
+		if (ids_contain(type->cpus, g_array_index(request->cpus, u32, i)))
+			return true;
 	return !request->cpus->len;
 }
 

@@ -47,8 +47,18 @@ void proc_threads(u32 pid, GArray *tids)
 
 void proc_add_threads(const GArray *pids, GArray *tids)
 {
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	unsigned int kept = 0;
+
 	for (unsigned int i = 0; i < pids->len; i++)
 		proc_threads(g_array_index(pids, u32, i), tids);
+	for (unsigned int i = 0; i < tids->len; i++) {
+		u32 tid = g_array_index(tids, u32, i);
+
+		if (g_hash_table_add(seen, GUINT_TO_POINTER(tid)))
+			g_array_index(tids, u32, kept++) = tid;
+	}
+	g_array_set_size(tids, kept);
 }
 
 GArray *proc_processes(void)
@@ -69,6 +79,21 @@ GArray *proc_cpus(const char *state, GError **error)
 		return g_steal_pointer(&cpus);
 	fail(error, ERROR_FAILED, "cannot read %s: is /sys mounted?", path);
 	return NULL;
+}
+
+bool proc_move_to(const GArray *cpus, struct cpu_mask *before)
+{
+	struct cpu_mask mask = {};
+
+	for (unsigned int i = 0; i < cpus->len; i++)
+		CPU_SET_S(g_array_index(cpus, u32, i), sizeof(mask), mask.set);
+	return !sched_getaffinity(0, sizeof(*before), before->set) &&
+	       !sched_setaffinity(0, sizeof(mask), mask.set);
+}
+
+void proc_move_back(const struct cpu_mask *before)
+{
+	sched_setaffinity(0, sizeof(*before), before->set);
 }
 
 bool ids_contain(const GArray *ids, u32 id)

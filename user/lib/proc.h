@@ -24,13 +24,17 @@ bool proc_thread(u32 tid, struct thread_status *status);
 
 /* Appends the threads that the process has now. */
 void proc_threads(u32 pid, GArray *tids);
-/* Likewise for each of several. */
+/* Likewise for each of several. No thread is then in @tids twice. */
 void proc_add_threads(const GArray *pids, GArray *tids);
 /* Every process. */
 GArray *proc_processes(void);
 
 /* The CPUs that are "present" or "online". */
 GArray *proc_cpus(const char *state, GError **error);
+
+/* Confines the calling thread to @cpus. If that succeeds, proc_move_back() undoes it. */
+bool proc_move_to(const GArray *cpus, struct cpu_mask *before);
+void proc_move_back(const struct cpu_mask *before);
 
 bool ids_contain(const GArray *ids, u32 id);
 

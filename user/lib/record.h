@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sizes of records, for code that walks over them. */
+/* What code that writes records or walks over them has to know. */
 #ifndef PMUSAMP_RECORD_H
 #define PMUSAMP_RECORD_H
 
 #include "base.h"
+
+static inline bool reason_is_sample(enum pmusamp_reason reason)
+{
+	return reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER;
+}
 
 static inline size_t record_sample_size(unsigned int nr_counters)
 {

@@ -33,9 +33,10 @@ struct request {
 	bool by_cpu;		/* likewise the CPUs */
 
 	enum source_choice source;
+	/* Set by a caller that has tried the module with other events, and now falls back to perf. */
+	const GError *module_refusal;
 	bool callchains;
 	bool mappings;		/* record them, for symbols */
-	bool keep_watchdog;
 	bool force;
 	bool live;		/* someone is waiting for the rows */
 	bool quiet;		/* say nothing but errors */

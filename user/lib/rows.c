@@ -191,7 +191,7 @@ static bool read_block(struct rows *rows, GError **error)
 	case BLOCK_SIDEBAND:
 		return add_sideband(rows, &block, error);
 	case BLOCK_WATERMARK:
-		/* "For ever" only says that the end is next. */
+		/* No row is later than this, so it would move all that follow to the end of time. */
 		if (block.ns < INT64_MAX)
 			rows->watermark = MAX(rows->watermark, block.ns);
 		rows->pause_due = true;

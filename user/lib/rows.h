@@ -53,7 +53,7 @@ enum rows_step {
 	ROWS_ERROR = -1,
 	ROWS_END,
 	ROWS_ROW,
-	ROWS_PAUSE,		/* every row up to rows_watermark() has been given */
+	ROWS_PAUSE,		/* every row before rows_watermark() has been given */
 };
 
 struct rows;

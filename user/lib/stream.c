@@ -162,7 +162,7 @@ bool stream_advance(struct stream *stream, GError **error)
 static void take_sample(struct stream *stream, struct row *row, struct totals *raw)
 {
 	const struct pmusamp_sample *sample = (const void *)stream->head;
-	bool sampled = row->reason == PMUSAMP_REASON_PERIOD || row->reason == PMUSAMP_REASON_TIMER;
+	bool sampled = reason_is_sample(row->reason);
 
 	row->ip = sample->ip;
 	row->triggers = row->reason == PMUSAMP_REASON_PERIOD;

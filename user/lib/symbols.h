@@ -3,12 +3,16 @@
 #ifndef PMUSAMP_SYMBOLS_H
 #define PMUSAMP_SYMBOLS_H
 
+#include "record.h"
 #include "rows.h"
+
+#define SYMBOL_UNKNOWN "[unknown]"
 
 /*
  * The strings are other people's bytes, and never NULL. Where a name is not
- * known it is "[unknown]". A row with no ip is in the dso "[none]", under the
- * reason that ended it, such as "[switch]". Equal strings are one pointer.
+ * known it is SYMBOL_UNKNOWN. A row with no ip is in the dso "[none]", under the
+ * reason that ended it, such as "[switch]", unless it is a sample of the kernel
+ * or of a guest. Equal strings are one pointer.
  */
 struct symbol {
 	const char *dso;	/* "libc.so.6", "[kernel]", "[ext4]", "[vdso]" */
@@ -19,7 +23,7 @@ struct symbol {
 /* A trigger or the timer ended @row, so its place was drawn fairly. */
 static inline bool row_is_sample(const struct row *row)
 {
-	return row->reason == PMUSAMP_REASON_PERIOD || row->reason == PMUSAMP_REASON_TIMER;
+	return reason_is_sample(row->reason);
 }
 
 struct symbols;

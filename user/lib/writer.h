@@ -29,7 +29,7 @@ bool rows_write(struct rows *rows, struct writer *writer, GError **error);
 struct writer_setup {
 	const struct capture_info *info;
 	struct output *output;
-	struct symbols *symbols;	/* NULL unless the format or a field needs them */
+	struct symbols *symbols;	/* NULL unless a field needs them */
 	const GArray *fields;		/* of struct field, for the formats that have columns */
 	const struct bin_spec *bin;	/* for them too */
 	bool binned;			/* the rows are bins: see bins.h */

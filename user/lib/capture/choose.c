@@ -25,22 +25,13 @@ static struct source *try_source(source_new_fn *source_new, const struct request
 	return source;
 }
 
-static bool perf_might_serve(const struct request *request, const GError *refusal)
-{
-	return refusal->code == ERROR_UNAVAILABLE ||
-	       (refusal->code == ERROR_NO_ROOM && request->multiplex);
-}
-
 /* It samples the PMU's events, and nothing else. */
 static bool module_would_help(const struct request *request)
 {
-	unsigned int nr_pmus;
-
 	for_each_event(event, request->events)
 		if (event->kind != EVENT_HARDWARE)
 			return false;
-	core_types(&nr_pmus);
-	return nr_pmus && !request->count_only;
+	return pmu_present() && !request->count_only;
 }
 
 static struct source *fall_back(const struct request *request, const struct target *target,
@@ -65,24 +56,23 @@ static struct source *fall_back(const struct request *request, const struct targ
 struct source *choose_source(const struct request *request, const struct target *target,
 			     struct capture_info **info, GError **error)
 {
-	const char *needs_perf = request->callchains ? "-g" :
-				 request->keep_watchdog ? "--keep-watchdog" : NULL;
 	g_autoptr(GError) refusal = NULL;
 	struct source *source;
 
 	watchdog_repair();
-	if (needs_perf && request->source == SOURCE_MODULE) {
-		fail(error, ERROR_USAGE, "%s takes the perf source: drop it or --source module",
-		     needs_perf);
+	if (request->callchains && request->source == SOURCE_MODULE) {
+		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");
 		return NULL;
 	}
-	if (needs_perf || request->source == SOURCE_PERF)
+	if (request->module_refusal)
+		return fall_back(request, target, info, request->module_refusal, error);
+	if (request->callchains || request->source == SOURCE_PERF)
 		return try_source(perf_source_new, request, target, info, error);
 
 	source = try_source(module_source_new, request, target, info, &refusal);
 	if (source)
 		return source;
-	if (request->source == SOURCE_AUTO && perf_might_serve(request, refusal))
+	if (request->source == SOURCE_AUTO && refusal->code == ERROR_UNAVAILABLE)
 		return fall_back(request, target, info, refusal, error);
 	g_propagate_error(error, g_steal_pointer(&refusal));
 	return NULL;

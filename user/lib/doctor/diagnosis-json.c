@@ -4,7 +4,7 @@
 #include <json.h>
 #include <math.h>
 
-#include "text.h"
+#include "describe.h"
 
 static const char *const verdict_names[] = {
 	[VERDICT_UNCHECKED]	= "unchecked",
@@ -21,13 +21,6 @@ static json_object *put(json_object *object, const char *key, json_object *value
 	return value;
 }
 
-static json_object *text(const char *bytes)
-{
-	g_autofree char *valid = text_utf8(bytes);
-
-	return bytes ? json_object_new_string(valid) : NULL;
-}
-
 static json_object *number(double value, int decimals)
 {
 	g_autofree char *digits = g_strdup_printf("%.*f", decimals, value);
@@ -42,7 +35,8 @@ static json_object *check_json(const struct check *check)
 	const struct lap *lap = &check->lap;
 	u64 period = order->period_cycles ?: order->period_instructions;
 
-	put(object, "trigger", text(!period ? NULL : order->period_cycles ? "cycles" : "instructions:u"));
+	put(object, "trigger",
+	    text_to_json(!period ? NULL : order->period_cycles ? "cycles" : "instructions:u"));
 	put(object, "period", period ? number(period, 0) : NULL);
 	put(object, "expected", number(check->expected, 0));
 	put(object, "least", number(check->least, 0));
@@ -62,8 +56,8 @@ static json_object *source_json(const struct source_exam *source)
 {
 	json_object *object = json_object_new_object(), *checks;
 
-	put(object, "verdict", text(verdict_names[source->verdict]));
-	put(object, "problem", text(source->problem));
+	put(object, "verdict", text_to_json(verdict_names[source->verdict]));
+	put(object, "problem", text_to_json(source->problem));
 	checks = put(object, "checks", json_object_new_array());
 	for (unsigned int i = 0; i < source->nr_checks; i++)
 		json_object_array_add(checks, check_json(&source->checks[i]));
@@ -81,17 +75,17 @@ void diagnosis_json(GString *out, const GArray *findings, const struct exam *exa
 {
 	json_object *root = json_object_new_object(), *machine, *sources;
 
-	put(root, "verdict", text(verdict_names[exam_verdict(exam)]));
+	put(root, "verdict", text_to_json(verdict_names[exam_verdict(exam)]));
 	machine = put(root, "machine", json_object_new_object());
 	for (unsigned int i = 0; i < findings->len; i++) {
 		const struct finding *finding = &g_array_index(findings, struct finding, i);
 		g_autofree char *key = g_ascii_strdown(finding->topic, -1);
 		json_object *entry = put(machine, key, json_object_new_object());
 
-		put(entry, "state", text(finding->state));
-		put(entry, "advice", text(finding->advice));
+		put(entry, "state", text_to_json(finding->state));
+		put(entry, "advice", text_to_json(finding->advice));
 	}
-	put(root, "source", text(exam_serving(exam)));
+	put(root, "source", text_to_json(exam_serving(exam)));
 	put(root, "cpu", number(exam->cpu, 0));
 	put(root, "quick", json_object_new_boolean(exam->quick));
 	put(root, "switch_ns", number(exam->switch_ns, 1));

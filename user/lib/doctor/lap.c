@@ -5,7 +5,6 @@
 
 #include "capture.h"
 #include "doctor/subject.h"
-#include "perf/setup.h"
 #include "rows.h"
 
 /* Three counters fit any PMU beside the watchdog. Slowdown is that of the default events. */

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parsed events, and arrays of them. */
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "events.h"
+#include "perf/ring.h"
 
 static const char *const fixed_columns[] = {
 	"time_ns", "dur_ns", "cpu", "pid", "tid", "comm", "interval", "reason", "flags", "ip",
@@ -78,13 +77,12 @@ bool events_add(GArray *events, const struct event *event, GError **error)
 static bool kernel_lacks(const struct encoding *encoding)
 {
 	struct perf_event_attr attr = {
-		.size = sizeof(attr),
 		.type = encoding->type,
 		.config = encoding->config,
 		.disabled = true,
 		.exclude_kernel = true,
 	};
-	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = perf_open(&attr, 0, -1, -1);
 
 	/* Other errors, such as a PMU in use, say nothing about the event. */
 	if (fd < 0)

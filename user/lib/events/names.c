@@ -145,6 +145,15 @@ bool name_encode_hardware(struct event *event, const char *name)
 	return encode_cache(event, name);
 }
 
+bool name_is_plain(const char *name)
+{
+	struct event scratch = {};
+	bool hardware = name_encode_hardware(&scratch, name);
+
+	g_free(scratch.base);
+	return hardware || find_builtin(software_events, name);
+}
+
 static void encode_everywhere(struct event *event, enum event_kind kind, u32 type, u64 config)
 {
 	event->kind = kind;

@@ -5,6 +5,9 @@
 
 #include "events.h"
 
+/* Whether it is a software event's or as for name_encode_hardware(): no colon can be part of it. */
+bool name_is_plain(const char *name);
+
 /* Each fills in the base, kind, quantity and encodings of @event, or leaves it alone. */
 
 /* A generic name, a cache name or a raw code, in lower case. */

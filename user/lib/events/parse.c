@@ -105,7 +105,7 @@ static bool split_head(struct parts *parts, const char *text, GError **error)
 
 	parts->head = tighten(text);
 	for (cut = strchrnul(parts->head, ':'); *cut; cut = strchrnul(cut + 1, ':'))
-		if (!cut[strspn(cut, ":" MODIFIERS)])
+		if (!cut[strspn(cut, ": \t\n\f\r" MODIFIERS)])
 			break;
 	modifiers = g_strdup(cut + !!*cut);
 	*cut = '\0';
@@ -232,7 +232,6 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 {
 	g_autofree char *pmu = g_ascii_strdown(parts->head, -1);
 	g_autofree char *first = g_strndup(pmu, strcspn(pmu, ":"));
-	struct event plain = {};
 
 	if (parts->settings->len) {
 		if (!encode_terms(event, pmu, parts->settings, error))
@@ -242,10 +241,9 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 		return true;
 	}
 	/* What follows "cycles:" can only have been meant for modifiers. */
-	if (strchr(pmu, ':') && name_encode_hardware(&plain, first)) {
-		g_free(plain.base);
-		return add_modifiers(parts->modifiers, parts->head + strlen(first) + 1, error);
-	}
+	if (strchr(pmu, ':') && name_is_plain(first) &&
+	    !add_modifiers(parts->modifiers, parts->head + strlen(first) + 1, error))
+		return false;
 	return name_encode(event, parts->head, error);
 }
 

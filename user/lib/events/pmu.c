@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
+#include "proc.h"
 #include "units.h"
 
 #define DEVICES "bus/event_source/devices"
@@ -102,6 +103,25 @@ const struct core_type *core_types(unsigned int *count)
 	}
 	*count = nr_types;
 	return types;
+}
+
+bool pmu_present(void)
+{
+	unsigned int count;
+
+	core_types(&count);
+	return count;
+}
+
+int layout_of_cpu(u32 cpu)
+{
+	unsigned int count;
+	const struct core_type *core = core_types(&count);
+
+	for (unsigned int i = 0; i < count; i++)
+		if (ids_contain(core[i].cpus, cpu))
+			return i;
+	return count > 1 ? -1 : 0;
 }
 
 void pmu_encode_generic(struct event *event, u32 type, u64 config)

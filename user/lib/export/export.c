@@ -32,16 +32,27 @@ const struct format *format_parse(const char *name, GError **error)
 	return NULL;
 }
 
+/* The one of @endings that @path has in any letter case, or NULL. Either may be NULL. */
+static const char *find_ending(const char *path, const char *const *endings)
+{
+	g_autofree char *name = g_ascii_strdown(path ?: "", -1);
+
+	for (; endings && *endings; endings++)
+		if (g_str_has_suffix(name, *endings))
+			return *endings;
+	return NULL;
+}
+
 bool format_of_path(const char *path, const struct format **format, GError **error)
 {
-	const char *const *foreign = ENDINGS(".json", ".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".xz");
-	g_autofree char *ending = g_ascii_strdown(strrchr(path ?: "", '.') ?: "", -1);
+	const char *ending = find_ending(path, ENDINGS(".json", ".tsv", ".xls", ".xlsx", ".parquet", ".gz",
+						       ".xz", ".bz2", ".zip", ".csv.zst", ".jsonl.zst"));
 
 	for (size_t i = 0; !*format && i < G_N_ELEMENTS(formats); i++)
-		if (formats[i].endings && g_strv_contains(formats[i].endings, ending))
+		if (find_ending(path, formats[i].endings))
 			*format = &formats[i];
 	/* A file that is not what its name says would mislead whoever opens it next. */
-	if (!*format && g_strv_contains(foreign, ending))
+	if (!*format && ending)
 		return fail(error, ERROR_USAGE,
 			    "pmusamp writes no %s files; end the name in .csv or .jsonl, or give --format",
 			    ending);

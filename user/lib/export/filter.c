@@ -71,7 +71,8 @@ static bool sieve_row(struct writer *writer, const struct row *row, GError **err
 	if ((own_pid && row->pid == own_pid) || (sieve->picky && !passes(sieve, row)))
 		return true;
 	sieve->tally->passed++;
-	row_add(&sieve->tally->sum, row);
+	if (sieve->spec->summed)
+		row_add(&sieve->tally->sum, row);
 	return sieve->next->row(sieve->next, row, error);
 }
 

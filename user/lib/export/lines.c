@@ -19,6 +19,8 @@
 /* In CSV, one cell stands for a run of cpu, pid, tid and comm, as they seldom change. */
 #define FIELD_THREAD	NR_FIELD_KINDS
 #define THREAD_FIELDS	(FIELD_COMM - FIELD_CPU + 1)
+/* The kind of the cell after the last. */
+#define FIELD_END	(FIELD_THREAD + 1)
 
 struct style {
 	char *(*quote)(const char *bytes);
@@ -273,7 +275,7 @@ static int usual_width(enum field_kind kind)
 }
 
 /* Pads the cell that is the @size bytes before @end. Returns its new end. */
-static char *align(struct lines *lines, struct cell *cell, char *end, size_t size)
+static char *align(struct cell *cell, char *end, size_t size)
 {
 	bool left = usual_width(cell->field.kind) < 0;
 	unsigned int width, pad;
@@ -282,7 +284,7 @@ static char *align(struct lines *lines, struct cell *cell, char *end, size_t siz
 	width = left ? text_width(end - size) : size;
 	if (!left)
 		cell->width = MAX(cell->width, width);
-	if (width >= cell->width || (left && cell == &lines->cells[lines->nr_cells - 1]))
+	if (width >= cell->width || (left && cell[1].field.kind == FIELD_END))
 		return end;
 	pad = cell->width - width;
 	if (!left)
@@ -323,33 +325,57 @@ static inline char *put_address(char *out, u64 address, bool quoted)
 	return out + 1;
 }
 
+static inline __attribute__((always_inline))
+char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kind kind,
+	       const struct row *row, const struct row *total, bool keyed, bool aligned)
+{
+	const struct field field = { .kind = kind, .column = cell->field.column };
+	u64 number = 0;
+	const struct piece *piece = cell_value(lines, &field, row, total, &number);
+	char *start;
+
+	if (piece && piece->size > SHORT_TEXT)
+		out = make_room(lines, out, piece->size);
+	start = keyed ? put_piece(out, cell->key) : out;
+	if (piece)
+		out = put_piece(start, piece);
+	else if (kind == FIELD_IP)
+		out = put_address(start, number, keyed);
+	else
+		out = put_decimal(start, number);
+	if (aligned)
+		out = align(cell, out, out - start);
+	*out = aligned ? ' ' : ',';
+	return out + 1;
+}
+
 /* It is built into each caller, so that a format pays for none of another's tests. */
 static inline __attribute__((always_inline))
 bool put_line(struct writer *writer, const struct row *row, bool keyed, bool aligned, GError **error)
 {
+	static const enum field_kind usual[] = {
+		FIELD_TIME, FIELD_DURATION, FIELD_THREAD, FIELD_INTERVAL, FIELD_REASON,
+		FIELD_TRIGGER, FIELD_FLAGS, FIELD_IP, FIELD_EVENT, FIELD_SAMPLER_CYCLES,
+		FIELD_SAMPLER_INSTRUCTIONS,
+	};
 	struct lines *lines = container_of(writer, struct lines, writer);
 	const struct row *total = lines->totals ? add_to_total(lines, row) : row;
 	char *out = make_room(lines, lines->buffer->str + lines->buffer->len, 0);
-	struct cell *end = lines->cells + lines->nr_cells;
+	struct cell *cell = lines->cells;
 
-	for (struct cell *cell = lines->cells; cell < end; cell++) {
-		u64 number = 0;
-		const struct piece *piece = cell_value(lines, &cell->field, row, total, &number);
-		char *start;
-
-		if (piece && piece->size > SHORT_TEXT)
-			out = make_room(lines, out, piece->size);
-		start = keyed ? put_piece(out, cell->key) : out;
-		if (piece)
-			out = put_piece(start, piece);
-		else if (cell->field.kind == FIELD_IP)
-			out = put_address(start, number, keyed);
-		else
-			out = put_decimal(start, number);
-		if (aligned)
-			out = align(lines, cell, out, out - start);
-		*out++ = aligned ? ' ' : ',';
+	/* While CSV's cells come in their usual order, each kind is a constant and needs no switch. */
+	if (!keyed && !aligned) {
+#pragma GCC unroll 16
+		for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
+			while (cell->field.kind == usual[i]) {
+				out = put_cell(lines, out, cell++, usual[i], row, total, false, false);
+				if (usual[i] != FIELD_EVENT)
+					break;
+			}
+		}
 	}
+	for (; cell->field.kind != FIELD_END; cell++)
+		out = put_cell(lines, out, cell, cell->field.kind, row, total, keyed, aligned);
 	/* The line's end takes the place of the last separator. */
 	out = mempcpy(out - 1, keyed ? "}\n" : "\n", keyed ? 2 : 1);
 	lines->buffer->len = out - lines->buffer->str;
@@ -460,11 +486,12 @@ static struct writer *lines_new(const struct writer_setup *setup, const struct s
 	lines->setup = *setup;
 	lines->buffer = g_string_new(NULL);
 	lines->line_room = 2 * SHORT_TEXT;
-	lines->cells = g_new0(struct cell, setup->fields->len);
+	lines->cells = g_new0(struct cell, setup->fields->len + 1);
 	for (unsigned int i = 0; i < setup->fields->len; i++)
 		add_cell(lines, &g_array_index(setup->fields, struct field, i));
 	if (style->row == csv_row)
 		join_thread_cells(lines);
+	lines->cells[lines->nr_cells].field.kind = FIELD_END;
 	if (fields_have(setup->fields, FIELD_TOTAL))
 		lines->totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 

@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "record.h"
+
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode: PROC_PID_INIT_INO */
 /* A thread's clock and the samples' are read this far apart at most. */
 #define CLOCK_SKEW_NS		5000
@@ -282,7 +284,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	for (unsigned int i = 0; i < MIN(sample->nr, recipe->nr_members); i++)
 		if (recipe->members[i].counter >= 0)
 			now.counts[recipe->members[i].counter] = sample->values[i];
-	if (reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER)
+	if (reason_is_sample(reason))
 		locate(sample, origin->member, callers, &row);
 	if (reason == PMUSAMP_REASON_SWITCH && thread && thread->exited && !thread->gone)
 		row.reason = PMUSAMP_REASON_EXIT;

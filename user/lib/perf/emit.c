@@ -129,14 +129,9 @@ static void put_callers(struct outlet *outlet, const struct emission *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
-static bool is_sample(const struct emission *row)
-{
-	return row->reason == PMUSAMP_REASON_PERIOD || row->reason == PMUSAMP_REASON_TIMER;
-}
-
 static enum pmusamp_work work_of(const struct emission *row)
 {
-	if (!is_sample(row))
+	if (!reason_is_sample(row->reason))
 		return PMUSAMP_WORK_SWITCH;
 	return row->flags & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
 }
@@ -166,7 +161,8 @@ static void put_row(struct outlet *outlet, const struct emission *row, unsigned 
 		sample->ip = row->ip;
 		for (unsigned int i = 0; i < nr_counters; i++)
 			sample->counts[i] = row->counts[i];
-		outlet->context.interval += is_sample(row) ? outlet->context.stride : 0;
+		if (reason_is_sample(row->reason))
+			outlet->context.interval += outlet->context.stride;
 		return;
 	}
 	wide = append(outlet, PMUSAMP_RECORD_ROW, record_row_size(nr_counters));
@@ -187,8 +183,8 @@ static void add_up(struct outcome *sums, const struct emission *row, unsigned in
 	totals->work[work_of(row)]++;
 	for (unsigned int i = 0; i < nr_counters; i++)
 		totals->counts[i] += row->counts[i];
-	sums->samples += is_sample(row) + row->dropped;
-	sums->throttled += (row->flags & PMUSAMP_INFO_THROTTLED) && is_sample(row);
+	sums->samples += reason_is_sample(row->reason) + row->dropped;
+	sums->throttled += (row->flags & PMUSAMP_INFO_THROTTLED) && reason_is_sample(row->reason);
 	sums->dropped += row->dropped;
 }
 

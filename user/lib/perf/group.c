@@ -70,7 +70,7 @@ static void explain_refusal(const struct member *member, struct site site, GErro
 	int cause = errno;
 
 	if (cause == EBUSY)
-		fail(error, ERROR_FAILED,
+		fail(error, ERROR_UNAVAILABLE,
 		     "the PMU is busy, as when a pmusamp capture holds it: 'pmusamp status' shows which; wait for its end");
 	else if (cause == EMFILE || cause == ENFILE)
 		fail(error, ERROR_FAILED,

@@ -57,14 +57,23 @@ static void add_renames(const struct setup *setup, struct recipe *recipe)
 	free(id);
 }
 
+static void add_callers(const struct setup *setup, struct member *member)
+{
+	if (!setup->request->callchains)
+		return;
+	member->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Asking for the kernel's frames takes privilege, even if no sample can have any. */
+	member->attr.exclude_callchain_kernel = !setup->can.kernel;
+}
+
 /* Gives a bit for each trigger that is its own counter. */
 static u64 add_triggers(const struct setup *setup, struct recipe *recipe)
 {
-	u64 callchain = setup->request->callchains ? PERF_SAMPLE_CALLCHAIN : 0, counted = 0;
+	u64 counted = 0;
 
 	if (setup->plan->interval_ns)
-		add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_TIMER,
-			    setup->plan->interval_ns)->attr.sample_type |= callchain;
+		add_callers(setup, add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_TIMER,
+					       setup->plan->interval_ns));
 	for (unsigned int i = 0; i < info_nr_triggers(setup->info); i++) {
 		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);
 		struct member *member;
@@ -73,7 +82,7 @@ static u64 add_triggers(const struct setup *setup, struct recipe *recipe)
 			continue;
 		member = recipe_add_counter(recipe, setup->plan, i);
 		make_sampler(member, ROLE_TRIGGER, event->period);
-		member->attr.sample_type |= callchain;
+		add_callers(setup, member);
 		member->trigger = i;
 		if (setup->twins || event->kind != EVENT_HARDWARE)
 			member->counter = -1;

@@ -112,19 +112,14 @@ static bool place_each(const struct plan *plan, u32 layout, struct demand demand
 bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
 		GError **error)
 {
-	struct cpu_mask before, of_type = {};
 	unsigned int count;
 	const struct core_type *types = core_types(&count);
-	bool moved = false, done;
-
+	struct cpu_mask before;
 	/* On a hybrid CPU, an event runs only while we are on its kind of core. */
-	if (count > 1 && !sched_getaffinity(0, sizeof(before), before.set)) {
-		for (unsigned int i = 0; i < types[layout].cpus->len; i++)
-			CPU_SET_S(g_array_index(types[layout].cpus, u32, i), sizeof(of_type), of_type.set);
-		moved = !sched_setaffinity(0, sizeof(of_type), of_type.set);
-	}
-	done = place_each(plan, layout, demand, unplaced, error);
+	bool moved = count > 1 && proc_move_to(types[layout].cpus, &before);
+	bool done = place_each(plan, layout, demand, unplaced, error);
+
 	if (moved)
-		sched_setaffinity(0, sizeof(before), before.set);
+		proc_move_back(&before);
 	return done;
 }

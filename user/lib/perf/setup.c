@@ -11,17 +11,6 @@
 #define DEFAULT_PERIOD_CYCLES	10000
 #define PARANOID_WHOLE_CPUS	0
 
-int layout_of_cpu(u32 cpu)
-{
-	unsigned int count;
-	const struct core_type *types = core_types(&count);
-
-	for (unsigned int i = 0; i < count; i++)
-		if (ids_contain(types[i].cpus, cpu))
-			return i;
-	return count > 1 ? -1 : 0;
-}
-
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index)
 {
 	return !(setup->info->core_types[layout].absent & BIT(index));
@@ -29,7 +18,6 @@ bool setup_counts(const struct setup *setup, u32 layout, unsigned int index)
 
 GArray *setup_threads(const struct setup *setup)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) tids = g_array_copy(setup->target->tids);
 	GArray *owners = g_array_new(FALSE, FALSE, sizeof(struct owner));
 
@@ -38,8 +26,7 @@ GArray *setup_threads(const struct setup *setup)
 		struct owner owner = { .tid = g_array_index(tids, u32, i) };
 		struct thread_status status;
 
-		if (!g_hash_table_add(seen, GUINT_TO_POINTER(owner.tid)) ||
-		    !proc_thread(owner.tid, &status) || status.exited)
+		if (!proc_thread(owner.tid, &status) || status.exited)
 			continue;
 		owner.pid = status.pid;
 		memcpy(owner.comm, status.comm, sizeof(owner.comm));
@@ -89,20 +76,12 @@ static u64 parameter(const char *path)
 	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-static bool has_pmu(void)
-{
-	unsigned int count;
-
-	core_types(&count);
-	return count;
-}
-
 static bool make_plan(struct setup *setup, GError **error)
 {
 	struct plan_rules rules = {
 		.period_cycles = parameter(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
 		.interval_ns = parameter(PARAMETERS "interval_ns"),
-		.hardware = has_pmu(),
+		.hardware = pmu_present(),
 		.kernel = setup->can.kernel,
 	};
 
@@ -228,7 +207,7 @@ static void list_caveats(struct setup *setup)
 {
 	const char **next = setup->caveats;
 
-	if (!has_pmu() && wants_hardware(setup->request))
+	if (!pmu_present() && wants_hardware(setup->request))
 		*next++ = "this machine has no PMU, as is usual in a virtual machine, so only software events are counted";
 	if (!setup->can.kernel)
 		*next++ = "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1";
@@ -261,9 +240,7 @@ struct source *perf_source_new(const struct request *request, const struct targe
 		g_clear_pointer(&setup.plan, plan_free);
 		return NULL;
 	}
-	g_free(info->source);
 	info->source = g_strdup("perf");
-	info->calibrated = false;
 	list_caveats(&setup);
 	return takes_samples(&setup) ? perf_sampler_new(&setup, error) : perf_counter_new(&setup, error);
 }

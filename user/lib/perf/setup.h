@@ -26,9 +26,6 @@ struct setup {
 	const char *caveats[4];	/* ends at a NULL */
 };
 
-/* The core type of a CPU, or -1 if it is offline on a hybrid machine. */
-int layout_of_cpu(u32 cpu);
-
 /* Whether the plan's counter @index is counted on a core type. */
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
 

@@ -3,6 +3,12 @@
 
 #include "text.h"
 
+/*
+ * Perfetto guesses a file's format from its start: a thread called "# tracer" in the first
+ * 128 bytes makes it ftrace's text, and a tar file's magic lies at 257.
+ */
+#define PREAMBLE_SIZE	512
+
 /* Field numbers, from protos/perfetto/trace in Perfetto's source. */
 enum field {
 	TRACE_PACKET		= 1,
@@ -121,6 +127,16 @@ static struct packet enter_event(GString *out, u64 track, u64 ns, enum event_typ
 	put_number(out, EVENT_TYPE, type);
 	put_number(out, EVENT_TRACK, track);
 	return packet;
+}
+
+void packet_preamble(GString *out)
+{
+	while (out->len < PREAMBLE_SIZE) {
+		size_t packet = enter(out, TRACE_PACKET);
+
+		put_number(out, PACKET_SEQUENCE, 1);
+		leave(out, packet);
+	}
 }
 
 void packet_track(GString *out, u64 track, u64 parent, const char *name)

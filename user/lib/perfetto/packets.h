@@ -5,6 +5,9 @@
 
 #include "rows.h"
 
+/* Every file starts with this. Alone, it is a trace with no events. */
+void packet_preamble(GString *out);
+
 /* A track is declared once, before its events. Names are any bytes. @parent may be 0. */
 void packet_track(GString *out, u64 track, u64 parent, const char *name);
 void packet_counter_track(GString *out, u64 track, u64 parent, const char *name);

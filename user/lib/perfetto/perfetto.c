@@ -324,9 +324,6 @@ static bool perfetto_finish(struct writer *writer, u64 ns G_GNUC_UNUSED, GError 
 	GHashTableIter iter;
 	void *lane;
 
-	/* An empty file is not taken for a trace. */
-	if (!p->last_track)
-		packet_track(p->out, ++p->last_track, 0, "No rows");
 	g_hash_table_iter_init(&iter, p->lanes);
 	while (g_hash_table_iter_next(&iter, &lane, NULL)) {
 		close_slice(p, lane);
@@ -373,5 +370,6 @@ struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **er
 		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
 	};
 	measures_add_usual(setup->info, p->ratios);
+	packet_preamble(p->out);
 	return &p->writer;
 }

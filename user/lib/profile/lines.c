@@ -173,3 +173,16 @@ GPtrArray *lines_new(const struct profile *profile, const struct query *query)
 	collect(&builder, roots, out);
 	return out;
 }
+
+char *line_root_text(const struct query *query, const struct line *root)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < query->sort.count; i++) {
+		g_autofree char *value = place_text(&root->place, query->sort.keys[i]);
+
+		if (!(KEY_BIT(query->sort.keys[i]) & CODE_KEYS))
+			g_string_append_printf(text, "%s%s", text->len ? " " : "", value);
+	}
+	return g_string_free(text, false);
+}

@@ -33,6 +33,9 @@ struct line {
 /* An array that owns its struct lines, the largest first. A tree's come depth first. */
 GPtrArray *lines_new(const struct profile *profile, const struct query *query);
 
+/* The values of a tree's root, with spaces between them. The caller frees it. */
+char *line_root_text(const struct query *query, const struct line *root);
+
 /* Whether @self and @children can differ in those lines. */
 static inline bool lines_have_children(const struct profile *profile, const struct query *query)
 {

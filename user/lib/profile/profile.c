@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile.h"
 
+#include <math.h>
+
 /* The rows of one thread since its last sample. */
 struct waiting {
 	struct place thread;
@@ -212,4 +214,13 @@ void profile_finish(struct profile *profile)
 {
 	g_hash_table_foreach_remove(profile->waiting, settle, profile);
 	g_hash_table_foreach(profile->entries, add_to_total, profile);
+}
+
+unsigned int profile_ipc_rings(const struct profile *profile)
+{
+	if (!isnan(tally_ipc(&profile->events, profile->total, PMUSAMP_RING_BOTH)))
+		return PMUSAMP_RING_BOTH;
+	if (!isnan(tally_ipc(&profile->events, profile->total, PMUSAMP_RING_USER)))
+		return PMUSAMP_RING_USER;
+	return 0;
 }

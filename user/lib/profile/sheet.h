@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A profile as text. Each function gives an array of lines, safe to print as they are. */
+/* A profile as text for people: arrays of lines, safe to print as they are. */
 #ifndef PMUSAMP_SHEET_H
 #define PMUSAMP_SHEET_H
 
@@ -20,10 +20,5 @@ char *sheet_headline(const struct profile *profile, unsigned int event);
 /* A heading, then one for each of @lines. */
 GPtrArray *sheet_table(const struct profile *profile, const struct query *query,
 		       const GPtrArray *lines, const struct sheet_style *style);
-GPtrArray *sheet_csv(const struct profile *profile, const struct query *query,
-		     const GPtrArray *lines);
-
-/* "comm;main;leaf 123" for each stack in the tree @lines, as flame graph tools take it. */
-GPtrArray *sheet_folded(const struct query *query, const GPtrArray *lines);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "capture/target.h"
 #include "perf/ring.h"
-#include "perf/setup.h"
 #include "proc.h"
 
 struct counter {
@@ -110,16 +109,11 @@ static bool open_on_threads(struct beside *beside, const GArray *events,
 			    const struct request *request, GError **error)
 {
 	g_autoptr(GArray) tids = g_array_copy(request->tids);
-	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 
 	proc_add_threads(request->pids, tids);
-	for (unsigned int i = 0; i < tids->len; i++) {
-		u32 tid = g_array_index(tids, u32, i);
-
-		if (g_hash_table_add(done, GUINT_TO_POINTER(tid)) &&
-		    !open_all(beside, events, tid, -1, !request->no_inherit, error))
+	for (unsigned int i = 0; i < tids->len; i++)
+		if (!open_all(beside, events, g_array_index(tids, u32, i), -1, !request->no_inherit, error))
 			return false;
-	}
 	return true;
 }
 

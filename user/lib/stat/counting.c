@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "counting.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "capture.h"
+#include "module/control.h"
 #include "perf/probe.h"
 
 /* The default hardware events, for fewer and fewer counters. */
@@ -47,6 +45,7 @@ void counting_free(struct counting *counting)
 	end_capture(counting);
 	g_array_unref(counting->items);
 	g_array_unref(counting->request.events);
+	g_clear_error(&counting->module_refusal);
 	g_free(counting);
 }
 
@@ -118,22 +117,22 @@ static bool start(struct counting *counting, const GArray *others, GError **erro
 	return counting->feed;
 }
 
-static bool module_reachable(void)
+/* Ask this first, or the failure of a counter beside the module could hide the true cause. */
+static bool reach_module(GError **error)
 {
-	int fd = open("/dev/" PMUSAMP_NAME, O_RDWR | O_CLOEXEC);
+	OWNED(control) *control = control_open(true, error);
 
-	return fd >= 0 && !close(fd);
+	return control;
 }
 
 static bool start_module(struct counting *counting, const GArray *events, GError **error)
 {
 	g_autoptr(GArray) others = events_new();
 	GArray *columns = counting->request.events;
-	/* If it is not, open nothing beside it, and leave it to the capture to say why. */
-	bool reachable = module_reachable();
 
 	for_each_event(event, events) {
-		enum origin origin = reachable ? origin_with_module(counting, event) : FROM_COLUMN;
+		/* With no PMU, open nothing beside the capture, which will refuse and say why. */
+		enum origin origin = pmu_present() ? origin_with_module(counting, event) : FROM_COLUMN;
 		GArray *home = origin == FROM_COLUMN ? columns : others;
 
 		if (origin == FROM_NOWHERE && event->named)
@@ -146,7 +145,7 @@ static bool start_module(struct counting *counting, const GArray *events, GError
 	}
 	if (!columns->len)
 		return fail(error, ERROR_UNAVAILABLE, "the module counts hardware events, and none is named");
-	if (!start(counting, others, error))
+	if ((pmu_present() && !reach_module(error)) || !start(counting, others, error))
 		return false;
 	for (unsigned int i = 0; i < counting->items->len; i++) {
 		struct item *item = &g_array_index(counting->items, struct item, i);
@@ -209,6 +208,7 @@ static bool try_start(struct counting *counting, GError **error)
 	counting->request = *counting->wanted;
 	counting->request.events = events;
 	counting->request.source = counting->source;
+	counting->request.module_refusal = counting->module_refusal;
 	counting->request.multiplex = counting->multiplex;
 	counting->request.quiet |= counting->starts > 0;
 	if (!choose_events(counting, chosen, error))
@@ -241,8 +241,7 @@ static bool give_way(struct counting *counting, const GError *refusal)
 	}
 	if (refusal->code == ERROR_UNAVAILABLE && may_leave) {
 		counting->source = SOURCE_PERF;
-		if (!counting->wanted->quiet)
-			notice("taking the perf source: %s", refusal->message);
+		counting->module_refusal = g_error_copy(refusal);
 		return true;
 	}
 	return false;

@@ -34,6 +34,7 @@ struct counting {
 	enum stat_by by;
 	/* What the first start settled on, so that all runs count alike. */
 	enum source_choice source;
+	GError *module_refusal;	/* why --source auto left it, or NULL */
 	unsigned int step;
 	bool multiplex;
 	unsigned int starts;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "entries.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "beside.h"
+#include "proc.h"
 
 #define TRIALS	5
 #define REPEATS	64
@@ -90,14 +90,12 @@ static void measure_costs(struct entries *entries)
 {
 	unsigned int count;
 	const struct core_type *core = core_types(&count);
-	cpu_set_t allowed, chosen;
+	struct cpu_mask before;
+	bool moved;
 
-	if (!count || sched_getaffinity(0, sizeof(allowed), &allowed))
+	if (!count)
 		return;
-	CPU_ZERO(&chosen);
-	for (unsigned int i = 0; i < core->cpus->len; i++)
-		CPU_SET(g_array_index(core->cpus, u32, i), &chosen);
-	sched_setaffinity(0, sizeof(chosen), &chosen);
+	moved = proc_move_to(core->cpus, &before);
 	for (size_t i = 0; i < NR_KINDS && kinds[i].provoke; i++) {
 		int fd;
 
@@ -107,7 +105,8 @@ static void measure_costs(struct entries *entries)
 		if (fd >= 0)
 			close(fd);
 	}
-	sched_setaffinity(0, sizeof(allowed), &allowed);
+	if (moved)
+		proc_move_back(&before);
 }
 
 struct entries *entries_new(struct request *request, GError **error)

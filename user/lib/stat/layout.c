@@ -3,6 +3,7 @@
 
 #include <json.h>
 
+#include "describe.h"
 #include "text.h"
 #include "units.h"
 
@@ -226,9 +227,7 @@ void layout_separated(GString *out, const struct readout *readout, const char *s
 
 static void put_text(json_object *object, const char *key, const char *bytes)
 {
-	g_autofree char *text = text_utf8(bytes);
-
-	json_object_object_add(object, key, bytes ? json_object_new_string(text) : NULL);
+	json_object_object_add(object, key, text_to_json(bytes));
 }
 
 static void put_whole(json_object *object, const char *key, bool known, long double value)

@@ -59,15 +59,6 @@ struct sheet *readout_add_sheet(struct readout *readout, u32 id, const char *com
 	return sheet;
 }
 
-bool readout_is_blank(const struct readout *readout)
-{
-	for (unsigned int i = 0; i < readout->sheets->len; i++)
-		for_each_figure(figure, (struct sheet *)readout->sheets->pdata[i])
-			if (figure->value > 0)
-				return false;
-	return true;
-}
-
 /* Welford's update, which loses nothing when the spread is tiny beside the mean. */
 static void add_run(struct figure *mean, const struct figure *run, unsigned int runs)
 {

@@ -61,9 +61,6 @@ DEFINE_OWNED(readout)
 
 struct sheet *readout_add_sheet(struct readout *readout, u32 id, const char *comm);
 
-/* Whether nothing at all happened. */
-bool readout_is_blank(const struct readout *readout);
-
 /* Averages one more run of the same events into @readout. */
 void readout_add_run(struct readout *readout, const struct readout *run);
 

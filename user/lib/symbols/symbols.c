@@ -10,7 +10,6 @@
 #include "spaces.h"
 #include "text.h"
 
-#define UNKNOWN		"[unknown]"
 #define DELETED		" (deleted)"
 #define CACHE_BITS	14
 
@@ -123,7 +122,7 @@ static struct dso *dso_of_map(struct symbols *symbols, const struct pmusamp_map 
 	dso->path = g_steal_pointer(&path);
 	name = g_path_get_basename(strcmp(dso->path, ANON_PATH) ? dso->path : "[anon]");
 	dso->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	dso->unknown = placeholder(symbols, name, UNKNOWN);
+	dso->unknown = placeholder(symbols, name, SYMBOL_UNKNOWN);
 	g_hash_table_add(symbols->dsos, dso);
 	symbols->kernel_mapped |= dso->kernel;
 	return dso;
@@ -346,9 +345,9 @@ struct symbols *symbols_new(struct rows *rows)
 	symbols->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	symbols->names = g_string_chunk_new(4096);
 	symbols->generation = 1;
-	symbols->unknown_user = placeholder(symbols, UNKNOWN, UNKNOWN);
-	symbols->unknown_kernel = placeholder(symbols, KERNEL_PATH, UNKNOWN);
-	symbols->unknown_guest = placeholder(symbols, "[guest]", UNKNOWN);
+	symbols->unknown_user = placeholder(symbols, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
+	symbols->unknown_kernel = placeholder(symbols, KERNEL_PATH, SYMBOL_UNKNOWN);
+	symbols->unknown_guest = placeholder(symbols, "[guest]", SYMBOL_UNKNOWN);
 	for (unsigned int i = 0; i < G_N_ELEMENTS(symbols->reasons); i++) {
 		g_autofree char *name = g_strconcat("[", reason_name(i), "]", NULL);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ struct lost_event {
 struct watch {
 	int fd;
 	struct perf_ring *ring;		/* NULL while the CPU is not watched */
+	ino_t life;			/* the CPU's, when @fd was opened */
 };
 
 struct watcher {
@@ -98,10 +100,25 @@ static bool watch_process(struct watcher *watcher, u32 pid, GError **error)
 	return true;
 }
 
+/* Differs each time that a CPU comes online, as the kernel makes this directory anew. */
+static ino_t life_of(unsigned int cpu)
+{
+	g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/topology", cpu);
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static int open_on_cpu(struct watcher *watcher, unsigned int cpu, ino_t life)
+{
+	watcher->watches[cpu].life = life;
+	return open_event(watcher, -1, cpu);
+}
+
 static bool watch_all(struct watcher *watcher, const GArray *pids, GError **error)
 {
 	for (unsigned int cpu = 0; cpu < watcher->nr_cpus && !watcher->attr.inherit; cpu++) {
-		int fd = open_event(watcher, -1, cpu);
+		int fd = open_on_cpu(watcher, cpu, life_of(cpu));
 
 		if (fd >= 0) {
 			if (!add_event(watcher, fd, cpu, error))
@@ -138,26 +155,24 @@ static u64 unwatch(struct watch *watch)
 	return close_event(watch->fd);
 }
 
-/* A CPU's event dies when it goes offline. True if some CPU has a new one. */
+/* A CPU's event dies when it goes offline, however briefly. True if some CPU has a new one. */
 static bool follow_hotplug(struct watcher *watcher, u64 now)
 {
-	g_autoptr(GArray) cpus = NULL;
 	bool joined = false;
 
 	if (watcher->attr.inherit || now < watcher->next_look_ns)
 		return false;
 	watcher->next_look_ns = now + HOTPLUG_CHECK_NS;
-	cpus = proc_cpus("online", NULL);
-	for (unsigned int cpu = 0; cpus && cpu < watcher->nr_cpus; cpu++) {
-		bool online = ids_contain(cpus, cpu);
+	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
 		struct watch *watch = &watcher->watches[cpu];
+		ino_t life = life_of(cpu);
 		int fd;
 
-		if (!online)
+		if (life != watch->life)
 			unwatch(watch);
-		if (!online || watch->ring)
+		if (!life || watch->ring)
 			continue;
-		fd = open_event(watcher, -1, cpu);
+		fd = open_on_cpu(watcher, cpu, life);
 		joined |= fd >= 0 && add_event(watcher, fd, cpu, NULL);
 	}
 	return joined;
