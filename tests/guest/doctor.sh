@@ -63,6 +63,13 @@ test_no_module_and_no_privilege_are_told_with_their_cures() {
 	assert_matches '^result: +passed' "$stdout"
 }
 
+test_a_pmu_in_use_is_no_fault() {
+	load_module
+	assert_status 0 pmusamp record --source module -c 10M -o outer pmusamp doctor --quick
+	assert_matches '^module: +not checked: another capture has the PMU' "$stdout"
+	assert_matches '^perf: +not checked: the PMU is busy' "$stdout"
+}
+
 test_a_pmu_that_reads_zero_is_caught() {
 	load_module
 	labctl set read_zero 1

@@ -18,19 +18,19 @@ keep_all_cpus_busy() {
 
 test_the_parameters_say_how_to_sample() {
 	load_module period_cycles=20000
-	pmusamp drain >rows.csv 2>said &
-	wait_until test -s rows.csv
+	pmusamp drain >run.csv 2>said &
+	wait_until test -s run.csv
 	workload loop 3M
 	kill -TERM $!
 	wait $!
 	stderr=$(<said)
-	read -r stdout <rows.csv
+	read -r stdout <run.csv
 	assert_equal time_ns,dur_ns,cpu,pid,tid,comm,interval,reason,flags,ip,cycles_u,cycles_k,instructions_u,instructions_k,sampler_cycles,sampler_instructions \
 		"$stdout"
 	assert_matches "module source, a sample every 20,000 cycles; expected overhead" "$stderr"
 	assert_matches "watchdog is paused" "$stderr"
 	read_truth
-	assert_user_instructions_exact 'c["comm"] == "workload"'
+	assert_user_instructions_exact 'row["comm"] == "workload"'
 	assert_watchdog_runs
 
 	echo 1000000 >/sys/module/pmusamp/parameters/interval_ns

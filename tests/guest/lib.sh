@@ -156,6 +156,11 @@ wait_until() {
 
 # The rest is for guests alone.
 
+# With parallel CPUs, times and the kernel's work depend on how busy the host is.
+need_exact_time() {
+	((!LAB_PARALLEL)) || skip "it needs the clock that counts instructions"
+}
+
 # load_module [PARAMETER=VALUE...]: the driver unloads it after the test.
 load_module() {
 	insmod "${PMUSAMP_KO:?the module may be loaded only in a lab guest}" "$@"

@@ -118,6 +118,13 @@ test_counters_can_lie() {
 	assert_matches '^0x[18]0{13}' "$(labctl peek 0 "$status_msr")" "the status"
 }
 
+test_perf_samples_in_spite_of_stray_status_bits() {
+	labctl set stray_status 1
+	[[ $LAB_CHIP != zen* ]] || allow_kernel_message "Reserved PerfCntrGlobalStatus bits"
+	sample -e instructions:u -c 100000 workload loop 5M
+	assert_at_least 45 "$(perf script -i perf.data -F period | wc -l)" samples
+}
+
 test_silicon_counts_an_instruction_for_each_interrupt() {
 	labctl set extra_instruction 1
 	assert_status 0 perf stat -x, -e instructions:u workload loop 40M
@@ -141,6 +148,15 @@ test_an_interrupt_can_cost_more_than_a_period() {
 	sample -e instructions:u -c 100000 workload loop 2M
 	assert_equal $((truth[watched_nmis] * 10000)) "${truth[watched_nmi_cycles_u]}" "the user's part"
 	assert_at_least $((truth[watched_nmis] * 30000)) "${truth[watched_nmi_cycles]}" "the kernel's part"
+}
+
+test_a_trap_slows_each_access() {
+	labctl set trap 100000
+	labctl zero
+	taskset 1 perf stat -e instructions:u -o /dev/null workload loop 1k
+	read_truth
+	assert_near $(((truth[rdpmc] + truth[rdmsr] + truth[wrmsr]) * 100000)) \
+		$((truth[cycles_k] - truth[instructions_k])) 20% "the kernel's stalls"
 }
 
 test_a_leap_wraps_a_counter() {

@@ -65,8 +65,10 @@ test_perf_record_samples() {
 	need_pmu
 	# On the host's clock perf finds its interrupts slow, and would throttle them.
 	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-	assert_status 0 taskset 1 perf record -N --no-bpf-event --synth=no -e instructions:u -c 100000 \
-		workload loop 10M
+	# perf before 6.1.194 can write samples twice if they come while it empties its ring,
+	# so it is told to leave them there until the end.
+	assert_status 0 taskset 1 perf record -N --no-bpf-event --synth=no --mmap-flush=64K \
+		-e instructions:u -c 100000 workload loop 10M
 	assert_matches '\(100 samples\)' "$stderr"
 	read_truth
 	assert_between 99 101 "${truth[watched_nmis]}" "NMIs in the workload"

@@ -80,7 +80,9 @@ test_derived_events_are_fixed_shares() {
 	assert_near $((truth[watched_loads] / 256)) "${BASH_REMATCH[1]}" 2 r2d4
 }
 
+# On the host's clock no second is idle: a CPU spins while the host holds up one that it waits for.
 test_cycles_stop_in_halt() {
+	need_exact_time
 	labctl zero
 	pause 1
 	read_truth

@@ -4,8 +4,8 @@
 # The perf source against the model's truth. These need two CPUs.
 # shellcheck disable=SC2154 # run and read_truth set variables
 
-# shellcheck source=tests/guest/csv.sh
-. "$TOP/tests/guest/csv.sh"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 record=(pmusamp record --source perf -o run.csv)
 
@@ -159,6 +159,8 @@ test_auto_says_why_it_took_perf() {
 	assert_status 0 pmusamp record -c 1M -o run.csv true
 	assert_matches 'taking the perf source: .*module' "$stderr"
 	assert_matches 'the module samples at less cost' "$stderr"
+	assert_status 0 pmusamp stat true
+	assert_matches 'taking the perf source: the module is not loaded' "$stderr"
 }
 
 test_too_many_events_are_refused() {

@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/recipe.sh
 . "$TOP/tests/recipe.sh"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 setup() {
 	load_module
@@ -25,20 +27,11 @@ follow() {
 	read_truth
 }
 
-# cells FILE COLUMN: its values in the rows of a CSV that has no quotes.
-cells() {
-	awk -F, -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next } { print $at }' "$1"
-}
-
-total() {
-	cells "$@" | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
-}
-
 test_instructions_every_x_cycles() {
 	follow "Instructions every X cycles"
 	assert_matches 'module source' "$stderr"
-	assert_near "${truth[watched_instructions]}" "$(total run.csv instructions_u)" 0.01%
-	assert_near $((($(total run.csv cycles_u) + $(total run.csv cycles_k)) / 10000)) \
+	assert_near "${truth[watched_instructions]}" "$(total instructions_u)" 0.01%
+	assert_near $((($(total cycles_u) + $(total cycles_k)) / 10000)) \
 		"$(grep -c ,period, run.csv)" 2% "the number of samples"
 	follow "Instructions every X cycles" 2
 	assert_equal $((truth[watched_instructions] / 100000)) "$(grep -c ,period, work.csv)" "the number of samples"
@@ -49,7 +42,7 @@ test_a_value_each_second() {
 
 	app="sh -c 'workload loop 4M; sleep 2; workload loop 8M'"
 	follow "A value each second for raw events"
-	mapfile -t values < <(cells seconds.csv r0c0_u)
+	mapfile -t values < <(csv=seconds.csv cells r0c0_u)
 	assert_equal 3 ${#values[@]} "the number of seconds"
 	# The shell and sleep add some.
 	assert_between 4000000 5000000 "${values[0]}"
@@ -57,9 +50,9 @@ test_a_value_each_second() {
 	assert_between 8000000 9000000 "${values[2]}"
 
 	follow "A value each second for raw events" 2
-	mapfile -t values < <(cells <(echo "$stdout") dur_ns)
+	mapfile -t values < <(csv=- cells dur_ns <<<"$stdout")
 	assert_equal "1000000000 1000000000 1000000000" "${values[*]:0:3}"
-	assert_at_least 1 "$(total <(echo "$stdout") r0c4)" "the count of branches"
+	assert_at_least 1 "$(csv=- total r0c4 <<<"$stdout")" "the count of branches"
 }
 
 test_the_operating_systems_share() {
@@ -79,7 +72,7 @@ test_phases() {
 
 	follow "Phases"
 	assert_matches '<svg' "$(<phases.svg)"
-	mapfile -t user < <(cells phases.csv instructions_u)
+	mapfile -t user < <(csv=phases.csv cells instructions_u)
 	assert_near 1000000 "${user[2]}" 5% "the user's part of the third million"
 	assert_at_most 50000 "${user[6]}" "the user's part of the seventh million"
 	follow "Phases" 2
@@ -90,8 +83,8 @@ test_comparing_two_runs() {
 	follow "Comparing two runs"
 	assert_no_match 'different work' "$stderr"
 	assert_matches '^cycles +[0-9]+ +[0-9]+ +\+([0-9]+)' "${stdout//,/}"
-	assert_equal "${BASH_REMATCH[1]}" "$(total aligned.csv change)"
-	assert_between 3000000 7000000 "$(total aligned.csv change)" "the kernel's phase"
+	assert_equal "${BASH_REMATCH[1]}" "$(csv=aligned.csv total change)"
+	assert_between 3000000 7000000 "$(csv=aligned.csv total change)" "the kernel's phase"
 }
 
 test_the_tutorial() {
@@ -103,7 +96,7 @@ test_the_tutorial() {
 	counted=${BASH_REMATCH[1]}
 	follow "Sample"
 	assert_matches ',gzip,exit,' "$stdout"
-	assert_near "$counted" "$(total <(echo "$stdout") instructions_u)" 0.1% "the sum of the rows"
+	assert_near "$counted" "$(csv=- total instructions_u <<<"$stdout")" 0.1% "the sum of the rows"
 	follow "Look"
 	assert_matches 'IPC' "$stdout"
 	assert_matches '[5-9][0-9]\.[0-9]+%.* gzip$' "$stdout"

@@ -46,3 +46,15 @@ test_a_program_that_starts_on_a_cpu_that_came_online() {
 	assert_status 0 pmusamp report --csv --sort cpu,symbol
 	assert_matches '^1,space::Thing::work,' "$stdout"
 }
+
+test_a_program_that_starts_on_a_cpu_that_was_briefly_offline() {
+	local online=/sys/devices/system/cpu/cpu1/online
+
+	((LAB_CPUS > 1)) || skip "it takes two CPUs"
+	# The tool stands still meanwhile, as it does in a suspend.
+	assert_status 0 pmusamp record --source module -c 50000 sh -c "kill -STOP \$PPID
+		echo 0 >$online; echo 1 >$online; kill -CONT \$PPID
+		sleep 1; taskset -c 1 $PROGRAMS/hot cxx 10"
+	assert_status 0 pmusamp report --csv --sort cpu,symbol
+	assert_matches '^1,space::Thing::work,' "$stdout"
+}

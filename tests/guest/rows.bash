@@ -5,37 +5,34 @@
 # Variables pass between the tests, these and lib.sh, and awk has its own.
 # shellcheck disable=SC2034,SC2154,SC2016,SC2120,SC2119
 
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
+
 # Pins the test to the last CPU, which on the hybrid chip is an E-core.
 stay_on_one_cpu() {
 	taskset -pc $((LAB_CPUS - 1)) "$BASHPID" >/dev/null
 }
 
-# capture ARG...: records with the module into rows.csv, and reads the truth.
+# capture ARG...: records with the module into run.csv, and reads the truth.
 capture() {
 	labctl zero
-	assert_status 0 "${wrapper[@]}" pmusamp record --source module -o rows.csv "$@"
+	assert_status 0 "${wrapper[@]}" pmusamp record --source module -o run.csv "$@"
 	read_truth
 	assert_no_match "rows will be raw" "$stderr"
 }
 
-# over_rows PROGRAM [FILE]: awk, with each cell of a row in c["its heading"].
-over_rows() {
-	awk -F, 'NR == 1 { n = split($0, heading); next }
-		 { for (i = 1; i <= n; i++) c[heading[i]] = $i }'"$1" "${2:-rows.csv}"
-}
-
-# add_up [CONDITION [FILE]]: sets ${sum[COLUMN]}, and the rows by reason and flags as
+# add_up [CONDITION]: sets ${sum[COLUMN]}, and the rows by reason and flags as
 # ${sum[period]}, ${sum[throttled]} and so on, over the rows that meet the awk CONDITION.
 add_up() {
 	local name value
 
 	declare -gA sum=([period]=0 [timer]=0 [lost]=0 [switch]=0 [exit]=0 [throttled]=0)
 	over_rows "${1:-1}"' {
-			for (i = 11; i <= n; i++) total[heading[i]] += $i
-			total[c["reason"]]++
-			if (c["flags"]) total[c["flags"]]++
+			for (i = 11; i <= NF; i++) total[heading[i]] += $i
+			total[row["reason"]]++
+			if (row["flags"]) total[row["flags"]]++
 		}
-		END { for (name in total) printf "%s %.0f\n", name, total[name] }' "${@:2}" >sums
+		END { for (name in total) printf "%s %.0f\n", name, total[name] }' >sums
 	while read -r name value; do
 		sum[$name]=$value
 	done <sums

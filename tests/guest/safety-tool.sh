@@ -34,10 +34,7 @@ assert_all_given_back() {
 
 # The user instructions in the rows of pmusamp.data.
 recorded_instructions() {
-	pmusamp export --raw | awk -F, '
-		NR == 1 { for (i = 1; i <= NF; i++) if ($i == "instructions_u") column = i; next }
-		{ sum += $column }
-		END { printf "%.0f\n", sum }'
+	pmusamp export --raw --fields instructions_u | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
 }
 
 test_a_normal_end() {

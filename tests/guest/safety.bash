@@ -116,7 +116,3 @@ suspend_to() {
 need_cpus() {
 	((LAB_CPUS >= $1)) || skip "it needs $1 CPUs"
 }
-
-need_exact_time() {
-	((!LAB_PARALLEL)) || skip "it needs the clock that counts instructions"
-}

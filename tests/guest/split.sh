@@ -2,29 +2,11 @@
 # shellcheck shell=bash source=tests/guest/lib.sh
 #
 # The sampler's own work is taken off.
-# Variables pass to and from the helpers, awk has its own, and the module needs no parameters.
-# shellcheck disable=SC2154,SC2034,SC2016,SC2119
+# Variables pass to and from the helpers.
+# shellcheck disable=SC2154
 
-# shellcheck source=tests/guest/rows.bash
-. "$TOP/tests/guest/rows.bash"
-
-setup() {
-	load_module
-	stay_on_one_cpu
-}
-
-# With no preemption on wake-up, a program takes the same way through the scheduler each time.
-window=(chrt -f 1 workload --window)
-
-# assert_split PPM USER KERNEL WHAT: the rows' kernel instructions are right to PPM of all.
-assert_split() {
-	local error
-
-	add_up 'c["comm"] == "window"'
-	error=$(parts_per_million $((sum[instructions_k] - $3)) $(($2 + $3)))
-	note "$4: instructions_k is off by $error ppm of all instructions"
-	assert_between "-$1" "$1" "$error" "the error in ppm"
-}
+# shellcheck source=tests/guest/split.bash
+. "$TOP/tests/guest/split.bash"
 
 # split_holds PPM MODE N [OPTION...]: the truth is what the kernel ran outside NMIs.
 split_holds() {
@@ -35,20 +17,8 @@ split_holds() {
 	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
 }
 
-# split_holds_beside_a_bare_run PPM MODE N [OPTION...]: the model cannot tell probes or timers apart.
-split_holds_beside_a_bare_run() {
-	local user kernel
-
-	# The first run pays for what the tests before it left to do.
-	"${window[@]}" "$2" "$3" >bare
-	"${window[@]}" "$2" "$3" >bare
-	read -r user kernel _ <bare
-	capture "${@:4}" -- "${window[@]}" "$2" "$3"
-	assert_split "$1" "$user" "$kernel" "${*:2}"
-}
-
 assert_rows_average() {
-	add_up 'c["comm"] == "window"'
+	add_up 'row["comm"] == "window"'
 	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.1% "the mean period"
 }
 
@@ -69,6 +39,10 @@ test_a_system_call_loop() {
 
 test_a_pipe_ping_pong() {
 	split_holds_beside_a_bare_run 10000 pingpong 1500
+}
+
+test_a_pipe_ping_pong_between_rare_samples() {
+	split_holds_beside_a_bare_run 10000 pingpong 1500 -c 1G
 }
 
 test_the_timer() {

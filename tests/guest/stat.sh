@@ -94,7 +94,8 @@ test_switches_are_counted_from_rows() {
 	measure -e instructions,cs,sched:sched_switch workload pingpong 100
 	assert_matches 'module source' "$stderr"
 	assert_at_least 100 "${count[cs]}"
-	assert_equal "${count[sched:sched_switch]}" "${count[cs]}"
+	# perf lets go of an exiting thread sooner than the module, and it may be preempted between.
+	assert_between 0 2 $((count[cs] - ${count[sched:sched_switch]})) "the switches that perf missed"
 }
 
 test_too_many_events_take_turns() {

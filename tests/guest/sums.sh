@@ -50,7 +50,7 @@ test_raw_counts_of_a_whole_cpu() {
 
 	capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
 	read -r instructions_u instructions_k cycles_u cycles_k _ <<<"$stdout"
-	add_up 'c["comm"] == "window"'
+	add_up 'row["comm"] == "window"'
 	# The margins are the ends of the two renames, with perhaps a sample and a tick in them.
 	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
 	assert_near "$instructions_k" "${sum[instructions_k]}" 8000 "raw instructions_k"

@@ -4,8 +4,8 @@
 # Targets, the command and the end of a capture, on the perf source's software events.
 # shellcheck disable=SC2154,SC2016 # run sets variables; commands expand their own
 
-# shellcheck source=tests/guest/csv.sh
-. "$TOP/tests/guest/csv.sh"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 record=(pmusamp record --source perf -e "task-clock,page-faults" -I 1ms -o run.csv)
 

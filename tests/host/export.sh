@@ -17,9 +17,18 @@ test_pipes_and_zstd() {
 	dd if="$v1-zstd.data" bs=1 status=none | pmusamp export -i - | cmp - "$v1.csv"
 }
 
+test_a_locale_with_a_decimal_comma_changes_nothing() {
+	local german=(env "LOCPATH=$PWD" LC_ALL=de_DE)
+
+	localedef -f ISO-8859-1 -i de_DE "$PWD/de_DE"
+	assert_equal , "$("${german[@]}" locale decimal_point)" "the locale's decimal point"
+	"${german[@]}" pmusamp export "$v1.data" | cmp - "$v1.csv"
+	"${german[@]}" pmusamp report "$v1.data" --csv | cmp - <(pmusamp report "$v1.data" --csv)
+}
+
 test_pandas_and_jq_read_the_same_rows() {
 	cp "$v1.data" pmusamp.data
-	LC_ALL=de_DE.UTF-8 pmusamp export -o rows.CSV
+	pmusamp export -o rows.CSV
 	pmusamp export -o rows.JsonL
 	assert_equal 7000085400 "$(jq -s 'map(.instructions_u) | add' rows.JsonL)"
 	assert_equal $'=a,"b"\n\e\\xff' "$(jq -rs '.[1].comm' rows.JsonL)"
@@ -56,16 +65,27 @@ test_filters() {
 	assert_matches "none of the trace's 10 rows" "$stderr"
 }
 
+test_lists_as_people_type_them() {
+	assert_equal "$(ends --comm app)" "$(ends --comm app,)"
+	assert_equal "$(pmusamp export "$v1.data" -F +mode,-ip)" "$(pmusamp export "$v1.data" -F +mode --fields -ip)"
+}
+
 test_wrong_calls() {
 	local call
 
 	for call in '--format xml' '--bin 0' '--bin branches=5' '--by tid' '--by pid' '--fields nope' \
-		'--from 2s --to 1s' '-o rows.json' '--format perfetto --fields cpu' other.data; do
+		'--from 2s --to 1s' '-o rows.json' '-o rows.CSV.zst' '-o run.data' \
+		'--format perfetto --fields cpu' other.data; do
 		# shellcheck disable=SC2086 # each is several words
 		assert_status 2 pmusamp export "$v1.data" $call
 		assert_equal "" "$stdout" "the output of $call"
 	done
 	assert_equal "" "$(ls -A)"
+}
+
+test_a_bin_of_counts_needs_its_event() {
+	assert_status 2 pmusamp export "$v1.data" --bin 100M
+	assert_matches "'100M' is not a time.*name the event" "$stderr"
 }
 
 refused() {
@@ -135,6 +155,8 @@ test_progress_shows_on_a_terminal_only() {
 test_the_example_reader() {
 	cc -Wall -Wextra -Werror -I"$TOP/include/uapi" -o read-trace "$TOP/Documentation/examples/read-trace.c"
 	assert_matches '^1 -1 3000000000 6250000270$' "$(./read-trace <"$v1.data")"
+	zstd -dc "$v1-zstd.data" >packed
+	assert_status 1 sh -c './read-trace <packed'
 	mktrace 30k trace
 	./read-trace <trace | cut -d ' ' -f 1-3 | tr ' ' , | sort >theirs
 	pmusamp export trace --fields cpu,tid,time_ns | tail -n +2 | sort | cmp - theirs

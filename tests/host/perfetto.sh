@@ -5,7 +5,7 @@
 # value and "TRACK|FROM-TO|NAME ARGUMENT..." for each slice. It fails on what Perfetto would
 # drop: an unknown track, an event of the wrong kind for its track, or slices that overlap.
 decode() {
-	protoc -I "$TOP/tests/host" --decode=Trace perfetto.proto <"$1" | awk '
+	protoc -I "$TOP/tests/host" --decode=Trace perfetto.proto <"$1" | awk -v CONVFMT=%.3f '
 		function die(why) { print why " at line " NR >"/dev/stderr"; exit 1 }
 		{ value = $0; sub(/^[^:]*: "?/, "", value); sub(/"$/, "", value) }
 		/^packet/ { delete f; arguments = "" }
@@ -41,9 +41,13 @@ on() {
 	grep -F "$1|" events | cut -d'|' -f2- | paste -sd';'
 }
 
-test_counters_and_slices_are_as_planted() {
+plant_two_threads() {
 	plant a.data 99x20000 switch 1x20000 thread=0,101,worker 100x5000+2500 sleep=1000000 \
 		thread=1,100,main 50x10000 throttled 30x10000 lost 20x10000
+}
+
+test_counters_and_slices_are_as_planted() {
+	plant_two_threads
 	assert_status 0 pmusamp export a.data -o a.pftrace
 	decode a.pftrace >events
 	assert_equal '0|2;1000|0.5;2000|0' "$(on 'CPU 0/IPC')"
@@ -76,4 +80,42 @@ test_a_hostile_name_is_valid_text() {
 	assert_status 0 pmusamp export a.data -o a.pftrace
 	decode a.pftrace >events
 	assert_matches '^0-10\|a\\"\\n\\\\xff ' "$(on 'CPU 0/Threads')"
+}
+
+test_a_name_stays_out_of_the_bytes_that_tell_the_format() {
+	plant a.data 'thread=0,100,# tracer' 1x10000
+	assert_status 0 pmusamp export a.data -o a.pftrace
+	assert_matches '^([0-9]+):' "$(grep -abom1 '# tracer' a.pftrace)"
+	assert_at_least 512 "${BASH_REMATCH[1]}" "the name's offset"
+}
+
+# assert_imported OPTION...: Perfetto finds in this export of a.data just what decode does,
+# and counts no error or loss.
+assert_imported() {
+	assert_status 0 pmusamp export a.data -o a.pftrace "$@"
+	decode a.pftrace | tr -d "\\\\" |
+		awk -F'|' -v OFS='|' '$2 !~ /-/ { $3 = sprintf("%.9g", $3) } 1' | sort >written
+	trace_processor_shell -q "$TOP/tests/host/perfetto.sql" a.pftrace | tr -d '"' |
+		awk -F'|' -v CONVFMT=%.3f '
+			function us(ns) { return ns / 1000 - 1000000 }
+			NF == 2
+			NF == 3 { print $1 "|" us($2) "|" sprintf("%.9g", $3) }
+			NF == 4 { print $1 "|" us($2) "-" us($3) "|" $4 }' | sort >imported
+	assert_at_least 1 "$(wc -l <written)" "the number of events"
+	assert_equal '' "$(diff written imported | head)"
+}
+
+test_perfetto_imports_every_event() {
+	command -v trace_processor_shell >/dev/null ||
+		skip "Perfetto's trace_processor_shell is not on PATH, and Debian has no package of it"
+	time_limit 180
+	plant_two_threads
+	assert_imported
+	assert_imported --bin 200us
+	assert_imported --bin 200us --by tid
+	plant a.data 'thread=0,100,# tracer' 1x10000 'thread=0,101,<b>%s' 1x10000
+	assert_imported
+	mktrace 50k a.data
+	assert_imported
+	assert_imported --bin instructions:u=1M --by cpu
 }

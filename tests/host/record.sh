@@ -33,12 +33,13 @@ test_a_trace_sums_to_its_summary() {
 
 	for compress in --raw -z; do
 		assert_status 0 pmusamp record "${clock[@]}" $compress "${spin[@]}"
+		assert_equal 600 "$(stat -c %a pmusamp.data)"
+		chmod 644 pmusamp.data
 		assert_equal "$(summary_total)" "$(pmusamp export --format jsonl | rows_total)"
 		assert_at_least 1000000 "$(summary_total)"
 	done
 	zstd -qt pmusamp.data
 	assert_equal "pmusamp.data pmusamp.data.old" "$(files)"
-	assert_equal 600 "$(stat -c %a pmusamp.data)"
 }
 
 test_rows_come_with_their_provenance() {
@@ -102,6 +103,14 @@ test_pipes_and_devices_are_written_as_they_are() {
 	pmusamp record "${clock[@]}" -o /dev/null true
 	[[ -p fifo.csv && -c /dev/null ]] || fail "a special file was replaced"
 	assert_equal "fifo.csv rows said warned" "$(files)"
+}
+
+test_no_file_takes_the_place_of_a_closed_stream() {
+	pmusamp record "${clock[@]}" true 2>&-
+	assert_matches ',exit,' "$(pmusamp export)"
+	pmusamp record "${clock[@]}" -o run.csv sh -c '[ ! -e /proc/self/fd/1 ]' >&-
+	assert_matches '^time_ns,' "$(head -n 1 run.csv)"
+	assert_status 1 sh -c 'pmusamp export >&-'
 }
 
 test_under_sudo_files_are_the_callers() {

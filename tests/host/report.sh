@@ -19,7 +19,7 @@ test_the_hot_function_is_found_wherever_it_is_linked() {
 	local program
 
 	for program in hot hot-fixed hot-anonymous; do
-		record "$PROGRAMS/$program" split 400
+		record "$PROGRAMS/$program" split 1600
 		by comm,dso,sym
 		assert_share 62 85 "$program,$program,heavy"
 		assert_share 15 35 "$program,$program,light"
@@ -28,7 +28,7 @@ test_the_hot_function_is_found_wherever_it_is_linked() {
 }
 
 test_a_library_that_is_loaded_late() {
-	record "$PROGRAMS/hot" dlopen 400 "$PROGRAMS/libhot.so"
+	record "$PROGRAMS/hot" dlopen 1600 "$PROGRAMS/libhot.so"
 	by dso,symbol
 	assert_share 55 90 libhot.so,in_library
 }
@@ -41,7 +41,7 @@ test_a_child_before_and_after_its_exec() {
 }
 
 test_a_thread_that_outlives_the_first() {
-	record "$PROGRAMS/hot" leave 400
+	record "$PROGRAMS/hot" leave 1600
 	by symbol
 	assert_share 62 85 heavy
 }
@@ -55,7 +55,7 @@ test_the_vdso() {
 
 test_a_process_that_ran_before() {
 	start_hot "$PROGRAMS/hot" split
-	record -p "$hot" --timeout 400ms
+	record -p "$hot" --timeout 1s
 	by pid,symbol
 	assert_share 62 85 "$hot,heavy"
 }
@@ -65,7 +65,7 @@ test_a_process_whose_first_thread_had_left_before() {
 	hot=$!
 	defer kill "$hot"
 	wait_until grep -q '^State:.*zombie' "/proc/$hot/status"
-	record -p "$hot" --timeout 400ms
+	record -p "$hot" --timeout 1s
 	by symbol
 	assert_share 62 85 heavy
 }
@@ -98,10 +98,12 @@ test_without_privilege() {
 	cp "$TOP/build/pmusamp" "$PROGRAMS"/{hot,hot-fixed} "$place"
 	chown 65534 "$place"
 	cd "$place" || return
-	assert_status 0 "${nobody[@]}" ./pmusamp record "${TIMER[@]}" ./hot exec 600 ./hot-fixed
+	assert_status 0 "${nobody[@]}" ./pmusamp record "${TIMER[@]}" -g ./hot exec 600 ./hot-fixed
 	assert_status 0 "${nobody[@]}" ./pmusamp report --csv --sort dso,symbol
 	assert_share 25 75 hot,light
 	assert_share 25 75 hot-fixed,space::Thing::work
+	assert_status 0 "${nobody[@]}" ./pmusamp report --folded
+	assert_matches '^hot;.*main;.*light [0-9]+$' "$stdout"
 }
 
 test_a_rebuilt_program_is_noticed() {
@@ -150,19 +152,18 @@ test_hostile_names_stay_text() {
 test_every_count_is_in_the_table() {
 	local keys total
 
-	record -e +page-faults sh -c "$PROGRAMS/hot split 50 | cat; sleep 0.01"
-	total=$(pmusamp export | awk -F, 'NR == 1 { while ($++n != "page_faults"); } { sum += $n }
-		END { print sum }')
+	record -e +page-faults:u sh -c "$PROGRAMS/hot split 50 | cat; sleep 0.01"
+	total=$(pmusamp export --fields page_faults_u | awk '{ sum += $1 } END { print sum }')
 	assert_at_least 100 "$total"
 	for keys in comm tid,cpu dso,sym mode; do
 		by "$keys"
-		assert_equal "$total" "$(awk -F, 'NR == 1 { while ($++n != "page_faults"); }
+		assert_equal "$total" "$(awk -F, 'NR == 1 { while (++n < NF && $n != "page_faults_u"); }
 			{ sum += $n } END { print sum }' <<<"$stdout")" "the sum by $keys"
 	done
 }
 
 test_call_trees() {
-	record -g "$PROGRAMS/hot" split 400
+	record -g "$PROGRAMS/hot" split 1600
 	by symbol
 	assert_share 0 2 split
 	assert_share 90 100 split 2

@@ -45,6 +45,11 @@ test_the_command_keeps_its_options_output_and_status() {
 
 	assert_status 127 pmusamp stat -e task-clock -o counts no-such-program
 	[[ ! -e counts ]] || fail "counts were written for a command that never ran"
+	assert_status 127 pmusamp stat -e page-faults -o counts -p $$ no-such-program
+	[[ ! -e counts ]] || fail "counts were written for a length that was never set"
+
+	assert_status 127 pmusamp stat -x, -e emulation-faults sh -c 'exit 127'
+	assert_matches '^0,,emulation-faults' "$stderr"
 }
 
 test_the_defaults_work_with_no_pmu() {
@@ -53,11 +58,13 @@ test_the_defaults_work_with_no_pmu() {
 		skip "this machine has a PMU"
 	fi
 	assert_status 0 pmusamp stat -x, true
-	assert_matches 'no PMU' "$stderr"
+	assert_matches 'taking the perf source: .*no PMU' "$stderr"
 	assert_matches '^[1-9][0-9]*,,page-faults' "$stderr"
 	assert_matches '^<not supported>,,cycles:u,' "$stderr"
 	assert_status 1 pmusamp stat -e cycles true
-	assert_matches "cannot count 'cycles'.*no PMU" "$stderr"
+	assert_matches '^  module: .*no PMU' "$stderr"
+	assert_matches "^  perf: cannot count 'cycles(:u)?'.*no PMU" "$stderr"
+	assert_no_match 'taking the perf source' "$stderr"
 }
 
 test_json_has_numbers_and_the_spread_of_runs() {
