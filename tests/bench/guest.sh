@@ -107,19 +107,15 @@ part_switches() {
 	switches perf "${perf[@]}" "${group[@]}"
 }
 
-# truths NAME TOOL...
-truths() {
-	local length
-
-	for length in short=1M long=61M; do
-		run "$1.truth.${length%=*}" "${@:2}" -c 10000 workload loop "${length#*=}"
-		mv "$trace" "$results/$1.truth.${length%=*}.data"
-	done
+# truth NAME TOOL...: the loop goes by a name of its own, and prints the model's counts for it.
+truth() {
+	run "$1.truth" "${@:2}" -c 10000 chrt -f 1 workload --window loop 60M
+	mv "$trace" "$results/$1.truth.data"
 }
 
 part_truth() {
-	truths pmusamp "${pmusamp[@]}"
-	truths perf "${perf[@]}" "${group[@]}"
+	truth pmusamp "${pmusamp[@]}"
+	truth perf "${perf[@]}" "${group[@]}"
 }
 
 part_rates() {

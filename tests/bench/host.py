@@ -16,6 +16,7 @@ from common import PMUSAMP, RESULTS, TOP, at_least, at_most, conclude, output_of
 
 TRACES = RESULTS / "traces"
 MKTRACE = TOP / "build/tests/mktrace"
+ROUNDS = 15
 LENGTHS = [3_000_000, 30_000_000]
 READERS = {"export": ["export", "--format", "csv"], "report": ["report", "--stdio"]}
 
@@ -36,9 +37,13 @@ def run_once(command: tuple[str | Path, ...]) -> Usage:
     return Usage(usage.ru_utime + usage.ru_stime, int(text.split()[-1]) / 1024)
 
 
-def usage_of(*command: str | Path, tries: int) -> Usage:
-    """CPU time, and the least of several, since other work on the host only adds to it."""
-    return min(run_once(command) for _ in range(tries))
+def least_seconds(*commands: tuple[str | Path, ...]) -> list[float]:
+    """Each one's least CPU time, since other work on the host only adds to it.
+
+    They take turns, so that a busy spell cannot cover all of one's tries alone.
+    """
+    rounds = [[run_once(command).seconds for command in commands] for _ in range(ROUNDS)]
+    return [min(tries) for tries in zip(*rounds)]
 
 
 def samples_in(run: str) -> int:
@@ -51,8 +56,9 @@ def show_peers() -> None:
     ours, theirs = TRACES / "pmusamp.data", TRACES / "perf.data"
     rows = []
     for name, peer, target in ("export", ["script"], 20), ("report", ["report", "--stdio"], 1):
-        rate = samples_in("pmusamp") / usage_of(PMUSAMP, *READERS[name], "-i", ours, tries=9).seconds
-        peer_rate = samples_in("perf") / usage_of("perf", *peer, "-i", theirs, tries=3).seconds
+        seconds, peer_seconds = least_seconds((PMUSAMP, *READERS[name], "-i", ours),
+                                              ("perf", *peer, "-i", theirs))
+        rate, peer_rate = samples_in("pmusamp") / seconds, samples_in("perf") / peer_seconds
         rows.append([" ".join(READERS[name]), " ".join(["perf", *peer]), rate, peer_rate,
                      at_least(rate / peer_rate, target, 1)])
     table(f"Samples a second, start-up included, on one workload's traces ({samples_in('pmusamp'):,} "

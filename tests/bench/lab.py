@@ -7,6 +7,7 @@ import csv
 import re
 import sys
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run_guest, table, verdict
@@ -160,28 +161,30 @@ def show_switches(boots: list[Boot]) -> None:
 
 
 def pmusamp_kernel_instructions(trace: Path) -> int:
-    rows = output_of(PMUSAMP, "export", "-i", trace, "--fields", "instructions_k")
+    rows = output_of(PMUSAMP, "export", "-i", trace, "--comm", "window", "--fields", "instructions_k")
     return sum(int(row["instructions_k"]) for row in csv.DictReader(rows.splitlines()))
 
 
 def perf_kernel_instructions(trace: Path) -> int:
-    lines = output_of("perf", "script", "-i", trace, "-F", "period,event")
+    lines = output_of("perf", "script", "-i", trace, "--comms", "window", "-F", "period,event")
     return sum(map(int, re.findall(r"(\d+) +instructions:k", lines)))
 
 
 def show_truth(boots: list[Boot]) -> None:
+    def judge(boot: Boot, tool: str, read: Callable[[Path], int]) -> tuple[int, int, float]:
+        """What the kernel ran outside NMIs, what the tool says, and its error."""
+        [counts] = re.findall(r"^(\d+) (\d+) \d+ \d+ (\d+)$", boot.log(f"{tool}.truth"), re.MULTILINE)
+        user, kernel, in_nmis = map(int, counts)
+        truth, said = kernel - in_nmis, read(boot.out / f"{tool}.truth.data")
+        return truth, said, 100 * abs(said - truth) / (user + truth)
+
     rows = []
     for boot in boots:
-        ours, perf = (read(boot.out / f"{tool}.truth.long.data") - read(boot.out / f"{tool}.truth.short.data")
-                      for tool, read in (("pmusamp", pmusamp_kernel_instructions),
-                                         ("perf", perf_kernel_instructions)))
-        tally = boot.growth("pmusamp.truth")
-        truth = tally["watched_instructions_k"]
-        percent = (truth + tally["watched_instructions"]) / 100
-        rows.append([boot.name, truth, ours, at_most(abs(ours - truth) / percent, 0.05, 3),
-                     perf, f"{abs(perf - truth) / percent:.1f}"])
+        *ours, our_error = judge(boot, "pmusamp", pmusamp_kernel_instructions)
+        *perf, perf_error = judge(boot, "perf", perf_kernel_instructions)
+        rows.append([boot.name, *ours, at_most(our_error, 0.05, 3), *perf, f"{perf_error:.1f}"])
     table("Kernel instructions of a user loop of 60 million; the error is in % of all instructions",
-          ["guest", "truth", "pmusamp", "error", "perf", "error"], rows)
+          ["guest", "truth", "pmusamp", "error", "truth", "perf", "error"], rows)
 
 
 def show_rates(boots: list[Boot]) -> None:
