@@ -39,6 +39,12 @@ test_a_family_is_exact_beside_a_neighbour() {
 	assert_equal raw "$(distinct flags)" "the flags"
 }
 
+# At this period, samples come between the start of counting and the exec's new name.
+test_the_first_rows_of_an_exec_have_the_commands_name() {
+	assert_status 0 "${record[@]}" --no-inherit -e instructions:k -c 1000 workload loop 1k
+	assert_equal workload "$(distinct comm)" "the names"
+}
+
 test_the_timer_and_several_triggers_are_exact() {
 	measure "${record[@]}" -I 500us workload loop 5M
 	assert_exact

@@ -130,14 +130,8 @@ static bool open_on_threads(struct counter *counter, GError **error)
 	g_autoptr(GArray) owners = setup_threads(&counter->setup);
 
 	for (unsigned int i = 0; i < owners->len; i++) {
-		struct owner *owner = &g_array_index(owners, struct owner, i);
+		const struct owner *owner = &g_array_index(owners, struct owner, i);
 
-		/* The name that the exec will give it. */
-		if (counter->setup.target->on_exec) {
-			g_autofree char *name = g_path_get_basename(request->command[0]);
-
-			strncpy(owner->comm, name, sizeof(owner->comm) - 1);
-		}
 		if (request->by_cpu || request->cpus->len ?
 		    !open_on_cpus(counter, owner, owner->tid, error) :
 		    !open_tally(counter, owner, (struct site){ owner->tid, -1 }, error))

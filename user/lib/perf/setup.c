@@ -30,6 +30,12 @@ GArray *setup_threads(const struct setup *setup)
 			continue;
 		owner.pid = status.pid;
 		memcpy(owner.comm, status.comm, sizeof(owner.comm));
+		/* perf starts to count some way before the exec renames. */
+		if (setup->target->on_exec) {
+			g_autofree char *name = g_path_get_basename(setup->request->command[0]);
+
+			strncpy(owner.comm, name, sizeof(owner.comm) - 1);
+		}
 		g_array_append_val(owners, owner);
 	}
 	return owners;

@@ -29,7 +29,7 @@ struct setup {
 /* Whether the plan's counter @index is counted on a core type. */
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
 
-/* The target's living threads, each once, as struct owner. */
+/* The target's living threads, each once, as struct owner. A command has its name already. */
 GArray *setup_threads(const struct setup *setup);
 
 /* The error for when there is no place to open an event. */
