@@ -131,8 +131,13 @@ test_a_deleted_program_is_named_once_it_is_back() {
 }
 
 test_lost_mappings_are_said() {
+	local said
+
 	record "$PROGRAMS/hot" flood 0
-	assert_matches 'records of mappings were lost' "$stderr"
+	assert_matches '([0-9,]+ records of mappings were lost)' "$stderr"
+	said=${BASH_REMATCH[1]}
+	by symbol
+	assert_matches " $said" "$stderr" "what report said"
 }
 
 test_hostile_names_stay_text() {

@@ -6,6 +6,7 @@
 #include "cli.h"
 #include "profile/dump.h"
 #include "screen.h"
+#include "sideband.h"
 #include "text.h"
 #include "trace.h"
 #include "units.h"
@@ -98,6 +99,8 @@ static void warn(const struct profile *profile, const struct outcome *outcome,
 	if (outcome && outcome->failure)
 		g_ptr_array_add(messages, g_strconcat("the capture ended early: ", outcome->failure,
 						      NULL));
+	if (outcome && outcome->lost_mappings)
+		g_ptr_array_add(messages, sideband_loss_text(outcome->lost_mappings));
 	if (profile->dropped)
 		g_ptr_array_add(messages,
 				g_strdup_printf("%s rows were lost, and their counts stand under [lost]; record with a larger --ring-kb",

@@ -112,8 +112,15 @@ static int end_command(struct capture *capture)
 	return capture->command_exited || request_measures_command(capture->request) ? status : 0;
 }
 
+static void end_sideband(struct capture *capture)
+{
+	if (capture->sideband)
+		capture->outcome.lost_mappings = sideband_finish(g_steal_pointer(&capture->sideband));
+}
+
 static void finish(struct capture *capture)
 {
+	end_sideband(capture);
 	capture->source->finish(capture->source, &capture->outcome);
 	if (capture->launch)
 		capture->outcome.exit_status = end_command(capture);
@@ -156,7 +163,13 @@ static void capture_free(struct feed *feed)
 
 	if (capture->source)
 		capture->source->free(capture->source);
-	g_clear_pointer(&capture->sideband, sideband_free);
+	end_sideband(capture);
+	/* Not sooner, when a browser may have the terminal. */
+	if (capture->outcome.lost_mappings) {
+		g_autofree char *warning = sideband_loss_text(capture->outcome.lost_mappings);
+
+		notice("%s", warning);
+	}
 	g_clear_pointer(&capture->launch, launch_free);
 	g_clear_pointer(&capture->drainer, drainer_free);
 	g_clear_pointer(&capture->target, target_free);

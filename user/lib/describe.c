@@ -80,6 +80,7 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, samples, U64),
 	MEMBER(outcome, throttled, U64),
 	MEMBER(outcome, dropped, U64),
+	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),
 	{}

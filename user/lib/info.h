@@ -81,6 +81,7 @@ struct outcome {
 	u64 samples;		/* taken by a trigger or the timer, dropped ones too */
 	u64 throttled;
 	u64 dropped;
+	u64 lost_mappings;	/* records of the sideband */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */
 	struct totals totals[MAX_CORE_TYPES];

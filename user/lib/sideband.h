@@ -9,7 +9,12 @@ struct sideband;
 
 /* Starts watching, then takes a snapshot of the kernel and of what already runs. */
 struct sideband *sideband_new(const struct target *target, GError **error);
-void sideband_free(struct sideband *sideband);
+
+/* Frees it, and gives the number of records that were lost. */
+u64 sideband_finish(struct sideband *sideband);
+
+/* The warning for that many. The caller frees it. */
+char *sideband_loss_text(u64 lost);
 
 /* Readable when it is time to drain. */
 int sideband_fd(const struct sideband *sideband);

@@ -213,7 +213,7 @@ struct sideband *sideband_new(const struct target *target, GError **error)
 	pids = target_processes(sideband, target);
 	sideband->watcher = watcher_new(pids, error);
 	if (!sideband->watcher) {
-		sideband_free(sideband);
+		sideband_finish(sideband);
 		return NULL;
 	}
 	snapshot_kernel(sideband->snapshot);
@@ -225,16 +225,19 @@ struct sideband *sideband_new(const struct target *target, GError **error)
 	return sideband;
 }
 
-void sideband_free(struct sideband *sideband)
+u64 sideband_finish(struct sideband *sideband)
 {
 	u64 lost = sideband->watcher ? watcher_finish(sideband->watcher) : 0;
-
-	if (lost)
-		notice("%s records of mappings were lost, so some functions may be unnamed or misnamed; the counts are whole",
-		       format_count(lost).text);
 
 	snapshot_free(sideband->snapshot);
 	g_byte_array_unref(sideband->out);
 	g_hash_table_destroy(sideband->processes);
 	g_free(sideband);
+	return lost;
+}
+
+char *sideband_loss_text(u64 lost)
+{
+	return g_strdup_printf("%s records of mappings were lost, so some functions may be unnamed or misnamed; the counts are whole",
+			       format_count(lost).text);
 }
