@@ -13,6 +13,7 @@
 #include <math.h>
 
 #include "module/trial.h"
+#include "spin.h"
 
 /* About one loop in two to one in ten gets a sample. The periods are primes. */
 #define ITERATIONS	5000
@@ -59,16 +60,38 @@ static struct estimate less(const struct estimate *a, const struct estimate *b, 
 	return result;
 }
 
-static bool measure_samples(struct trial *trial, u32 scale, struct costs *costs, GError **error)
+/*
+ * A pacer slows down with the CPU and a timer does not. If the loop outlasted the
+ * timer's period, no round would go without a sample, so it is cut to a quarter.
+ */
+static u32 loop_length(const struct module_setup *setup)
+{
+	/* Long enough that reading the clock does not matter. */
+	const u64 timed = ITERATIONS * SCALE_STEP;
+	u64 least_ns = G_MAXUINT64;
+
+	if (!setup->interval_ns)
+		return ITERATIONS;
+	for (int i = 0; i < 4; i++) {
+		u64 began = monotonic_ns(), took;
+
+		pmusamp_spin(timed);
+		took = monotonic_ns() - began;
+		least_ns = MIN(least_ns, took);
+	}
+	return MIN(ITERATIONS, 1 + timed * TIMER_NS / 4 / MAX(least_ns, 1));
+}
+
+static bool measure_samples(struct trial *trial, u32 iterations, struct costs *costs, GError **error)
 {
 	struct estimate without, with;
 
-	if (!trial_run(trial, DRILL_USER, ITERATIONS * scale, &without, &with, error))
+	if (!trial_run(trial, DRILL_USER, iterations, &without, &with, error))
 		return false;
 	costs->of[PMUSAMP_WORK_USER] = less(&with, &without, 1);
 	if (costs->of[PMUSAMP_WORK_USER].rounds < TRIAL_FEWEST_ROUNDS)
 		return true;
-	if (!trial_run(trial, DRILL_KERNEL, ITERATIONS * scale, &without, &with, error))
+	if (!trial_run(trial, DRILL_KERNEL, iterations, &without, &with, error))
 		return false;
 	costs->of[PMUSAMP_WORK_KERNEL] = less(&with, &without, 1);
 	return true;
@@ -124,7 +147,7 @@ static bool start_paced(struct trial *trial, const struct module_setup *real, u3
 
 /* A twin that is never reloaded shows what the pacer misses while it is. */
 static bool measure_trigger(struct trial *trial, const struct module_setup *real, u32 scale,
-			    struct costs *costs, GError **error)
+			    u32 iterations, struct costs *costs, GError **error)
 {
 	g_autoptr(GArray) pacer = paced(real->counters, scale, error);
 	g_autoptr(GArray) counters = events_new();
@@ -136,7 +159,7 @@ static bool measure_trigger(struct trial *trial, const struct module_setup *real
 	events_append(counters, first(pacer))->period = 0;
 	events_append(counters, first(real->counters))->period = 0;
 	setup.counters = counters;
-	return trial_start(trial, &setup, error) && measure_samples(trial, scale, costs, error) &&
+	return trial_start(trial, &setup, error) && measure_samples(trial, iterations, costs, error) &&
 	       measure_switch(trial, &costs->of[PMUSAMP_WORK_SWITCH], error);
 }
 
@@ -199,7 +222,7 @@ static bool takes_samples(const struct module_setup *setup)
 
 /* All but the first trigger's own cost. It stops at the first kind of work that has too few rounds. */
 static bool measure_paced(struct trial *trial, const struct module_setup *setup, u32 scale,
-			  struct costs *costs, GError **error)
+			  u32 iterations, struct costs *costs, GError **error)
 {
 	struct estimate probed, bare;
 
@@ -207,7 +230,7 @@ static bool measure_paced(struct trial *trial, const struct module_setup *setup,
 	if (!start_paced(trial, setup, scale, 0, error))
 		return false;
 	if (takes_samples(setup)) {
-		if (!measure_samples(trial, scale, costs, error))
+		if (!measure_samples(trial, iterations, costs, error))
 			return false;
 		if (!has_samples(costs))
 			return true;
@@ -230,18 +253,20 @@ static bool measure_core(const struct job *job, GError **error)
 	struct costs costs, twins = {};
 	const struct estimate *switches = &costs.of[PMUSAMP_WORK_SWITCH];
 	const struct estimate *twin_switches = &twins.of[PMUSAMP_WORK_SWITCH];
+	u32 iterations;
 
 	if (!trial)
 		return false;
+	iterations = loop_length(setup);
 	for (u32 scale = 1; scale <= last_scale; scale *= SCALE_STEP) {
 		bool complete;
 
-		if (!measure_paced(trial, setup, scale, &costs, error))
+		if (!measure_paced(trial, setup, scale, iterations * scale, &costs, error))
 			return false;
 		steady |= has_samples(&costs);
 		complete = has_switches(&costs);
 		if (complete && triggered) {
-			if (!measure_trigger(trial, setup, scale, &twins, error))
+			if (!measure_trigger(trial, setup, scale, iterations * scale, &twins, error))
 				return false;
 			complete = has_samples(&twins) && has_switches(&twins);
 		}
