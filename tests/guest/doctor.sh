@@ -44,7 +44,21 @@ test_skid_and_the_extra_instruction_are_no_fault() {
 	assert_matches '^perf: +counts right' "$stdout"
 	assert_matches 'greatest skid +([0-9]+) +([0-9]+)$' "$stdout"
 	for skid in "${BASH_REMATCH[@]:1}"; do
-		assert_between 600 720 "$skid" "the greatest skid"
+		# The overflow and the PMI each wait for the end of a block, and the interrupt adds one.
+		assert_between 600 $((700 + 2 * 16 + 1)) "$skid" "the greatest skid"
+	done
+}
+
+# The model delivers at the end of a basic block, and the loop's are 16 instructions long.
+test_the_extra_instruction_does_not_hide_skid() {
+	local skid
+
+	load_module
+	labctl set extra_instruction 1
+	doctor 0
+	assert_matches 'median skid, in instructions +([0-9]+) +([0-9]+)$' "$stdout"
+	for skid in "${BASH_REMATCH[@]:1}"; do
+		assert_between 4 13 "$skid" "the median skid"
 	done
 }
 

@@ -54,12 +54,10 @@ static int compare_skids(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Sample k is due at k periods, plus what the module has allowed for the samples before it. */
+/* Sample k is due at k periods, as both sources lay the grid of user instructions as counted. */
 static bool read_rows(struct feed *feed, const struct subject *subject,
 		      const struct lap_order *order, struct row *sum, GArray *skids, GError **error)
 {
-	const struct core_type_info *core = &feed->info->core_types[MAX(layout_of_cpu(order->cpu), 0)];
-	u64 allowance = core->costs[PMUSAMP_WORK_USER][0].counted;
 	OWNED(rows) *rows = rows_new(feed, false);
 	bool on_grid = order->period_instructions;
 	const struct row *row;
@@ -74,7 +72,7 @@ static bool read_rows(struct feed *feed, const struct subject *subject,
 		row_add(sum, row);
 		on_grid &= !(row->flags & ROW_THROTTLED) && !row->dropped;
 		if (on_grid && row->reason == PMUSAMP_REASON_PERIOD) {
-			u64 due = row->interval * order->period_instructions + skids->len * allowance;
+			u64 due = row->interval * order->period_instructions;
 			double skid = sum->values[0] - MIN(due, sum->values[0]);
 
 			g_array_append_val(skids, skid);
