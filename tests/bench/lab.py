@@ -173,7 +173,7 @@ def perf_kernel_instructions(trace: Path) -> int:
 def show_truth(boots: list[Boot]) -> None:
     def judge(boot: Boot, tool: str, read: Callable[[Path], int]) -> tuple[int, int, float]:
         """What the kernel ran outside NMIs, what the tool says, and its error."""
-        [counts] = re.findall(r"^(\d+) (\d+) \d+ \d+ (\d+)$", boot.log(f"{tool}.truth"), re.MULTILINE)
+        [counts] = re.findall(r"^(\d+) (\d+) \d+ \d+ (\d+) \d+$", boot.log(f"{tool}.truth"), re.MULTILINE)
         user, kernel, in_nmis = map(int, counts)
         truth, said = kernel - in_nmis, read(boot.out / f"{tool}.truth.data")
         return truth, said, 100 * abs(said - truth) / (user + truth)

@@ -17,13 +17,16 @@ setup() {
 window=(chrt -f 1 workload --window)
 
 # assert_split PPM USER KERNEL WHAT [EVENT]: the rows' kernel count of EVENT is right to PPM of all.
+# They may also hold an interrupt that came between a rename and the reading of the truth.
 assert_split() {
-	local event=${5:-instructions} error
+	local event=${5:-instructions} error doubt
 
 	add_up 'row["comm"] == "window"'
 	error=$(parts_per_million $((sum[${event}_k] - $3)) $(($2 + $3)))
 	note "$4: ${event}_k is off by $error ppm of all $event"
-	assert_between "-$1" "$1" "$error" "the error in ppm"
+	doubt=$(parts_per_million "${stdout##* }" $(($2 + $3)))
+	((!doubt)) || note "an interrupt at the window's edge may account for $doubt ppm"
+	assert_between "-$1" $(($1 + doubt)) "$error" "the error in ppm"
 }
 
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.

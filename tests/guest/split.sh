@@ -13,7 +13,7 @@ split_holds() {
 	local user kernel in_nmis
 
 	capture "${@:4}" -- "${window[@]}" "$2" "$3"
-	read -r user kernel _ _ in_nmis <<<"$stdout"
+	read -r user kernel _ _ in_nmis _ <<<"$stdout"
 	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
 }
 

@@ -347,25 +347,51 @@ static unsigned long parse_count(const char *text)
 	return value;
 }
 
+/* The stretch from a rename to the reading of the tallies, or the other way round. */
+struct edge {
+	lab_u64 cycles_k;
+	lab_u64 interrupts;
+};
+
+static void begin_edge(struct edge *edge, int cpu)
+{
+	edge->cycles_k = lab_get(LAB_CYCLES_K, cpu);
+	edge->interrupts = lab_get(LAB_INTERRUPTS, cpu);
+}
+
+/* An interrupt here may count for the name and not in the tallies. Returns the most that it took. */
+static lab_u64 end_edge(const struct edge *edge, int cpu)
+{
+	if (lab_get(LAB_INTERRUPTS, cpu) == edge->interrupts)
+		return 0;
+	return lab_get(LAB_CYCLES_K, cpu) - edge->cycles_k;
+}
+
 /* Runs under the name "window", and prints what its CPU ran meanwhile. Pin it first. */
 static void in_window(void (*run)(void))
 {
 	static const enum lab_tally tallies[] = {
 		LAB_INSTRUCTIONS_U, LAB_INSTRUCTIONS_K, LAB_CYCLES_U, LAB_CYCLES_K, LAB_NMI_INSTRUCTIONS,
 	};
-	lab_u64 gained[ARRAY_SIZE(tallies)];
+	lab_u64 gained[ARRAY_SIZE(tallies)], doubt;
 	unsigned int cpu = 0;
+	struct edge edge;
 
 	must(syscall(SYS_getcpu, &cpu, NULL, NULL), "getcpu");
+	begin_edge(&edge, (int)cpu);
 	must(prctl(PR_SET_NAME, "window"), "prctl");
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
 		gained[i] = lab_get(tallies[i], (int)cpu);
+	doubt = end_edge(&edge, (int)cpu);
 	run();
+	begin_edge(&edge, (int)cpu);
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
 		gained[i] = lab_get(tallies[i], (int)cpu) - gained[i];
 	must(prctl(PR_SET_NAME, "after"), "prctl");
+	doubt += end_edge(&edge, (int)cpu);
 	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
-		printf("%llu%c", gained[i], i + 1 < ARRAY_SIZE(tallies) ? ' ' : '\n');
+		printf("%llu ", gained[i]);
+	printf("%llu\n", doubt);
 }
 
 int main(int argc, char **argv)
@@ -388,7 +414,8 @@ int main(int argc, char **argv)
 	}
 
 	fprintf(stderr, "usage: workload [--window] MODE [N]   (N is 1M by default)\n"
-			"  --window prints instructions_u, _k, cycles_u, _k and nmi_instructions of the mode alone\n");
+			"  --window prints instructions_u, _k, cycles_u, _k and nmi_instructions of the mode alone,\n"
+			"  and the kernel cycles that an interrupt at either end leaves in doubt\n");
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
 		fprintf(stderr, "  %-8s %-11s  %s\n", modes[i].name, modes[i].arguments, modes[i].help);
 	return 2;
