@@ -7,6 +7,9 @@
  * The kernel's command line names the job's file in LAB_JOB. It holds strings,
  * each ended by a NUL, in three lists parted by "--": the host directories that
  * must stay in sight, the environment, and the command.
+ *
+ * A guest of KVM's must not end the emulator. It writes its status to the file
+ * that LAB_STATUS names, and resets.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -18,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/reboot.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -190,7 +194,7 @@ static pid_t start(const struct job *job, int out, int error)
 
 static ssize_t forward(int fd, enum lab_op stream)
 {
-	static char text[1 << 16];
+	static char text[LAB_MAX_TEXT];
 	ssize_t length = read(fd, text, sizeof(text));
 
 	if (length > 0)
@@ -246,6 +250,15 @@ static int supervise(const struct job *job)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+static int leave_kvm(const char *path, int status)
+{
+	int fd = must(open(path, O_WRONLY | O_CREAT | O_SYNC, 0644), path);
+
+	must(dprintf(fd, "%d\n", status), path);
+	close(fd);
+	return reboot(RB_AUTOBOOT);
+}
+
 int main(void)
 {
 	struct job job;
@@ -261,5 +274,7 @@ int main(void)
 
 	status = supervise(&job);
 	sync();
+	if (getenv("LAB_STATUS"))
+		return leave_kvm(getenv("LAB_STATUS"), status);
 	return lab_call(LAB_OP_EXIT, status, 0, NULL);
 }

@@ -12,7 +12,9 @@
 #define LAB_LEAF		0x4c414200U
 #define LAB_DONE		0x646f6e65U
 #define LAB_ALL_CPUS		(-1)
+#define LAB_MAX_TEXT		(1 << 16)
 #define LAB_MSR_LVTPC		0x834	/* for peek and poke, in xAPIC mode too */
+#define LAB_GHES_PORT		0x7e0	/* firmware's error register: see ./hest */
 
 /* User code in this range is "watched". lab.mk links the workload here. */
 #define LAB_WATCHED_START	0x5a000000UL
@@ -53,6 +55,9 @@
 	X(STALL, stall, 200, 1000000)					\
 	X(JITTER, jitter, 16, 1000000)					\
 	X(TRAP, trap, 0, 1000000)					\
+	X(EXIT_NS, exit_ns, 0, 1000000)					\
+	X(ARM_LATE, arm_late, 0, 1)					\
+	X(GHES, ghes, 15000, 1000000)					\
 	X(EXTRA_INSTRUCTION, extra_instruction, 0, 1)			\
 	X(PMI_DELAY, pmi_delay, 0, 60000000000)				\
 	X(DROP_PMIS, drop_pmis, 0, 1000000000)				\
@@ -79,7 +84,7 @@ enum lab_op {
 	LAB_OP_PEEK,		/* MSR of the calling CPU -> value */
 	LAB_OP_POKE,		/* MSR of the calling CPU, value */
 	LAB_OP_LEAP,		/* count: see lab_leap() */
-	LAB_OP_STDOUT,		/* resident buffer, length: to the host */
+	LAB_OP_STDOUT,		/* buffer, length: to the host */
 	LAB_OP_STDERR,		/* the same */
 	LAB_OP_EXIT,		/* status: ends the emulator at once */
 };

@@ -10,7 +10,8 @@
 #define BIG_INTEL	(IVY_BRIDGE | SKYLAKE | ICE_LAKE | GOLDEN_COVE)
 #define INTEL		(BIG_INTEL | GRACEMONT)
 
-static const struct chip e_core = { "alderlake", GRACEMONT, 5, 6, 3, 48 };
+static const struct chip alderlake_e_core = { "alderlake", GRACEMONT, 5, 6, 3, 48 };
+static const struct chip lunarlake_e_core = { "lunarlake", GRACEMONT, 6, 8, 3, 48 };
 
 static const struct chip chips[] = {
 	/* name, core, version, general, fixed, width */
@@ -20,8 +21,10 @@ static const struct chip chips[] = {
 	{ "ivybridge",	IVY_BRIDGE,	3, 4, 3, 48 },
 	{ "skylake",	SKYLAKE,	4, 4, 3, 48 },
 	{ "icelake",	ICE_LAKE,	5, 8, 4, 48 },
-	{ "alderlake",	GOLDEN_COVE,	5, 8, 4, 48, &e_core },
+	{ "alderlake",	GOLDEN_COVE,	5, 8, 4, 48, &alderlake_e_core },
+	{ "meteorlake",	GOLDEN_COVE,	5, 8, 4, 48, &alderlake_e_core },
 	{ "v6",		ICE_LAKE,	6, 8, 4, 48 },
+	{ "lunarlake",	GOLDEN_COVE,	6, 10, 4, 48, &lunarlake_e_core },
 	{ "zen2",	ZEN,		1, 6, 0, 48 },
 	{ "zen4",	ZEN,		2, 6, 0, 48 },
 };
@@ -111,6 +114,7 @@ void chip_attach(struct pmu *pmu)
 
 #define CPUID_7_0_EDX_MD_CLEAR	BIT(10)
 #define CPUID_7_0_EDX_HYBRID	BIT(15)
+#define CPUID_7_1_EAX_PERFMON_EXT	BIT(8)
 #define ANY_THREAD_DEPRECATED	BIT(15)
 #define ARCHITECTURAL_EVENTS	7
 
@@ -120,6 +124,8 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, uint32_t subleaf,
 	/* Every core of a hybrid reports what they all have. */
 	const struct chip *chip = package->odd_cpus ?: package;
 	unsigned int width = ctpop64(pmu->value_mask);
+	/* From perfmon 6 on, leaf 0x23 has what is the core type's own. */
+	bool extended = package->odd_cpus && chip->version >= 6;
 
 	switch (leaf) {
 	case 1:
@@ -127,6 +133,8 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, uint32_t subleaf,
 			*ecx |= CPUID_EXT_PDCM;
 		break;
 	case 7:
+		if (extended)
+			*eax |= subleaf == 0 ? 1 : subleaf == 1 ? CPUID_7_1_EAX_PERFMON_EXT : 0;
 		if (subleaf)
 			break;
 		/* With these, Linux's entry code runs the mitigations that it would on silicon. */
@@ -156,6 +164,14 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, uint32_t subleaf,
 	case 0x1a:
 		if (package->odd_cpus)
 			*eax = (pmu->chip->core == GRACEMONT ? 0x20 : 0x40) << 24 | 1;
+		break;
+	case 0x23:
+		if (extended && subleaf == 0) {
+			*eax = BIT(0) | BIT(1);		/* the subleaves that there are */
+		} else if (extended && subleaf == 1) {
+			*eax = BIT(pmu->chip->general) - 1;
+			*ebx = BIT(pmu->chip->fixed) - 1;
+		}
 		break;
 	}
 }

@@ -2,6 +2,7 @@
 /* The CPUID leaf through which a guest reads the truth and injects faults: see lab.h. */
 #include "qemu/osdep.h"
 #include "model.h"
+#include "exec/cpu_ldst.h"
 #include "hw/boards.h"
 
 /* ../run opens this for the script's exit status, apart from QEMU's own. */
@@ -66,16 +67,20 @@ static void zero_tallies(void)
 	}
 }
 
-static bool copy_out(struct pmu *pmu, int fd, uint64_t address, uint64_t length)
+/* These loads go through a nested guest's two page tables. A fault starts the CPUID again. */
+static bool copy_out(struct pmu *pmu, int fd, uint64_t address, uint64_t length, uintptr_t host_pc)
 {
-	g_autofree char *text = g_try_malloc(length);
+	char text[LAB_MAX_TEXT];
 
-	if (!text || cpu_memory_rw_debug(CPU(pmu->cpu), address, text, length, false))
+	if (length > sizeof(text))
 		return false;
+	for (uint64_t i = 0; i < length; i++)
+		text[i] = cpu_ldub_data_ra(&pmu->cpu->env, address + i, host_pc);
 	return qemu_write_full(fd, text, length) == length;
 }
 
-static bool perform(struct pmu *pmu, enum lab_op op, uint64_t a, uint64_t b, uint64_t *result)
+static bool perform(struct pmu *pmu, enum lab_op op, uint64_t a, uint64_t b, uint64_t *result,
+		    uintptr_t host_pc)
 {
 	switch (op) {
 	case LAB_OP_CPUS:
@@ -121,9 +126,9 @@ static bool perform(struct pmu *pmu, enum lab_op op, uint64_t a, uint64_t b, uin
 		pmu_set_limit(pmu);
 		return true;
 	case LAB_OP_STDOUT:
-		return copy_out(pmu, STDOUT_FILENO, a, b);
+		return copy_out(pmu, STDOUT_FILENO, a, b, host_pc);
 	case LAB_OP_STDERR:
-		return copy_out(pmu, STDERR_FILENO, a, b);
+		return copy_out(pmu, STDERR_FILENO, a, b, host_pc);
 	case LAB_OP_EXIT:
 		dprintf(STATUS_FD, "%d\n", (int)a);
 		_exit(0);
@@ -131,7 +136,8 @@ static bool perform(struct pmu *pmu, enum lab_op op, uint64_t a, uint64_t b, uin
 	return false;
 }
 
-bool pmu_control(CPUX86State *env)
+/* This comes before a hypervisor's intercept, so a nested guest reaches the model too. */
+bool pmu_control(CPUX86State *env, uintptr_t host_pc)
 {
 	struct pmu *pmu = pmu_of(env);
 	uint64_t result = 0;
@@ -140,7 +146,8 @@ bool pmu_control(CPUX86State *env)
 	if ((uint32_t)env->regs[R_EAX] != LAB_LEAF)
 		return false;
 	settle_all(pmu);
-	done = perform(pmu, (uint32_t)env->regs[R_ECX], env->regs[R_EBX], env->regs[R_EDX], &result);
+	done = perform(pmu, (uint32_t)env->regs[R_ECX], env->regs[R_EBX], env->regs[R_EDX], &result,
+		       host_pc);
 	env->regs[R_EAX] = done ? LAB_DONE : 0;
 	env->regs[R_EBX] = result;
 	return true;

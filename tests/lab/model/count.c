@@ -53,9 +53,16 @@ static void tell_truth(struct pmu *pmu, enum ring ring, const uint64_t *counts)
 					    LAB_WATCHED_INSTRUCTIONS_K, counts);
 }
 
+/* From here on, the counter signals its overflow when it wraps. */
+void pmu_restart(struct pmu *pmu, struct counter *counter)
+{
+	counter->left = pmu->value_mask - counter->value + 1;
+	counter->unpaused = 0;
+}
+
 static void overflow(struct pmu *pmu, struct counter *counter)
 {
-	counter->value &= pmu->value_mask;
+	pmu_restart(pmu, counter);
 	pmu->stray_cleared = false;
 	/* AMD's status shows only the overflows that interrupt. */
 	if (counter->interrupts || !pmu_is_amd(pmu))
@@ -88,13 +95,17 @@ static void tell_counters(struct pmu *pmu, enum ring ring, const uint64_t *count
 	for (unsigned int i = 0; i < pmu->nr_running; i++) {
 		struct counter *counter = pmu->running[i];
 		struct event event = counter->event;
+		uint64_t gain;
 
 		if (!counter->counts[ring])
 			continue;
-		counter->value += (after[event.quantity] >> event.shift) -
-				  (before[event.quantity] >> event.shift);
-		if (counter->value > pmu->value_mask)
+		gain = (after[event.quantity] >> event.shift) - (before[event.quantity] >> event.shift);
+		counter->value = (counter->value + gain) & pmu->value_mask;
+		counter->unpaused += gain;
+		if (gain >= counter->left)
 			overflow(pmu, counter);
+		else
+			counter->left -= gain;
 	}
 }
 
@@ -119,7 +130,7 @@ static void set_limit(struct pmu *pmu, enum ring ring)
 		struct counter *counter = pmu->running[i];
 
 		if (counter->interrupts && counter->counts[ring])
-			run = MIN(run, ((pmu->value_mask - counter->value) << counter->event.shift) + 1);
+			run = MIN(run, ((counter->left - 1) << counter->event.shift) + 1);
 	}
 	pmu->cpu->env.pmu_limit = run * PMU_RUN_INSTRUCTION;
 }
@@ -173,6 +184,13 @@ void pmu_stall(struct pmu *pmu, uint64_t cycles)
 	pmu->stalled += cycles;
 	*limit -= MIN(*limit, cycles * PMU_RUN_INSTRUCTION);
 	pass_time(pmu, cycles);
+}
+
+/* An access to a PMU register, which a hypervisor may trap. */
+void pmu_stall_access(struct pmu *pmu, uint64_t cycles)
+{
+	pmu_stall(pmu, cycles + knob(LAB_TRAP));
+	pass_time(pmu, knob(LAB_EXIT_NS));
 }
 
 void pmu_leap(struct pmu *pmu, uint64_t count)
@@ -302,6 +320,7 @@ void pmu_interrupt(CPUX86State *env, int vector, bool external)
 			interrupt_user(pmu, nmi, entry / 2);
 		stall_in(pmu, current_ring(pmu), entry / 2);
 		stall_in(pmu, KERNEL, entry - entry / 2);
+		pass_time(pmu, knob(LAB_EXIT_NS));
 	}
 	pmu_set_limit(pmu);
 }
@@ -372,7 +391,10 @@ void pmu_realize(X86CPU *cpu)
 	pmu->cpu = cpu;
 	pmu->random = g_rand_new_with_seed(index);
 	pmu->late_pmi = timer_new_ns(QEMU_CLOCK_VIRTUAL, pmu_send_nmi, cpu);
-	knobs_reset();
+	if (!index) {
+		knobs_reset();
+		ghes_attach();
+	}
 	chip_attach(pmu);
 	pmu_power_on(pmu);
 }

@@ -47,6 +47,7 @@ DECODE = TCG + "decode-new.c.inc"
 MISC = TCG + "misc_helper.c"
 SYSTEM = TCG + "system/misc_helper.c"
 SEGMENTS = TCG + "seg_helper.c"
+SVM = TCG + "system/svm_helper.c"
 APIC = "hw/intc/apic.c"
 TLB = "accel/tcg/cputlb.c"
 
@@ -68,7 +69,8 @@ COUNTING = [
     after(TRANSLATE, "", '#include "emit.c.inc"', '#include "target/i386/pmu/translate.h"'),
     on_entry(TRANSLATE, "void i386_tr_init_disas_context(", "pmu_gen_block_start();"),
     Edit(TRANSLATE, "void i386_tr_insn_start(", "dc->cc_op);", "dc->cc_op, 0);\ndc->pmu_weight = 0;"),
-    before(DECODE, "void disas_insn(", "if (decode.e.special == X86_SPECIAL_MMX &&",
+    # Before a hypervisor's intercept, which takes the instruction back as a fault does.
+    before(DECODE, "void disas_insn(", "if (decode.e.has_intercept &&",
            "pmu_gen_instruction(s, &decode);"),
     before(DECODE, "void disas_insn(", "if (decode.cc_op != -1) {",
            "pmu_gen_instruction_end(&decode);"),
@@ -92,6 +94,9 @@ COUNTING = [
     on_entry(SEGMENTS, "void helper_iret_protected(", "pmu_iret(env);"),
     on_entry(MISC, "void helper_pause(", "pmu_pause(env);"),
     on_entry(SYSTEM, "void helper_hlt(", "pmu_halt(env);"),
+    with_hooks(SVM),
+    before(SVM, "void helper_vmrun(", "env->hflags |= HF_GUEST_MASK;", "pmu_switch_world(env, true);"),
+    on_entry(SVM, "void do_vmexit(", "pmu_switch_world(env, false);"),
 ]
 
 REGISTERS = [
@@ -100,12 +105,14 @@ REGISTERS = [
     with_hooks(CPU + "helper.c"),
     on_entry(CPU + "helper.c", "void do_cpu_init(", "pmu_init_signal(&cpu->env);"),
     with_hooks(MISC),
-    on_entry(MISC, "void helper_cpuid(", "if (pmu_control(env)) return;"),
+    on_entry(MISC, "void helper_cpuid(", "if (pmu_control(env, GETPC())) return;"),
     before(MISC, "void helper_cpuid(", "env->regs[R_EAX] = eax;",
            "pmu_cpuid(env, &eax, &ebx, &ecx, &edx);"),
     with_hooks(SYSTEM),
-    on_entry(SYSTEM, "void helper_rdmsr(", "if (pmu_rdmsr(env, GETPC())) return;"),
-    on_entry(SYSTEM, "void helper_wrmsr(", "if (pmu_wrmsr(env, GETPC())) return;"),
+    after(SYSTEM, "void helper_rdmsr(", "SVM_EXIT_MSR, 0, GETPC());",
+          "if (pmu_rdmsr(env, GETPC())) return;"),
+    after(SYSTEM, "void helper_wrmsr(", "SVM_EXIT_MSR, 1, GETPC());",
+          "if (pmu_wrmsr(env, GETPC())) return;"),
     before(TCG + "emit.c.inc", "void gen_RDPMC(", "gen_helper_rdpmc(",
            "gen_helper_pmu_rdpmc(tcg_env);\nreturn;"),
     with_hooks(APIC),
@@ -134,6 +141,11 @@ MACHINE = [
     before("hw/9pfs/9p.c", "", "V9fsPDU *pdu_alloc(", "extern int lab_file_requests;"),
     before("hw/9pfs/9p.c", "V9fsPDU *pdu_alloc(", "QLIST_REMOVE(", "lab_file_requests++;"),
     on_entry("hw/9pfs/9p.c", "void pdu_free(", "lab_file_requests--;"),
+
+    # VMRUN delivers an injected interrupt, but leaves it noted as an exception to come. If the
+    # CPU's turn ends before the next exit, the guest takes it again, even with interrupts off.
+    after(SVM, "case SVM_EVTINJ_TYPE_INTR:", "do_interrupt_x86_hardirq(env, vector, 1);",
+          "cs->exception_index = -1;"),
 
     # Linux resets the 9p device after a suspend and never sets it up again.
     Edit("hw/virtio/virtio-pci.c", "void virtio_pci_common_write(", "vdev->status == 0",

@@ -19,13 +19,14 @@ void pmu_interrupt(CPUX86State *env, int vector, bool external);
 void pmu_iret(CPUX86State *env);
 void pmu_pause(CPUX86State *env);
 void pmu_halt(CPUX86State *env);
+void pmu_switch_world(CPUX86State *env, bool to_guest);
 void pmu_init_signal(CPUX86State *env);
 void pmu_apic_write(CPUX86State *env, int index, uint64_t value);
 
 /* These return false to leave the instruction to QEMU. */
 bool pmu_rdmsr(CPUX86State *env, uintptr_t host_pc);
 bool pmu_wrmsr(CPUX86State *env, uintptr_t host_pc);
-bool pmu_control(CPUX86State *env);
+bool pmu_control(CPUX86State *env, uintptr_t host_pc);
 
 void pmu_cpuid(CPUX86State *env, uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
 

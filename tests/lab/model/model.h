@@ -6,6 +6,7 @@
  *	registers.c	the MSRs and RDPMC
  *	chips.c		what differs between chips: CPUID and event codes
  *	control.c	the CPUID leaf of lab.h
+ *	ghes.c		firmware's slow error register
  *
  * A CPU's state belongs to that CPU's thread. Others read only its tallies.
  */
@@ -19,7 +20,7 @@
 #include "lab.h"
 
 #define MAX_CPUS	64
-#define MAX_GENERAL	8
+#define MAX_GENERAL	10
 #define MAX_FIXED	4
 #define NR_COUNTERS	(MAX_GENERAL + MAX_FIXED)
 #define FIXED_BIT	32	/* of the first fixed counter, in the global registers */
@@ -64,6 +65,9 @@ struct chip {
 struct counter {
 	uint64_t value;
 	uint64_t select;		/* general counters only */
+	uint64_t left;			/* events until the overflow is signalled */
+	uint64_t unpaused;		/* events since it last started or overflowed */
+	bool running;
 
 	/* Worked out from the control registers. */
 	struct event event;
@@ -87,6 +91,7 @@ struct pmu {
 	uint64_t tally[LAB_NR_TALLIES];
 	uint64_t seen[NR_RINGS][NR_QUANTITIES];	/* by counters: the truth, bent by knobs */
 	uint64_t miscounted[NR_RINGS][NR_QUANTITIES];
+	bool in_guest;			/* between VMRUN and #VMEXIT */
 	uint64_t stalled;		/* cycles not yet settled */
 	bool watched;			/* the last user code was */
 	unsigned int nmi_depth;		/* IRETs until the NMI is over */
@@ -120,6 +125,8 @@ static inline uint64_t knob(enum lab_knob which)
 void pmu_settle(struct pmu *pmu);
 void pmu_set_limit(struct pmu *pmu);
 void pmu_stall(struct pmu *pmu, uint64_t cycles);
+void pmu_stall_access(struct pmu *pmu, uint64_t cycles);
+void pmu_restart(struct pmu *pmu, struct counter *counter);
 void pmu_leap(struct pmu *pmu, uint64_t count);
 void pmu_send_nmi(void *cpu);
 uint32_t *pmu_lvt(struct pmu *pmu);
@@ -138,5 +145,8 @@ bool chip_event(const struct chip *chip, uint64_t select, unsigned int counter,
 
 /* control.c */
 void knobs_reset(void);
+
+/* ghes.c */
+void ghes_attach(void);
 
 #endif

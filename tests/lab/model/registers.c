@@ -117,11 +117,7 @@ static uint64_t counter_bits(const struct chip *chip)
 static void program_general(struct pmu *pmu, struct counter *counter, unsigned int index)
 {
 	uint64_t select = counter->select;
-	/* With no guest running, a counter for guests alone stands still. */
-	bool guest_only = (select & (SELECT_AMD_GUEST_ONLY | SELECT_AMD_HOST_ONLY)) ==
-			  SELECT_AMD_GUEST_ONLY;
-	bool on = (select & SELECT_ENABLE) && !guest_only &&
-		  chip_event(pmu->chip, select, index, &counter->event);
+	bool on = (select & SELECT_ENABLE) && chip_event(pmu->chip, select, index, &counter->event);
 
 	counter->bit = index;
 	counter->counts[USER] = on && (select & SELECT_USER);
@@ -141,16 +137,52 @@ static void program_fixed(struct pmu *pmu, struct counter *counter, unsigned int
 	counter->interrupts = field & FIXED_INTERRUPT;
 }
 
+/* With both of AMD's bits, as with neither, a counter counts in the host and in guests. */
+static bool is_for_other_world(const struct pmu *pmu, const struct counter *counter)
+{
+	return (counter->select & (SELECT_AMD_GUEST_ONLY | SELECT_AMD_HOST_ONLY)) ==
+	       (pmu->in_guest ? SELECT_AMD_HOST_ONLY : SELECT_AMD_GUEST_ONLY);
+}
+
 static void list_running(struct pmu *pmu)
 {
 	pmu->nr_running = 0;
 	for (int i = 0; i < NR_COUNTERS; i++) {
 		struct counter *counter = &pmu->counters[i];
+		bool running = (counter->counts[USER] || counter->counts[KERNEL]) &&
+			       (pmu->global_ctrl & BIT_ULL(counter->bit)) &&
+			       !is_for_other_world(pmu, counter);
 
-		if ((counter->counts[USER] || counter->counts[KERNEL]) &&
-		    (pmu->global_ctrl & BIT_ULL(counter->bit)))
+		if (running != counter->running)
+			pmu_restart(pmu, counter);
+		counter->running = running;
+		if (running)
 			pmu->running[pmu->nr_running++] = counter;
 	}
+}
+
+/* Called while the old world's instruction pointer and privilege level still stand. */
+void pmu_switch_world(CPUX86State *env, bool to_guest)
+{
+	struct pmu *pmu = pmu_of(env);
+
+	pmu_settle(pmu);
+	pmu->in_guest = to_guest;
+	list_running(pmu);
+	pmu_set_limit(pmu);
+}
+
+/*
+ * KVM keeps a counter as an offset from a perf event of the host's, and sets that
+ * event's period from the offset alone. So the overflow after a write is late by
+ * all that the event has counted since it was last paused.
+ */
+static void write_counter(struct pmu *pmu, struct counter *counter, uint64_t value)
+{
+	counter->value = value & pmu->value_mask;
+	counter->left = pmu->value_mask - counter->value + 1;
+	if (knob(LAB_ARM_LATE))
+		counter->left += counter->unpaused;
 }
 
 void pmu_power_on(struct pmu *pmu)
@@ -227,11 +259,11 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	pmu_settle(pmu);
 	switch (kind) {
 	case GENERAL_32:
-		pmu->counters[index].value = (int32_t)value & pmu->value_mask;
+		write_counter(pmu, &pmu->counters[index], (int32_t)value);
 		break;
 	case GENERAL:
 	case FIXED:
-		pmu->counters[index].value = value & pmu->value_mask;
+		write_counter(pmu, &pmu->counters[index], value);
 		break;
 	case SELECT:
 		pmu->counters[index].select = value;
@@ -334,7 +366,7 @@ bool pmu_rdmsr(CPUX86State *env, uintptr_t host_pc)
 		fault(pmu, host_pc);
 	give(env, value);
 	pmu->tally[LAB_RDMSR]++;
-	pmu_stall(pmu, STALL_RDMSR + knob(LAB_TRAP));
+	pmu_stall_access(pmu, STALL_RDMSR);
 	return true;
 }
 
@@ -349,7 +381,7 @@ bool pmu_wrmsr(CPUX86State *env, uintptr_t host_pc)
 	if (access == FAULT)
 		fault(pmu, host_pc);
 	pmu->tally[LAB_WRMSR]++;
-	pmu_stall(pmu, STALL_WRMSR + knob(LAB_TRAP));
+	pmu_stall_access(pmu, STALL_WRMSR);
 	return true;
 }
 
@@ -359,6 +391,8 @@ void helper_pmu_rdpmc(CPUX86State *env)
 	uint32_t index = env->regs[R_ECX];
 	bool allowed = !(env->hflags & HF_CPL_MASK) || (env->cr[4] & CR4_PCE_MASK);
 
+	if (allowed)
+		cpu_svm_check_intercept_param(env, SVM_EXIT_RDPMC, 0, GETPC());
 	if (allowed && index < pmu->chip->general)
 		give(env, read_register(pmu, GENERAL, index));
 	else if (allowed && (index ^ RDPMC_FIXED) < pmu->chip->fixed)
@@ -366,5 +400,5 @@ void helper_pmu_rdpmc(CPUX86State *env)
 	else
 		fault(pmu, GETPC());
 	pmu->tally[LAB_RDPMC]++;
-	pmu_stall(pmu, STALL_RDPMC + knob(LAB_TRAP));
+	pmu_stall_access(pmu, STALL_RDPMC);
 }
