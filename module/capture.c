@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 
 #include "capture.h"
-#include "claim.h"
 #include "cpu.h"
 #include "layout.h"
 #include "pmi.h"
@@ -57,6 +56,7 @@ static int aborted(struct pmusamp_capture *capture)
 	switch (pmusamp_capture_cause(capture).code) {
 	case PMUSAMP_CAUSE_NONE:
 		return 0;
+	case PMUSAMP_CAUSE_PERF:
 	case PMUSAMP_CAUSE_FIRMWARE:
 	case PMUSAMP_CAUSE_RDPMC:
 		return -EBUSY;
@@ -80,6 +80,16 @@ static void join_here(void *data)
 	pmusamp_cpu_join(local_sampler(capture));
 	if (capture->epoch)
 		pmusamp_cpu_start(local_sampler(capture));
+}
+
+static void repair_here(void *capture)
+{
+	pmusamp_cpu_repair(local_sampler(capture));
+}
+
+static void pick_layout_here(void *capture)
+{
+	pmusamp_cpu_pick_layout(local_sampler(capture));
 }
 
 static void stop_here(void *capture)
@@ -129,6 +139,7 @@ static int allocate(struct pmusamp_capture *capture, const struct pmusamp_target
 	capture->ns = get_pid_ns(task_active_pid_ns(current));
 	capture->owner = get_pid(task_tgid(current));
 	get_task_comm(capture->comm, current);
+	pmusamp_claim_init(&capture->claim);
 	capture->kernel_ips = !security_locked_down(LOCKDOWN_PERF);
 	err = get_buffers(capture);
 	if (err)
@@ -159,6 +170,7 @@ static void deallocate(struct pmusamp_capture *capture)
 			pmusamp_cpu_free(capture->samplers[cpu]);
 	kvfree(capture->samplers);
 	pmusamp_threads_free(capture->threads);
+	pmusamp_claim_uninit(&capture->claim);
 	put_pid(capture->owner);
 	put_pid_ns(capture->ns);
 	kfree(capture->config);
@@ -168,31 +180,90 @@ static void deallocate(struct pmusamp_capture *capture)
 	capture->epoch = 0;
 }
 
-static int resolve_layouts(struct pmusamp_capture *capture, struct pmusamp_cause *cause)
+/* The counters that firmware holds on any of the CPUs. */
+static u64 find_firmware(const struct pmusamp_capture *capture)
 {
-	struct pmusamp_config *config = capture->config;
-	struct pmusamp_layout *layout;
-	int err = 0;
+	u64 counters = 0;
+	unsigned int cpu;
 
-	for (layout = config->layouts; layout < config->layouts + config->nr_layouts; layout++) {
-		const struct pmusamp_sampler *s = capture->samplers[layout->cpu];
+	for_each_cpu(cpu, &capture->config->cpus)
+		counters |= pmusamp_controls_enabled(&capture->samplers[cpu]->found);
+	return counters;
+}
 
-		err = s->saved ? pmusamp_layout_resolve(layout, config->nr_counters, &s->pmu, cause)
-			       : -ENXIO;
-		if (err)
-			break;
+static void blame_firmware(const struct pmusamp_capture *capture, u64 counters,
+			   struct pmusamp_cause *cause)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &capture->config->cpus) {
+		const struct pmusamp_sampler *s = capture->samplers[cpu];
+		u64 held = pmusamp_controls_enabled(&s->found) & counters;
+
+		if (held) {
+			*cause = pmusamp_controls_blame(&s->found, held, &s->pmu, cpu);
+			return;
+		}
 	}
+}
+
+static int resolve_layout(const struct pmusamp_capture *capture, struct pmusamp_layout *layout,
+			  struct pmusamp_cause *cause)
+{
+	const struct pmusamp_config *config = capture->config;
+	const struct pmusamp_sampler *s = capture->samplers[layout->cpu];
+	u64 in_the_way;
+	int err;
+
+	if (!s->joined)
+		return -ENXIO;
+	err = pmusamp_layout_resolve(layout, config->nr_counters, &s->pmu,
+				     config->flags & PMUSAMP_F_FORCE ? 0 : capture->firmware,
+				     &in_the_way, cause);
+	if (in_the_way)
+		blame_firmware(capture, in_the_way, cause);
 	return err;
 }
 
-/* Gives the PMU back: the registers first, and the reservation last. */
+/* Keeps perf off the CPUs that are online, and calls @function on them. Hold cpus_read_lock(). */
+static int claim_cpus(struct pmusamp_capture *capture, bool only_if_free, smp_call_func_t function,
+		      struct pmusamp_cause *cause)
+{
+	unsigned int cpu;
+	int err;
+
+	for_each_cpu_and(cpu, &capture->config->cpus, cpu_online_mask) {
+		err = pmusamp_claim_cpu(&capture->claim, cpu, only_if_free, cause);
+		if (err)
+			return err;
+	}
+	on_its_cpus(capture, function);
+	return 0;
+}
+
+static int claim_all(struct pmusamp_capture *capture, bool only_if_free, smp_call_func_t function,
+		     struct pmusamp_cause *cause)
+{
+	int err = pmusamp_claim_take(&capture->claim, capture->config->layouts->cpu, cause);
+
+	if (err)
+		return err;
+	cpus_read_lock();
+	err = claim_cpus(capture, only_if_free, function, cause);
+	cpus_read_unlock();
+	if (err)
+		pmusamp_claim_drop(&capture->claim);
+	return err;
+}
+
+/* Gives the PMU back: the registers first, and the claim last. */
 static void unclaim(struct pmusamp_capture *capture)
 {
 	cpus_read_lock();
 	on_its_cpus(capture, stop_here);
 	holder = NULL;
 	cpus_read_unlock();
-	pmusamp_claim_drop(&capture->claimed);
+	pmusamp_claim_drop(&capture->claim);
 }
 
 /*
@@ -202,26 +273,22 @@ static void unclaim(struct pmusamp_capture *capture)
  */
 static int claim(struct pmusamp_capture *capture, struct pmusamp_cause *cause)
 {
-	unsigned int cpu = capture->config->layouts->cpu;
+	struct pmusamp_config *config = capture->config;
+	unsigned int i;
 	int err;
 
-	if (!pmusamp_pmu_probe(&capture->claimed)) {
-		cause->code = PMUSAMP_CAUSE_NO_PMU;
-		return -ENODEV;
-	}
-	err = pmusamp_claim_take(&capture->claimed, cpu, cause);
+	err = claim_all(capture, true, join_here, cause);
 	if (err)
 		return err;
-	cpus_read_lock();
-	on_its_cpus(capture, join_here);
-	cpus_read_unlock();
-	pmusamp_claim_drop(&capture->claimed);
+	pmusamp_claim_drop(&capture->claim);
+	WRITE_ONCE(capture->firmware, find_firmware(capture));
 
-	err = aborted(capture) ?: resolve_layouts(capture, cause);
+	err = aborted(capture);
+	for (i = 0; i < config->nr_layouts && !err; i++)
+		err = resolve_layout(capture, &config->layouts[i], cause);
 	if (!err)
-		return pmusamp_claim_take(&capture->claimed, cpu, cause);
-	/* Undo perf's writes: with PMUSAMP_F_FORCE, they may have stopped firmware's counter. */
-	if (!pmusamp_claim_take(&capture->claimed, cpu, &(struct pmusamp_cause){}))
+		return claim_all(capture, false, repair_here, cause);
+	if (!claim_all(capture, false, repair_here, &(struct pmusamp_cause){}))
 		unclaim(capture);
 	return err;
 }
@@ -239,12 +306,13 @@ static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_target
 		goto err_tasks;
 	/* Some CPU may have come online since the first claim. */
 	cpus_read_lock();
-	on_its_cpus(capture, join_here);
+	err = claim_cpus(capture, false, join_here, cause);
+	on_its_cpus(capture, pick_layout_here);
 	holder = capture;
 	cpus_read_unlock();
-	err = aborted(capture);
+	err = err ?: aborted(capture);
 	if (!err && capture->config->nr_triggers)
-		err = pmusamp_pmi_attach(&capture->claimed);
+		err = pmusamp_pmi_attach(&capture->claim.pmu);
 	if (err)
 		goto err_pmi;
 	return 0;
@@ -389,7 +457,7 @@ void pmusamp_capture_free(struct pmusamp_capture *capture)
 	kfree(capture);
 }
 
-bool pmusamp_holder_describe(struct pmusamp_holder *description)
+bool pmusamp_holder_describe(struct pmusamp_holder *description, bool *by_placeholders)
 {
 	unsigned int cpu;
 	bool held;
@@ -406,6 +474,7 @@ bool pmusamp_holder_describe(struct pmusamp_holder *description)
 			.interval_ns = holder->config->interval_ns,
 			.epoch = holder->epoch,
 		};
+		*by_placeholders = holder->claim.by_placeholders;
 		strscpy(description->comm, holder->comm, sizeof(description->comm));
 		for_each_cpu(cpu, &holder->config->cpus) {
 			description->samples += READ_ONCE(holder->samplers[cpu]->totals.samples);
@@ -418,15 +487,23 @@ bool pmusamp_holder_describe(struct pmusamp_holder *description)
 
 int pmusamp_holder_cpu_online(unsigned int cpu)
 {
-	if (holder && holder->samplers[cpu] && !suspended)
+	struct pmusamp_cause cause = { .code = PMUSAMP_CAUSE_NO_RESERVATION, .cpu = cpu };
+
+	if (!holder || !holder->samplers[cpu])
+		return 0;
+	if (pmusamp_claim_cpu(&holder->claim, cpu, false, &cause))
+		pmusamp_capture_abort(holder, &cause);
+	else if (!suspended)
 		smp_call_function_single(cpu, join_here, holder, true);
 	return 0;
 }
 
 int pmusamp_holder_cpu_offline(unsigned int cpu)
 {
-	if (holder && holder->samplers[cpu])
-		smp_call_function_single(cpu, offline_here, holder, true);
+	if (!holder || !holder->samplers[cpu])
+		return 0;
+	smp_call_function_single(cpu, offline_here, holder, true);
+	pmusamp_claim_drop_cpu(cpu);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/workqueue.h>
 
+#include "claim.h"
 #include "sampler.h"
 
 struct pmusamp_capture {
@@ -16,13 +17,14 @@ struct pmusamp_capture {
 	raw_spinlock_t cause_lock; /* @cause, which any context but NMI may set */
 	struct pmusamp_cause cause;
 	struct work_struct abort_work;
+	u64 firmware;				/* the counters that configure found in use */
 
 	/* From configure to stop. */
 	struct pmusamp_config *config;
 	struct pmusamp_sampler **samplers;	/* by CPU number */
 	struct pmusamp_threads *threads;	/* NULL when whole CPUs are counted */
 	struct pid_namespace *ns;
-	struct pmusamp_pmu claimed;
+	struct pmusamp_claim claim;
 	struct pid *owner;
 	char comm[TASK_COMM_LEN];
 	bool kernel_ips;
@@ -44,7 +46,7 @@ void pmusamp_capture_abort(struct pmusamp_capture *capture, const struct pmusamp
 struct pmusamp_cause pmusamp_capture_cause(struct pmusamp_capture *capture);
 
 /* These act on the capture that has the PMU, if there is one. */
-bool pmusamp_holder_describe(struct pmusamp_holder *holder);
+bool pmusamp_holder_describe(struct pmusamp_holder *holder, bool *by_placeholders);
 int pmusamp_holder_cpu_online(unsigned int cpu);
 int pmusamp_holder_cpu_offline(unsigned int cpu);
 void pmusamp_holder_suspend(bool asleep);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/nmi.h>
+#include <linux/sched/mm.h>
 #include <asm/nmi.h>
 
 #include "claim.h"
+#include "placeholder.h"
 
 static void release(const struct pmusamp_pmu *pmu, unsigned int count)
 {
@@ -32,52 +34,112 @@ err_select:
 	return false;
 }
 
+void pmusamp_claim_init(struct pmusamp_claim *claim)
+{
+	*claim = (struct pmusamp_claim){ .mm = current->mm };
+	/* Not mmget(): the rings' mappings hold the capture, and would then never go. */
+	if (claim->mm)
+		mmgrab(claim->mm);
+}
+
+void pmusamp_claim_uninit(struct pmusamp_claim *claim)
+{
+	if (claim->mm)
+		mmdrop(claim->mm);
+}
+
 /*
  * From perfmon 6 on, perf uses MSRs that the reservation does not cover. Rather
  * than guess at versions and backports, see whether perf really is shut out.
  */
-static int try_canary(unsigned int cpu, struct pmusamp_cause *cause)
+static int try_canary(struct pmusamp_claim *claim, unsigned int cpu, struct pmusamp_cause *cause)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_HARDWARE,
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.disabled = 1,
-	};
-	struct perf_event *canary = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	int type = pmusamp_placeholder_type(cpu);
 
-	switch (PTR_ERR_OR_ZERO(canary)) {
-	case -EBUSY:
+	claim->by_placeholders = type >= 0 && claim->pmu.intel;
+	if (claim->by_placeholders || type == -EBUSY)
 		return 0;
-	case 0:
-		perf_event_release_kernel(canary);
+	if (type >= 0) {
 		cause->code = PMUSAMP_CAUSE_NO_RESERVATION;
 		return -EOPNOTSUPP;
-	case -ENOENT:
-	case -ENODEV:
+	}
+	if (type == -ENOENT || type == -ENODEV) {
 		cause->code = PMUSAMP_CAUSE_NO_PMU;
 		return -ENODEV;
-	default:
-		return PTR_ERR(canary);
 	}
+	return type;
 }
 
-int pmusamp_claim_take(const struct pmusamp_pmu *pmu, unsigned int cpu,
-		       struct pmusamp_cause *cause)
+int pmusamp_claim_take(struct pmusamp_claim *claim, unsigned int cpu, struct pmusamp_cause *cause)
 {
 	int err;
 
-	if (!reserve(pmu)) {
+	if (!pmusamp_pmu_probe(&claim->pmu)) {
+		cause->code = PMUSAMP_CAUSE_NO_PMU;
+		return -ENODEV;
+	}
+	if (!reserve(&claim->pmu)) {
 		cause->code = PMUSAMP_CAUSE_PERF;
 		return -EBUSY;
 	}
-	err = try_canary(cpu, cause);
+	err = try_canary(claim, cpu, cause);
 	if (err)
-		pmusamp_claim_drop(pmu);
+		pmusamp_claim_drop(claim);
 	return err;
 }
 
-void pmusamp_claim_drop(const struct pmusamp_pmu *pmu)
+void pmusamp_claim_drop(const struct pmusamp_claim *claim)
 {
-	release(pmu, pmu->nr_general);
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		pmusamp_claim_drop_cpu(cpu);
+	release(&claim->pmu, claim->pmu.nr_general);
+}
+
+static void read_enabled_here(void *counters)
+{
+	struct pmusamp_controls controls;
+	struct pmusamp_cause cause;
+	struct pmusamp_pmu pmu;
+
+	if (pmusamp_pmu_probe(&pmu) && !pmusamp_pmu_save(&pmu, &controls, &cause))
+		*(u64 *)counters = pmusamp_controls_enabled(&controls);
+}
+
+static u64 enabled_counters(unsigned int cpu)
+{
+	u64 counters = 0;
+
+	smp_call_function_single(cpu, read_enabled_here, &counters, true);
+	return counters;
+}
+
+int pmusamp_claim_cpu(const struct pmusamp_claim *claim, unsigned int cpu, bool only_if_free,
+		      struct pmusamp_cause *cause)
+{
+	u64 before;
+	int err;
+
+	if (!claim->by_placeholders || pmusamp_placeholder_is_active(cpu))
+		return 0;
+	before = only_if_free ? enabled_counters(cpu) : 0;
+	err = pmusamp_placeholder_add(cpu, claim->mm);
+	/* A counter that the placeholder has stopped was perf's. Firmware's go on. */
+	if (!err && before && (before & ~enabled_counters(cpu)))
+		err = -EBUSY;
+	if (!err)
+		return 0;
+	pmusamp_placeholder_remove(cpu);
+	if (err != -ENOMEM)
+		*cause = (struct pmusamp_cause){
+			.code = err == -EBUSY ? PMUSAMP_CAUSE_PERF : PMUSAMP_CAUSE_NO_RESERVATION,
+			.cpu = cpu,
+		};
+	return err;
+}
+
+void pmusamp_claim_drop_cpu(unsigned int cpu)
+{
+	pmusamp_placeholder_remove(cpu);
 }

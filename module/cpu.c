@@ -44,30 +44,59 @@ static void give_up(struct pmusamp_sampler *s, enum pmusamp_cause_code code)
 	pmusamp_capture_abort(s->capture, &cause);
 }
 
-/* Looks at the PMU, and notes how to leave it. */
-void pmusamp_cpu_join(struct pmusamp_sampler *s)
+/*
+ * Notes how the PMU was left. With perf kept out, a counter that is enabled is
+ * firmware's or an MSR tool's. We can share the PMU with it, unless it is one of
+ * the @needed ones, or it interrupts: there is only one LVTPC.
+ */
+static bool survey(struct pmusamp_sampler *s, u64 needed)
 {
 	struct pmusamp_cause cause;
+	u64 in_the_way;
 
-	if (s->saved)
+	if (pmusamp_pmu_save(&s->pmu, &s->found, &cause))
+		goto err;
+	in_the_way = (pmusamp_controls_enabled(&s->found) & needed) |
+		     pmusamp_controls_interrupting(&s->found);
+	s->taken = needed | in_the_way;
+	if (!in_the_way || s->capture->config->flags & PMUSAMP_F_FORCE)
+		return true;
+	cause = pmusamp_controls_blame(&s->found, in_the_way, &s->pmu, smp_processor_id());
+err:
+	pmusamp_capture_abort(s->capture, &cause);
+	return false;
+}
+
+void pmusamp_cpu_join(struct pmusamp_sampler *s)
+{
+	if (s->joined)
 		return;
 	if (!pmusamp_pmu_probe(&s->pmu))
 		give_up(s, PMUSAMP_CAUSE_NO_PMU);
-	/* With rdpmc=2, perf zeroes the counters that it last used at context switches. */
-	else if (native_read_cr4() & X86_CR4_PCE)
+	/*
+	 * With rdpmc=2, perf zeroes the counters that it last used at context switches.
+	 * A placeholder has had it do that already.
+	 */
+	else if (!s->capture->claim.by_placeholders && native_read_cr4() & X86_CR4_PCE)
 		give_up(s, PMUSAMP_CAUSE_RDPMC);
-	else if (pmusamp_pmu_save(&s->pmu, &s->found, s->capture->config->flags & PMUSAMP_F_FORCE,
-				  &cause))
-		pmusamp_capture_abort(s->capture, &cause);
 	else
-		s->saved = true;
+		s->joined = survey(s, 0);
 }
 
-static bool pick_layout(struct pmusamp_sampler *s)
+/* Undoes what perf wrote while it placed the events, which may have stopped firmware's counters. */
+void pmusamp_cpu_repair(struct pmusamp_sampler *s)
+{
+	if (s->joined)
+		pmusamp_pmu_restore(&s->pmu, &s->found, PMUSAMP_ALL_COUNTERS);
+}
+
+bool pmusamp_cpu_pick_layout(struct pmusamp_sampler *s)
 {
 	const struct pmusamp_config *config = s->capture->config;
 	unsigned int i;
 
+	if (!s->joined)
+		return false;
 	for (i = 0; i < config->nr_layouts; i++) {
 		if (config->layouts[i].core_type == s->pmu.core_type) {
 			s->layout = &config->layouts[i];
@@ -75,7 +104,14 @@ static bool pick_layout(struct pmusamp_sampler *s)
 			return true;
 		}
 	}
+	give_up(s, PMUSAMP_CAUSE_CORE_TYPE);
 	return false;
+}
+
+static void give_back(struct pmusamp_sampler *s)
+{
+	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
+	pmusamp_pmu_restore(&s->pmu, &s->found, s->taken);
 }
 
 void pmusamp_cpu_start(struct pmusamp_sampler *s)
@@ -83,14 +119,11 @@ void pmusamp_cpu_start(struct pmusamp_sampler *s)
 	struct pmusamp_capture *capture = s->capture;
 	struct pmusamp_cause cause;
 
-	if (!s->saved || __this_cpu_read(pmusamp_sampler))
+	if (__this_cpu_read(pmusamp_sampler) || !pmusamp_cpu_pick_layout(s) ||
+	    !survey(s, pmusamp_events_counters(s->events, s->nr_counters)))
 		return;
-	if (!pick_layout(s)) {
-		give_up(s, PMUSAMP_CAUSE_CORE_TYPE);
-		return;
-	}
-	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_counters, &s->ours, &cause)) {
-		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
+	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_counters, s->taken, &s->ours, &cause)) {
+		give_back(s);
 		pmusamp_capture_abort(capture, &cause);
 		return;
 	}
@@ -137,7 +170,7 @@ void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	__this_cpu_write(pmusamp_sampler, NULL);
 	/* Cleared counters look overflowed, so no NMI may see them. */
 	barrier();
-	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
+	give_back(s);
 	pmusamp_timer_stop(s);
 	pmusamp_watch_stop(s);
 	pmusamp_stream_promise(&s->stream, U64_MAX);
@@ -147,9 +180,7 @@ void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 void pmusamp_cpu_leave(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
 	pmusamp_cpu_stop(s, reason);
-	if (s->saved)
-		pmusamp_pmu_restore(&s->pmu, &s->found);
-	s->saved = false;
+	s->joined = false;
 }
 
 /* From any CPU, once the sampler's own has left for good. */
@@ -161,6 +192,8 @@ void pmusamp_cpu_finish(struct pmusamp_sampler *s)
 		s->totals.counts[i] = s->counters[i].last - s->counters[i].base;
 	s->totals.dropped = s->stream.dropped;
 	s->stream.shared->totals = s->totals;
+	s->stream.shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
+	s->stream.shared->missed = s->missed;
 	s->stream.shared->layout = s->stream.clock.layout;
 	s->stream.urgency = PMUSAMP_FINAL;
 	pmusamp_stream_promise(&s->stream, U64_MAX);

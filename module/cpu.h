@@ -11,6 +11,8 @@
 
 struct pmusamp_sampler *pmusamp_cpu_alloc(struct pmusamp_capture *capture, unsigned int cpu);
 void pmusamp_cpu_join(struct pmusamp_sampler *s);
+void pmusamp_cpu_repair(struct pmusamp_sampler *s);
+bool pmusamp_cpu_pick_layout(struct pmusamp_sampler *s);
 void pmusamp_cpu_start(struct pmusamp_sampler *s);
 void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason);
 void pmusamp_cpu_leave(struct pmusamp_sampler *s, enum pmusamp_reason reason);

@@ -11,6 +11,7 @@
 #define FIRST_BATCH	16
 #define LAST_BATCH	256
 #define MAX_STRIDE	1048576U
+#define MAX_LEAP	64
 #define MAX_DISSENTS	3
 #define PATIENCE	8
 
@@ -81,6 +82,24 @@ static u64 time_spent(const struct pmusamp_governor *governor)
 		   (handler + late) * governor->observations);
 }
 
+/*
+ * The stride at which the window would have kept to the limit by the calibrated
+ * cost, or twice the present one. What was seen may be an accident, so it only doubles.
+ */
+static u32 longer_stride(const struct pmusamp_governor *governor, u64 elapsed)
+{
+	u64 spent = min(governor->calibrated * governor->interrupts, elapsed);
+	u32 stride = governor->stride;
+
+	do {
+		stride = min(stride * 2, MAX_STRIDE);
+		spent /= 2;
+		if (!governor->by_timer)
+			elapsed -= spent;
+	} while (spent * 100 > elapsed * governor->percent && stride < MAX_LEAP * governor->stride);
+	return stride;
+}
+
 /* @starved says that this CPU's ordinary interrupts are overdue. */
 void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved)
 {
@@ -106,7 +125,7 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 	/* Starvation that goes on shows every account to be wrong. */
 	if (spent * 100 > elapsed * governor->percent ||
 	    (starved && governor->starved % PATIENCE == 0)) {
-		stride = min(stride * 2, MAX_STRIDE);
+		stride = longer_stride(governor, elapsed);
 	} else if (!starved) {
 		/* Halve the stride while that would stay a tenth under the limit. */
 		while (stride > 1) {

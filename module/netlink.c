@@ -8,6 +8,9 @@
 #include "netlink.h"
 #include "version.h"
 
+/* More than any reply takes, but for its list of core types. */
+#define REPLY_SIZE 512
+
 static struct genl_family family;
 
 static const char *const cause_text[] = {
@@ -16,7 +19,7 @@ static const char *const cause_text[] = {
 	[PMUSAMP_CAUSE_CAPTURE]		= "another capture has the PMU",
 	[PMUSAMP_CAUSE_PERF]		= "perf or the NMI watchdog has the PMU",
 	[PMUSAMP_CAUSE_NO_RESERVATION]	= "perf cannot be kept off this PMU",
-	[PMUSAMP_CAUSE_FIRMWARE]	= "firmware or another tool has enabled a counter",
+	[PMUSAMP_CAUSE_FIRMWARE]	= "firmware or another tool holds a counter",
 	[PMUSAMP_CAUSE_RDPMC]		= "perf's rdpmc setting is 2",
 	[PMUSAMP_CAUSE_NO_EVENT]	= "the CPU lacks an event",
 	[PMUSAMP_CAUSE_NEEDS_PERF]	= "only perf can count an event",
@@ -52,12 +55,39 @@ static const char *explain(struct pmusamp_capture *capture, int err)
 	}
 }
 
+static void read_core_type(void *types)
+{
+	((u32 *)types)[smp_processor_id()] = pmusamp_pmu_core_type();
+}
+
+static size_t core_types_size(void)
+{
+	return pmusamp_pmu_core_type() ? nr_cpu_ids * sizeof(u32) : 0;
+}
+
+/* A kernel that is older than a hybrid CPU does not tell its cores apart. */
+static int put_core_types(struct sk_buff *reply)
+{
+	size_t size = core_types_size();
+	struct nlattr *attr;
+
+	if (!size)
+		return 0;
+	attr = nla_reserve(reply, PMUSAMP_A_CORE_TYPES, size);
+	if (!attr)
+		return -EMSGSIZE;
+	memset(nla_data(attr), 0, size);
+	on_each_cpu(read_core_type, nla_data(attr), true);
+	return 0;
+}
+
 static int do_status(struct pmusamp_capture *capture, struct genl_info *info, struct sk_buff *reply)
 {
 	const struct pmusamp_defaults *defaults = &pmusamp_defaults;
 	struct pmusamp_holder holder;
 	struct pmusamp_cause cause;
 	struct pmusamp_pmu pmu;
+	bool by_placeholders;
 
 	if (nla_put_string(reply, PMUSAMP_A_RELEASE, PMUSAMP_RELEASE) ||
 	    nla_put_u64_64bit(reply, PMUSAMP_A_PERIOD, READ_ONCE(defaults->period_cycles),
@@ -70,15 +100,19 @@ static int do_status(struct pmusamp_capture *capture, struct genl_info *info, st
 	if (pmusamp_pmu_probe(&pmu) &&
 	    (nla_put_u32(reply, PMUSAMP_A_PMU_VERSION, pmu.version) ||
 	     nla_put_u32(reply, PMUSAMP_A_NR_GENERAL, pmu.nr_general) ||
-	     nla_put_u32(reply, PMUSAMP_A_NR_FIXED, pmu.nr_fixed)))
+	     nla_put_u32(reply, PMUSAMP_A_NR_FIXED, pmu.nr_fixed) ||
+	     put_core_types(reply)))
 		return -EMSGSIZE;
-	if (pmusamp_holder_describe(&holder) &&
-	    nla_put(reply, PMUSAMP_A_HOLDER, sizeof(holder), &holder))
+	if (pmusamp_holder_describe(&holder, &by_placeholders) &&
+	    (nla_put(reply, PMUSAMP_A_HOLDER, sizeof(holder), &holder) ||
+	     (by_placeholders && nla_put_flag(reply, PMUSAMP_A_PLACEHOLDERS))))
 		return -EMSGSIZE;
 	if (!capture)
 		return 0;
 	cause = pmusamp_capture_cause(capture);
-	return nla_put(reply, PMUSAMP_A_CAUSE, sizeof(cause), &cause);
+	return nla_put(reply, PMUSAMP_A_CAUSE, sizeof(cause), &cause) ?:
+	       nla_put_u64_64bit(reply, PMUSAMP_A_FIRMWARE, READ_ONCE(capture->firmware),
+				 PMUSAMP_A_PAD);
 }
 
 static int do_configure(struct pmusamp_capture *capture, struct genl_info *info)
@@ -119,7 +153,7 @@ static int do_spin(struct pmusamp_capture *capture, struct genl_info *info)
 static int with_reply(struct pmusamp_capture *capture, struct genl_info *info,
 		      int (*fill)(struct pmusamp_capture *, struct genl_info *, struct sk_buff *))
 {
-	struct sk_buff *reply = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	struct sk_buff *reply = genlmsg_new(REPLY_SIZE + core_types_size(), GFP_KERNEL);
 	void *header;
 	int err;
 

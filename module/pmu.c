@@ -9,14 +9,23 @@
 #define FIXED_KERNEL		0x1ULL
 #define FIXED_USER		0x2ULL
 #define FIXED_INTERRUPT		0x8ULL
-#define FIXED_ANY_ENABLED	0x3333333333333333ULL
-#define GLOBAL_FIRST_FIXED	32
+#define FIXED_ENABLED		(FIXED_KERNEL | FIXED_USER)
+#define FIXED_FIELD		0xfULL
+#define NR_FIXED_FIELDS		8
+
+#define AMD_PERFMON_LEAF	0x80000022
 
 /*
  * Counters start this far short of wrapping, as jiffies does, so that every
  * capture shows that a wrap is handled and not just those that last a day.
  */
 #define COUNTER_START		(-BIT_ULL(22))
+
+/* 0 unless the CPU is a hybrid. The kernel need not know that it is. */
+u32 pmusamp_pmu_core_type(void)
+{
+	return boot_cpu_has(X86_FEATURE_HYBRID_CPU) ? cpuid_eax(0x1a) : 0;
+}
 
 static bool probe_intel(struct pmusamp_pmu *pmu)
 {
@@ -51,8 +60,7 @@ static bool probe_intel(struct pmusamp_pmu *pmu)
 	pmu->unmask_late = !pmu->unmask_early;
 	if (quirks & PMUSAMP_QUIRK_LEAST_128)
 		pmu->least_period = 128;
-	if (boot_cpu_has(X86_FEATURE_HYBRID_CPU))
-		pmu->core_type = cpuid_eax(0x1a);
+	pmu->core_type = pmusamp_pmu_core_type();
 	return true;
 }
 
@@ -72,9 +80,11 @@ static bool probe_amd(struct pmusamp_pmu *pmu)
 	pmu->select_msr = MSR_F15H_PERF_CTL;
 	pmu->counter_msr = MSR_F15H_PERF_CTR;
 	pmu->msr_step = 2;
-	if (boot_cpu_has(X86_FEATURE_PERFMON_V2)) {
+	/* Kernels before 5.19 have no feature flag for PerfMonV2. */
+	if (boot_cpu_data.extended_cpuid_level >= AMD_PERFMON_LEAF &&
+	    cpuid_eax(AMD_PERFMON_LEAF) & BIT(0)) {
 		pmu->version = 2;
-		pmu->nr_general = FIELD_GET(GENMASK(3, 0), cpuid_ebx(0x80000022));
+		pmu->nr_general = FIELD_GET(GENMASK(3, 0), cpuid_ebx(AMD_PERFMON_LEAF));
 		pmu->global_msr = MSR_AMD64_PERF_CNTR_GLOBAL_CTL;
 		pmu->ack_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR;
 	}
@@ -94,6 +104,7 @@ bool pmusamp_pmu_probe(struct pmusamp_pmu *pmu)
 	else if (boot_cpu_data.x86_vendor == X86_VENDOR_AMD ||
 		 boot_cpu_data.x86_vendor == X86_VENDOR_HYGON)
 		found = probe_amd(pmu);
+	pmu->stop_to_arm = boot_cpu_has(X86_FEATURE_HYPERVISOR);
 	pmu->nr_general = min_t(u32, pmu->nr_general, PMUSAMP_MAX_GENERAL);
 	return found && pmu->nr_general;
 }
@@ -106,17 +117,12 @@ static int blame(struct pmusamp_cause *cause, enum pmusamp_cause_code code, u32 
 	return code == PMUSAMP_CAUSE_DEAD_PMU ? -ENODEV : -EBUSY;
 }
 
-static int save_one(u32 msr, u64 *value, u64 busy_bits, struct pmusamp_cause *cause)
+static int save_one(u32 msr, u64 *value, struct pmusamp_cause *cause)
 {
-	if (rdmsrq_safe(msr, value))
-		return blame(cause, PMUSAMP_CAUSE_DEAD_PMU, msr, 0);
-	if (*value & busy_bits)
-		return blame(cause, PMUSAMP_CAUSE_FIRMWARE, msr, *value);
-	return 0;
+	return rdmsrq_safe(msr, value) ? blame(cause, PMUSAMP_CAUSE_DEAD_PMU, msr, 0) : 0;
 }
 
-/* With perf shut out, a counter that is enabled belongs to firmware or an MSR tool. */
-int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved, bool force,
+int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved,
 		     struct pmusamp_cause *cause)
 {
 	unsigned int i;
@@ -124,47 +130,109 @@ int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *sav
 
 	memset(saved, 0, sizeof(*saved));
 	for (i = 0; i < pmu->nr_general && !err; i++)
-		err = save_one(pmusamp_pmu_select_msr(pmu, i), &saved->selects[i],
-			       force ? 0 : ARCH_PERFMON_EVENTSEL_ENABLE, cause);
+		err = save_one(pmusamp_pmu_select_msr(pmu, i), &saved->selects[i], cause);
 	if (!err && pmu->nr_fixed)
-		err = save_one(MSR_CORE_PERF_FIXED_CTR_CTRL, &saved->fixed,
-			       force ? 0 : FIXED_ANY_ENABLED, cause);
-	/* perf leaves all of these bits on, so they are no sign of use. */
+		err = save_one(MSR_CORE_PERF_FIXED_CTR_CTRL, &saved->fixed, cause);
 	if (!err && pmu->global_msr)
-		err = save_one(pmu->global_msr, &saved->global, 0, cause);
+		err = save_one(pmu->global_msr, &saved->global, cause);
 	return err;
 }
 
-/* Returns the MSR that refused its value, or 0. */
-static u32 write_controls(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *controls)
+/* The counters that have one of these bits set. */
+static u64 counters_with(const struct pmusamp_controls *controls, u64 select_bits, u64 fixed_bits)
 {
+	u64 counters = 0;
+	unsigned int i;
+
+	for (i = 0; i < PMUSAMP_MAX_GENERAL; i++)
+		if (controls->selects[i] & select_bits)
+			counters |= BIT_ULL(i);
+	for (i = 0; i < NR_FIXED_FIELDS; i++)
+		if (controls->fixed >> (i * FIXED_FIELD_BITS) & fixed_bits)
+			counters |= BIT_ULL(INTEL_PMC_IDX_FIXED + i);
+	return counters;
+}
+
+/* perf leaves all of the global bits on, so they are no sign of use. */
+u64 pmusamp_controls_enabled(const struct pmusamp_controls *controls)
+{
+	return counters_with(controls, ARCH_PERFMON_EVENTSEL_ENABLE, FIXED_ENABLED);
+}
+
+u64 pmusamp_controls_interrupting(const struct pmusamp_controls *controls)
+{
+	return counters_with(controls, ARCH_PERFMON_EVENTSEL_INT, FIXED_INTERRUPT) &
+	       pmusamp_controls_enabled(controls);
+}
+
+static u32 control_msr(const struct pmusamp_pmu *pmu, bool fixed, unsigned int index)
+{
+	return fixed ? MSR_CORE_PERF_FIXED_CTR_CTRL : pmusamp_pmu_select_msr(pmu, index);
+}
+
+/* Names the first of @counters, which firmware holds on @cpu. */
+struct pmusamp_cause pmusamp_controls_blame(const struct pmusamp_controls *found, u64 counters,
+					    const struct pmusamp_pmu *pmu, unsigned int cpu)
+{
+	unsigned int index = __ffs64(counters);
+	bool fixed = index >= INTEL_PMC_IDX_FIXED;
+
+	return (struct pmusamp_cause){
+		.code = PMUSAMP_CAUSE_FIRMWARE,
+		.cpu = cpu,
+		.msr = control_msr(pmu, fixed, index),
+		.value = fixed ? found->fixed : found->selects[index],
+	};
+}
+
+/* The bits of FIXED_CTR_CTRL that belong to @counters. */
+static u64 fixed_fields(u64 counters)
+{
+	u64 fields = 0;
+	unsigned int i;
+
+	for (i = 0; i < NR_FIXED_FIELDS; i++)
+		if (counters & BIT_ULL(INTEL_PMC_IDX_FIXED + i))
+			fields |= FIXED_FIELD << (i * FIXED_FIELD_BITS);
+	return fields;
+}
+
+/* Firmware may have counters of its own in the registers that all counters share. */
+static int update(u32 msr, u64 value, u64 bits)
+{
+	u64 old;
+
+	return rdmsrq_safe(msr, &old) ?: wrmsrq_safe(msr, (old & ~bits) | (value & bits));
+}
+
+/* Writes the parts that belong to @counters. Returns the MSR that refused its value, or 0. */
+static u32 write_controls(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *controls,
+			  u64 counters)
+{
+	u64 fields = pmu->nr_fixed ? fixed_fields(counters) : 0;
 	unsigned int i;
 
 	/* Alder Lake's P-cores have more counters than CPUID says, and perf uses them. */
 	for (i = 0; i < PMUSAMP_MAX_GENERAL; i++)
-		if ((i < pmu->nr_general || controls->selects[i]) &&
+		if (counters & BIT_ULL(i) && (i < pmu->nr_general || controls->selects[i]) &&
 		    wrmsrq_safe(pmusamp_pmu_select_msr(pmu, i), controls->selects[i]))
 			return pmusamp_pmu_select_msr(pmu, i);
-	if (pmu->nr_fixed && wrmsrq_safe(MSR_CORE_PERF_FIXED_CTR_CTRL, controls->fixed))
+	if (fields && update(MSR_CORE_PERF_FIXED_CTR_CTRL, controls->fixed, fields))
 		return MSR_CORE_PERF_FIXED_CTR_CTRL;
-	if (pmu->global_msr && wrmsrq_safe(pmu->global_msr, controls->global))
+	if (pmu->global_msr && update(pmu->global_msr, controls->global, counters))
 		return pmu->global_msr;
 	return 0;
 }
 
-void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved)
+void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved,
+			 u64 counters)
 {
-	write_controls(pmu, saved);
-}
-
-static u64 global_bit(const struct pmusamp_event *event)
-{
-	return BIT_ULL(event->index + (event->fixed ? GLOBAL_FIRST_FIXED : 0));
+	write_controls(pmu, saved, counters);
 }
 
 static void add_event(struct pmusamp_controls *controls, const struct pmusamp_event *event)
 {
-	controls->global |= global_bit(event);
+	controls->global |= pmusamp_event_counter(event);
 	if (event->fixed)
 		controls->fixed |= ((event->rings & PMUSAMP_RING_USER ? FIXED_USER : 0) |
 				    (event->rings & PMUSAMP_RING_KERNEL ? FIXED_KERNEL : 0) |
@@ -175,16 +243,19 @@ static void add_event(struct pmusamp_controls *controls, const struct pmusamp_ev
 						  (event->period ? ARCH_PERFMON_EVENTSEL_INT : 0);
 }
 
-/* Sets the counters running, far from any overflow. Halt them if this fails. */
+/*
+ * Stops @counters, and sets those of @events running, far from any overflow.
+ * Halt them if this fails.
+ */
 int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
-			unsigned int count, struct pmusamp_controls *ours,
+			unsigned int count, u64 counters, struct pmusamp_controls *ours,
 			struct pmusamp_cause *cause)
 {
 	const struct pmusamp_event *event;
 	u32 refused;
 
 	memset(ours, 0, sizeof(*ours));
-	refused = write_controls(pmu, ours);
+	refused = write_controls(pmu, ours, counters);
 	pmu->ack_bits = 0;
 	for (event = events; event < events + count && !refused; event++) {
 		u64 mask = pmusamp_pmu_mask(pmu, event);
@@ -195,16 +266,28 @@ int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *eve
 			refused = event->msr;
 		add_event(ours, event);
 		if (event->period)
-			pmu->ack_bits |= global_bit(event);
+			pmu->ack_bits |= pmusamp_event_counter(event);
 	}
 	if (!refused && pmu->ack_msr && wrmsrq_safe(pmu->ack_msr, ours->global))
 		refused = pmu->ack_msr;
 	if (!refused) {
 		if (pmu->ack_bits)
 			pmusamp_pmu_unmask();
-		refused = write_controls(pmu, ours);
+		refused = write_controls(pmu, ours, counters);
 	}
 	return refused ? blame(cause, PMUSAMP_CAUSE_DEAD_PMU, refused, 0) : 0;
+}
+
+/* Call once the counters run. */
+struct pmusamp_enable pmusamp_pmu_enable_of(const struct pmusamp_pmu *pmu,
+					    const struct pmusamp_event *event)
+{
+	struct pmusamp_enable enable = { .msr = control_msr(pmu, event->fixed, event->index) };
+
+	rdmsrq_safe(enable.msr, &enable.on);
+	enable.off = enable.on & ~(event->fixed ? fixed_fields(pmusamp_event_counter(event)) :
+						  ARCH_PERFMON_EVENTSEL_ENABLE);
+	return enable;
 }
 
 /* Stops and clears the counters. It takes no lock, and so serves in a panic too. */
@@ -212,17 +295,18 @@ void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event 
 		      unsigned int count)
 {
 	const struct pmusamp_event *event;
-	u64 status = 0;
 
 	for (event = events; event < events + count; event++) {
-		wrmsrq_safe(event->fixed ? MSR_CORE_PERF_FIXED_CTR_CTRL :
-			    pmusamp_pmu_select_msr(pmu, event->index), 0);
+		if (event->fixed)
+			update(MSR_CORE_PERF_FIXED_CTR_CTRL, 0,
+			       fixed_fields(pmusamp_event_counter(event)));
+		else
+			wrmsrq_safe(pmusamp_pmu_select_msr(pmu, event->index), 0);
 		wrmsrq_safe(event->msr, 0);
-		status |= global_bit(event);
 	}
 	/* On PerfMonV2, perf warns of an overflow bit that is not its own. */
 	if (pmu->ack_msr)
-		wrmsrq_safe(pmu->ack_msr, status);
+		wrmsrq_safe(pmu->ack_msr, pmusamp_events_counters(events, count));
 	if (pmu->ack_bits)
 		pmusamp_pmu_unmask();
 }
@@ -248,7 +332,8 @@ int pmusamp_pmu_verify(const struct pmusamp_pmu *pmu, const struct pmusamp_contr
 			err = verify_one(pmusamp_pmu_select_msr(pmu, i), ours->selects[i], U64_MAX,
 					 cause);
 	if (!err && ours->fixed)
-		err = verify_one(MSR_CORE_PERF_FIXED_CTR_CTRL, ours->fixed, U64_MAX, cause);
+		err = verify_one(MSR_CORE_PERF_FIXED_CTR_CTRL, ours->fixed,
+				 fixed_fields(ours->global), cause);
 	/* Turning SVM on or off sets all the global bits, which does no harm. */
 	if (!err && pmu->global_msr)
 		err = verify_one(pmu->global_msr, ours->global, ours->global, cause);

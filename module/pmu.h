@@ -24,6 +24,7 @@ struct pmusamp_pmu {
 	bool unmask_early;	/* when the PMI's handler must write LVTPC, if at all */
 	bool unmask_late;
 
+	bool stop_to_arm;	/* see arm() in sampler.c */
 	bool intel;
 	u32 version;
 	u32 core_type;
@@ -38,11 +39,21 @@ struct pmusamp_pmu {
 	u64 fixed_mask;
 };
 
-/* The control registers, as found or as programmed. */
+/* A set of counters is a u64 with the bits of Intel's global registers. */
+#define PMUSAMP_ALL_COUNTERS U64_MAX
+
+/* The control registers, as found, or our counters' parts of them as programmed. */
 struct pmusamp_controls {
 	u64 global;
 	u64 fixed;
 	u64 selects[PMUSAMP_MAX_GENERAL];
+};
+
+/* The writes that stop one counter and start it again. */
+struct pmusamp_enable {
+	u64 off;
+	u64 on;
+	u32 msr;
 };
 
 /*
@@ -95,16 +106,40 @@ static inline u64 pmusamp_pmu_mask(const struct pmusamp_pmu *pmu, const struct p
 	return event->fixed ? pmu->fixed_mask : pmu->general_mask;
 }
 
+static inline u64 pmusamp_event_counter(const struct pmusamp_event *event)
+{
+	return BIT_ULL(event->index + (event->fixed ? INTEL_PMC_IDX_FIXED : 0));
+}
+
+static inline u64 pmusamp_events_counters(const struct pmusamp_event *events, unsigned int count)
+{
+	u64 counters = 0;
+
+	while (count--)
+		counters |= pmusamp_event_counter(&events[count]);
+	return counters;
+}
+
 bool pmusamp_pmu_probe(struct pmusamp_pmu *pmu);
-int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved, bool force,
+u32 pmusamp_pmu_core_type(void);
+int pmusamp_pmu_save(const struct pmusamp_pmu *pmu, struct pmusamp_controls *saved,
 		     struct pmusamp_cause *cause);
-void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved);
+void pmusamp_pmu_restore(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *saved,
+			 u64 counters);
+struct pmusamp_enable pmusamp_pmu_enable_of(const struct pmusamp_pmu *pmu,
+					    const struct pmusamp_event *event);
 int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
-			unsigned int count, struct pmusamp_controls *ours,
+			unsigned int count, u64 counters, struct pmusamp_controls *ours,
 			struct pmusamp_cause *cause);
 void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
 		      unsigned int count);
 int pmusamp_pmu_verify(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours,
 		       struct pmusamp_cause *cause);
+
+/* These three touch no register, and may be called on any CPU. */
+u64 pmusamp_controls_enabled(const struct pmusamp_controls *controls);
+u64 pmusamp_controls_interrupting(const struct pmusamp_controls *controls);
+struct pmusamp_cause pmusamp_controls_blame(const struct pmusamp_controls *found, u64 counters,
+					    const struct pmusamp_pmu *pmu, unsigned int cpu);
 
 #endif

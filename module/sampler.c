@@ -79,6 +79,8 @@ void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
 	for (i = 0; i < s->nr_triggers; i++)
 		if (!s->places[i].interval)
 			pmusamp_place_init(&s->places[i], &s->events[i]);
+	for (i = 0; s->pmu.stop_to_arm && i < s->nr_triggers; i++)
+		s->enables[i] = pmusamp_pmu_enable_of(&s->pmu, &s->events[i]);
 	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
 	s->echo.wanted = true;
 	s->echo.sent_at = 0;
@@ -218,8 +220,10 @@ static void advance(struct pmusamp_sampler *s, unsigned int trigger, s64 margin)
 		s->row.info = place->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
 	}
 	s->row.triggers |= BIT(trigger);
-	if (place->left + (s64)(points * period) < margin)
+	if (place->left + (s64)(points * period) < margin) {
 		points = DIV64_U64_ROUND_UP(margin - place->left, period);
+		s->missed += div_u64(points - 1, s->governor.stride);
+	}
 	place->left += points * period;
 	place->interval += points;
 	place->stride = s->governor.stride;
@@ -292,6 +296,22 @@ static void load(struct pmusamp_sampler *s, unsigned int trigger, s64 left, s64 
 	rebase(&s->counters[trigger], value);
 }
 
+/*
+ * KVM makes the interrupt of a counter that is written while it runs late, by all
+ * that it has counted since it was started or last overflowed. That is little in
+ * the quick path, and does not matter to a parked trigger. Here it has no bound.
+ */
+static void arm(struct pmusamp_sampler *s, unsigned int trigger, s64 least)
+{
+	const struct pmusamp_enable *enable = &s->enables[trigger];
+
+	if (s->pmu.stop_to_arm)
+		pmusamp_wrmsr(enable->msr, enable->off, upper_32_bits(enable->off));
+	load(s, trigger, s->places[trigger].left, least);
+	if (s->pmu.stop_to_arm)
+		pmusamp_wrmsr(enable->msr, enable->on, upper_32_bits(enable->on));
+}
+
 /* What the triggers have gained since they were settled may be a whole NMI, so it is kept. */
 static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 {
@@ -305,7 +325,7 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 		u64 gain = last_gain(s, i, served);
 
 		s->places[i].left -= gain;
-		load(s, i, s->places[i].left, least);
+		arm(s, i, least);
 		s->counters[i].base -= gain;
 		s->row.counts[i] += gain;
 	}
@@ -393,6 +413,12 @@ void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs)
 	end_sample(s, PMUSAMP_REASON_TIMER, regs);
 }
 
+static void stop_counting(struct pmusamp_sampler *s)
+{
+	s->counting = false;
+	s->counted_ticks += rdtsc();
+}
+
 static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
 	unsigned int i;
@@ -410,7 +436,7 @@ static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 		return;
 	for (i = 0; i < s->nr_triggers; i++)
 		s->thread_places[i] = s->places[i];
-	s->counting = false;
+	stop_counting(s);
 }
 
 /*
@@ -440,7 +466,8 @@ void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, 
 	else
 		s->read_at = max(rdtsc(), s->stream.ticks);
 	close_turn(s, reason);
-	s->counting = false;
+	if (!s->follows_threads)
+		stop_counting(s);
 }
 
 /*
@@ -457,6 +484,7 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	s->counting = true;
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
+	s->counted_ticks -= s->stream.ticks;
 	for (i = s->nr_triggers; i < s->nr_counters; i++)
 		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
 	s->strays_charged = READ_ONCE(s->strays);
@@ -464,7 +492,7 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	WRITE_ONCE(s->owed_ip, 0);
 	for (i = 0; i < s->nr_triggers; i++) {
 		last_gain(s, i, false);
-		load(s, i, s->places[i].left, s->pmu.least_period);
+		arm(s, i, s->pmu.least_period);
 	}
 }
 

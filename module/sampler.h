@@ -80,6 +80,8 @@ struct pmusamp_sampler {
 	struct pmusamp_governor governor;
 	struct pmusamp_echo echo;
 	u64 read_at;			/* when the full path last read the counters */
+	u64 counted_ticks;		/* less the time at which counting began, while it goes on */
+	u64 missed;
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
 	struct pmusamp_capture *capture;
@@ -90,9 +92,11 @@ struct pmusamp_sampler {
 	struct hrtimer timer;
 	struct hrtimer watch;
 	u64 starved_at;			/* the watch is long overdue by this tick */
-	bool saved;
+	bool joined;
+	u64 taken;			/* the counters whose controls are to be put back */
 	struct pmusamp_controls found;
 	struct pmusamp_controls ours;
+	struct pmusamp_enable enables[PMUSAMP_MAX_TRIGGERS];
 };
 
 /* This CPU's sampler, while its counters run. */

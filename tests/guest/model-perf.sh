@@ -29,6 +29,8 @@ test_the_kernel_knows_the_chip() {
 		[icelake]='Icelake events,.* Intel PMU driver'
 		[alderlake]='Alderlake Hybrid events,.* Intel PMU driver'
 		[v6]='Icelake events,.* Intel PMU driver'
+		[meteorlake]='generic architected perfmon,.* Intel PMU driver'
+		[lunarlake]='Lunarlake Hybrid events,.* Intel PMU driver'
 		[zen2]='core perfctr, AMD PMU driver'
 		[zen4]='core perfctr, AMD PMU driver'
 	)
@@ -38,7 +40,7 @@ test_the_kernel_knows_the_chip() {
 	assert_matches "Performance Events: .*${drivers[$LAB_CHIP]}" "$log"
 	assert_no_match "$KERNEL_WARNINGS" "$log" "the boot's log"
 	case $LAB_CHIP in
-	icelake | alderlake | v6 | zen4) assert_matches "x2apic enabled" "$log" ;;
+	icelake | alderlake | meteorlake | v6 | lunarlake | zen4) assert_matches "x2apic enabled" "$log" ;;
 	*) assert_no_match "x2apic enabled" "$log" ;;
 	esac
 	assert_equal tsc "$(</sys/devices/system/clocksource/clocksource0/current_clocksource)"

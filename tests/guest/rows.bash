@@ -39,11 +39,49 @@ add_up() {
 }
 
 assert_user_instructions_exact() {
+	local emulated=0
+
 	add_up "$@"
-	assert_equal "${truth[watched_instructions]}" "${sum[instructions_u]}" "the sum of instructions_u"
+	# KVM emulates the C library's few dozen CPUIDs, and adds them to its guest's counters.
+	[[ ${LAB_KVM-} != guest ]] || emulated=$((100 * LAB_CPUS))
+	assert_between 0 $emulated $((sum[instructions_u] - truth[watched_instructions])) \
+		"the excess of instructions_u over ${truth[watched_instructions]}"
 }
 
 # parts_per_million PART WHOLE
 parts_per_million() {
 	echo $(($1 * 1000000 / $2))
+}
+
+# said REGEX: the number that the REGEX's group matches in $stderr, without its commas or point.
+said() {
+	assert_matches "$1" "$stderr"
+	echo $((10#${BASH_REMATCH[1]//[,.]/}))
+}
+
+# main_job [N]: insmod, then drain while the workload runs N instructions on each CPU. What
+# the drainer said is left in $stderr, and the sums of the workload's rows in ${sum[]}.
+main_job() {
+	local cpu drainer
+
+	load_module period_cycles=10000
+	pmusamp drain >run.csv 2>drainer.err &
+	drainer=$!
+	wait_until test -s run.csv
+	labctl zero
+	for ((cpu = 0; cpu < LAB_CPUS; cpu++)); do
+		taskset -c $cpu workload loop "${1:-3M}"
+	done
+	kill -TERM $drainer
+	wait $drainer
+	stderr=$(<drainer.err)
+	assert_matches "module source, a sample every 10,000 cycles" "$stderr"
+	assert_no_match "rows will be raw" "$stderr"
+	read_truth
+	assert_user_instructions_exact 'row["comm"] == "workload"'
+}
+
+# assert_sampled_every PERIOD: the rows in ${sum[]} have one sample for each period of cycles.
+assert_sampled_every() {
+	assert_near $(((sum[cycles_u] + sum[cycles_k]) / $1)) "${sum[period]}" 3% "the count of samples"
 }

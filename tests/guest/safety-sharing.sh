@@ -67,23 +67,89 @@ test_registers_are_given_back_after_a_refusal() {
 	assert_equal "$before" "$(labctl regs)" "the registers"
 }
 
-test_firmware_keeps_its_counter() {
+# firmware_holds CPU MSR VALUE
+firmware_holds() {
+	labctl poke "$@"
+	defer labctl poke "$1" "$2" 0
+}
+
+# perf puts its first event on this counter, and so do the module's probes.
+test_firmware_keeps_the_first_counter() {
+	local cpu
+
+	for cpu in 0 $((LAB_CPUS - 1)); do
+		firmware_holds $cpu "$FIRST_SELECT" 0x4300c0
+		begin_held_capture -e cycles=50000 -e branches
+		run_target 0.002 $cpu
+		assert_equal 0x4300c0 "$(labctl peek $cpu "$FIRST_SELECT")" "its register in the capture"
+		end_capture
+		assert_whole
+		assert_equal 0x4300c0 "$(labctl peek $cpu "$FIRST_SELECT")" "its register afterwards"
+		labctl poke $cpu "$FIRST_SELECT" 0
+	done
+}
+
+# assert_only_force_starts VALUE OPTION...: with the last counter held so, only -f starts the capture.
+assert_only_force_starts() {
 	local cpu=$((LAB_CPUS - 1))
 
-	labctl poke "$cpu" "$LAST_SELECT" 0x4300c0
-	defer labctl poke "$cpu" "$LAST_SELECT" 0
-	assert_refused firmware true
+	firmware_holds "$cpu" "$LAST_SELECT" "$1"
+	assert_refused firmware "${@:2}" true
 	read_findings <<<"$stdout"
-	assert_equal "$cpu $LAST_SELECT 0x4300c0" "${got[cpu]} ${got[msr]} ${got[value]}" "the holder"
+	assert_equal "$cpu $LAST_SELECT $1" "${got[cpu]} ${got[msr]} ${got[value]}" "the holder"
+	assert_equal "$1" "$(labctl peek "$cpu" "$LAST_SELECT")" "its register after the refusal"
 
-	capture -f -e cycles=50000 workload loop 1M
+	capture -f "${@:2}" workload loop 1M
 	assert_whole
-	assert_equal 0x4300c0 "$(labctl peek "$cpu" "$LAST_SELECT")" "its register after -f"
+	assert_equal "$1" "$(labctl peek "$cpu" "$LAST_SELECT")" "its register after -f"
+}
+
+test_firmware_keeps_a_counter_that_the_events_need() {
+	assert_only_force_starts 0x4300c0 "${EVERY_COUNTER[@]}"
+}
+
+test_firmware_keeps_the_interrupt() {
+	assert_only_force_starts 0x5300c0 -e cycles=50000
+}
+
+need_fixed_counters() {
+	[[ $LAB_CHIP != zen* ]] || skip "AMD has no fixed counters"
+}
+
+# Reference cycles alone, and then with the counter on which perf puts cycles.
+test_firmware_keeps_its_fixed_counters() {
+	local fields before
+
+	need_fixed_counters
+	for fields in 0x300 0x330; do
+		firmware_holds 0 0x38d $fields
+		begin_held_capture -e cycles=50000
+		assert_equal $((fields)) $(($(labctl peek 0 0x38d) & fields * 5)) "its fields in the capture"
+		before=$(labctl peek 0 0x30b)
+		run_target 0.002 0
+		assert_between 1000000 1000000000 $(($(labctl peek 0 0x30b) - before)) "what it counted"
+		end_capture
+		assert_whole
+		assert_near $(((got[instructions] * 6 / 5) / 50000)) "${got[period]}" 25% "the count of samples"
+		assert_equal $fields "$(labctl peek 0 0x38d)" "its fields afterwards"
+	done
+}
+
+test_firmware_may_take_a_spare_counter_in_mid_capture() {
+	need_fixed_counters
+	begin_held_capture -e cycles=50000
+	firmware_holds 0 0x38d $(($(labctl peek 0 0x38d) | 0x300))
+	pause 0.25
+	run_target 0.002 0
+	end_capture
+	assert_whole
+	assert_equal 0x300 "$(labctl peek 0 0x38d)" "its field afterwards"
 }
 
 test_rdpmc_2_is_refused() {
 	local setting=/sys/bus/event_source/devices/cpu/rdpmc
 
+	! uses_placeholders || skip "it does no harm beside a placeholder; safety-v6 shows that"
 	echo 2 >$setting
 	defer eval "echo 1 >$setting"
 	assert_refused rdpmc true
@@ -114,6 +180,7 @@ test_an_overwritten_counter_ends_the_capture() {
 	local counter=0x309
 
 	[[ $LAB_CHIP != zen* ]] || counter=0xc0010201
+	! uses_placeholders || counter=0x1980
 	begin_capture -a sleep 100
 	labctl poke 0 $counter $((1 << 46))
 	await_capture

@@ -55,13 +55,27 @@ test_the_timer_through_hotplug() {
 	assert_at_least 100 "${got[samples_1]}" "samples on CPU 1"
 }
 
-test_a_cpu_that_comes_back_with_firmware_on_it() {
-	need_cpus 2
-	begin_held_capture -e cycles=100000
+firmware_takes_the_last_counter_of_cpu_1() {
 	labctl set firmware 1
 	defer labctl poke 1 "$LAST_SELECT" 0
 	set_online 1 0
 	set_online 1 1
+}
+
+test_a_cpu_that_comes_back_with_firmware_on_a_spare_counter() {
+	need_cpus 2
+	begin_held_capture -e cycles=100000
+	firmware_takes_the_last_counter_of_cpu_1
+	assert_samples_on 1
+	end_capture
+	assert_whole
+	assert_matches '^0x4300(3c|76)$' "$(labctl peek 1 "$LAST_SELECT")" "firmware's register"
+}
+
+test_a_cpu_that_comes_back_with_firmware_on_one_of_ours() {
+	need_cpus 2
+	begin_held_capture "${EVERY_COUNTER[@]}"
+	firmware_takes_the_last_counter_of_cpu_1
 	await_capture
 	assert_equal "firmware 1" "${got[cause]} ${got[cpu]}" "the cause and its CPU"
 }

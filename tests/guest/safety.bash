@@ -11,9 +11,20 @@ export WATCHDOG=/proc/sys/kernel/nmi_watchdog
 # shellcheck disable=SC2034 # for the tests
 case $LAB_CHIP in
 zen*) FIRST_SELECT=0xc0010200 LAST_SELECT=0xc001020a ENABLES=0xc0010200 ;;
-icelake | v6) FIRST_SELECT=0x186 LAST_SELECT=0x18d ENABLES=0x38f ;;
+icelake | v6 | lunarlake) FIRST_SELECT=0x186 LAST_SELECT=0x18d ENABLES=0x38f ;;
 *) FIRST_SELECT=0x186 LAST_SELECT=0x189 ENABLES=0x38f ;;
 esac
+
+# Options with which minicap takes all the general counters. AMD has none for its own two events.
+EVERY_COUNTER=(-e cycles=100000)
+for ((i = FIRST_SELECT; i <= LAST_SELECT; i++)); do
+	[[ $LAB_CHIP == zen* ]] && ((i % 2 || i < FIRST_SELECT + 4)) || EVERY_COUNTER+=(-e branches)
+done
+
+# Where perf's reservation does not cover the registers, the module holds each CPU with an event.
+uses_placeholders() {
+	[[ $LAB_CHIP =~ v6|lunarlake && ! $LAB_KERNEL =~ ^(5\.10|6\.1|6\.1-rt)$ ]]
+}
 
 # The tool pauses the watchdog itself. Other clients need this.
 load_without_watchdog() {

@@ -4,6 +4,7 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "client.h"
 #include "lab.h"
@@ -130,11 +131,11 @@ static void put_if_set(struct nl_msg *message, int type, __u32 value)
 		nla_put_u32(message, type, value);
 }
 
-void client_put_layout(struct nl_msg *message, const struct setup *setup)
+static void put_layout_of(struct nl_msg *message, const struct setup *setup, int cpu)
 {
 	struct nlattr *layout = nla_nest_start(message, PMUSAMP_A_LAYOUT | NLA_F_NESTED);
 
-	nla_put_u32(message, PMUSAMP_LAYOUT_A_CPU, 0);
+	nla_put_u32(message, PMUSAMP_LAYOUT_A_CPU, cpu);
 	put_if_set(message, PMUSAMP_LAYOUT_A_COST_NS, setup->cost_ns);
 	for (unsigned int i = 0; i < setup->nr_events; i++) {
 		struct nlattr *nest = nla_nest_start(message, PMUSAMP_LAYOUT_A_EVENT | NLA_F_NESTED);
@@ -150,12 +151,20 @@ void client_put_layout(struct nl_msg *message, const struct setup *setup)
 	nla_nest_end(message, layout);
 }
 
+void client_put_layout(struct nl_msg *message, const struct setup *setup)
+{
+	put_layout_of(message, setup, 0);
+}
+
 struct nl_msg *client_configuration(int fd, const struct setup *setup)
 {
 	struct nl_msg *message = client_message(PMUSAMP_CMD_CONFIGURE, fd);
 
 	client_put_cpus(message);
 	client_put_layout(message, setup);
+	/* The last CPU of the lab's hybrids is an E-core. */
+	if (!access("/sys/devices/cpu_atom", F_OK))
+		put_layout_of(message, setup, client_cpus() - 1);
 	put_if_set(message, PMUSAMP_A_FLAGS, setup->flags);
 	put_if_set(message, PMUSAMP_A_RING_KB, setup->ring_kb);
 	put_if_set(message, PMUSAMP_A_MAX_OVERHEAD, setup->max_overhead);

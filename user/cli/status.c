@@ -73,5 +73,9 @@ int cmd_status(int argc, char **argv)
 	users = perf_users();
 	printf("perf:      %s%s\n", users ? "events are open in " : "no process in sight has events open",
 	       users ?: "");
+	if (status.held)
+		printf("           %s\n", status.by_placeholders ?
+		       "on the capture's CPUs, hardware events open but do not count (<not counted>)" :
+		       "hardware events cannot be opened until the capture ends (EBUSY)");
 	return EXIT_SUCCESS;
 }

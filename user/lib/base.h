@@ -42,6 +42,7 @@ enum error_code {
 	ERROR_UNAVAILABLE,	/* this source cannot serve, but another might */
 	ERROR_CLOSED,		/* the reader of our output has left: end quietly */
 	ERROR_NO_ROOM,		/* more events than counters; the command has not run */
+	ERROR_TOO_LARGE,	/* the rings are past the module's limit */
 };
 
 /* Both set @error and return false. fail_errno() appends errno's text. */

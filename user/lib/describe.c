@@ -39,6 +39,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, epoch_ns, U64),
 	MEMBER(capture_info, realtime_ns, U64),
 	MEMBER(capture_info, nr_cpus, UINT),
+	MEMBER(capture_info, max_overhead, UINT),
+	MEMBER(capture_info, firmware_counters, U64),
 	{}
 };
 
@@ -65,6 +67,7 @@ static const struct member column_members[] = {
 static const struct member core_type_members[] = {
 	MEMBER(core_type_info, name, NAME),
 	MEMBER(core_type_info, absent, U64),
+	MEMBER(core_type_info, clock_khz, U64),
 	{}
 };
 
@@ -80,6 +83,8 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, samples, U64),
 	MEMBER(outcome, throttled, U64),
 	MEMBER(outcome, dropped, U64),
+	MEMBER(outcome, missed, U64),
+	MEMBER(outcome, counted_ns, U64),
 	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),

@@ -44,6 +44,7 @@ struct core_type_info {
 	u64 absent;		/* a bit for each counter that means nothing here */
 	struct cost costs[PMUSAMP_NR_WORK][MAX_EVENTS];
 	u64 cost_ns[PMUSAMP_NR_WORK];
+	u64 clock_khz;		/* as calibration found it, where the trigger is cycles; else 0 */
 };
 
 struct capture_info {
@@ -61,6 +62,8 @@ struct capture_info {
 	u64 interval_ns;	/* 0 unless the timer is the trigger */
 	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
+	u64 firmware_counters;	/* that the module left alone, as in PMUSAMP_A_FIRMWARE */
+	unsigned int max_overhead;	/* the governor's limit in percent, or 0 */
 	unsigned int nr_cpus;
 	unsigned int nr_counters;
 	unsigned int nr_columns;
@@ -81,6 +84,8 @@ struct outcome {
 	u64 samples;		/* taken by a trigger or the timer, dropped ones too */
 	u64 throttled;
 	u64 dropped;
+	u64 missed;		/* samples that fell due while an interrupt was late */
+	u64 counted_ns;		/* the time of the counted threads or CPUs; 0 if not known */
 	u64 lost_mappings;	/* records of the sideband */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */

@@ -4,6 +4,9 @@
 #include "correct.h"
 #include "units.h"
 
+/* The two measures of overhead are not told apart where they differ by less than this. */
+#define SAME_OVERHEAD 1.05
+
 struct summary {
 	GString *text;
 	const struct capture_info *info;
@@ -141,18 +144,43 @@ static void say_cost(const struct summary *s, const char *label, const char *wha
 	line(s, label, "%s costs %s%s", what, format_duration(mean(ns, count)).text, text->str);
 }
 
-static void say_overhead(const struct summary *s)
+/* The sampler's share of the time, or 0 if that is not known. */
+static double time_share(const struct summary *s)
+{
+	struct row cost;
+	double ns;
+
+	cost_of(s, BIT(PMUSAMP_NR_WORK) - 1, &cost, &ns);
+	return s->outcome->counted_ns ? MIN(ns / s->outcome->counted_ns, 1) : 0;
+}
+
+/* Returns whether there was a share to give. A guest's counters do not see its exits. */
+static bool say_share(const struct summary *s)
 {
 	double sampler = s->corrected.sampler_cycles, all = sampler + program_cycles(s);
-	bool share = counts_kernel(s, QUANTITY_CYCLES) && all;
+	const char *raw = s->sum->flags & ROW_RAW ? ", left in the counts" : "";
+	bool by_cycles = counts_kernel(s, QUANTITY_CYCLES) && all;
+	double by_time = time_share(s);
+
+	if (by_cycles && by_time > SAME_OVERHEAD * sampler / all)
+		line(s, "overhead", "%.2f%% of the time; the counters saw %.2f%% of all cycles%s",
+		     100 * by_time, 100 * sampler / all, raw);
+	else if (by_cycles)
+		line(s, "overhead", "%.2f%% of all cycles%s", 100 * sampler / all, raw);
+	else if (by_time)
+		line(s, "overhead", "%.2f%% of the time", 100 * by_time);
+	return by_cycles || by_time;
+}
+
+static void say_overhead(const struct summary *s)
+{
+	bool share;
 
 	if (!s->info->calibrated) {
 		line(s, "overhead", "not measured by the %s source; it stays in the counts", s->info->source);
 		return;
 	}
-	if (share)
-		line(s, "overhead", "%.2f%% of all cycles%s", 100 * sampler / all,
-		     s->sum->flags & ROW_RAW ? ", left in the counts" : "");
+	share = say_share(s);
 	say_cost(s, share ? "" : "overhead", "a sample", BIT(PMUSAMP_WORK_USER) | BIT(PMUSAMP_WORK_KERNEL));
 	say_cost(s, share || s->outcome->samples ? "" : "overhead", "a switch", BIT(PMUSAMP_WORK_SWITCH));
 }
@@ -164,7 +192,14 @@ static void say_losses(const struct summary *s)
 	if (outcome->dropped)
 		line(s, "lost", "%s rows found a ring full, and are summed in the 'lost' rows; raise --ring-kb or the period",
 		     format_count(outcome->dropped).text);
-	else
+	if (outcome->missed)
+		line(s, outcome->dropped ? "" : "lost",
+		     "%s of the %s samples due, as interrupts came too late; their counts are in the next rows%s",
+		     format_count(outcome->missed).text,
+		     format_count(outcome->missed + outcome->samples).text,
+		     outcome->missed > outcome->samples / 10 ?
+		     "; raise the period, or see what 'pmusamp doctor' says" : "");
+	if (!outcome->dropped && !outcome->missed)
 		line(s, "lost", "nothing");
 	if (outcome->throttled)
 		line(s, "throttled", "%s samples were taken late, to keep the overhead down; raise the period%s",

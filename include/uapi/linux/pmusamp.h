@@ -11,8 +11,10 @@
  * STATUS	[FD]
  *	Replies with RELEASE, the module's parameters (PERIOD, INTERVAL_NS,
  *	RING_KB, MAX_OVERHEAD) and, on a CPU that has a PMU, PMU_VERSION,
- *	NR_GENERAL and NR_FIXED. HOLDER describes the capture that has the PMU,
- *	if one has. With FD, CAUSE says why that capture was refused or ended.
+ *	NR_GENERAL and NR_FIXED. A hybrid CPU adds CORE_TYPES. HOLDER describes
+ *	the capture that has the PMU, if one has, and PLACEHOLDERS how it keeps
+ *	perf off. With FD, CAUSE says why that capture was refused or ended, and
+ *	FIRMWARE which counters its last CONFIGURE found in use.
  *
  * CONFIGURE	FD, CPUS, LAYOUT..., [FLAGS, INTERVAL_NS, RING_KB, MAX_OVERHEAD,
  *		PIDS, TIDS, MAX_THREADS]
@@ -62,7 +64,7 @@
 #include <linux/types.h>
 
 #define PMUSAMP_NAME		"pmusamp"
-#define PMUSAMP_ABI_VERSION	1
+#define PMUSAMP_ABI_VERSION	2
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -113,6 +115,10 @@ enum pmusamp_attr {
 	PMUSAMP_A_NR_FIXED,	/* u32 */
 	PMUSAMP_A_HOLDER,	/* struct pmusamp_holder */
 	PMUSAMP_A_CAUSE,	/* struct pmusamp_cause */
+	/* From version 2. */
+	PMUSAMP_A_CORE_TYPES,	/* array of u32, by CPU: CPUID leaf 0x1a, or 0 if offline */
+	PMUSAMP_A_PLACEHOLDERS,	/* flag: perf's events open, and wait for a counter */
+	PMUSAMP_A_FIRMWARE,	/* u64: a bit for each counter; the fixed ones' from 32 */
 	__PMUSAMP_A_MAX,
 };
 
@@ -120,7 +126,7 @@ enum pmusamp_attr {
 
 #define PMUSAMP_F_INHERIT	0x01	/* follow new threads and children */
 #define PMUSAMP_F_ON_EXEC	0x02	/* count a target from its next exec */
-#define PMUSAMP_F_FORCE		0x04	/* take counters that firmware enabled */
+#define PMUSAMP_F_FORCE		0x04	/* take counters that firmware holds */
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
 #define PMUSAMP_F_ALL		0x0f
 
@@ -178,8 +184,8 @@ enum pmusamp_cause_code {
 	PMUSAMP_CAUSE_DEAD_PMU,		/* @cpu's @msr does not keep a value */
 	PMUSAMP_CAUSE_CAPTURE,		/* another capture has the PMU */
 	PMUSAMP_CAUSE_PERF,		/* perf or the NMI watchdog has it */
-	PMUSAMP_CAUSE_NO_RESERVATION,	/* perf would not keep out */
-	PMUSAMP_CAUSE_FIRMWARE,		/* @cpu's @msr was enabled, as @value */
+	PMUSAMP_CAUSE_NO_RESERVATION,	/* perf could not be kept out */
+	PMUSAMP_CAUSE_FIRMWARE,		/* @cpu's @msr, found as @value, is in the way */
 	PMUSAMP_CAUSE_RDPMC,		/* perf's rdpmc setting is 2 */
 	PMUSAMP_CAUSE_NO_EVENT,		/* @cpu lacks the events in mask @value */
 	PMUSAMP_CAUSE_NEEDS_PERF,	/* only perf can count those events */
@@ -217,6 +223,9 @@ struct pmusamp_ring {
 	__u32 layout;		/* set, with @totals, when the capture ends */
 	__u32 reserved3;
 	struct pmusamp_totals totals;
+	/* From version 2. These are set when the capture ends too. */
+	__u64 counted_ns;	/* the time of what was counted, with the sampler's work on it */
+	__u64 missed;		/* samples that fell due while their trigger's interrupt was late */
 };
 
 enum pmusamp_record_type {

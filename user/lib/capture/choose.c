@@ -101,10 +101,21 @@ static double expected_overhead(const struct capture_info *info)
 
 	if (info->interval_ns)
 		return (double)core->cost_ns[PMUSAMP_WORK_USER] / info->interval_ns;
+	/* In a virtual machine, most of a sample's time passes with the counters stopped. */
 	if (info_nr_triggers(info) == 1 && trigger->quantity == QUANTITY_CYCLES &&
 	    trigger->rings == PMUSAMP_RING_BOTH)
-		return (double)(cost->counted + cost->missed) / trigger->period;
+		return MAX(cost->counted + cost->missed,
+			   core->cost_ns[PMUSAMP_WORK_USER] * (core->clock_khz / 1e6)) / trigger->period;
 	return 0;
+}
+
+/* The timer's period is wall time. A counter's is the program's, and samples come on top. */
+static bool will_be_throttled(const struct capture_info *info)
+{
+	double added = expected_overhead(info);
+
+	return info->max_overhead &&
+	       100 * (info->interval_ns ? added : added / (1 + added)) > info->max_overhead;
 }
 
 char *describe_capture(const struct capture_info *info)
@@ -118,6 +129,10 @@ char *describe_capture(const struct capture_info *info)
 	describe_triggers(text, info);
 	if (!info->calibrated)
 		g_string_append(text, "; its overhead is not measured, and stays in the counts");
+	else if (will_be_throttled(info))
+		g_string_append_printf(text, "; a sample takes %s, so fewer will be taken, to keep the overhead under %u%%",
+				       format_duration(info->core_types[0].cost_ns[PMUSAMP_WORK_USER]).text,
+				       info->max_overhead);
 	else if (percent >= 0.1)
 		g_string_append_printf(text, "; expected overhead %.1f%%", percent);
 	else if (percent > 0)

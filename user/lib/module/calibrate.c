@@ -14,6 +14,10 @@
 
 #include "module/trial.h"
 #include "spin.h"
+#include "units.h"
+
+/* For all core types together. What is not measured by then is not waited for. */
+#define DEADLINE_NS	(5 * NSEC_PER_SEC)
 
 /* About one loop in two to one in ten gets a sample. The periods are primes. */
 #define ITERATIONS	5000
@@ -32,12 +36,16 @@ struct job {
 	const struct module_setup *setup;
 	u32 cpu;
 	struct core_type_info *core;
+	u64 deadline;
 	GError *error;
 };
 
 /* What one piece of each kind of work adds. */
 struct costs {
 	struct estimate of[PMUSAMP_NR_WORK];
+	/* The first counter's count for a round with the loop in user mode, and for an empty one. */
+	double loop;
+	double empty;
 };
 
 static u64 whole(double value)
@@ -60,18 +68,12 @@ static struct estimate less(const struct estimate *a, const struct estimate *b, 
 	return result;
 }
 
-/*
- * A pacer slows down with the CPU and a timer does not. If the loop outlasted the
- * timer's period, no round would go without a sample, so it is cut to a quarter.
- */
-static u32 loop_length(const struct module_setup *setup)
+static double iteration_ns(void)
 {
 	/* Long enough that reading the clock does not matter. */
 	const u64 timed = ITERATIONS * SCALE_STEP;
 	u64 least_ns = G_MAXUINT64;
 
-	if (!setup->interval_ns)
-		return ITERATIONS;
 	for (int i = 0; i < 4; i++) {
 		u64 began = monotonic_ns(), took;
 
@@ -79,7 +81,16 @@ static u32 loop_length(const struct module_setup *setup)
 		took = monotonic_ns() - began;
 		least_ns = MIN(least_ns, took);
 	}
-	return MIN(ITERATIONS, 1 + timed * TIMER_NS / 4 / MAX(least_ns, 1));
+	return (double)MAX(least_ns, 1) / timed;
+}
+
+/*
+ * A pacer slows down with the CPU and a timer does not. If the loop outlasted the
+ * timer's period, no round would go without a sample, so it is cut to a quarter.
+ */
+static u32 loop_length(const struct module_setup *setup, double each_ns)
+{
+	return setup->interval_ns ? MIN(ITERATIONS, 1 + TIMER_NS / 4.0 / each_ns) : ITERATIONS;
 }
 
 static bool measure_samples(struct trial *trial, u32 iterations, struct costs *costs, GError **error)
@@ -89,6 +100,7 @@ static bool measure_samples(struct trial *trial, u32 iterations, struct costs *c
 	if (!trial_run(trial, DRILL_USER, iterations, &without, &with, error))
 		return false;
 	costs->of[PMUSAMP_WORK_USER] = less(&with, &without, 1);
+	costs->loop = without.value[0];
 	if (costs->of[PMUSAMP_WORK_USER].rounds < TRIAL_FEWEST_ROUNDS)
 		return true;
 	if (!trial_run(trial, DRILL_KERNEL, iterations, &without, &with, error))
@@ -98,14 +110,15 @@ static bool measure_samples(struct trial *trial, u32 iterations, struct costs *c
 }
 
 /* What one context switch counts in all, with whatever probe the running trial has. */
-static bool measure_switch(struct trial *trial, struct estimate *result, GError **error)
+static bool measure_switch(struct trial *trial, struct costs *costs, GError **error)
 {
 	struct estimate nothing, switches;
 
 	if (!trial_run(trial, DRILL_NOTHING, 0, &nothing, NULL, error) ||
 	    !trial_run(trial, DRILL_SWITCHES, 0, &switches, NULL, error))
 		return false;
-	*result = less(&switches, &nothing, 2);
+	costs->of[PMUSAMP_WORK_SWITCH] = less(&switches, &nothing, 2);
+	costs->empty = nothing.value[0];
 	return true;
 }
 
@@ -160,7 +173,7 @@ static bool measure_trigger(struct trial *trial, const struct module_setup *real
 	events_append(counters, first(real->counters))->period = 0;
 	setup.counters = counters;
 	return trial_start(trial, &setup, error) && measure_samples(trial, iterations, costs, error) &&
-	       measure_switch(trial, &costs->of[PMUSAMP_WORK_SWITCH], error);
+	       measure_switch(trial, costs, error);
 }
 
 /* Puts the first trigger's own cost in place of the pacer's. */
@@ -224,7 +237,8 @@ static bool takes_samples(const struct module_setup *setup)
 static bool measure_paced(struct trial *trial, const struct module_setup *setup, u32 scale,
 			  u32 iterations, struct costs *costs, GError **error)
 {
-	struct estimate probed, bare;
+	struct estimate *switches = &costs->of[PMUSAMP_WORK_SWITCH];
+	struct costs bare;
 
 	*costs = (struct costs){};
 	if (!start_paced(trial, setup, scale, 0, error))
@@ -235,17 +249,17 @@ static bool measure_paced(struct trial *trial, const struct module_setup *setup,
 		if (!has_samples(costs))
 			return true;
 	}
-	if (!measure_switch(trial, &probed, error) ||
+	if (!measure_switch(trial, costs, error) ||
 	    !start_paced(trial, setup, scale, PMUSAMP_F_NO_SWITCHES, error) ||
 	    !measure_switch(trial, &bare, error))
 		return false;
-	costs->of[PMUSAMP_WORK_SWITCH] = less(&probed, &bare, 1);
+	*switches = less(switches, &bare.of[PMUSAMP_WORK_SWITCH], 1);
 	return true;
 }
 
 static bool measure_core(const struct job *job, GError **error)
 {
-	OWNED(trial) *trial = trial_new(job->control, job->rings, job->cpu, error);
+	OWNED(trial) *trial = trial_new(job->control, job->rings, job->cpu, job->deadline, error);
 	const struct module_setup *setup = job->setup;
 	bool triggered = first(setup->counters)->period;
 	u32 last_scale = takes_samples(setup) ? MAX_SCALE : 1;
@@ -253,11 +267,13 @@ static bool measure_core(const struct job *job, GError **error)
 	struct costs costs, twins = {};
 	const struct estimate *switches = &costs.of[PMUSAMP_WORK_SWITCH];
 	const struct estimate *twin_switches = &twins.of[PMUSAMP_WORK_SWITCH];
+	double each_ns;
 	u32 iterations;
 
 	if (!trial)
 		return false;
-	iterations = loop_length(setup);
+	each_ns = iteration_ns();
+	iterations = loop_length(setup, each_ns);
 	for (u32 scale = 1; scale <= last_scale; scale *= SCALE_STEP) {
 		bool complete;
 
@@ -275,14 +291,21 @@ static bool measure_core(const struct job *job, GError **error)
 			store(job, &costs);
 			if (triggered)
 				replace_pacer(job, &twins);
+			if (triggered && first(setup->counters)->quantity == QUANTITY_CYCLES)
+				job->core->clock_khz = whole(1e6 * (costs.loop - costs.empty) /
+							     (each_ns * iterations * scale));
 			stored = true;
 			if (!switches->sparse && !twin_switches->sparse)
 				break;
 		}
 		/* No period helps switches that wait for other work. */
-		if (switches->out_of_time || twin_switches->out_of_time)
+		if (switches->out_of_time || twin_switches->out_of_time || monotonic_ns() >= job->deadline)
 			break;
 	}
+	if (!stored && monotonic_ns() >= job->deadline)
+		return fail(error, ERROR_FAILED,
+			    "it took over %s on CPU %u, which is too busy or too slow to sample; 'pmusamp doctor' may tell why",
+			    format_duration(DEADLINE_NS).text, job->cpu);
 	if (!steady)
 		return fail(error, ERROR_FAILED,
 			    "no samples came at a steady rate; 'pmusamp doctor' may tell why");
@@ -303,11 +326,14 @@ static void *work(void *data)
 bool calibrate(struct control *control, struct rings *rings, const struct module_setup *setup,
 	       struct capture_info *info, GError **error)
 {
+	u64 deadline = monotonic_ns() + DEADLINE_NS;
+
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++) {
-		struct job job = { control, rings, setup, setup->cpu_of_type[type], &info->core_types[type] };
+		int cpu = setup->layouts[type].cpu;
+		struct job job = { control, rings, setup, cpu, &info->core_types[type], deadline };
 		GThread *thread;
 
-		if (setup->cpu_of_type[type] < 0)
+		if (cpu < 0)
 			continue;
 		/* In a thread, as a trial changes its thread's affinity and priority. */
 		thread = g_thread_try_new(NULL, work, &job, error);

@@ -85,6 +85,15 @@ static const char *first_event(const struct plan *plan, u64 mask)
 	return g_array_index(plan->counters, struct event, index).spelling;
 }
 
+/* Default events beyond cycles and instructions, which are left out where they do not fit. */
+static bool can_drop_events(const struct plan *plan)
+{
+	for_each_event(counter, plan->counters)
+		if (!counter->named && counter->quantity == QUANTITY_OTHER)
+			return true;
+	return false;
+}
+
 bool cause_check(const struct module_status *status, const struct plan *plan, GError **error)
 {
 	const struct pmusamp_cause *cause = &status->cause;
@@ -106,11 +115,11 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 		return blame_perf(error);
 	case PMUSAMP_CAUSE_NO_RESERVATION:
 		return fail(error, ERROR_UNAVAILABLE,
-			    "this kernel cannot keep perf off this PMU (perfmon %u), so the module will not share it; use --source perf",
-			    status->pmu_version);
+			    "perf could not be kept off the PMU of CPU %u (perfmon %u), and the module will not share it; end any real-time task that never leaves that CPU, or use --source perf",
+			    cause->cpu, status->pmu_version);
 	case PMUSAMP_CAUSE_FIRMWARE:
-		return fail(error, ERROR_UNAVAILABLE,
-			    "firmware or another tool is using the PMU: MSR %#x of CPU %u is %#" PRIx64 "; end the tool or turn off the firmware's power monitoring, or take the PMU with --force",
+		return fail(error, can_drop_events(plan) ? ERROR_NO_ROOM : ERROR_UNAVAILABLE,
+			    "firmware or another tool holds a counter that the capture cannot do without: MSR %#x of CPU %u is %#" PRIx64 "; end the tool or turn off the firmware's power monitoring, or take the counter with --force",
 			    cause->msr, cause->cpu, value);
 	case PMUSAMP_CAUSE_RDPMC:
 		return fail(error, ERROR_UNAVAILABLE,
@@ -137,7 +146,7 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 			    cause->msr, cause->cpu);
 	case PMUSAMP_CAUSE_CORE_TYPE:
 		return fail(error, ERROR_FAILED,
-			    "CPU %u came online and is of another core type than the rest; bring it online before the capture",
+			    "CPU %u is of a core type that was not online when the capture was set up; bring it online first",
 			    cause->cpu);
 	case PMUSAMP_CAUSE_REBOOT:
 		return fail(error, ERROR_FAILED, "the machine is shutting down");

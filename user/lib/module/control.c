@@ -8,8 +8,6 @@
 #include <netlink/genl/genl.h>
 #include <unistd.h>
 
-#include "version.h"
-
 #define DEVICE "/dev/" PMUSAMP_NAME
 
 /* Room for the most CPUs, targets and events that a message may name. */
@@ -76,7 +74,7 @@ static bool call(struct control *control, struct nl_msg *message, struct reply *
 		return true;
 	nlmsg_free(reply->message);
 	if (reply->error == E2BIG)
-		return fail(error, ERROR_FAILED, "%s; make them smaller with --ring-kb", reply->why);
+		return fail(error, ERROR_TOO_LARGE, "%s; make them smaller with --ring-kb", reply->why);
 	return fail(error, ERROR_FAILED, "the module refused: %s",
 		    *reply->why ? reply->why :
 		    reply->error ? g_strerror(reply->error) : nl_geterror(result));
@@ -96,8 +94,11 @@ bool control_status(struct control *control, struct module_status *status, GErro
 
 	if (!call(control, new_message(control, PMUSAMP_CMD_STATUS), &reply, error))
 		return false;
-	*status = (struct module_status){ .held = reply.attrs[PMUSAMP_A_HOLDER] };
-	status->abi_version = genlmsg_hdr(nlmsg_hdr(reply.message))->version;
+	/* What an older module does not send stays 0. */
+	*status = (struct module_status){
+		.held = reply.attrs[PMUSAMP_A_HOLDER],
+		.by_placeholders = reply.attrs[PMUSAMP_A_PLACEHOLDERS],
+	};
 	get(&reply, PMUSAMP_A_RELEASE, status->release, sizeof(status->release) - 1);
 	GET(&reply, PERIOD, status->period_cycles);
 	GET(&reply, INTERVAL_NS, status->interval_ns);
@@ -108,8 +109,25 @@ bool control_status(struct control *control, struct module_status *status, GErro
 	GET(&reply, NR_FIXED, status->nr_fixed);
 	GET(&reply, HOLDER, status->holder);
 	GET(&reply, CAUSE, status->cause);
+	GET(&reply, FIRMWARE, status->firmware_counters);
 	nlmsg_free(reply.message);
 	return true;
+}
+
+GArray *control_core_types(struct control *control, GError **error)
+{
+	const struct nlattr *attr;
+	struct reply reply;
+	GArray *types;
+
+	if (!call(control, new_message(control, PMUSAMP_CMD_STATUS), &reply, error))
+		return NULL;
+	types = g_array_new(FALSE, FALSE, sizeof(u32));
+	attr = reply.attrs[PMUSAMP_A_CORE_TYPES];
+	if (attr)
+		g_array_append_vals(types, nla_data(attr), nla_len(attr) / sizeof(u32));
+	nlmsg_free(reply.message);
+	return types;
 }
 
 static void put_ids(struct nl_msg *message, enum pmusamp_attr attr, const GArray *ids)
@@ -129,7 +147,7 @@ static void put_event(struct nl_msg *message, const struct module_setup *setup, 
 {
 	const struct event *event = &g_array_index(setup->counters, struct event, index);
 	struct nlattr *nest = nla_nest_start(message, PMUSAMP_LAYOUT_A_EVENT | NLA_F_NESTED);
-	struct encoding encoding = event->encodings[type];
+	struct encoding encoding = event->encodings[setup->layouts[type].pmu];
 	u32 costs[PMUSAMP_NR_WORK] = {};
 
 	/* Records have one shape on all core types, so something must stand in. */
@@ -158,7 +176,7 @@ static void put_layout(struct nl_msg *message, const struct module_setup *setup,
 	struct nlattr *nest = nla_nest_start(message, PMUSAMP_A_LAYOUT | NLA_F_NESTED);
 
 	nla_put_u32(message, PMUSAMP_LAYOUT_A_ID, type);
-	nla_put_u32(message, PMUSAMP_LAYOUT_A_CPU, setup->cpu_of_type[type]);
+	nla_put_u32(message, PMUSAMP_LAYOUT_A_CPU, setup->layouts[type].cpu);
 	if (setup->costs) {
 		const u64 *ns = setup->costs->core_types[type].cost_ns;
 
@@ -185,7 +203,7 @@ bool control_configure(struct control *control, const struct module_setup *setup
 	if (setup->interval_ns)
 		nla_put_u64(message, PMUSAMP_A_INTERVAL_NS, setup->interval_ns);
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
-		if (setup->cpu_of_type[type] >= 0)
+		if (setup->layouts[type].cpu >= 0)
 			put_layout(message, setup, type);
 	return call(control, message, NULL, error);
 }
@@ -263,26 +281,11 @@ static bool find_family(struct control *control, GError **error)
 	return true;
 }
 
-/* The ABI only grows, so a newer module will always do. */
-static bool check_version(struct control *control, GError **error)
-{
-	struct module_status status;
-
-	if (!control_status(control, &status, error))
-		return false;
-	if (status.abi_version < PMUSAMP_ABI_VERSION)
-		return fail(error, ERROR_UNAVAILABLE,
-			    "the loaded module (%s) is too old for this tool (" PMUSAMP_RELEASE "); remove it with rmmod and load the newer one",
-			    status.release);
-	return true;
-}
-
 struct control *control_open(bool load, GError **error)
 {
 	OWNED(control) *control = g_new0(struct control, 1);
 
-	if (!open_device(control, load, error) || !find_family(control, error) ||
-	    !check_version(control, error))
+	if (!open_device(control, load, error) || !find_family(control, error))
 		return NULL;
 	return g_steal_pointer(&control);
 }

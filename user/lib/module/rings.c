@@ -111,6 +111,8 @@ void rings_sum(const struct rings *rings, struct outcome *outcome)
 		outcome->samples += part->samples;
 		outcome->throttled += part->throttled;
 		outcome->dropped += part->dropped;
+		outcome->missed += ring->shared->missed;
+		outcome->counted_ns += ring->shared->counted_ns;
 		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
 			sum->work[i] += part->work[i];
 		for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)

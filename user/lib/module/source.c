@@ -6,8 +6,8 @@
 
 #include "module/calibrate.h"
 #include "module/causes.h"
+#include "module/layouts.h"
 #include "module/watchdog.h"
-#include "proc.h"
 
 struct module_source {
 	struct source source;
@@ -110,31 +110,14 @@ static bool can_serve(const struct request *request, const struct target *target
 	return check_kvm(error);
 }
 
-/* Prefers a CPU that we may run on, since calibration has to. */
-static int pick_cpu(const struct core_type *type, const GArray *wanted)
-{
-	struct cpu_mask allowed = {};
-	int here = sched_getcpu(), choice = -1;
-
-	sched_getaffinity(0, sizeof(allowed), allowed.set);
-	for (unsigned int i = 0; i < type->cpus->len && choice != here; i++) {
-		int cpu = g_array_index(type->cpus, u32, i);
-
-		if (ids_contain(wanted, cpu) && (choice < 0 || CPU_ISSET_S(cpu, sizeof(allowed), allowed.set)))
-			choice = cpu;
-	}
-	return choice;
-}
-
 static bool make_setup(struct module_source *module, const struct request *request,
 		       const struct target *target, GError **error)
 {
 	struct plan_rules rules = { .hardware = true, .kernel = true };
+	g_autoptr(GArray) silicon = control_core_types(module->control, error);
 	struct module_status status;
-	unsigned int nr_types;
-	const struct core_type *types = core_types(&nr_types);
 
-	if (!control_status(module->control, &status, error))
+	if (!silicon || !control_status(module->control, &status, error))
 		return false;
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
@@ -156,9 +139,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		.interval_ns = module->plan->interval_ns,
 		.counters = module->plan->counters,
 	};
-	for (unsigned int i = 0; i < MAX_CORE_TYPES; i++)
-		module->setup.cpu_of_type[i] = i < nr_types ? pick_cpu(&types[i], target->cpus) : -1;
-	return true;
+	module->info->max_overhead = request->max_overhead ?: status.max_overhead;
+	return layouts_choose(module->setup.layouts, target->cpus, silicon, module->info, error);
 }
 
 static bool configure(struct module_source *module, GError **error)
@@ -171,6 +153,7 @@ static bool prepare(struct module_source *module, const struct request *request,
 {
 	g_autoptr(GError) trouble = NULL;
 	struct capture_info *info = module->info;
+	struct module_status status;
 
 	if (!can_serve(request, target, error))
 		return false;
@@ -188,15 +171,14 @@ static bool prepare(struct module_source *module, const struct request *request,
 	if (info->calibrated) {
 		module->setup.costs = info;
 	} else {
-		struct module_status status;
-
 		if (!control_status(module->control, &status, error) ||
 		    (status.cause.code == PMUSAMP_CAUSE_DEAD_PMU && !cause_check(&status, module->plan, error)))
 			return false;
 		notice("rows will be raw, as the cost of a sample could not be measured: %s", trouble->message);
 	}
-	if (!configure(module, error))
+	if (!configure(module, error) || !control_status(module->control, &status, error))
 		return false;
+	info->firmware_counters = status.firmware_counters;
 	rings_rewind(module->rings);
 	if (module->watchdog.guardian && !request->quiet)
 		notice("the NMI watchdog is paused until the capture ends");
@@ -205,10 +187,18 @@ static bool prepare(struct module_source *module, const struct request *request,
 	return true;
 }
 
+/* Whatever stops the module, the perf source may serve, unless the fault is in what was asked. */
+static bool is_the_modules_fault(const GError *error, const struct request *request)
+{
+	return error->domain != PMUSAMP_ERROR || error->code == ERROR_FAILED ||
+	       (error->code == ERROR_TOO_LARGE && !request->ring_kb);
+}
+
 struct source *module_source_new(const struct request *request, const struct target *target,
 				 struct capture_info *info, GError **error)
 {
 	struct module_source *module = g_new0(struct module_source, 1);
+	g_autoptr(GError) cause = NULL;
 
 	module->source = (struct source){
 		.start = module_start, .next = module_next, .stop = module_stop,
@@ -216,8 +206,10 @@ struct source *module_source_new(const struct request *request, const struct tar
 	};
 	module->info = info;
 	module->watchdog = WATCHDOG_UNTOUCHED;
-	if (prepare(module, request, target, error))
+	if (prepare(module, request, target, &cause))
 		return &module->source;
+	fail(error, is_the_modules_fault(cause, request) ? ERROR_UNAVAILABLE : cause->code, "%s",
+	     cause->message);
 	module_free(&module->source);
 	return NULL;
 }

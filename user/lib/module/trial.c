@@ -22,6 +22,7 @@ enum { PING = 1, QUIT };
 struct round {
 	u64 figures[TRIAL_FIGURES];
 	u64 work[PMUSAMP_NR_WORK];
+	u64 began_ns;
 	bool spoilt;
 };
 
@@ -34,6 +35,7 @@ struct trial {
 	int ping;
 	int pong;
 	char name[16];
+	u64 deadline;
 
 	struct capture_info *info;
 	struct stream *stream;
@@ -59,7 +61,8 @@ static void settle_down(void)
 		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
 }
 
-struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, GError **error)
+struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, u64 deadline,
+			GError **error)
 {
 	OWNED(trial) *trial = g_new0(struct trial, 1);
 	struct cpu_mask mask = {};
@@ -68,6 +71,7 @@ struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, G
 
 	trial->control = control;
 	trial->rings = rings;
+	trial->deadline = deadline;
 	trial->info = g_new0(struct capture_info, 1);
 	trial->cpus = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(u32)), cpu);
 	trial->tids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(u32)), tid);
@@ -119,8 +123,8 @@ bool trial_start(struct trial *trial, const struct module_setup *setup, GError *
 	ours.max_threads = trial->tids->len;
 	ours.max_overhead = PMUSAMP_MAX_OVERHEAD;
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
-		if (ours.cpu_of_type[type] != (int)cpu)
-			ours.cpu_of_type[type] = -1;
+		if (ours.layouts[type].cpu != (int)cpu)
+			ours.layouts[type].cpu = -1;
 
 	g_clear_pointer(&trial->stream, stream_free);
 	trial->info->nr_counters = ours.counters->len;
@@ -165,7 +169,8 @@ static void add_row(struct round *round, const struct row *row, const struct tot
 		round->figures[i] += raw->counts[i];
 	for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
 		round->work[i] += raw->work[i];
-	round->figures[TRIAL_NS] += row->dur_ns;
+	/* Not the rows' sum, which leaves out the middle of each switch. */
+	round->figures[TRIAL_NS] = row->time_ns - round->began_ns;
 	round->spoilt |= row->reason == PMUSAMP_REASON_LOST;
 }
 
@@ -200,7 +205,7 @@ static bool read_batch(struct trial *trial, GArray *rounds, GError **error)
 		else if (rounds->len)
 			g_array_index(rounds, struct round, rounds->len - 1).spoilt |= spill;
 		inside = !inside;
-		round = (struct round){ .spoilt = spill };
+		round = (struct round){ .began_ns = row.time_ns, .spoilt = spill };
 	}
 	return false;
 }
@@ -246,9 +251,10 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	/* The closing mark counts as one. */
 	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : 1;
 	u64 began = monotonic_ns(), elapsed = 0;
+	u64 longest = MIN(LONGEST_NS, trial->deadline - MIN(began, trial->deadline));
 	unsigned int uncontended = 0, crowded = 0;
 
-	for (unsigned int done = 0; done < MOST_ROUNDS && elapsed < LONGEST_NS; done += BATCH) {
+	for (unsigned int done = 0; done < MOST_ROUNDS && elapsed < longest; done += BATCH) {
 		g_array_set_size(batch, 0);
 		if (!run_batch(trial, drill, iterations, error) || !read_batch(trial, batch, error))
 			return false;
@@ -277,7 +283,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	}
 	estimate(plain, trial->info->nr_counters, without);
 	without->sparse = plain->len < uncontended / 2;
-	without->out_of_time = elapsed >= LONGEST_NS;
+	without->out_of_time = elapsed >= longest;
 	if (with)
 		estimate(sampled, trial->info->nr_counters, with);
 	return true;

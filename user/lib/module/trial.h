@@ -31,8 +31,9 @@ struct estimate {
 
 struct trial;
 
-/* Pins the calling thread to @cpu for good, and raises its priority. */
-struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, GError **error);
+/* Pins the calling thread to @cpu for good, and raises its priority. No round begins after @deadline. */
+struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, u64 deadline,
+			GError **error);
 void trial_free(struct trial *trial);
 DEFINE_OWNED(trial)
 
