@@ -7,6 +7,8 @@ pmusamp-y := $(addprefix module/,main.o device.o netlink.o config.o capture.o sy
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+# Before 5.18 the kernel was written in C89.
+ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
 
 # Distributions backport freely, so the headers are asked what they have.
 quiet_cmd_probe = PROBE   $@

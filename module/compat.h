@@ -4,7 +4,10 @@
 #define PMUSAMP_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/mm.h>
+#include <linux/perf_event.h>
+#include <linux/sched.h>
 #include <asm/msr.h>
 
 #include "probed.h"
@@ -21,10 +24,62 @@
 #include <asm/cpuid/api.h>
 #endif
 
+#ifdef HAVE_PANIC_NOTIFIER_H
+#include <linux/panic_notifier.h>
+#endif
+
+/* No probe uses @prev_state, but control-flow integrity wants their types to match exactly. */
+#ifdef HAVE_SWITCH_PREV_STATE
+#define PMUSAMP_SWITCH_PROBE(name, ...) name(__VA_ARGS__, unsigned int prev_state)
+#else
+#define PMUSAMP_SWITCH_PROBE(name, ...) name(__VA_ARGS__)
+#endif
+
+#ifndef HAVE_TASK___STATE
+#define __state state
+#endif
+
 #ifdef HAVE_U64_CLONE_FLAGS
 #define pmusamp_clone_flags_t u64
 #else
 #define pmusamp_clone_flags_t unsigned long
+#endif
+
+/* An entry used to name its handler. These two warn and go on, as the types do. */
+#ifndef HAVE_EXTABLE_TYPE
+#define _ASM_EXTABLE_TYPE(from, to, type) _ASM_EXTABLE_HANDLE(from, to, type)
+#define EX_TYPE_RDMSR ex_handler_rdmsr_unsafe
+#define EX_TYPE_WRMSR ex_handler_wrmsr_unsafe
+#endif
+
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#ifndef PERF_HW_EVENT_MASK
+#define PERF_HW_EVENT_MASK 0xffffffff
+#endif
+
+/* Word 18 is a copy of CPUID leaf 7's EDX, so it has the bits that the kernel has no name for. */
+#ifndef X86_FEATURE_RTM_ALWAYS_ABORT
+#define X86_FEATURE_RTM_ALWAYS_ABORT (18 * 32 + 11)
+#endif
+
+#ifndef X86_FEATURE_HYBRID_CPU
+#define X86_FEATURE_HYBRID_CPU (18 * 32 + 15)
+#endif
+
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS 0xc0000300
+#endif
+
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_CTL
+#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL 0xc0000301
+#endif
+
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR 0xc0000302
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP

@@ -49,15 +49,15 @@ static struct pmusamp_thread *counted_thread(struct pmusamp_capture *capture,
 	return thread && !thread->awaits_exec ? thread : NULL;
 }
 
-static void switch_cpu(void *data, bool preempt, struct task_struct *prev,
-		       struct task_struct *next, unsigned int prev_state)
+static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct task_struct *prev,
+				 struct task_struct *next)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 
 	if (!s)
 		return;
 	pmusamp_sampler_enter(s);
-	pmusamp_sampler_cut(s, prev_state == TASK_DEAD ? PMUSAMP_REASON_EXIT :
+	pmusamp_sampler_cut(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
 			    PMUSAMP_REASON_SWITCH);
 	name_task(s, next, next->comm);
 	pmusamp_sampler_leave(s);
@@ -70,8 +70,8 @@ static void switch_cpu(void *data, bool preempt, struct task_struct *prev,
  * A thread ends at its first switch as a zombie. It may run a little more, but
  * its parent can already have seen it exit and stopped the capture.
  */
-static void switch_threads(void *data, bool preempt, struct task_struct *prev,
-			   struct task_struct *next, unsigned int prev_state)
+static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struct task_struct *prev,
+				 struct task_struct *next)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 	struct pmusamp_capture *capture = data;
