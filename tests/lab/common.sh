@@ -124,27 +124,41 @@ needs() {
 	debian_cache depends "$1" | sed -n -E "s/^ *\|?Depends: ($2.*)/\1/p"
 }
 
-# debian_unpack DIR PACKAGE...
-debian_unpack() {
+# extract DIR DEB...: unlike dpkg -x, this keeps a link such as lib -> usr/lib.
+extract() {
 	local deb
 
-	debian_get download "${@:2}"
-	for deb in ./*.deb; do
-		dpkg -x "$deb" "$1"
+	mkdir -p "$1"
+	for deb in "${@:2}"; do
+		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$1"
 		rm "$deb"
 	done
 }
 
+# debian_unpack DIR PACKAGE...
+debian_unpack() {
+	debian_get download "${@:2}"
+	extract "$1" ./*.deb
+}
+
 # debian_install DIR [OPTION...] PACKAGE...: unpack them with all that they depend on.
 debian_install() {
-	local deb
-
 	mkdir -p apt/cache/archives/partial
 	debian_get install -y --download-only --no-install-recommends -o Debug::NoLocking=1 "${@:2}"
-	for deb in apt/cache/archives/*.deb; do
-		dpkg -x "$deb" "$1"
-		rm "$deb"
+	extract "$1" apt/cache/archives/*.deb
+}
+
+# debian_root DIR [OPTION...] PACKAGE...: the same, with enough beside them to run make.
+# No package's scripts are run, so this needs no root.
+debian_root() {
+	local name
+
+	for name in bin sbin lib lib64; do
+		mkdir -p "$1/usr/$name"
+		ln -s "usr/$name" "$1/$name"
 	done
+	debian_install "$@" make binutils bash dash coreutils diffutils findutils grep sed mawk
+	ln -s mawk "$1/usr/bin/awk"
 }
 
 debian_close() {
