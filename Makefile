@@ -14,11 +14,14 @@ MODULE_DIR ?= $(BUILD)/module/host
 PKG_CONFIG ?= pkg-config
 JOBS := $(shell nproc)
 
-PACKAGES := glib-2.0 json-c libnl-genl-3.0 libdw libelf libtracefs libzstd ncursesw
+PACKAGES := glib-2.0 json-c libnl-genl-3.0 libdw libelf libzstd ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-missing-field-initializers
 CFLAGS ?= -O2 -g
+# The oldest GLib that is supported. A call that it lacks is a warning with any later one.
+GLIB := GLIB_VERSION_2_66
 # Libraries' headers count as the system's, so that warnings are about our code.
 TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user/lib \
+	-DGLIB_VERSION_MIN_REQUIRED=$(GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(GLIB) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 TOOL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(WERROR) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
 TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -liberty -lm -pthread

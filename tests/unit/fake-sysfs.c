@@ -4,9 +4,9 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <tracefs.h>
 
 #include "events/pmu.h"
+#include "events/tracepoints.h"
 
 static char *top;
 
@@ -72,7 +72,8 @@ void fake_sysfs(enum fake_machine machine)
 			g_error("cannot make a temporary folder");
 		atexit(remove_all);
 		put(top, "events/sched/sched_switch/id", G_STRINGIFY(FAKE_TRACEPOINT_ID));
-		tracefs_set_tracing_dir(top);
+		put(top, "events/sched/sched_switch/enable", "0\n");
+		tracepoints_set_folder(top);
 	}
 	root = g_strdup_printf("%s/%d", top, machine);
 	if (!g_file_test(root, G_FILE_TEST_EXISTS))

@@ -190,7 +190,7 @@ static struct totals *tally(struct synth *synth, u32 cpu, u8 info, const u64 *co
 void synth_sample(struct synth *synth, u32 cpu, u8 info, u32 ticks, u64 ip, const u64 *counts)
 {
 	size_t size = record_sample_size(synth->info->nr_counters);
-	struct pmusamp_sample *sample = g_alloca0(size);
+	struct pmusamp_sample *sample = memset(g_alloca(size), 0, size);
 
 	*sample = (struct pmusamp_sample){ { PMUSAMP_RECORD_SAMPLE, info, size }, ticks, ip };
 	for (unsigned int i = 0; i < synth->info->nr_counters; i++)

@@ -53,3 +53,17 @@ char *read_setting(const char *path)
 
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
+
+static gboolean add_key(void *key, void *value G_GNUC_UNUSED, void *keys)
+{
+	g_ptr_array_add(keys, key);
+	return false;
+}
+
+GPtrArray *tree_keys(GTree *tree)
+{
+	GPtrArray *keys = g_ptr_array_sized_new(g_tree_nnodes(tree));
+
+	g_tree_foreach(tree, add_key, keys);
+	return keys;
+}

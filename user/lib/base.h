@@ -57,4 +57,7 @@ u64 monotonic_ns(void);
 /* Reads a one-line file of /proc or /sys, stripped. NULL if it cannot be read. */
 char *read_setting(const char *path);
 
+/* The keys in order, so that a loop over them may change the tree. */
+GPtrArray *tree_keys(GTree *tree);
+
 #endif

@@ -229,12 +229,12 @@ static bool write_timed(struct bins *bins, struct row *row, u64 end, GError **er
 /* Writes the next time bin, up to @end, of every group that has begun and has not exited. */
 static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 {
-	g_autoptr(GPtrArray) gone = g_ptr_array_new();
+	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
 	bool any = false;
 
 	bins->written++;
-	for (GTreeNode *node = g_tree_node_first(bins->groups); node; node = g_tree_node_next(node)) {
-		struct group *group = g_tree_node_value(node);
+	for (unsigned int i = 0; i < keys->len; i++) {
+		struct group *group = g_tree_lookup(bins->groups, keys->pdata[i]);
 		struct bin *first = g_queue_peek_head(&group->open);
 		g_autofree struct bin *bin = NULL;
 
@@ -247,11 +247,9 @@ static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 		if (!write_timed(bins, bin ? &bin->row : &group->blank, end, error))
 			return false;
 		if (bin && bin->closed && !group->open.length)
-			g_ptr_array_add(gone, g_tree_node_key(node));
+			remove_group(bins, keys->pdata[i]);
 		any = true;
 	}
-	for (unsigned int i = 0; i < gone->len; i++)
-		remove_group(bins, gone->pdata[i]);
 	return any || write_timed(bins, &bins->blank, end, error);
 }
 
@@ -371,8 +369,10 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 
 static bool finish_event_bins(struct bins *bins, GError **error)
 {
-	for (GTreeNode *node = g_tree_node_first(bins->groups); node; node = g_tree_node_next(node))
-		close_event_bin(bins, g_tree_node_value(node));
+	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
+
+	for (unsigned int i = 0; i < keys->len; i++)
+		close_event_bin(bins, g_tree_lookup(bins->groups, keys->pdata[i]));
 	return write_event_bins(bins, 0, error);
 }
 

@@ -102,4 +102,7 @@ void events_each(enum event_family family, event_name_fn *fn, void *data);
 /* Whether tracefs is mounted and may be read, which takes root as a rule. */
 bool tracepoints_visible(void);
 
+/* The config of the tracepoint SYSTEM:NAME. False if there is none, or tracefs cannot be read. */
+bool tracepoint_id(const char *name, u64 *id);
+
 #endif

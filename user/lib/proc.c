@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "proc.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "units.h"
 
 bool proc_thread(u32 tid, struct thread_status *status)
@@ -36,6 +39,11 @@ static void append_numbered_entries(const char *path, GArray *ids)
 		if (id)
 			g_array_append_val(ids, id);
 	}
+}
+
+int proc_pidfd(pid_t pid)
+{
+	return syscall(__NR_pidfd_open, pid, 0);
 }
 
 void proc_threads(u32 pid, GArray *tids)

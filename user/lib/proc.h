@@ -22,6 +22,9 @@ struct thread_status {
 /* False if there is no such thread. */
 bool proc_thread(u32 tid, struct thread_status *status);
 
+/* pidfd_open(), which glibc has only since 2.36. */
+int proc_pidfd(pid_t pid);
+
 /* Appends the threads that the process has now. */
 void proc_threads(u32 pid, GArray *tids);
 /* Likewise for each of several. No thread is then in @tids twice. */

@@ -27,6 +27,14 @@ static GString *escape(const char *bytes, u32 kept)
 	return text;
 }
 
+void text_replace(GString *text, const char *old, const char *new)
+{
+	g_auto(GStrv) parts = g_strsplit(text->str, old, -1);
+	g_autofree char *joined = g_strjoinv(new, parts);
+
+	g_string_assign(text, joined);
+}
+
 static char *quote(GString *text)
 {
 	g_string_prepend_c(text, '"');
@@ -49,7 +57,7 @@ char *text_csv(const char *bytes)
 	/* Where the comma is the decimal mark, spreadsheets split at semicolons. */
 	if (!strpbrk(text->str, ",;\"\n"))
 		return g_string_free(text, FALSE);
-	g_string_replace(text, "\"", "\"\"", 0);
+	text_replace(text, "\"", "\"\"");
 	return quote(text);
 }
 
@@ -72,10 +80,10 @@ char *text_gnuplot(const char *bytes)
 {
 	GString *text = escape(bytes, 0);
 
-	g_string_replace(text, "\\", "\\\\", 0);
-	g_string_replace(text, "\"", "\\\"", 0);
+	text_replace(text, "\\", "\\\\");
+	text_replace(text, "\"", "\\\"");
 	/* gnuplot runs what stands between backquotes, even inside a string. */
-	g_string_replace(text, "`", "\\140", 0);
+	text_replace(text, "`", "\\140");
 	return quote(text);
 }
 

@@ -27,4 +27,7 @@ char *text_gnuplot(const char *bytes);
 /* How many of a terminal's cells a result of text_terminal() takes. */
 unsigned int text_width(const char *text);
 
+/* Replaces each @old in @text, in place. */
+void text_replace(GString *text, const char *old, const char *new);
+
 #endif

@@ -3,11 +3,12 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "proc.h"
 #include "text.h"
 
 #define EXIT_CANNOT_RUN	126
@@ -23,7 +24,7 @@ static bool is_not_found(int cause)
 }
 
 /* The gate closes at the exec, or carries back the reason why there was none. */
-static G_NORETURN void run_child(char **command, int gate)
+static G_GNUC_NORETURN void run_child(char **command, int gate)
 {
 	int cause;
 	char go;
@@ -54,7 +55,7 @@ struct launch *launch_new(char **command, GError **error)
 	close(gate[1]);
 	/* Were SIGCHLD ignored, the kernel would throw the exit status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->sigchld);
-	launch->pidfd = launch->pid > 0 ? pidfd_open(launch->pid, 0) : -1;
+	launch->pidfd = launch->pid > 0 ? proc_pidfd(launch->pid) : -1;
 	if (launch->pidfd >= 0)
 		return launch;
 	fail_errno(error, "cannot start the command");

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #include "proc.h"
@@ -108,7 +107,7 @@ void target_free(struct target *target)
 static bool process_lives(struct vigil *vigil, u32 pid)
 {
 	if (vigil->fd < 0)
-		vigil->fd = pidfd_open(pid, 0);
+		vigil->fd = proc_pidfd(pid);
 	if (vigil->fd < 0)
 		return errno != ESRCH && errno != EINVAL && errno != ENOENT;
 	if (poll(&(struct pollfd){ .fd = vigil->fd, .events = POLLIN }, 1, 0) <= 0)

@@ -36,7 +36,7 @@ static struct timing time_rounds(loop_fn *loop, u64 turns)
 }
 
 /* The first pass also binds every library call, so the second holds none of the linker's work. */
-static G_NORETURN void serve(int line, loop_fn *loop, u64 turns)
+static G_GNUC_NORETURN void serve(int line, loop_fn *loop, u64 turns)
 {
 	char go;
 

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "names.h"
 
-#include <linux/perf_event.h>
-#include <stdlib.h>
-#include <tracefs.h>
-#include <unistd.h>
-
 #include "nearest.h"
+#include "perf-abi.h"
 #include "pmu.h"
+#include "tracepoints.h"
 #include "vendor.h"
 
 struct builtin {
@@ -161,41 +158,15 @@ static void encode_everywhere(struct event *event, enum event_kind kind, u32 typ
 		event->encodings[i] = (struct encoding){ true, type, config };
 }
 
-/* libtracefs mounts tracefs at need, as perf does. A mere listing should not. */
-bool tracepoints_visible(void)
-{
-	const char *path;
-
-	return tracefs_tracing_dir_is_mounted(false, &path) == 1 && !access(path, R_OK | X_OK);
-}
-
-static void each_tracepoint(event_name_fn *fn, void *data)
-{
-	char **systems = tracepoints_visible() ? tracefs_event_systems(NULL) : NULL;
-
-	for (char **system = systems; system && *system; system++) {
-		char **names = tracefs_system_events(NULL, *system);
-
-		for (char **name = names; name && *name; name++) {
-			g_autofree char *full = g_strconcat(*system, ":", *name, NULL);
-
-			fn(full, "", data);
-		}
-		tracefs_list_free(names);
-	}
-	tracefs_list_free(systems);
-}
-
 static bool encode_tracepoint(struct event *event, const char *name)
 {
-	g_auto(GStrv) parts = g_strsplit(name, ":", 2);
-	char *id = tracefs_event_file_read(NULL, parts[0], parts[1], "id", NULL);
+	u64 id;
 
-	if (!id)
+	tracepoints_mount();
+	if (!tracepoint_id(name, &id))
 		return false;
-	encode_everywhere(event, EVENT_TRACEPOINT, PERF_TYPE_TRACEPOINT, strtoull(id, NULL, 10));
+	encode_everywhere(event, EVENT_TRACEPOINT, PERF_TYPE_TRACEPOINT, id);
 	event->base = g_strdup(name);
-	free(id);
 	return true;
 }
 
@@ -271,6 +242,6 @@ void events_each(enum event_family family, event_name_fn *fn, void *data)
 		each_builtin(software_events, fn, data);
 		break;
 	default:
-		each_tracepoint(fn, data);
+		tracepoints_each(fn, data);
 	}
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "pmu.h"
 
-#include <linux/perf_event.h>
 #include <stdlib.h>
 
+#include "perf-abi.h"
 #include "proc.h"
 #include "units.h"
 

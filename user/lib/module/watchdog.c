@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,7 +82,10 @@ static void close_all_but(int *keep, size_t count)
 	for (size_t i = 0; i < count; next = keep[i++] + 1)
 		while (next < keep[i])
 			close(next++);
-	closefrom(next);
+	/* A container's filter may refuse this call. */
+	if (syscall(__NR_close_range, next, ~0U, 0))
+		for (int end = getdtablesize(); next < end; next++)
+			close(next);
 }
 
 /*

@@ -76,7 +76,7 @@ void decoder_register(struct decoder *decoder, u64 id, struct post *post,
 {
 	struct origin origin = { post, member };
 
-	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup2(&origin, sizeof(origin)));
+	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup(&origin, sizeof(origin)));
 }
 
 static const struct trailer *trailer_of(const struct perf_event_header *record)
@@ -313,7 +313,7 @@ static void on_sample(struct decoder *decoder, struct station *station,
 
 	g_clear_pointer(&station->renaming, g_free);
 	if (origin->member->role == ROLE_RENAME)
-		station->renaming = g_memdup2(record, record->size);
+		station->renaming = g_memdup(record, record->size);
 	else
 		make_row(decoder, origin, (const void *)record, reasons[origin->member->role]);
 }

@@ -5,7 +5,6 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <tracefs.h>
 #include <unistd.h>
 
 #include "proc.h"
@@ -45,16 +44,14 @@ static struct member *add_sampler(const struct setup *setup, struct recipe *reci
 /* It fires at an exec too, just where perf starts to count a command. */
 static void add_renames(const struct setup *setup, struct recipe *recipe)
 {
-	char *id = tracepoints_visible() ?
-		   tracefs_event_file_read(NULL, "task", "task_rename", "id", NULL) : NULL;
 	struct member *member;
+	u64 id;
 
-	if (!id)
+	if (!tracepoint_id("task:task_rename", &id))
 		return;
-	member = add_sampler(setup, recipe, g_ascii_strtoull(id, NULL, 10), ROLE_RENAME, 1);
+	member = add_sampler(setup, recipe, id, ROLE_RENAME, 1);
 	member->attr.type = PERF_TYPE_TRACEPOINT;
 	member->name = "task:task_rename";
-	free(id);
 }
 
 static void add_callers(const struct setup *setup, struct member *member)

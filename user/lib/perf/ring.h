@@ -3,10 +3,10 @@
 #ifndef PMUSAMP_PERF_RING_H
 #define PMUSAMP_PERF_RING_H
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
 #include "base.h"
+#include "perf-abi.h"
 
 /*
  * perf_event_open(), with close-on-exec and @attr's size filled in. It raises the

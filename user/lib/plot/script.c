@@ -66,7 +66,7 @@ static void say_quoted(struct script *script, const char *before, const char *te
 
 	/* The SVG driver escapes every "&" but those that look like a character's number. */
 	if (script->canvas.medium == MEDIUM_SVG)
-		g_string_replace(copy, "&#x", "&#x26;#x", 0);
+		text_replace(copy, "&#x", "&#x26;#x");
 	quoted = text_gnuplot(copy->str);
 	say(script, "%s%s%s", before, quoted, after);
 }

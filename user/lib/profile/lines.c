@@ -43,7 +43,7 @@ static struct line *credit(struct builder *builder, struct line *parent, struct 
 	struct line *line = g_hash_table_lookup(builder->lines, &key);
 
 	if (!line) {
-		line = g_memdup2(&key, sizeof(key));
+		line = g_memdup(&key, sizeof(key));
 		line->self = tally_new(events);
 		line->children = tally_new(events);
 		g_hash_table_add(builder->lines, line);

@@ -86,7 +86,7 @@ static const struct frame *stack_of(struct profile *profile, const struct row *r
 
 		caller = g_hash_table_lookup(profile->frames, &key);
 		if (!caller) {
-			caller = g_memdup2(&key, sizeof(key));
+			caller = g_memdup(&key, sizeof(key));
 			g_hash_table_add(profile->frames, caller);
 		}
 	}
@@ -107,7 +107,7 @@ static void add_to_entry(struct profile *profile, const struct entry *key, const
 	struct entry *entry = g_hash_table_lookup(profile->entries, key);
 
 	if (!entry) {
-		entry = g_memdup2(key, sizeof(*key));
+		entry = g_memdup(key, sizeof(*key));
 		entry->tally = tally_new(&profile->events);
 		g_hash_table_add(profile->entries, entry);
 	}

@@ -171,6 +171,7 @@ static bool close_interval(struct tally *tally, bool last, GError **error)
 	u64 start = (tally->interval - 1) * info->interval_ns;
 	u64 end = last ? MAX(tally->end_ns - info->epoch_ns, start + 1) : start + info->interval_ns;
 	GTree *tree = tally->open[0];
+	g_autoptr(GPtrArray) ids = NULL;
 	struct rusage after;
 
 	readout->time_ns = info->interval_ns ? end : 0;
@@ -184,14 +185,15 @@ static bool close_interval(struct tally *tally, bool last, GError **error)
 		beside_advance(counting->beside, last);
 	if (counting->by == STAT_BY_ALL)
 		sums_of(tree, PMUSAMP_NO_ID);
-	for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node)) {
-		const struct sums *sums = g_tree_node_value(node);
-		u32 id = GPOINTER_TO_UINT(g_tree_node_key(node));
+	ids = tree_keys(tree);
+	for (unsigned int i = 0; i < ids->len; i++) {
+		u32 id = GPOINTER_TO_UINT(ids->pdata[i]);
+		const struct sums *sums = sums_of(tree, id);
 
 		fill_sheet(tally, readout_add_sheet(readout, id, sums->row.comm), sums);
+		g_tree_remove(tree, ids->pdata[i]);
 	}
 
-	g_tree_remove_all(tree);
 	tally->open[0] = tally->open[1];
 	tally->open[1] = tree;
 	tally->interval++;

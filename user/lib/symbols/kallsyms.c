@@ -60,7 +60,7 @@ static void add_text(const char *path, u64 start, u64 length G_GNUC_UNUSED, void
 {
 	struct text text = { start, symtab_new() };
 
-	g_hash_table_insert(texts, g_strdup(path), g_memdup2(&text, sizeof(text)));
+	g_hash_table_insert(texts, g_strdup(path), g_memdup(&text, sizeof(text)));
 }
 
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */

@@ -78,7 +78,7 @@ static bool read_id(struct snapshot *snapshot, const char *path, struct build_id
 		return false;
 	*id = build_id_of_file(fd);
 	close(fd);
-	g_hash_table_insert(snapshot->ids, g_steal_pointer(&key), g_memdup2(id, sizeof(*id)));
+	g_hash_table_insert(snapshot->ids, g_steal_pointer(&key), g_memdup(id, sizeof(*id)));
 	return true;
 }
 

@@ -2,7 +2,12 @@
 #include "symbols.h"
 
 #include <errno.h>
+/* Debian keeps libiberty's headers in a folder, and Red Hat does not. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <unistd.h>
 
 #include "build-id.h"
@@ -118,7 +123,7 @@ static struct dso *dso_of_map(struct symbols *symbols, const struct pmusamp_map 
 	if (dso)
 		return dso;
 
-	dso = g_memdup2(&key, sizeof(key));
+	dso = g_memdup(&key, sizeof(key));
 	dso->path = g_steal_pointer(&path);
 	name = g_path_get_basename(strcmp(dso->path, ANON_PATH) ? dso->path : "[anon]");
 	dso->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -248,7 +253,7 @@ static void enqueue(const struct pmusamp_header *record, void *data)
 
 	while (before && time_of(before->data) > time_of(record))
 		before = before->prev;
-	g_queue_insert_after(&symbols->pending, before, g_memdup2(record, record->size));
+	g_queue_insert_after(&symbols->pending, before, g_memdup(record, record->size));
 }
 
 static void apply(struct symbols *symbols, const struct pmusamp_header *record)

@@ -42,9 +42,12 @@ static int open_event(struct watcher *watcher, pid_t tid, unsigned int cpu)
 	int fd = perf_open(&watcher->attr, tid, cpu, -1);
 
 	/* Linux has the count of lost records since 6.0, and build ids since 5.12. */
-	if (fd < 0 && errno == EINVAL && watcher->attr.build_id) {
-		watcher->attr.build_id = false;
+	if (fd < 0 && errno == EINVAL && watcher->attr.read_format) {
 		watcher->attr.read_format = 0;
+		fd = perf_open(&watcher->attr, tid, cpu, -1);
+	}
+	if (fd < 0 && errno == EINVAL && watcher->attr.PERF_ATTR_BUILD_ID) {
+		watcher->attr.PERF_ATTR_BUILD_ID = false;
 		fd = perf_open(&watcher->attr, tid, cpu, -1);
 	}
 	return fd;
@@ -203,7 +206,7 @@ u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data)
 			if (event->type == PERF_RECORD_LOST)
 				watcher->lost += ((const struct lost_event *)event)->count;
 			else
-				g_ptr_array_add(events, g_memdup2(event, event->size));
+				g_ptr_array_add(events, g_memdup(event, event->size));
 		}
 	}
 
@@ -241,7 +244,7 @@ struct watcher *watcher_new(const GArray *pids, GError **error)
 		.exclude_hv = true,
 		.mmap = true,
 		.mmap2 = true,
-		.build_id = true,
+		.PERF_ATTR_BUILD_ID = true,
 		.comm = true,
 		.comm_exec = true,
 		.task = true,

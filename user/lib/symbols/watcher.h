@@ -7,9 +7,8 @@
 #ifndef PMUSAMP_WATCHER_H
 #define PMUSAMP_WATCHER_H
 
-#include <linux/perf_event.h>
-
 #include "base.h"
+#include "perf-abi.h"
 
 struct watcher;
 
