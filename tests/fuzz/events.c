@@ -37,6 +37,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	/* Its smallest table: each unknown name is compared with all that it holds. */
 	setenv("LIBPFM_FORCE_PMU", "ix86arch", false);
+	setenv("PATH", "/nonexistent", true);
 	fake_sysfs(*data & 3);
 	request->count_only = *data & 8;
 	if (events_parse(request->events, text, &error))

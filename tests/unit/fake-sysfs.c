@@ -33,6 +33,8 @@ static void put_pmu(const char *root, const char *name, const char *type, const 
 	put(pmu, "format/ldlat", "config1:0-15\n");
 	put(pmu, "events/mem-loads", strcmp(name, "cpu_atom") ? "event=0xcd,umask=0x1,ldlat=3\n" :
 								"event=0xd0,umask=0x5,ldlat=3\n");
+	put(pmu, "events/instructions", "event=0xc0\n");
+	put(pmu, "events/cpu-cycles", "event=0x3c\n");
 	if (!strcmp(name, "cpu_core"))
 		put(pmu, "events/slots", "event=0x00,umask=0x4\n");
 }
@@ -54,6 +56,10 @@ static void build(const char *root, enum fake_machine machine)
 	put_pmu(root, "msr", "9\n", NULL);
 	if (machine == FAKE_PLAIN)
 		put_pmu(root, "cpu", "4\n", NULL);
+	if (machine == FAKE_AMD) {
+		put_pmu(root, "cpu", "4\n", NULL);
+		put(root, "bus/event_source/devices/cpu/events/cpu-cycles", "event=0x76\n");
+	}
 	if (machine == FAKE_ARM)
 		put_pmu(root, "armv8_pmuv3_0", "8\n", "0-3\n");
 	if (machine == FAKE_HYBRID) {

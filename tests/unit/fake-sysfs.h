@@ -12,6 +12,7 @@ enum fake_machine {
 	FAKE_PLAIN,		/* "cpu", on CPUs 0-3 */
 	FAKE_HYBRID,		/* "cpu_core" on 0-1; "cpu_atom" on 2-4, of which 4 is offline */
 	FAKE_ARM,
+	FAKE_AMD,		/* as FAKE_PLAIN, with AMD's code for cycles */
 };
 
 /* The trees are removed at exit. */

@@ -102,7 +102,7 @@ TEST(a_group_shares_out_its_rings)
 	assert_int_equal(USER, event[3].rings);
 }
 
-TEST(only_generic_names_are_corrected)
+TEST(raw_codes_are_not_corrected)
 {
 	const struct event *event;
 
@@ -150,6 +150,10 @@ TEST(vendors_names_come_from_libpfm4)
 	check("skl::mem_load_retired:l1_miss:c=1:k", "skl_mem_load_retired_l1_miss_c_1_k", 4,
 	      0x10008d1, KERNEL);
 	refuses("mem_load_retired.l1_mis", "'mem_load_retired.l1_miss'");
+	refuses("inst_retired.any", "libpfm4 has only some of this CPU's names, and perf is not installed");
+	assert_int_equal(QUANTITY_INSTRUCTIONS, parse("inst_retired.any_p", 1)->quantity);
+	assert_int_equal(QUANTITY_CYCLES, parse("unhalted_core_cycles", 1)->quantity);
+	assert_int_equal(QUANTITY_OTHER, parse("cpu_clk_unhalted.thread_p:c=1", 1)->quantity);
 }
 
 TEST(the_same_column_is_merged_and_a_clash_refused)
@@ -199,7 +203,7 @@ int main(void)
 		cmocka_unit_test(terms_follow_the_formats_in_sysfs),
 		cmocka_unit_test(a_period_is_no_part_of_the_column_and_a_name_is_all_of_it),
 		cmocka_unit_test(a_group_shares_out_its_rings),
-		cmocka_unit_test(only_generic_names_are_corrected),
+		cmocka_unit_test(raw_codes_are_not_corrected),
 		cmocka_unit_test(a_hybrid_has_an_encoding_for_each_core_type),
 		cmocka_unit_test(vendors_names_come_from_libpfm4),
 		cmocka_unit_test(the_same_column_is_merged_and_a_clash_refused),
@@ -207,5 +211,7 @@ int main(void)
 	};
 
 	setenv("LIBPFM_FORCE_PMU", "skl", true);
+	/* So that this machine's perf adds no names. */
+	setenv("PATH", "/nonexistent", true);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ static const struct family {
 	[FAMILY_GENERIC] = { " hardware hw ", "Hardware events, by the kernel's generic names" },
 	[FAMILY_CACHE] = { " cache hwcache ", "Cache events, by the kernel's generic names" },
 	[FAMILY_ALIAS] = { " pmu ", "Events that the kernel's driver names" },
-	[FAMILY_VENDOR] = { " vendor ", "The vendor's events, from libpfm4" },
+	[FAMILY_VENDOR] = { " vendor ", "The vendor's events, from libpfm4 and perf" },
 	[FAMILY_SOFTWARE] = { " software sw ", "Software events" },
 	[FAMILY_TRACEPOINT] = { " tracepoint tracepoints ", "Tracepoints" },
 };
@@ -24,7 +24,7 @@ struct listing {
 	enum event_family family;
 	unsigned int shown[NR_FAMILIES];
 	unsigned int total;
-	GHashTable *seen;	/* libpfm4's tables overlap */
+	GHashTable *seen;	/* libpfm4's tables overlap, and perf's with them */
 };
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -101,15 +101,24 @@ static char *where(const char *name)
 	return found == count ? g_strdup("") : g_strdup_printf(" [%s only]", text->str);
 }
 
+/* A core type may lack a generic event, and on a hybrid CPU one of the vendor's. */
+static bool may_be_absent(enum event_family family)
+{
+	unsigned int count;
+
+	core_types(&count);
+	return family <= FAMILY_CACHE || (family == FAMILY_VENDOR && count > 1);
+}
+
 static void show(const char *name, const char *description, void *data)
 {
 	struct listing *listing = data;
 	g_autofree char *note = NULL, *line = NULL;
 
-	if (!matches(listing, name, description))
+	if (!matches(listing, name, description) || !g_hash_table_add(listing->seen, g_strdup(name)))
 		return;
-	note = listing->family <= FAMILY_CACHE ? where(name) : g_strdup("");
-	if (!note || !g_hash_table_add(listing->seen, g_strdup(name)))
+	note = may_be_absent(listing->family) ? where(name) : g_strdup("");
+	if (!note)
 		return;
 	if (!listing->names_only && !listing->shown[listing->family])
 		printf("%s%s:\n", listing->total ? "\n" : "", families[listing->family].title);
@@ -117,6 +126,15 @@ static void show(const char *name, const char *description, void *data)
 	listing->total++;
 	line = g_strdup_printf("  %-38s %s%s", name, description, note);
 	puts(listing->names_only ? name : g_strchomp(line));
+}
+
+static void explain_vendor_names(void)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *origin = vendor_names_origin(&error);
+
+	if (!origin)
+		notice("the vendor's own names are missing: %s", error->message);
 }
 
 int cmd_list(int argc, char **argv)
@@ -141,6 +159,8 @@ int cmd_list(int argc, char **argv)
 	explain = !listing.names_only && (!patterns->len || !listing.total);
 	if (explain && !pmu_present())
 		notice("there are no hardware events: this machine has no PMU, as is usual in a virtual machine");
+	else if (explain)
+		explain_vendor_names();
 	if (explain && !tracepoints_visible())
 		notice("to see tracepoints too, run as root, with tracefs mounted on /sys/kernel/tracing");
 	return listing.total ? EXIT_SUCCESS : EXIT_FAILURE;

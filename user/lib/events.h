@@ -88,7 +88,7 @@ enum event_family {
 	FAMILY_GENERIC,
 	FAMILY_CACHE,
 	FAMILY_ALIAS,		/* named by the kernel's driver, in sysfs */
-	FAMILY_VENDOR,		/* named by libpfm4 */
+	FAMILY_VENDOR,		/* named by libpfm4 or by perf */
 	FAMILY_SOFTWARE,
 	FAMILY_TRACEPOINT,
 	NR_FAMILIES,
@@ -98,6 +98,12 @@ typedef void event_name_fn(const char *name, const char *description, void *data
 
 /* Calls @fn for each name of a family. Generic and cache names may be absent from this CPU. */
 void events_each(enum event_family family, event_name_fn *fn, void *data);
+
+/*
+ * Where the vendor's names come from on this machine, as in "libpfm4 (Intel Skylake)
+ * and /usr/bin/perf". If there are none, NULL, and @error says why. It may run perf.
+ */
+char *vendor_names_origin(GError **error);
 
 /* Whether tracefs is mounted and may be read, which takes root as a rule. */
 bool tracepoints_visible(void);

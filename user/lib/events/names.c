@@ -170,12 +170,35 @@ static bool encode_tracepoint(struct event *event, const char *name)
 	return true;
 }
 
+/* The vendors' names have dots or underscores, but so has the slip "branch_misses". */
+static bool is_like_vendors(const char *name)
+{
+	g_autofree char *dashed = g_strdelimit(g_ascii_strdown(name, -1), "_.", '-');
+
+	return strpbrk(name, "_.") && !name_is_plain(dashed);
+}
+
+static bool fail_unknown(const char *name, GError **error)
+{
+	g_autofree char *nearest = nearest_names(name);
+	g_autofree char *guess = nearest ? g_strdup_printf("did you mean %s?", nearest) : NULL;
+	g_autofree char *why = is_like_vendors(name) ? vendor_why_unknown() : NULL;
+
+	if (why)
+		return fail(error, ERROR_USAGE,
+			    "cannot look up the event '%s': %s; give its code from the vendor's manual, in the form cpu/event=0xd1,umask=0x8/%s%s",
+			    name, why, guess ? "; or " : "", guess ?: "");
+	return fail(error, ERROR_USAGE, "there is no event '%s'; %s", name,
+		    guess ?: "'pmusamp list' shows what there is");
+}
+
 bool name_encode(struct event *event, const char *name, GError **error)
 {
-	g_autofree char *lower = g_ascii_strdown(name, -1), *nearest = NULL;
+	g_autofree char *lower = g_ascii_strdown(name, -1);
 	const struct builtin *software = find_builtin(software_events, lower);
 	const char *colon = strchr(name, ':');
 	bool like_tracepoint = colon && !strchr(colon + 1, ':');
+	GError *refusal = NULL;
 
 	if (software) {
 		encode_everywhere(event, EVENT_SOFTWARE, PERF_TYPE_SOFTWARE, software->config);
@@ -185,20 +208,20 @@ bool name_encode(struct event *event, const char *name, GError **error)
 	if (name_encode_hardware(event, lower) ||
 	    (like_tracepoint && (encode_tracepoint(event, name) || encode_tracepoint(event, lower))))
 		return true;
-	if (pmu_encode_alias(event, lower) || vendor_encode(event, name)) {
+	if (pmu_encode_alias(event, lower) || vendor_encode(event, name, &refusal)) {
 		event->base = g_steal_pointer(&lower);
 		return true;
 	}
 
+	if (refusal) {
+		g_propagate_error(error, refusal);
+		return false;
+	}
 	if (like_tracepoint && !tracepoints_visible())
 		return fail(error, ERROR_UNAVAILABLE,
 			    "cannot look up the tracepoint '%s', as /sys/kernel/tracing cannot be read; run as root",
 			    name);
-	nearest = nearest_names(name);
-	if (nearest)
-		return fail(error, ERROR_USAGE, "there is no event '%s'; did you mean %s?", name, nearest);
-	return fail(error, ERROR_USAGE, "there is no event '%s'; 'pmusamp list' shows what there is",
-		    name);
+	return fail_unknown(name, error);
 }
 
 static void each_builtin(const struct builtin *table, event_name_fn *fn, void *data)

@@ -12,6 +12,7 @@
 #include "names.h"
 #include "pmu.h"
 #include "units.h"
+#include "vendor.h"
 
 #define MODIFIERS	"ukhsdwpUKHSDWP"
 #define MAX_LIST	16384
@@ -170,6 +171,20 @@ static bool split_event(struct parts *parts, struct event *event, const char *te
 	return add_modifiers(parts->modifiers, rest, error);
 }
 
+/* Whether the one setting of PMU/SETTING/ is the name of an event. If so, it is encoded. */
+static bool encode_by_name(struct event *event, const char *setting)
+{
+	unsigned int count;
+	const struct core_type *core = core_types(&count);
+
+	if (name_encode_hardware(event, setting))
+		return true;
+	for (unsigned int i = 0; i < count; i++)
+		if (pmu_apply_term(&core[i], setting, &(struct encoding){}, NULL))
+			return false;
+	return count && !strchr(setting, '=') && vendor_encode(event, setting, NULL);
+}
+
 /* "cpu" stands for every core type, and a type's own name for that one alone. */
 static bool encode_terms(struct event *event, const char *pmu, GPtrArray *settings, GError **error)
 {
@@ -178,7 +193,7 @@ static bool encode_terms(struct event *event, const char *pmu, GPtrArray *settin
 	unsigned int count;
 	const struct core_type *core = core_types(&count);
 
-	by_name = settings->len == 1 && name_encode_hardware(event, settings->pdata[0]);
+	by_name = settings->len == 1 && encode_by_name(event, settings->pdata[0]);
 	for (unsigned int i = 0; i < count; i++) {
 		struct encoding *encoding = &event->encodings[i];
 		bool wanted = every || !strcmp(pmu, core[i].name);

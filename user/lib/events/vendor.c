@@ -1,87 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "vendor.h"
 
-#include <perfmon/pfmlib_perf_event.h>
+#include "perf-abi.h"
+#include "perf-list.h"
+#include "pfm.h"
+#include "pmu.h"
 
-/* Steps @table on to libpfm4's next table for this machine's cores. Start from a zeroed one. */
-static bool next_table(pfm_pmu_info_t *table)
+/* On every Intel core, this is the code for cycles. On AMD's and Arm's it is not. */
+#define INTEL_CYCLES 0x3c
+
+/*
+ * Intel's tables give the event of fixed counter N as event 0 with the unit mask
+ * N + 1. That is no real code: on a general counter it counts nothing, and which
+ * ones the kernel steers to their counters depends on the model.
+ */
+static const struct generic {
+	const char *alias;	/* the kernel's driver has its real code under this name */
+	u64 pseudo_code;
+	u64 config;
+	enum quantity quantity;
+} generics[] = {
+	{ "instructions", 0x100, PERF_COUNT_HW_INSTRUCTIONS, QUANTITY_INSTRUCTIONS },
+	{ "cpu-cycles", 0x200, PERF_COUNT_HW_CPU_CYCLES, QUANTITY_CYCLES },
+	{ "ref-cycles", 0x300, PERF_COUNT_HW_REF_CPU_CYCLES, QUANTITY_OTHER },
+};
+
+static bool alias_is(const struct core_type *type, const char *alias, u64 config)
 {
-	if (pfm_initialize() != PFM_SUCCESS)
+	struct encoding encoding = {};
+
+	return pmu_apply_term(type, alias, &encoding, NULL) && encoding.config == config;
+}
+
+static bool counts(const struct core_type *type, const struct encoding *encoding,
+		   const struct generic *generic)
+{
+	if (encoding->config1 || encoding->config2)
 		return false;
-	for (pfm_pmu_t pmu = table->pmu + 1; pmu < PFM_PMU_MAX; pmu++) {
-		*table = (pfm_pmu_info_t){ .size = sizeof(*table) };
-		if (pfm_get_pmu_info(pmu, table) == PFM_SUCCESS && table->is_present &&
-		    table->type == PFM_PMU_TYPE_CORE)
-			return true;
-	}
-	return false;
+	return alias_is(type, generic->alias, encoding->config) ||
+	       (encoding->config == generic->pseudo_code && alias_is(type, "cpu-cycles", INTEL_CYCLES));
 }
 
-static bool encode(const pfm_pmu_info_t *table, const char *name, struct perf_event_attr *attr)
+/* As the generic event that it is, it gets the right counter, shares it, and is corrected. */
+static void make_generic(struct event *event, const struct generic *generic)
 {
-	g_autofree char *prefix = g_strconcat(table->name, "::", NULL);
-	bool prefixed = !g_ascii_strncasecmp(name, prefix, strlen(prefix));
-	g_autofree char *full = g_strconcat(prefixed ? "" : prefix, name, NULL);
-	pfm_perf_encode_arg_t arg = { .attr = attr, .size = sizeof(arg) };
-
-	/* Its own ":u=1" would set rings behind our back. */
-	return pfm_get_os_event_encoding(full, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) ==
-		       PFM_SUCCESS && !attr->exclude_user && !attr->exclude_kernel;
-}
-
-bool vendor_encode(struct event *event, const char *name)
-{
-	unsigned int count;
+	struct event plain = {};
+	unsigned int count, matches = 0, present = 0;
 	const struct core_type *core = core_types(&count);
 
-	for (pfm_pmu_info_t table = {}; next_table(&table);) {
-		/* This table holds on every Intel core, but a model's own comes first. */
-		bool common = table.pmu == PFM_PMU_INTEL_X86_ARCH;
-		struct perf_event_attr attr = { .size = sizeof(attr) };
+	pmu_encode_generic(&plain, PERF_TYPE_HARDWARE, generic->config);
+	for (unsigned int i = 0; i < count; i++) {
+		struct encoding *encoding = &event->encodings[i];
 
-		if (!encode(&table, name, &attr))
-			continue;
-		for (unsigned int i = 0; i < MAX(count, 1); i++)
-			if (common ? !event->encodings[i].present :
-				     count < 2 || core[i].pmu == attr.type)
-				event->encodings[i] = (struct encoding){
-					true, count ? core[i].pmu : attr.type,
-					attr.config, attr.config1, attr.config2,
-				};
-	}
-	return event_present(event);
-}
-
-/* An event with unit masks is given once for each, as EVENT.MASK. */
-static void each_mask(const pfm_event_info_t *event, event_name_fn *fn, void *data)
-{
-	g_autofree char *name = g_ascii_strdown(event->name, -1);
-	bool masks = false;
-
-	for (int i = 0; i < event->nattrs; i++) {
-		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
-
-		if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attr) == PFM_SUCCESS &&
-		    attr.type == PFM_ATTR_UMASK) {
-			g_autofree char *mask = g_ascii_strdown(attr.name, -1);
-			g_autofree char *full = g_strconcat(name, ".", mask, NULL);
-
-			fn(full, attr.desc ?: "", data);
-			masks = true;
+		present += encoding->present;
+		if (encoding->present && encoding->type != PERF_TYPE_HARDWARE &&
+		    counts(&core[i], encoding, generic)) {
+			*encoding = plain.encodings[i];
+			matches++;
 		}
 	}
-	if (!masks)
-		fn(name, event->desc ?: "", data);
+	if (matches && matches == present)
+		event->quantity = generic->quantity;
+}
+
+bool vendor_encode(struct event *event, const char *name, GError **error)
+{
+	/* libpfm4 takes EVENT:MASK as well as EVENT.MASK, so perf's names do too. */
+	g_autofree char *dotted = g_strdelimit(g_strdup(name), ":", '.');
+
+	if (!libpfm_encode(event, name) && !perf_list_encode(event, dotted, error))
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(generics); i++)
+		make_generic(event, &generics[i]);
+	return true;
 }
 
 void vendor_each(event_name_fn *fn, void *data)
 {
-	for (pfm_pmu_info_t table = {}; next_table(&table);) {
-		for (int i = table.first_event; i != -1; i = pfm_get_event_next(i)) {
-			pfm_event_info_t event = { .size = sizeof(event) };
+	libpfm_each(fn, data);
+	perf_list_each(fn, data);
+}
 
-			if (pfm_get_event_info(i, PFM_OS_NONE, &event) == PFM_SUCCESS)
-				each_mask(&event, fn, data);
-		}
-	}
+char *vendor_why_unknown(void)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (perf_list_program(&error))
+		return NULL;
+	if (!pmu_present())
+		return g_strdup(error->message);
+	return g_strdup_printf("libpfm4 %s, and %s",
+			       libpfm_model() ? "has only some of this CPU's names" :
+						"does not know this CPU", error->message);
+}
+
+char *vendor_names_origin(GError **error)
+{
+	g_autoptr(GError) no_perf = NULL;
+	const char *model = libpfm_model(), *perf = perf_list_program(&no_perf);
+	g_autofree char *why = vendor_why_unknown();
+
+	if (model && perf)
+		return g_strdup_printf("libpfm4 (%s) and %s", model, perf);
+	if (perf)
+		return g_strdup_printf("%s alone, as libpfm4 does not know this CPU", perf);
+	if (model && pmu_present())
+		return g_strdup_printf("libpfm4 (%s) alone, as %s", model, no_perf->message);
+	fail(error, ERROR_UNAVAILABLE, "%s", why);
+	return NULL;
 }
