@@ -15,6 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "names.h"
 #include "pmu.h"
 #include "text.h"
 
@@ -105,7 +106,7 @@ static void add_entry(const GMatchInfo *match)
 	const struct core_type *core = core_types(&count);
 
 	/* Later versions list the kernel's generic events in this form too. */
-	if (g_str_has_prefix(terms, "legacy-"))
+	if (name_is_plain(name) || g_str_has_prefix(terms, "legacy-"))
 		return;
 	for (unsigned int i = 0; i < count; i++) {
 		struct entry entry = { .type = i };
