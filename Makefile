@@ -5,7 +5,7 @@
 #   make install   the tool and its manual; see Documentation/install.md
 #   make demo      measure a program in the lab
 #   make check     unit tests and guest tests
-#   make lint      checkpatch, sparse, clang-tidy and shellcheck
+#   make lint      checkpatch, sparse, clang-tidy, shellcheck, flake8 and mypy
 #   make bench     costs and speeds, beside perf
 
 KDIR ?= /lib/modules/$(shell uname -r)/build

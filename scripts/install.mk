@@ -66,7 +66,7 @@ modules_uninstall: kernel-headers
 	$(RM) "$(DESTDIR)$(INSTALLED_MODULE)"
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
 
-DISTRIBUTED := .ci .clang-tidy .gitignore COPYING Documentation Kbuild LICENSES Makefile \
+DISTRIBUTED := .ci .clang-tidy .flake8 .gitignore COPYING Documentation Kbuild LICENSES Makefile \
 	$(wildcard *.md) completion debian dkms.conf include module scripts tests user
 LEFTOVERS := '*.o' '*.mod' '.*.cmd' '.*.d' probed.h __pycache__ '*~' 'pmusamp.data*'
 

@@ -7,13 +7,15 @@ USER_C := $(shell find user tests Documentation -name '*.c' -not -path 'tests/la
 KERNEL_C := $(wildcard module/*.[ch] include/*.h include/uapi/linux/*.h tests/bench/floor/*.c)
 SCRIPTS = $(shell grep -rlE -m1 '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' \
 	.ci scripts module tests $(wildcard debian completion) --exclude='*.mk')
+PYTHON_FILES = $(sort $(shell find scripts tests Documentation -name '*.py'; \
+	grep -rlE -m1 '^\#!.*python3' .ci scripts tests --exclude='*.sh'))
 LINT_KERNELS := 6.1 6.12
 
-.PHONY: lint lint-module lint-tool lint-shell lint-licence
+.PHONY: lint lint-module lint-tool lint-shell lint-python lint-licence
 
 lint:
 	@scripts/deps build lab check lint
-	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell lint-licence
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell lint-python lint-licence
 
 lint-module:
 	tests/lab/checkpatch --terse --strict --show-types -f $(KERNEL_C)
@@ -35,6 +37,10 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard user/*/*.h user/lib/*/*.h)
 
 lint-shell:
 	shellcheck -x $(SCRIPTS)
+
+lint-python:
+	flake8 $(PYTHON_FILES)
+	mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 
 lint-licence:
 	scripts/check-spdx

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -45,7 +46,7 @@ def at_least(value: float, limit: float, digits: int = 2) -> str:
     return verdict(f"{value:,.{digits}f} (>= {limit:g})", round(value, digits) >= limit)
 
 
-def table(title: str, header: list[str], rows: list[list[str | float]], labels: int = 1) -> None:
+def table(title: str, header: list[str], rows: Sequence[Sequence[object]], labels: int = 1) -> None:
     """Prints Markdown, ready for the manual. The first @labels columns are set to the left."""
     cells = [header] + [[c if isinstance(c, str) else f"{c:,.0f}" for c in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]

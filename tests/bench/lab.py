@@ -13,7 +13,7 @@ from pathlib import Path
 from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run_guest, table, verdict
 
 # Each guest has the cost of a sample, and these parts of guest.sh besides.
-BOOTS = {
+BOOTS: dict[str, list[str]] = {
     "6.1/skylake": ["switches", "truth", "rates", "memory"],
     "6.1/zen2": [],
     "6.1/zen4": [],
