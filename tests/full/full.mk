@@ -5,8 +5,22 @@ MIX_SEED ?= $(shell date +%j%H%M | sed 's/^0*//')
 MIX_SECONDS ?= 600
 MIX_CHIP ?= skylake
 
-.PHONY: check-full check-kernels check-split check-mix check-arm64
-check-full: check-kernels check-split check-mix check-arm64
+.PHONY: check-full check-distros check-kernels check-split check-mix check-arm64
+check-full: check-distros check-kernels check-split check-mix check-arm64
+
+check-distros: check-debian-11 check-debian-13
+	@scripts/deps build lab check
+	tests/run --plan tests/full/plan-distros
+
+check-debian-%:
+	tests/full/root $* $(MAKE) --no-print-directory -j$(JOBS) BUILD=build/debian-$* WERROR=-Werror \
+		tool manpages run-unit-tests
+
+# tests/run would need Python in the root.
+.PHONY: run-unit-tests
+run-unit-tests: $(UNIT_TESTS)
+	@for test in $^; do $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
+	@echo "The $(words $^) programs of unit tests passed."
 
 check-kernels:
 	@scripts/deps build lab check

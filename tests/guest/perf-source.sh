@@ -192,7 +192,7 @@ test_without_privilege_user_mode_is_exact() {
 	assert_exact
 	assert_matches 'user mode only' "$stderr"
 	assert_equal "" "$(distinct instructions_k)" "the kernel's cells"
-	if [[ $LAB_KERNEL == 6.1 ]]; then
+	if [[ $LAB_KERNEL == 5.10 || $LAB_KERNEL == 6.1 ]]; then
 		assert_matches 'children get no samples, only their totals' "$stderr"
 	else
 		assert_at_least 4 "$(distinct tid 'row["reason"] == "period"' | wc -w)" "sampled threads"

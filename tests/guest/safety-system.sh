@@ -24,7 +24,8 @@ test_a_cpu_goes_and_comes_back() {
 	need_cpus 2
 	begin_held_capture -e cycles=100000
 	taskset -cp 1 "${got[target]}" >/dev/null
-	kill -CONT "${got[target]}"
+	# 5.10 lets a thread run on after its CPU's modules have stopped: see support.md.
+	[[ $LAB_KERNEL == 5.10 ]] || kill -CONT "${got[target]}"
 	set_online 1 0
 	kill -STOP "${got[target]}"
 	set_online 1 1
