@@ -6,9 +6,13 @@
 
 set -eu
 
+# A probe fails for a missing or different interface, and for no other warning.
+set -- "$@" -Wno-error -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
+
+# Few of the kernel's headers include all that they use, so module.h comes first.
 while read -r name header code; do
-	if printf '#include <%s>\nvoid probe(void *p);\nvoid probe(void *p) { %s; }\n' \
-		"$header" "$code" | "$@" -fsyntax-only -x c - 2>/dev/null; then
+	if printf '#include <%s>\n#include <%s>\nvoid probe(void *p);\nvoid probe(void *p) { %s; }\n' \
+		linux/module.h "$header" "$code" | "$@" -fsyntax-only -x c - 2>/dev/null; then
 		echo "#define HAVE_$name"
 	fi
 done <<'END'
