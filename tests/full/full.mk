@@ -5,8 +5,8 @@ MIX_SEED ?= $(shell date +%j%H%M | sed 's/^0*//')
 MIX_SECONDS ?= 600
 MIX_CHIP ?= skylake
 
-.PHONY: check-full check-distros check-kernels check-split check-mix check-arm64
-check-full: check-distros check-kernels check-split check-mix check-arm64
+.PHONY: check-full check-distros check-kernels check-kvm check-split check-mix check-arm64
+check-full: check-distros check-kernels check-kvm check-split check-mix check-arm64
 
 check-distros: check-debian-11 check-debian-13
 	@scripts/deps build lab check
@@ -25,6 +25,10 @@ run-unit-tests: $(UNIT_TESTS)
 check-kernels:
 	@scripts/deps build lab check
 	tests/run --plan tests/full/plan
+
+check-kvm:
+	@scripts/deps build lab check kvm
+	tests/run --plan tests/full/plan-kvm
 
 check-split:
 	@scripts/deps build lab check

@@ -16,12 +16,15 @@ test_a_sound_pmu_passes() {
 	load_module
 	doctor 0 --json
 	assert_matches '^  "source": "module"' "$stdout"
+	assert_matches '"state": "holds no counter"' "$stdout"
+	assert_matches '"state": "no other handler takes as long as 1 us"' "$stdout"
+	assert_matches "\"state\": \"the vendor's names are from libpfm4" "$stdout"
 	# jq takes seconds to start here, so it runs once.
 	figures=$(jq -r '.switch_ns as $switch | .sources | to_entries[] | [.key, .value.verdict] + (.value |
 		[(.checks | map(select(.ok)) | length), .sample_ns, .switch_cycles, $switch, .shortest_period,
 		 .checks[3].slowdown_percent * 1000, .greatest_skid] | map(round)) | @tsv' <<<"$stdout")
 	while read -r source verdict good ns cycles switch period slowdown skid; do
-		assert_equal "sound 5" "$verdict $good" "$source's verdict and good counts"
+		assert_equal "sound 6" "$verdict $good" "$source's verdict and good counts"
 		# A cycle is a nanosecond here, so the clock and the counters must agree.
 		assert_near "$switch" "$cycles" 3% "$source's cycles for a switch"
 		assert_between $((20 * ns)) $((30 * ns)) "$period" "$source's shortest period"

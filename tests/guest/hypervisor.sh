@@ -128,3 +128,11 @@ test_starting_has_a_deadline() {
 	assert_matches "rows will be raw.*it took over 5 s" "$stderr"
 	assert_between 5000 7000 $(((${EPOCHREALTIME/./} - began) / 1000)) "the milliseconds that it took"
 }
+
+test_doctor_finds_the_arming_sound() {
+	time_limit 300
+	load_module
+	assert_status 0 pmusamp doctor --quick
+	assert_matches '^  module, after another process .* ok$' "$stdout"
+	assert_matches '^module: +counts right' "$stdout"
+}

@@ -70,3 +70,13 @@ test_the_main_job_under_a_slow_nmi_handler() {
 	# None of firmware's cycles, which are half as many as the program's, is left in its kernel work.
 	assert_between 0 $((sum[cycles_u] / 4)) "${sum[cycles_k]}" "cycles_k"
 }
+
+test_doctor_names_the_slow_handler_and_the_held_counters() {
+	load_module
+	labctl set ghes 15000
+	firmware_holds 0x38d 0x300
+	assert_status 0 pmusamp doctor --quick
+	assert_matches '^firmware: +holds fixed counter 2$' "$stdout"
+	assert_matches '^NMIs: +ghes_notify_nmi adds 15\.[0-9] us to every sample$' "$stdout"
+	assert_matches ' -> .*GHES.*boot with ghes.disable=1.*at the price that Linux then logs and handles none' "$stdout"
+}

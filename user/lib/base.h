@@ -54,6 +54,9 @@ void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 u64 monotonic_ns(void);
 
+/* For qsort() and g_array_sort(). */
+int compare_u64(const void *a, const void *b);
+
 /* Reads a one-line file of /proc or /sys, stripped. NULL if it cannot be read. */
 char *read_setting(const char *path);
 

@@ -111,4 +111,7 @@ bool tracepoints_visible(void);
 /* The config of the tracepoint SYSTEM:NAME. False if there is none, or tracefs cannot be read. */
 bool tracepoint_id(const char *name, u64 *id);
 
+/* Where a field lies in a tracepoint's raw record, or -1. */
+int tracepoint_field_offset(const char *name, const char *field);
+
 #endif

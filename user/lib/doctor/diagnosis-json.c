@@ -10,6 +10,7 @@ static const char *const verdict_names[] = {
 	[VERDICT_UNCHECKED]	= "unchecked",
 	[VERDICT_SOUND]		= "sound",
 	[VERDICT_FAILED]	= "failed",
+	[VERDICT_ARMS_LATE]	= "arms-late",
 	[VERDICT_NO_INTERRUPTS]	= "no-interrupts",
 	[VERDICT_MISCOUNTS]	= "miscounts",
 	[VERDICT_READS_ZERO]	= "reads-zero",
@@ -38,6 +39,7 @@ static json_object *check_json(const struct check *check)
 	put(object, "trigger",
 	    text_to_json(!period ? NULL : order->period_cycles ? "cycles" : "instructions:u"));
 	put(object, "period", period ? number(period, 0) : NULL);
+	put(object, "after_another_process", json_object_new_boolean(order->after_another));
 	put(object, "expected", number(check->expected, 0));
 	put(object, "least", number(check->least, 0));
 	put(object, "most", number(check->most, 0));
@@ -71,12 +73,8 @@ static json_object *source_json(const struct source_exam *source)
 	return object;
 }
 
-void diagnosis_json(GString *out, const GArray *findings, const struct exam *exam)
+static void put_findings(json_object *machine, const GArray *findings)
 {
-	json_object *root = json_object_new_object(), *machine, *sources;
-
-	put(root, "verdict", text_to_json(verdict_names[exam_verdict(exam)]));
-	machine = put(root, "machine", json_object_new_object());
 	for (unsigned int i = 0; i < findings->len; i++) {
 		const struct finding *finding = &g_array_index(findings, struct finding, i);
 		g_autofree char *key = g_ascii_strdown(finding->topic, -1);
@@ -85,6 +83,16 @@ void diagnosis_json(GString *out, const GArray *findings, const struct exam *exa
 		put(entry, "state", text_to_json(finding->state));
 		put(entry, "advice", text_to_json(finding->advice));
 	}
+}
+
+void diagnosis_json(GString *out, const GArray *findings, const struct exam *exam)
+{
+	json_object *root = json_object_new_object(), *machine, *sources;
+
+	put(root, "verdict", text_to_json(verdict_names[exam_verdict(exam)]));
+	machine = put(root, "machine", json_object_new_object());
+	put_findings(machine, findings);
+	put_findings(machine, exam->findings);
 	put(root, "source", text_to_json(exam_serving(exam)));
 	put(root, "cpu", number(exam->cpu, 0));
 	put(root, "quick", json_object_new_boolean(exam->quick));

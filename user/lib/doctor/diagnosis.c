@@ -40,6 +40,8 @@ static char *describe_check(const struct check *check)
 
 	if (!order->period_cycles && !order->period_instructions)
 		return g_strdup("no samples");
+	if (order->after_another)
+		return g_strdup("after another process");
 	return g_strdup_printf("every %s %s",
 			       format_count(order->period_cycles ?: order->period_instructions).text,
 			       order->period_cycles ? "cycles" : "instructions");
@@ -99,7 +101,7 @@ static void add_costs(GString *out, const struct exam *exam)
 	add_pair(out, "  greatest skid", module->most_skid, perf->most_skid);
 	add_pair(out, "  a sample, in ns", module->sample_ns, perf->sample_ns);
 	add_pair(out, "  a sample, in cycles", module->sample_cycles, perf->sample_cycles);
-	for (unsigned int i = CHECK_FIRST_PERIOD; i < NR_CHECKS; i++)
+	for (unsigned int i = CHECK_FIRST_PERIOD; i < CHECK_ARMING; i++)
 		add_slowdown(out, exam, i);
 	add_pair(out, "  shortest period under 5%, in cycles", module->shortest_period,
 		 perf->shortest_period);
@@ -112,6 +114,7 @@ void diagnosis_exam(GString *out, const struct exam *exam)
 {
 	enum verdict verdict = exam_verdict(exam);
 
+	diagnosis_findings(out, exam->findings);
 	add_line(out, "source", exam_serving(exam) ?: "none can count hardware events");
 	if (exam->sources[0].nr_checks || exam->sources[1].nr_checks)
 		add_counts(out, exam);

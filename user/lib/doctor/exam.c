@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "doctor/firmware.h"
 #include "doctor/machine.h"
 #include "doctor/subject.h"
 #include "units.h"
@@ -20,9 +21,12 @@
 #define SEARCH_STEP	1.25
 #define SEARCH_TRIES	4
 
+/* A sound PMU gives them all, but for the part of a period at the end. */
+#define LEAST_SHARE_OF_SAMPLES 0.97
+
 #define CURE "in a virtual machine, have the hypervisor pass the PMU through; otherwise update the firmware, and report it with 'pmusamp doctor --json'"
 
-static const u64 periods[NR_CHECKS - CHECK_FIRST_PERIOD] = { 10000, 100000, 1000000 };
+static const u64 periods[CHECK_ARMING - CHECK_FIRST_PERIOD] = { 10000, 100000, 1000000 };
 
 struct sitting {
 	const struct exam *exam;
@@ -110,6 +114,12 @@ static bool judge(struct source_exam *result, const struct check *check)
 		return conclude(result, VERDICT_MISCOUNTS,
 				g_strdup_printf("the PMU miscounts: a loop's instructions are off by %+.2f%%; " CURE,
 						100 * (lap->instructions_u / check->expected - 1)));
+	/* Interrupts have come in the checks before this one. */
+	if (check->order.after_another &&
+	    (lap->throttled ? due - MIN(lap->missed, due) : lap->samples) < due * LEAST_SHARE_OF_SAMPLES)
+		return conclude(result, VERDICT_ARMS_LATE,
+				g_strdup_printf("the PMU arms late: after another process had run, %s of %s samples came; sample by timer (-I) for now; if this is a virtual machine that hides its hypervisor flag, let it show, as the module then arms in KVM's way; otherwise report it with 'pmusamp doctor --json'",
+						format_count(lap->samples).text, format_count(due).text));
 	if (!lap->throttled && lap->samples < due / 2)
 		return conclude(result, VERDICT_NO_INTERRUPTS,
 				g_strdup_printf("the PMU counts, but does not interrupt: %s of %s samples came; sample by timer (-I) for now; " CURE,
@@ -124,8 +134,11 @@ static bool run_checks(struct sitting *sitting)
 	for (unsigned int i = 0; i < NR_CHECKS; i++) {
 		struct check *check = &result->checks[i];
 
-		check->order = order_adds(sitting, i >= CHECK_FIRST_PERIOD ? periods[i - CHECK_FIRST_PERIOD] : 0,
-					  i == CHECK_SKID ? SKID_PERIOD : 0);
+		if (i == CHECK_SKID || i == CHECK_ARMING)
+			check->order = order_adds(sitting, 0, SKID_PERIOD);
+		else
+			check->order = order_adds(sitting, i ? periods[i - CHECK_FIRST_PERIOD] : 0, 0);
+		check->order.after_another = i == CHECK_ARMING;
 		if (!run_lap(sitting, &check->order, &check->lap))
 			return false;
 		result->nr_checks++;
@@ -143,7 +156,7 @@ static void price_sample(struct source_exam *result)
 {
 	const struct lap *counting = &result->checks[CHECK_COUNTING].lap;
 
-	for (unsigned int i = CHECK_FIRST_PERIOD; i < NR_CHECKS; i++) {
+	for (unsigned int i = CHECK_FIRST_PERIOD; i < CHECK_ARMING; i++) {
 		const struct lap *lap = &result->checks[i].lap;
 
 		if (lap->throttled || !lap->samples || lap->slowdown <= 0)
@@ -219,6 +232,29 @@ static bool examine(struct exam *exam, struct source_exam *result, enum source_c
 	return !sitting.interruption;
 }
 
+/* A capture of its own, as timing the handlers makes each sample dearer. */
+static bool examine_firmware(struct exam *exam, GError **error)
+{
+	bool module = exam->sources[0].verdict == VERDICT_SOUND;
+	struct source_exam *result = &exam->sources[!module];
+	struct sitting sitting = { exam, result, module ? SOURCE_MODULE : SOURCE_PERF };
+	struct lap_order order = order_adds(&sitting, 0, SKID_PERIOD);
+	OWNED(nmi_trace) *trace = NULL;
+	struct lap lap;
+
+	if (result->verdict != VERDICT_SOUND)
+		return true;
+	if (module)
+		firmware_note_counters(exam->findings, result->checks[CHECK_COUNTING].lap.firmware_counters);
+	trace = nmi_trace_new(exam->findings, exam->cpu);
+	order.turns = FEWEST_SAMPLES * SKID_PERIOD / LOOP_ADDS_LENGTH / SUBJECT_ROUNDS;
+	if (trace && run_lap(&sitting, &order, &lap))
+		nmi_trace_note_handlers(trace, exam->findings);
+	if (sitting.interruption)
+		g_propagate_error(error, sitting.interruption);
+	return !sitting.interruption;
+}
+
 /* This takes no PMU. */
 static bool time_switch(struct exam *exam, GError **error)
 {
@@ -236,13 +272,14 @@ struct exam *exam_run(u32 cpu, bool quick, GError **error)
 
 	exam->cpu = cpu;
 	exam->quick = quick;
+	exam->findings = findings_new();
 	if (!loops_exist) {
 		fail(error, ERROR_FAILED,
 		     "the loops are for x86-64 and arm64; here, compare 'pmusamp stat' with 'perf stat'");
 		return NULL;
 	}
 	if (!time_switch(exam, error) || !examine(exam, &exam->sources[0], SOURCE_MODULE, error) ||
-	    !examine(exam, &exam->sources[1], SOURCE_PERF, error))
+	    !examine(exam, &exam->sources[1], SOURCE_PERF, error) || !examine_firmware(exam, error))
 		return NULL;
 	return g_steal_pointer(&exam);
 }
@@ -251,6 +288,7 @@ void exam_free(struct exam *exam)
 {
 	for_each_source(source, exam)
 		g_free(source->problem);
+	g_array_unref(exam->findings);
 	g_free(exam);
 }
 

@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_DOCTOR_EXAM_H
 #define PMUSAMP_DOCTOR_EXAM_H
 
+#include "doctor/finding.h"
 #include "doctor/lap.h"
 
 /* A count may be off by this share, and over by the instructions around the loop too. */
@@ -15,7 +16,8 @@ enum check_kind {
 	CHECK_COUNTING,
 	CHECK_SKID,
 	CHECK_FIRST_PERIOD,
-	NR_CHECKS = CHECK_FIRST_PERIOD + 3,
+	CHECK_ARMING = CHECK_FIRST_PERIOD + 3,
+	NR_CHECKS,
 };
 
 struct check {
@@ -33,6 +35,7 @@ enum verdict {
 	VERDICT_UNCHECKED,	/* the source cannot serve */
 	VERDICT_SOUND,
 	VERDICT_FAILED,		/* a capture did */
+	VERDICT_ARMS_LATE,
 	VERDICT_NO_INTERRUPTS,
 	VERDICT_MISCOUNTS,
 	VERDICT_READS_ZERO,
@@ -60,6 +63,7 @@ struct exam {
 	u32 cpu;
 	bool quick;
 	double switch_ns;
+	GArray *findings;	/* those that only a capture shows */
 	struct source_exam sources[NR_SOURCES];	/* in the order that --source auto tries */
 };
 

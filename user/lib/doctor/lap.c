@@ -100,6 +100,8 @@ static bool follow(struct feed *feed, const struct subject *subject, const struc
 	lap->cycles_u = total(feed->info, &sum, "cycles:u");
 	lap->cycles_k = total(feed->info, &sum, "cycles:k");
 	lap->samples = feed->outcome->samples;
+	lap->missed = feed->outcome->missed;
+	lap->firmware_counters = feed->info->firmware_counters;
 	lap->throttled = feed->outcome->throttled;
 	g_array_sort(skids, compare_skids);
 	lap->median_skid = skids->len ? g_array_index(skids, double, skids->len / 2) : NAN;
@@ -110,13 +112,19 @@ static bool follow(struct feed *feed, const struct subject *subject, const struc
 bool lap_run(const struct lap_order *order, struct lap *lap, GError **error)
 {
 	OWNED(subject) *subject = subject_new(order->cpu, order->loop, order->turns, error);
-	OWNED(request) *request = subject ? make_request(order, subject->pid, error) : NULL;
+	/* It is made later and freed sooner, as it inherits our end of the subject's socket. */
+	OWNED(subject) *other = subject && order->after_another ?
+				subject_new(order->cpu, order->loop, order->turns, error) : NULL;
+	bool ready = order->after_another ? other : subject;
+	OWNED(request) *request = ready ? make_request(order, subject->pid, error) : NULL;
 	OWNED(feed) *feed = request ? capture_start(request, error) : NULL;
 	u64 before = interrupts_so_far(), after;
 	struct timing timing;
 
 	*lap = (struct lap){ .turns = order->turns * SUBJECT_ROUNDS };
-	if (!feed || !subject_release(subject, error) || !follow(feed, subject, order, lap, error) ||
+	if (!feed || (other && !(subject_release(other, error) && subject_timing(other, &timing, error))))
+		return false;
+	if (!subject_release(subject, error) || !follow(feed, subject, order, lap, error) ||
 	    !subject_timing(subject, &timing, error))
 		return false;
 	after = interrupts_so_far();

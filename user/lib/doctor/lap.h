@@ -14,6 +14,8 @@ struct lap_order {
 	/* One at most. With neither, no samples are taken. */
 	u64 period_cycles;
 	u64 period_instructions;
+	/* Another process runs the same loop on the CPU first, while the capture is on. */
+	bool after_another;
 };
 
 /* A figure that was not measured is NAN. */
@@ -24,6 +26,8 @@ struct lap {
 	double cycles_u;
 	double cycles_k;
 	u64 samples;
+	u64 missed;
+	u64 firmware_counters;
 	bool throttled;
 	u64 interrupts;		/* of the whole machine, so no fewer than the loop's */
 	u64 faults;

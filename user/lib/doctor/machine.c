@@ -13,34 +13,14 @@
 #define CPUID_HYPERVISOR_BIT	BIT(31)
 #define CPUID_HYPERVISOR_LEAF	0x40000000
 
-static void G_GNUC_PRINTF(4, 5) add(GArray *findings, const char *topic, const char *advice,
-				    const char *format, ...)
-{
-	struct finding finding = { topic, NULL, g_strdup(advice) };
-	va_list args;
-
-	va_start(args, format);
-	finding.state = g_strdup_vprintf(format, args);
-	va_end(args);
-	g_array_append_val(findings, finding);
-}
-
-static void clear_finding(void *data)
-{
-	struct finding *finding = data;
-
-	g_free(finding->state);
-	g_free(finding->advice);
-}
-
 static void survey_system(GArray *findings)
 {
 	OWNED(capture_info) *info = capture_info_new(NULL);
 
-	add(findings, "pmusamp", NULL, "%s", info->release);
-	add(findings, "kernel", NULL, "%s on %s", info->kernel, info->arch);
-	add(findings, "CPU", NULL, "%s, %ld online", info->cpu_model ?: info->arch,
-	    sysconf(_SC_NPROCESSORS_ONLN));
+	finding_add(findings, "pmusamp", NULL, "%s", info->release);
+	finding_add(findings, "kernel", NULL, "%s on %s", info->kernel, info->arch);
+	finding_add(findings, "CPU", NULL, "%s, %ld online", info->cpu_model ?: info->arch,
+		    sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 /* Returns whether there is one. */
@@ -61,12 +41,23 @@ static bool survey_pmu(GArray *findings)
 		g_string_append_printf(text, " on CPU %s", cpus);
 	}
 	if (count)
-		add(findings, "PMU", NULL, "%s", text->str);
+		finding_add(findings, "PMU", NULL, "%s", text->str);
 	else
-		add(findings, "PMU",
-		    "only software events can be counted; have the hypervisor pass a PMU through (QEMU: -cpu host), or use bare metal",
-		    "none");
+		finding_add(findings, "PMU",
+			    "only software events can be counted; have the hypervisor pass a PMU through (QEMU: -cpu host), or use bare metal",
+			    "none");
 	return count;
+}
+
+static void survey_event_names(GArray *findings)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *origin = vendor_names_origin(&error);
+
+	if (origin)
+		finding_add(findings, "events", NULL, "the vendor's names are from %s", origin);
+	else
+		finding_add(findings, "events", error->message, "only generic and raw ones");
 }
 
 static void survey_hypervisor(GArray *findings, bool has_pmu)
@@ -77,28 +68,28 @@ static void survey_hypervisor(GArray *findings, bool has_pmu)
 
 	__cpuid(1, eax, ebx, ecx, edx);
 	if (!(ecx & CPUID_HYPERVISOR_BIT)) {
-		add(findings, "hypervisor", NULL, "none");
+		finding_add(findings, "hypervisor", NULL, "none");
 		return;
 	}
 	__cpuid(CPUID_HYPERVISOR_LEAF, eax, name[0], name[1], name[2]);
-	add(findings, "hypervisor", advice, "%s", name[0] ? (char *)name : "unnamed");
+	finding_add(findings, "hypervisor", advice, "%s", name[0] ? (char *)name : "unnamed");
 #else
 	g_autofree char *name = read_setting("/sys/hypervisor/type");
 
-	add(findings, "hypervisor", name ? advice : NULL, "%s", name ?: "not known");
+	finding_add(findings, "hypervisor", name ? advice : NULL, "%s", name ?: "not known");
 #endif
 }
 
 static void survey_watchdog(GArray *findings)
 {
 	if (!watchdog_is_on())
-		add(findings, "watchdog", NULL, "off");
+		finding_add(findings, "watchdog", NULL, "off");
 	else if (!geteuid())
-		add(findings, "watchdog", NULL, "on, and paused while the module captures");
+		finding_add(findings, "watchdog", NULL, "on, and paused while the module captures");
 	else
-		add(findings, "watchdog",
-		    "it keeps the module from the PMU, and only root may pause it; run as root, or 'sudo sysctl kernel.nmi_watchdog=0'",
-		    "on");
+		finding_add(findings, "watchdog",
+			    "it keeps the module from the PMU, and only root may pause it; run as root, or 'sudo sysctl kernel.nmi_watchdog=0'",
+			    "on");
 }
 
 static void survey_lockdown(GArray *findings)
@@ -112,7 +103,7 @@ static void survey_lockdown(GArray *findings)
 		advice = "kernel addresses are hidden, and perf may not sample the kernel; boot with lockdown=integrity, and sign the module";
 	else if (!strcmp(mode, "integrity") && access("/sys/module/" PMUSAMP_NAME, F_OK))
 		advice = "only a signed module loads; sign it, and enrol the key with 'mokutil --import'";
-	add(findings, "lockdown", advice, "%s", mode);
+	finding_add(findings, "lockdown", advice, "%s", mode);
 }
 
 static void survey_permissions(GArray *findings)
@@ -129,9 +120,32 @@ static void survey_permissions(GArray *findings)
 		else if (!can.whole_cpus)
 			fail_paranoid(&error, "count whole CPUs", 0);
 	}
-	add(findings, "permissions", error ? error->message : NULL,
-	    "%s, perf_event_paranoid %s: perf may count %s", geteuid() ? "not root" : "root",
-	    paranoid ?: "not known", reach);
+	finding_add(findings, "permissions", error ? error->message : NULL,
+		    "%s, perf_event_paranoid %s: perf may count %s", geteuid() ? "not root" : "root",
+		    paranoid ?: "not known", reach);
+}
+
+/* The number of different cores that CPUID shows, which is 0 unless the CPU is a hybrid. */
+static unsigned int count_core_types(struct control *control)
+{
+	g_autoptr(GArray) types = control_core_types(control, NULL);
+	g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int cpu = 0; types && cpu < types->len; cpu++)
+		if (g_array_index(types, u32, cpu))
+			g_hash_table_add(distinct, GUINT_TO_POINTER(g_array_index(types, u32, cpu)));
+	return g_hash_table_size(distinct);
+}
+
+static void survey_hybrid(GArray *findings, struct control *control)
+{
+	unsigned int in_silicon = count_core_types(control), in_kernel;
+
+	core_types(&in_kernel);
+	if (in_kernel && in_silicon > in_kernel)
+		finding_add(findings, "hybrid",
+			    "cycles, instructions and branches are right, but a raw or vendor's event may mean something else on each type; keep to one type with -C, or use a newer kernel",
+			    "the CPU has %u core types, and this kernel tells %u apart", in_silicon, in_kernel);
 }
 
 static void survey_module(GArray *findings, bool has_pmu)
@@ -142,24 +156,27 @@ static void survey_module(GArray *findings, bool has_pmu)
 	struct module_status status;
 
 	if (!control || !control_status(control, &status, &error))
-		add(findings, "module", has_pmu ? error->message : NULL, "%s%s", release ?: "",
-		    release ? ", loaded" : "not loaded");
+		finding_add(findings, "module", has_pmu ? error->message : NULL, "%s%s", release ?: "",
+			    release ? ", loaded" : "not loaded");
 	else if (!status.pmu_version)
-		add(findings, "module", NULL, "%s, loaded; it finds no PMU that it supports", status.release);
+		finding_add(findings, "module", NULL, "%s, loaded; it finds no PMU that it supports", status.release);
 	else
-		add(findings, "module", NULL, "%s, loaded; PMU version %u, %u general and %u fixed counters",
-		    status.release, status.pmu_version, status.nr_general, status.nr_fixed);
+		finding_add(findings, "module", NULL, "%s, loaded; PMU version %u, %u general and %u fixed counters",
+			    status.release, status.pmu_version, status.nr_general, status.nr_fixed);
+	if (!error)
+		survey_hybrid(findings, control);
 }
 
 GArray *machine_survey(void)
 {
-	GArray *findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+	GArray *findings = findings_new();
 	bool has_pmu;
 
-	g_array_set_clear_func(findings, clear_finding);
 	watchdog_repair();
 	survey_system(findings);
 	has_pmu = survey_pmu(findings);
+	if (has_pmu)
+		survey_event_names(findings);
 	survey_hypervisor(findings, has_pmu);
 	survey_watchdog(findings);
 	survey_lockdown(findings);
@@ -167,6 +184,6 @@ GArray *machine_survey(void)
 	if (MODULE_RUNS_HERE)
 		survey_module(findings, has_pmu);
 	else
-		add(findings, "module", NULL, MODULE_IS_X86);
+		finding_add(findings, "module", NULL, MODULE_IS_X86);
 	return findings;
 }

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_DOCTOR_MACHINE_H
 #define PMUSAMP_DOCTOR_MACHINE_H
 
-#include "base.h"
+#include "doctor/finding.h"
 
 #ifdef __x86_64__
 #define MODULE_RUNS_HERE true
@@ -11,12 +11,6 @@
 #define MODULE_RUNS_HERE false
 #endif
 #define MODULE_IS_X86 "the module is for x86-64 only"
-
-struct finding {
-	const char *topic;
-	char *state;
-	char *advice;		/* a problem and its cure, or NULL */
-};
 
 /* An array of struct finding. As a capture would, this loads an installed module. */
 GArray *machine_survey(void);

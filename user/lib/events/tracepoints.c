@@ -52,16 +52,31 @@ void tracepoints_mount(void)
 		folder = USUAL_FOLDER;
 }
 
-bool tracepoint_id(const char *name, u64 *id)
+static char *read_tracepoint(const char *name, const char *file)
 {
 	g_autofree char *relative = g_strdelimit(g_strdup(name), ":", '/');
-	g_autofree char *path = NULL, *text = NULL;
+	g_autofree char *path = NULL;
 
 	if (strchr(name, '/') || !find_folder())
-		return false;
-	path = g_build_filename(folder, "events", relative, "id", NULL);
-	text = read_setting(path);
+		return NULL;
+	path = g_build_filename(folder, "events", relative, file, NULL);
+	return read_setting(path);
+}
+
+bool tracepoint_id(const char *name, u64 *id)
+{
+	g_autofree char *text = read_tracepoint(name, "id");
+
 	return text && g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, id, NULL);
+}
+
+int tracepoint_field_offset(const char *name, const char *field)
+{
+	g_autofree char *format = read_tracepoint(name, "format");
+	g_autofree char *lead = g_strconcat(" ", field, ";\toffset:", NULL);
+	const char *found = format ? strstr(format, lead) : NULL;
+
+	return found ? (int)g_ascii_strtoull(found + strlen(lead), NULL, 10) : -1;
 }
 
 void tracepoints_each(event_name_fn *fn, void *data)

@@ -210,11 +210,6 @@ static bool read_batch(struct trial *trial, GArray *rounds, GError **error)
 	return false;
 }
 
-static int compare_u64(const void *a, const void *b)
-{
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
-}
-
 /*
  * The mean of the middle half. Instructions are one exact number in nearly all
  * rounds, and this is then that number; cycles scatter, and this is then their

@@ -108,3 +108,18 @@ GHashTable *kallsyms_read(void)
 		g_hash_table_insert(symtabs, g_strdup(path), ((struct text *)text)->symtab);
 	return symtabs;
 }
+
+char *kallsyms_function_at(u64 address)
+{
+	FILE *kallsyms = fopen(KALLSYMS, "re");
+	char line[1024], start[32], *name = NULL;
+	size_t length = g_snprintf(start, sizeof(start), "%016" PRIx64 " ", address);
+
+	if (!kallsyms)
+		return NULL;
+	while (!name && fgets(line, sizeof(line), kallsyms))
+		if (g_str_has_prefix(line, start) && strlen(line) > length + 2)
+			name = g_strndup(line + length + 2, strcspn(line + length + 2, "\t\n"));
+	fclose(kallsyms);
+	return name;
+}

@@ -18,4 +18,7 @@ void kernel_text_foreach(kernel_text_fn *fn, void *data);
  */
 GHashTable *kallsyms_read(void);
 
+/* The name of the function that starts at @address, or NULL. */
+char *kallsyms_function_at(u64 address);
+
 #endif
