@@ -9,6 +9,8 @@ ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 # Before 5.18 the kernel was written in C89.
 ccflags-y += $(if $(filter -std=gnu89,$(KBUILD_CFLAGS)),-std=gnu11)
+# No header says whether a function is exported.
+ccflags-y += $(shell grep -qsw mmput_async $(objtree)/Module.symvers && echo -DHAVE_MMPUT_ASYNC)
 
 # Distributions backport freely, so the headers are asked what they have.
 quiet_cmd_probe = PROBE   $@

@@ -139,7 +139,7 @@ static int allocate(struct pmusamp_capture *capture, const struct pmusamp_target
 	capture->ns = get_pid_ns(task_active_pid_ns(current));
 	capture->owner = get_pid(task_tgid(current));
 	get_task_comm(capture->comm, current);
-	pmusamp_claim_init(&capture->claim);
+	pmusamp_claim_init(&capture->claim, capture->config->flags & PMUSAMP_F_FORCE);
 	capture->kernel_ips = !security_locked_down(LOCKDOWN_PERF);
 	err = get_buffers(capture);
 	if (err)
@@ -236,8 +236,8 @@ static int claim_cpus(struct pmusamp_capture *capture, bool only_if_free, smp_ca
 		err = pmusamp_claim_cpu(&capture->claim, cpu, only_if_free, cause);
 		if (err)
 			return err;
+		smp_call_function_single(cpu, function, capture, true);
 	}
-	on_its_cpus(capture, function);
 	return 0;
 }
 

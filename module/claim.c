@@ -34,9 +34,11 @@ err_select:
 	return false;
 }
 
-void pmusamp_claim_init(struct pmusamp_claim *claim)
+void pmusamp_claim_init(struct pmusamp_claim *claim, bool force)
 {
-	*claim = (struct pmusamp_claim){ .mm = current->mm };
+	memset(claim, 0, sizeof(*claim));
+	claim->force = force;
+	claim->mm = current->mm;
 	/* Not mmget(): the rings' mappings hold the capture, and would then never go. */
 	if (claim->mm)
 		mmgrab(claim->mm);
@@ -97,45 +99,75 @@ void pmusamp_claim_drop(const struct pmusamp_claim *claim)
 	release(&claim->pmu, claim->pmu.nr_general);
 }
 
-static void read_enabled_here(void *counters)
+static void read_controls_here(void *controls)
 {
-	struct pmusamp_controls controls;
 	struct pmusamp_cause cause;
 	struct pmusamp_pmu pmu;
 
-	if (pmusamp_pmu_probe(&pmu) && !pmusamp_pmu_save(&pmu, &controls, &cause))
-		*(u64 *)counters = pmusamp_controls_enabled(&controls);
+	if (pmusamp_pmu_probe(&pmu))
+		pmusamp_pmu_save(&pmu, controls, &cause);
 }
 
-static u64 enabled_counters(unsigned int cpu)
+static void read_controls(unsigned int cpu, struct pmusamp_controls *controls)
 {
-	u64 counters = 0;
-
-	smp_call_function_single(cpu, read_enabled_here, &counters, true);
-	return counters;
+	memset(controls, 0, sizeof(*controls));
+	smp_call_function_single(cpu, read_controls_here, controls, true);
 }
 
-int pmusamp_claim_cpu(const struct pmusamp_claim *claim, unsigned int cpu, bool only_if_free,
+/*
+ * A placeholder would push perf's running events off, and a task's pinned one for
+ * good. Nearly all of them interrupt, and can be known by that beforehand. Any other
+ * counter that the placeholder stops was perf's too, as firmware's go on.
+ */
+static int add_if_free(const struct pmusamp_claim *claim, unsigned int cpu,
+		       struct pmusamp_cause *cause)
+{
+	struct pmusamp_controls controls;
+	u64 enabled, interrupting;
+	int err;
+
+	read_controls(cpu, &controls);
+	enabled = pmusamp_controls_enabled(&controls);
+	interrupting = pmusamp_controls_interrupting(&controls);
+	if (interrupting && !claim->force) {
+		*cause = pmusamp_controls_blame(&controls, interrupting, &claim->pmu, cpu);
+		return -EBUSY;
+	}
+	err = pmusamp_placeholder_add(cpu);
+	if (err || !enabled)
+		return err;
+	read_controls(cpu, &controls);
+	return enabled & ~pmusamp_controls_enabled(&controls) ? -EBUSY : 0;
+}
+
+static int clear_dirty(struct pmusamp_claim *claim, unsigned int cpu)
+{
+	int err = pmusamp_placeholder_clear_dirty(cpu, claim->mm);
+
+	if (!err)
+		cpumask_set_cpu(cpu, &claim->cleared);
+	/* The owner has passed its file on and gone. perf has not counted on a CPU that was offline. */
+	return err == -ESRCH && cpumask_test_cpu(cpu, &claim->cleared) ? 0 : err;
+}
+
+int pmusamp_claim_cpu(struct pmusamp_claim *claim, unsigned int cpu, bool only_if_free,
 		      struct pmusamp_cause *cause)
 {
-	u64 before;
 	int err;
 
 	if (!claim->by_placeholders || pmusamp_placeholder_is_active(cpu))
 		return 0;
-	before = only_if_free ? enabled_counters(cpu) : 0;
-	err = pmusamp_placeholder_add(cpu, claim->mm);
-	/* A counter that the placeholder has stopped was perf's. Firmware's go on. */
-	if (!err && before && (before & ~enabled_counters(cpu)))
-		err = -EBUSY;
+	if (only_if_free)
+		err = add_if_free(claim, cpu, cause);
+	else
+		err = pmusamp_placeholder_add(cpu) ?: clear_dirty(claim, cpu);
 	if (!err)
 		return 0;
 	pmusamp_placeholder_remove(cpu);
-	if (err != -ENOMEM)
-		*cause = (struct pmusamp_cause){
-			.code = err == -EBUSY ? PMUSAMP_CAUSE_PERF : PMUSAMP_CAUSE_NO_RESERVATION,
-			.cpu = cpu,
-		};
+	if (err != -ENOMEM) {
+		cause->code = err == -EBUSY ? PMUSAMP_CAUSE_PERF : PMUSAMP_CAUSE_NO_RESERVATION;
+		cause->cpu = cpu;
+	}
 	return err;
 }
 

@@ -11,10 +11,12 @@
 struct pmusamp_claim {
 	struct pmusamp_pmu pmu;
 	struct mm_struct *mm;		/* the owner's, for the placeholders */
+	struct cpumask cleared;		/* where perf has no dirty counters left */
 	bool by_placeholders;
+	bool force;
 };
 
-void pmusamp_claim_init(struct pmusamp_claim *claim);
+void pmusamp_claim_init(struct pmusamp_claim *claim, bool force);
 void pmusamp_claim_uninit(struct pmusamp_claim *claim);
 
 /* @cpu is any that is online. */
@@ -22,7 +24,7 @@ int pmusamp_claim_take(struct pmusamp_claim *claim, unsigned int cpu, struct pmu
 void pmusamp_claim_drop(const struct pmusamp_claim *claim);
 
 /* Once it is taken, and with hotplug held off. Unless @only_if_free, perf's events give way. */
-int pmusamp_claim_cpu(const struct pmusamp_claim *claim, unsigned int cpu, bool only_if_free,
+int pmusamp_claim_cpu(struct pmusamp_claim *claim, unsigned int cpu, bool only_if_free,
 		      struct pmusamp_cause *cause);
 void pmusamp_claim_drop_cpu(unsigned int cpu);
 

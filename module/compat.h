@@ -7,6 +7,8 @@
 #include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
+#include <linux/sched/mm.h>
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <asm/msr.h>
 
@@ -97,6 +99,15 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #undef wrmsrq_safe
 #define rdmsrq_safe rdmsrl_safe
 #define wrmsrq_safe wrmsrl_safe
+#endif
+
+/* Kernels that lack these two are too old to need placeholders. */
+#ifndef HAVE_MMPUT_ASYNC
+#define mmput_async(mm) mmput(mm)
+#endif
+
+#ifndef PERF_EVENT_FLAG_USER_READ_CNT
+#define PERF_EVENT_FLAG_USER_READ_CNT 0
 #endif
 
 #ifndef HAVE_VM_FLAGS_SET

@@ -4,6 +4,7 @@
 #include "capture.h"
 #include "cpu.h"
 #include "late.h"
+#include "placeholder.h"
 #include "tasks.h"
 #include "timer.h"
 #include "watch.h"
@@ -110,8 +111,14 @@ bool pmusamp_cpu_pick_layout(struct pmusamp_sampler *s)
 
 static void give_back(struct pmusamp_sampler *s)
 {
-	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters);
-	pmusamp_pmu_restore(&s->pmu, &s->found, s->taken);
+	u64 counters = s->taken;
+
+	/* Those that perf has taken from us go on counting for it. */
+	if (pmusamp_placeholder_was_evicted())
+		counters &= ~pmusamp_pmu_changed(&s->pmu, &s->ours);
+	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters, counters);
+	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_counters, counters, s->reloads);
+	pmusamp_pmu_restore(&s->pmu, &s->found, counters);
 }
 
 void pmusamp_cpu_start(struct pmusamp_sampler *s)
@@ -122,6 +129,8 @@ void pmusamp_cpu_start(struct pmusamp_sampler *s)
 	if (__this_cpu_read(pmusamp_sampler) || !pmusamp_cpu_pick_layout(s) ||
 	    !survey(s, pmusamp_events_counters(s->events, s->nr_counters)))
 		return;
+	memset(s->reloads, 0, sizeof(s->reloads));
+	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_counters, s->taken, s->reloads);
 	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_counters, s->taken, &s->ours, &cause)) {
 		give_back(s);
 		pmusamp_capture_abort(capture, &cause);
@@ -159,7 +168,8 @@ void pmusamp_cpu_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	s->stream.urgency = PMUSAMP_PAUSING;
 	if (s->follows_threads && current->exit_state)
 		reason = PMUSAMP_REASON_EXIT;
-	intact = !pmusamp_pmu_verify(&s->pmu, &s->ours, &cause);
+	intact = !pmusamp_placeholder_was_evicted() &&
+		 !pmusamp_pmu_verify(&s->pmu, &s->ours, &cause);
 	pmusamp_sampler_end(s, reason, intact);
 	if (pmusamp_watch_verify(s, &cause))
 		pmusamp_capture_abort(s->capture, &cause);

@@ -14,8 +14,11 @@
 			   ARCH_PERFMON_EVENTSEL_EDGE | ARCH_PERFMON_EVENTSEL_INV |	\
 			   ARCH_PERFMON_EVENTSEL_CMASK)
 
-/* Perfmon 6 adds the EQ bit and a second unit mask, and other addresses for the same registers. */
-#define V6_SELECT_BITS	(BIT_ULL(36) | GENMASK_ULL(47, 40))
+/*
+ * Perfmon 6 adds the EQ bit, one that keeps user mode from reading the counter, and
+ * a second unit mask. It also has other addresses for the same registers.
+ */
+#define V6_SELECT_BITS	(BIT_ULL(36) | BIT_ULL(37) | GENMASK_ULL(47, 40))
 #define V6_SELECT_MSR(index) (0x1901 + 4 * (index))
 
 /* Each event has a probe, and one more for each held counter that it has to get past. */

@@ -29,6 +29,7 @@ static const char *const cause_text[] = {
 	[PMUSAMP_CAUSE_CLOBBERED]	= "the PMU's registers were overwritten",
 	[PMUSAMP_CAUSE_CORE_TYPE]	= "no layout is for a CPU's core type",
 	[PMUSAMP_CAUSE_REBOOT]		= "the machine is shutting down",
+	[PMUSAMP_CAUSE_EVICTED]		= "a pinned perf event took the PMU",
 };
 
 static const char *explain(struct pmusamp_capture *capture, int err)

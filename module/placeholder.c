@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * While an exclusive event is on a CPU, perf schedules no other hardware event
- * there, and a pinned one is never taken off to make room. Intel's pseudo-event
- * for a guest's branch records programs nothing, so it leaves us the counters.
+ * there, and a pinned one gives way only to an older pinned one that is enabled
+ * later. Intel's pseudo-event for a guest's branch records programs nothing, so it
+ * leaves us the counters.
  *
  * The price is that perf's handler runs after ours in every NMI. It acknowledges
  * whatever has overflowed and rewrites GLOBAL_CTRL, so we go by counters' values.
@@ -50,6 +51,11 @@ static void clear_here(struct work_struct *work)
 	struct perf_event *event = clearing->event;
 	struct mm_struct *mm = clearing->mm;
 
+	/* Newer kernels do not give this to a CPU's events. perf's interrupts write the flags too. */
+	local_irq_disable();
+	event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
+	local_irq_enable();
+
 	kthread_use_mm(mm);
 	mmap_write_lock(mm);
 	event->pmu->event_mapped(event, mm);
@@ -65,16 +71,16 @@ static void clear_here(struct work_struct *work)
  * (perf_clear_dirty_counters()). By then they would be ours. So have that happen
  * now, by acting for a moment as if @mm had mapped the placeholder.
  */
-static int clear_dirty_counters(struct perf_event *event, struct mm_struct *mm)
+int pmusamp_placeholder_clear_dirty(unsigned int cpu, struct mm_struct *mm)
 {
-	struct clearing clearing = { .event = event, .mm = mm };
+	struct clearing clearing = { .event = per_cpu(placeholder, cpu), .mm = mm };
 	int err = 0;
 
 	if (!mm || !mmget_not_zero(mm))
 		return -ESRCH;
 	init_completion(&clearing.done);
 	INIT_WORK_ONSTACK(&clearing.work, clear_here);
-	queue_work_on(event->cpu, system_highpri_wq, &clearing.work);
+	queue_work_on(cpu, system_highpri_wq, &clearing.work);
 	wait_for_completion_timeout(&clearing.done, WORKER_TIMEOUT);
 	if (cancel_work_sync(&clearing.work))
 		err = -ETIMEDOUT;
@@ -84,7 +90,7 @@ static int clear_dirty_counters(struct perf_event *event, struct mm_struct *mm)
 	return err;
 }
 
-int pmusamp_placeholder_add(unsigned int cpu, struct mm_struct *mm)
+int pmusamp_placeholder_add(unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -106,9 +112,7 @@ int pmusamp_placeholder_add(unsigned int cpu, struct mm_struct *mm)
 	per_cpu(placeholder, cpu) = event;
 	if (!pmusamp_placeholder_is_active(cpu))
 		return -EBUSY;
-	if (event->hw.idx != INTEL_PMC_IDX_FIXED_VLBR)
-		return -EOPNOTSUPP;
-	return clear_dirty_counters(event, mm);
+	return event->hw.idx == INTEL_PMC_IDX_FIXED_VLBR ? 0 : -EOPNOTSUPP;
 }
 
 void pmusamp_placeholder_remove(unsigned int cpu)
@@ -120,11 +124,16 @@ void pmusamp_placeholder_remove(unsigned int cpu)
 		perf_event_release_kernel(event);
 }
 
-static void read_state(void *active)
+bool pmusamp_placeholder_was_evicted(void)
 {
 	struct perf_event *event = this_cpu_read(placeholder);
 
-	*(bool *)active = event && event->state == PERF_EVENT_STATE_ACTIVE;
+	return event && event->state != PERF_EVENT_STATE_ACTIVE;
+}
+
+static void read_state(void *active)
+{
+	*(bool *)active = this_cpu_read(placeholder) && !pmusamp_placeholder_was_evicted();
 }
 
 /* Asked on its CPU, as perf takes events off and puts them back to schedule another. */

@@ -11,8 +11,14 @@ struct mm_struct;
 int pmusamp_placeholder_type(unsigned int cpu);
 
 /* Fails with -EBUSY if a pinned event is there first. Remove it even if this fails. */
-int pmusamp_placeholder_add(unsigned int cpu, struct mm_struct *mm);
+int pmusamp_placeholder_add(unsigned int cpu);
 void pmusamp_placeholder_remove(unsigned int cpu);
 bool pmusamp_placeholder_is_active(unsigned int cpu);
+
+/* This CPU has one, and perf has taken it off for good. Interrupts are off. */
+bool pmusamp_placeholder_was_evicted(void);
+
+/* Once @cpu has one. Fails with -ESRCH if @mm's last user has gone. */
+int pmusamp_placeholder_clear_dirty(unsigned int cpu, struct mm_struct *mm);
 
 #endif

@@ -13,6 +13,9 @@
 #define FIXED_FIELD		0xfULL
 #define NR_FIXED_FIELDS		8
 
+#define V6_GENERAL_RELOAD_MSR(index)	(0x1902 + 4 * (index))
+#define V6_FIXED_RELOAD_MSR(index)	(0x1982 + 4 * (index))
+
 #define AMD_PERFMON_LEAF	0x80000022
 
 /*
@@ -290,13 +293,37 @@ struct pmusamp_enable pmusamp_pmu_enable_of(const struct pmusamp_pmu *pmu,
 	return enable;
 }
 
-/* Stops and clears the counters. It takes no lock, and so serves in a panic too. */
+/*
+ * On perfmon 6, a counter can be reloaded whenever another overflows. perf leaves that
+ * set after such an event, and remembers that it has. So this exchanges the settings
+ * of those of @events that are among @counters with @values. Not every CPU has them.
+ */
+void pmusamp_pmu_swap_reloads(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+			      unsigned int count, u64 counters, u64 *values)
+{
+	unsigned int i;
+
+	for (i = 0; i < count && pmu->intel && pmu->version >= 6; i++) {
+		u32 msr = events[i].fixed ? V6_FIXED_RELOAD_MSR(events[i].index) :
+					    V6_GENERAL_RELOAD_MSR(events[i].index);
+		u64 old;
+
+		if (counters & pmusamp_event_counter(&events[i]) && !rdmsrq_safe(msr, &old) &&
+		    !wrmsrq_safe(msr, values[i]))
+			values[i] = old;
+	}
+}
+
+/* Stops and clears those of @events that are among @counters. With no lock, it serves in a panic. */
 void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
-		      unsigned int count)
+		      unsigned int count, u64 counters)
 {
 	const struct pmusamp_event *event;
 
+	counters &= pmusamp_events_counters(events, count);
 	for (event = events; event < events + count; event++) {
+		if (!(counters & pmusamp_event_counter(event)))
+			continue;
 		if (event->fixed)
 			update(MSR_CORE_PERF_FIXED_CTR_CTRL, 0,
 			       fixed_fields(pmusamp_event_counter(event)));
@@ -306,7 +333,7 @@ void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event 
 	}
 	/* On PerfMonV2, perf warns of an overflow bit that is not its own. */
 	if (pmu->ack_msr)
-		wrmsrq_safe(pmu->ack_msr, pmusamp_events_counters(events, count));
+		wrmsrq_safe(pmu->ack_msr, counters);
 	if (pmu->ack_bits)
 		pmusamp_pmu_unmask();
 }
@@ -318,6 +345,24 @@ static int verify_one(u32 msr, u64 expected, u64 bits, struct pmusamp_cause *cau
 	if (rdmsrq_safe(msr, &value) || ((value ^ expected) & bits))
 		return blame(cause, PMUSAMP_CAUSE_CLOBBERED, msr, value);
 	return 0;
+}
+
+/* The counters that perf has programmed over ours. It writes all the fixed ones' fields at once. */
+u64 pmusamp_pmu_changed(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours)
+{
+	struct pmusamp_controls now;
+	struct pmusamp_cause cause;
+	u64 counters = 0;
+	unsigned int i;
+
+	if (pmusamp_pmu_save(pmu, &now, &cause))
+		return 0;
+	for (i = 0; i < pmu->nr_general; i++)
+		if (now.selects[i] != ours->selects[i])
+			counters |= BIT_ULL(i);
+	if ((now.fixed ^ ours->fixed) & fixed_fields(ours->global))
+		counters |= GENMASK_ULL(63, INTEL_PMC_IDX_FIXED);
+	return counters;
 }
 
 /* Tools that write MSRs themselves, and KVM's mediated PMU, ignore the reservation. */

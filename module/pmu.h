@@ -132,7 +132,10 @@ int pmusamp_pmu_program(struct pmusamp_pmu *pmu, const struct pmusamp_event *eve
 			unsigned int count, u64 counters, struct pmusamp_controls *ours,
 			struct pmusamp_cause *cause);
 void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
-		      unsigned int count);
+		      unsigned int count, u64 counters);
+void pmusamp_pmu_swap_reloads(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
+			      unsigned int count, u64 counters, u64 *values);
+u64 pmusamp_pmu_changed(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours);
 int pmusamp_pmu_verify(const struct pmusamp_pmu *pmu, const struct pmusamp_controls *ours,
 		       struct pmusamp_cause *cause);
 

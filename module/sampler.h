@@ -96,6 +96,7 @@ struct pmusamp_sampler {
 	u64 taken;			/* the counters whose controls are to be put back */
 	struct pmusamp_controls found;
 	struct pmusamp_controls ours;
+	u64 reloads[PMUSAMP_MAX_COUNTERS];	/* as found: see pmusamp_pmu_swap_reloads() */
 	struct pmusamp_enable enables[PMUSAMP_MAX_TRIGGERS];
 };
 

@@ -3,6 +3,7 @@
 
 #include "capture.h"
 #include "cpu.h"
+#include "placeholder.h"
 #include "pmi.h"
 #include "tasks.h"
 #include "timer.h"
@@ -19,8 +20,15 @@ static ktime_t next_round(struct pmusamp_sampler *s)
 
 int pmusamp_watch_verify(const struct pmusamp_sampler *s, struct pmusamp_cause *cause)
 {
-	int err = pmusamp_pmu_verify(&s->pmu, &s->ours, cause);
+	int err;
 
+	if (pmusamp_placeholder_was_evicted()) {
+		*cause = (struct pmusamp_cause){
+			.code = PMUSAMP_CAUSE_EVICTED, .cpu = smp_processor_id(),
+		};
+		return -EBUSY;
+	}
+	err = pmusamp_pmu_verify(&s->pmu, &s->ours, cause);
 	if (err || !s->overwritten)
 		return err;
 	*cause = (struct pmusamp_cause){

@@ -89,27 +89,31 @@ test_firmware_keeps_the_first_counter() {
 	done
 }
 
-# assert_only_force_starts VALUE OPTION...: with the last counter held so, only -f starts the capture.
+# assert_only_force_starts VALUE CAUSE OPTION...: with the last counter held so, only -f starts the capture.
 assert_only_force_starts() {
 	local cpu=$((LAB_CPUS - 1))
 
 	firmware_holds "$cpu" "$LAST_SELECT" "$1"
-	assert_refused firmware "${@:2}" true
+	assert_refused "$2" "${@:3}" true
 	read_findings <<<"$stdout"
 	assert_equal "$cpu $LAST_SELECT $1" "${got[cpu]} ${got[msr]} ${got[value]}" "the holder"
 	assert_equal "$1" "$(labctl peek "$cpu" "$LAST_SELECT")" "its register after the refusal"
 
-	capture -f "${@:2}" workload loop 1M
+	capture -f "${@:3}" workload loop 1M
 	assert_whole
 	assert_equal "$1" "$(labctl peek "$cpu" "$LAST_SELECT")" "its register after -f"
 }
 
 test_firmware_keeps_a_counter_that_the_events_need() {
-	assert_only_force_starts 0x4300c0 "${EVERY_COUNTER[@]}"
+	assert_only_force_starts 0x4300c0 firmware "${EVERY_COUNTER[@]}"
 }
 
 test_firmware_keeps_the_interrupt() {
-	assert_only_force_starts 0x5300c0 -e cycles=50000
+	local cause=firmware
+
+	# With no reservation to go by, it looks like one of perf's.
+	! uses_placeholders || cause=perf
+	assert_only_force_starts 0x5300c0 $cause -e cycles=50000
 }
 
 need_fixed_counters() {

@@ -59,6 +59,51 @@ test_perf_that_was_there_first_keeps_the_pmu() {
 	assert_between 9000000 30000000 "${BASH_REMATCH[1]}" "perf's count"
 }
 
+test_a_refusal_leaves_a_tasks_pinned_event_counting() {
+	local runner
+
+	need_cpus 2
+	taskset -c 1 perf stat -x, -o counts -e instructions:uD workload loop 0 &
+	runner=$!
+	wait_until target_has_run
+	assert_status 1 taskset -c 0 minicap true
+	assert_matches '^cause perf$' "$stdout"
+	pause 0.02
+	pkill -x workload
+	wait $runner || true
+	assert_matches "^$(labctl get watched_instructions)," "$(<counts)" "perf's count"
+}
+
+test_an_older_pinned_event_ends_the_capture_and_keeps_its_counter() {
+	local control ack
+
+	mkfifo control ack
+	exec {control}<>control {ack}<>ack
+	perf stat -C 0 -x, -o counts -e instructions:uD -D -1 --control "fd:$control,$ack" &
+	echo disable >&"$control"
+	read -r -u "$ack" _
+	begin_held_capture -e cycles=50000
+	echo enable >&"$control"
+	await_capture
+	assert_equal "evicted 0" "${got[cause]} ${got[cpu]}" "the cause and its CPU"
+	taskset -c 0 neighbour loop 50M
+	kill -INT "$(pgrep -x perf)"
+	wait_until grep -q instructions counts
+	assert_matches '^([0-9]+),' "$(<counts)"
+	assert_between 50000000 60000000 "${BASH_REMATCH[1]}" "perf's count"
+}
+
+# As perf leaves them after an event with acr_mask: here, the trigger would zero the instructions.
+test_reloads_that_perf_left_set_are_lifted_and_put_back() {
+	labctl poke 0 0x1982 $((1 << 33))
+	defer labctl poke 0 0x1982 0
+	capture -e cycles=50000 taskset -c 0 workload loop 2M
+	assert_equal none "${got[cause]}" "the cause of the end"
+	# taskset's own instructions come on top.
+	assert_between 0 500000 $((got[instructions] - $(labctl get watched_instructions))) "the excess"
+	assert_equal 0x200000000 "$(labctl peek 0 0x1982)" "the setting afterwards"
+}
+
 test_a_cpu_that_comes_online_is_kept_from_perf() {
 	need_cpus 2
 	set_online 1 0
@@ -95,17 +140,4 @@ test_rdpmc_2_zeroes_nothing() {
 	echo 2 >"${setting%% *}"
 	defer eval "echo 1 >${setting%% *}"
 	assert_unspoilt_by neighbour family 1M
-}
-
-test_a_real_time_task_cannot_hang_the_start() {
-	local limit=/proc/sys/kernel/sched_rt_runtime_us server=/sys/kernel/debug/sched/fair_server/cpu1/runtime
-
-	need_cpus 2
-	defer eval "echo $(<$limit) >$limit; echo $(<$server) >$server"
-	echo -1 >$limit
-	echo 0 >$server
-	taskset -c 1 chrt -f 50 neighbour loop 0 &
-	defer kill -KILL $!
-	assert_refused no_reservation true
-	assert_matches '^cpu 1$' "$stdout"
 }

@@ -26,7 +26,7 @@
 static const char *const causes[] = {
 	"none", "no_pmu", "dead_pmu", "capture", "perf", "no_reservation", "firmware", "rdpmc",
 	"no_event", "needs_perf", "no_counter", "no_target", "threads", "clobbered", "core_type",
-	"reboot",
+	"reboot", "evicted",
 };
 
 static const char *const reasons[] = {

@@ -183,7 +183,7 @@ enum pmusamp_cause_code {
 	PMUSAMP_CAUSE_NO_PMU,
 	PMUSAMP_CAUSE_DEAD_PMU,		/* @cpu's @msr does not keep a value */
 	PMUSAMP_CAUSE_CAPTURE,		/* another capture has the PMU */
-	PMUSAMP_CAUSE_PERF,		/* perf or the NMI watchdog has it */
+	PMUSAMP_CAUSE_PERF,		/* perf or the NMI watchdog has it; @msr may show that */
 	PMUSAMP_CAUSE_NO_RESERVATION,	/* perf could not be kept out */
 	PMUSAMP_CAUSE_FIRMWARE,		/* @cpu's @msr, found as @value, is in the way */
 	PMUSAMP_CAUSE_RDPMC,		/* perf's rdpmc setting is 2 */
@@ -195,6 +195,7 @@ enum pmusamp_cause_code {
 	PMUSAMP_CAUSE_CLOBBERED,	/* @cpu's @msr was changed, to @value if it is no counter */
 	PMUSAMP_CAUSE_CORE_TYPE,	/* no layout is for @cpu */
 	PMUSAMP_CAUSE_REBOOT,
+	PMUSAMP_CAUSE_EVICTED,		/* a pinned event of perf's took @cpu's PMU */
 };
 
 struct pmusamp_cause {

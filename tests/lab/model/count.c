@@ -63,6 +63,12 @@ void pmu_restart(struct pmu *pmu, struct counter *counter)
 static void overflow(struct pmu *pmu, struct counter *counter)
 {
 	pmu_restart(pmu, counter);
+	for (struct counter *other = pmu->counters; other < pmu->counters + NR_COUNTERS; other++) {
+		if (other->reloaded_by & 1ULL << counter->bit) {
+			other->value = 0;
+			pmu_restart(pmu, other);
+		}
+	}
 	pmu->stray_cleared = false;
 	/* AMD's status shows only the overflows that interrupt. */
 	if (counter->interrupts || !pmu_is_amd(pmu))

@@ -65,6 +65,7 @@ struct chip {
 struct counter {
 	uint64_t value;
 	uint64_t select;		/* general counters only */
+	uint64_t reloaded_by;		/* the counters whose overflow sets this one to 0 */
 	uint64_t left;			/* events until the overflow is signalled */
 	uint64_t unpaused;		/* events since it last started or overflowed */
 	bool running;

@@ -34,7 +34,7 @@
 
 enum kind {
 	GENERAL, GENERAL_32, SELECT, FIXED, FIXED_CTRL, GLOBAL_STATUS, GLOBAL_CTRL,
-	STATUS_CLEAR, STATUS_SET, CAPABILITIES, OFFCORE,
+	STATUS_CLEAR, STATUS_SET, CAPABILITIES, OFFCORE, GENERAL_RELOAD, FIXED_RELOAD,
 };
 
 /* A row of like registers. It faults as a whole on chips before its version. */
@@ -59,7 +59,9 @@ static const struct bank intel_banks[] = {
 	{ 0x4c1, 8, 1, GENERAL, 3 },
 	{ 0x1900, 16, 4, GENERAL, 6 },
 	{ 0x1901, 16, 4, SELECT, 6 },
+	{ 0x1902, 16, 4, GENERAL_RELOAD, 6 },
 	{ 0x1980, 8, 4, FIXED, 6 },
+	{ 0x1982, 8, 4, FIXED_RELOAD, 6 },
 	{}
 };
 
@@ -100,9 +102,9 @@ static enum access find(struct pmu *pmu, uint32_t msr, enum kind *kind, unsigned
 		return FAULT;
 
 	*kind = bank->kind;
-	if (*kind == GENERAL || *kind == GENERAL_32 || *kind == SELECT)
+	if (*kind == GENERAL || *kind == GENERAL_32 || *kind == SELECT || *kind == GENERAL_RELOAD)
 		return *index < chip->general ? DONE : FAULT;
-	if (*kind == FIXED) {
+	if (*kind == FIXED || *kind == FIXED_RELOAD) {
 		*index += MAX_GENERAL;
 		return *index < MAX_GENERAL + chip->fixed ? DONE : FAULT;
 	}
@@ -288,6 +290,10 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	case OFFCORE:
 		pmu->offcore[index] = value;
 		break;
+	case GENERAL_RELOAD:
+	case FIXED_RELOAD:
+		pmu->counters[index].reloaded_by = value;
+		break;
 	default:
 		g_assert_not_reached();
 	}
@@ -318,6 +324,9 @@ static uint64_t read_register(struct pmu *pmu, enum kind kind, unsigned int inde
 		return CAP_FULL_WIDTH;
 	case OFFCORE:
 		return pmu->offcore[index];
+	case GENERAL_RELOAD:
+	case FIXED_RELOAD:
+		return pmu->counters[index].reloaded_by;
 	default:
 		return 0;
 	}

@@ -53,7 +53,7 @@ bool check_kvm(GError **error)
 	return true;
 }
 
-static bool blame_perf(GError **error)
+static bool blame_perf(const struct pmusamp_cause *cause, GError **error)
 {
 	g_autofree char *users = perf_users();
 
@@ -63,6 +63,10 @@ static bool blame_perf(GError **error)
 	if (users)
 		return fail(error, ERROR_UNAVAILABLE, "the PMU is in use through perf, by %s; end that first",
 			    users);
+	if (cause->msr)
+		return fail(error, ERROR_UNAVAILABLE,
+			    "a counter that interrupts is in use (MSR %#x of CPU %u), by a KVM guest, a process that is hidden from here, or firmware; end that first, or take firmware's with --force",
+			    cause->msr, cause->cpu);
 	return fail(error, ERROR_UNAVAILABLE,
 		    "the PMU is in use through perf, by a KVM guest, the kernel or a process that is hidden from here; end that first");
 }
@@ -112,7 +116,7 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 	case PMUSAMP_CAUSE_CAPTURE:
 		return blame_capture(status, error);
 	case PMUSAMP_CAUSE_PERF:
-		return blame_perf(error);
+		return blame_perf(cause, error);
 	case PMUSAMP_CAUSE_NO_RESERVATION:
 		return fail(error, ERROR_UNAVAILABLE,
 			    "perf could not be kept off the PMU of CPU %u (perfmon %u), and the module will not share it; end any real-time task that never leaves that CPU, or use --source perf",
@@ -147,6 +151,10 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 	case PMUSAMP_CAUSE_CORE_TYPE:
 		return fail(error, ERROR_FAILED,
 			    "CPU %u is of a core type that was not online when the capture was set up; bring it online first",
+			    cause->cpu);
+	case PMUSAMP_CAUSE_EVICTED:
+		return fail(error, ERROR_FAILED,
+			    "a pinned perf event that is older than the capture took the PMU of CPU %u, so the last 100 ms of rows may be wrong; end its owner, which 'pmusamp status' may show",
 			    cause->cpu);
 	case PMUSAMP_CAUSE_REBOOT:
 		return fail(error, ERROR_FAILED, "the machine is shutting down");
