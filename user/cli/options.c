@@ -55,7 +55,7 @@ static const struct shared_option {
 	{ OPTIONS_SOURCE,
 	  { "keep-watchdog", KEY_KEEP_WATCHDOG, NULL, 0,
 	    "Leave the NMI watchdog running; takes the perf source" } },
-	{ OPTIONS_SOURCE, { "force", KEY_FORCE, NULL, 0, "Take counters that firmware has enabled" } },
+	{ OPTIONS_SOURCE, { "force", KEY_FORCE, NULL, 0, "Take counters that firmware holds" } },
 	{ OPTIONS_SOURCE,
 	  { "ring-kb", KEY_RING_KB, "SIZE", 0, "Each CPU's ring: a power of two, such as 512 or 4M" } },
 	{ OPTIONS_SOURCE,
