@@ -8,6 +8,7 @@
 #include "symbols.h"
 #include "trace.h"
 #include "units.h"
+#include "warnings.h"
 
 #define ENDINGS ".csv, " PICTURE_ENDINGS
 
@@ -113,6 +114,7 @@ static bool read_run(const struct diff *diff, struct feed *feed, const char *nam
 		if (step == ROWS_ROW)
 			run_add(run, row, symbol_name(symbols, row));
 	}
+	warnings_print(feed, name);
 	if (step == ROWS_END && !run->total_instructions)
 		return fail(error, ERROR_FAILED,
 			    "%s has no user instructions to align by; check what was recorded", name);

@@ -8,6 +8,7 @@
 #include "shape.h"
 #include "trace.h"
 #include "units.h"
+#include "warnings.h"
 
 struct args {
 	const char *input;
@@ -96,6 +97,7 @@ static bool export(struct args *args, GError **error)
 
 	if (feed->outcome && feed->outcome->failure)
 		notice("warning: this capture ended early: %s", feed->outcome->failure);
+	warnings_print(feed, NULL);
 	if (tally.seen && !tally.passed)
 		notice("none of the trace's %s rows passes the filters", format_count(tally.seen).text);
 	return true;

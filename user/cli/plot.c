@@ -8,6 +8,7 @@
 #include "plot/picture.h"
 #include "text.h"
 #include "trace.h"
+#include "warnings.h"
 
 #define TITLE_LENGTH 80
 
@@ -140,6 +141,7 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 	curves = curves_new(feed->info, &axis, measures, steps);
 	if (!read_curves(plot, feed, curves, error))
 		return NULL;
+	warnings_print(feed, NULL);
 	chart = curves_chart(curves, error);
 	if (chart)
 		chart->title = make_title(plot, feed->info);

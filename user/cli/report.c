@@ -10,6 +10,7 @@
 #include "text.h"
 #include "trace.h"
 #include "units.h"
+#include "warnings.h"
 
 #define TREE_LIMIT 0.5
 
@@ -91,11 +92,12 @@ static bool read_rows(struct rows *rows, struct profile *profile, GError **error
 }
 
 /* What bears on how far the shares can be trusted. */
-static void warn(const struct profile *profile, const struct outcome *outcome,
-		 struct browser *browser)
+static void warn(const struct profile *profile, const struct feed *feed, struct browser *browser)
 {
 	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
+	const struct outcome *outcome = feed->outcome;
 
+	warnings_collect(feed, messages);
 	if (outcome && outcome->failure)
 		g_ptr_array_add(messages, g_strconcat("the capture ended early: ", outcome->failure,
 						      NULL));
@@ -200,7 +202,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	trace_show_progress(feed);
 	if (!read_rows(rows, profile, error))
 		return false;
-	warn(profile, feed->outcome, browser);
+	warn(profile, feed, browser);
 	if (!browser) {
 		print(report, profile);
 		return view_flush(error);

@@ -170,6 +170,8 @@ static void capture_free(struct feed *feed)
 
 		notice("%s", warning);
 	}
+	for (char **warning = capture->outcome.warnings; warning && *warning; warning++)
+		notice("%s", *warning);
 	g_clear_pointer(&capture->launch, launch_free);
 	g_clear_pointer(&capture->drainer, drainer_free);
 	g_clear_pointer(&capture->target, target_free);
@@ -179,6 +181,7 @@ static void capture_free(struct feed *feed)
 	if (capture->vigil.fd >= 0)
 		close(capture->vigil.fd);
 	g_free(capture->outcome.failure);
+	g_strfreev(capture->outcome.warnings);
 	g_free(capture);
 }
 

@@ -251,6 +251,7 @@ void correct(const struct corrector *corrector, unsigned int layout, const struc
 
 	row->counted = recipe->counted;
 	row->flags |= corrector->raw ? ROW_RAW : 0;
+	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
 	row->has_sampler_cycles = recipe->rings[QUANTITY_CYCLES];
 	row->has_sampler_instructions = recipe->rings[QUANTITY_INSTRUCTIONS];
 	row->sampler_cycles = taken[QUANTITY_CYCLES];

@@ -35,6 +35,7 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, calibrated, BOOL),
 	MEMBER(capture_info, whole_cpus, BOOL),
 	MEMBER(capture_info, callchains, BOOL),
+	MEMBER(capture_info, mixed_rows, BOOL),
 	MEMBER(capture_info, interval_ns, U64),
 	MEMBER(capture_info, epoch_ns, U64),
 	MEMBER(capture_info, realtime_ns, U64),
@@ -88,6 +89,7 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),
+	MEMBER(outcome, warnings, WORDS),
 	{}
 };
 

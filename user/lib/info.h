@@ -59,6 +59,7 @@ struct capture_info {
 	bool calibrated;	/* without costs, rows are raw */
 	bool whole_cpus;	/* rather than chosen threads */
 	bool callchains;
+	bool mixed_rows;	/* a row may hold the work of threads other than its own */
 	u64 interval_ns;	/* 0 unless the timer is the trigger */
 	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
@@ -89,6 +90,7 @@ struct outcome {
 	u64 lost_mappings;	/* records of the sideband */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */
+	char **warnings;	/* of what the counts leave out, or NULL */
 	struct totals totals[MAX_CORE_TYPES];
 	/*
 	 * Only where counters took turns, and 0 otherwise: for how long each was

@@ -10,6 +10,7 @@ enum row_flag {
 	ROW_THROTTLED	= 1 << 1,
 	ROW_GUEST	= 1 << 2,
 	ROW_LOST	= 1 << 3,	/* a sum of rows, one of which has that reason */
+	ROW_MIXED	= 1 << 4,
 };
 
 /* No record has this reason: it does not fit in PMUSAMP_INFO_REASON. */

@@ -168,6 +168,7 @@ static void trace_free(struct feed *feed)
 	if (trace->info)
 		capture_info_free(trace->info);
 	g_free(trace->outcome.failure);
+	g_strfreev(trace->outcome.warnings);
 	g_byte_array_unref(trace->payload);
 	g_byte_array_unref(trace->unpacked);
 	g_free(trace);
