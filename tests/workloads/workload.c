@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@
 #define THREADS		3	/* beside the main one */
 #define CHILDREN	4
 #define HOPS		4
+#define REQUEST_WORK	20000
 
 static unsigned long count;	/* the N of the command line */
 static char **words;		/* the command line from N on */
@@ -145,30 +147,6 @@ static NOINLINE void faults(void)
 			 : "rax", "rcx", "rdx", "rsi", "rdi", "r11", "cc", "memory");
 }
 
-static void pingpong(void)
-{
-	int there[2], back[2];
-	char ball = 0;
-	pid_t child;
-
-	must(pipe(there), "pipe");
-	must(pipe(back), "pipe");
-	child = (pid_t)must(fork(), "fork");
-	if (!child) {
-		close(there[1]);
-		while (must(read(there[0], &ball, 1), "read"))
-			must(write(back[1], &ball, 1), "write");
-		_exit(0);
-	}
-	close(back[1]);
-	for (unsigned long i = 0; i < count; i++) {
-		must(write(there[1], &ball, 1), "write");
-		must(read(back[0], &ball, 1), "read");
-	}
-	close(there[1]);
-	reap(child);
-}
-
 /* Move to the nth of the allowed CPUs, going round. A CPU that went offline is no error. */
 static void hop(int nth)
 {
@@ -180,6 +158,49 @@ static void hop(int nth)
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
 	sched_setaffinity(0, sizeof(one), &one);
+}
+
+/* Before each of its turns, a side runs @work instructions. With @apart, each has its own CPU. */
+static void take_turns(unsigned long work, bool apart)
+{
+	int there[2], back[2];
+	char ball = 0;
+	pid_t child;
+
+	must(pipe(there), "pipe");
+	must(pipe(back), "pipe");
+	child = (pid_t)must(fork(), "fork");
+	if (apart)
+		hop(!child);
+	if (!child) {
+		close(there[1]);
+		while (must(read(there[0], &ball, 1), "read")) {
+			if (work)
+				user_loop(work);
+			must(write(back[1], &ball, 1), "write");
+		}
+		_exit(0);
+	}
+	close(back[1]);
+	for (unsigned long i = 0; i < count; i++) {
+		if (work)
+			user_loop(work);
+		must(write(there[1], &ball, 1), "write");
+		must(read(back[0], &ball, 1), "read");
+	}
+	close(there[1]);
+	reap(child);
+}
+
+static void pingpong(void)
+{
+	take_turns(0, false);
+}
+
+static void requests(void)
+{
+	must(sched_getaffinity(0, sizeof(allowed), &allowed), "sched_getaffinity");
+	take_turns(REQUEST_WORK, true);
 }
 
 static void wander(int first, unsigned long instructions)
@@ -324,6 +345,7 @@ static const struct {
 	{ "faults", "N", "N turns of 10 user instructions and 4 page faults", faults },
 	{ "phases", "N", "N user instructions, then about N kernel ones", phases },
 	{ "pingpong", "N", "N round trips between two processes over pipes", pingpong },
+	{ "requests", "N", "likewise, on two CPUs, with 20,000 user instructions a turn", requests },
 	{ "family", "N", "N user instructions among 4 threads and 16 children, all migrating", family },
 	{ "forks", "N", "N short-lived children; without end if N is 0", forks },
 	{ "threads", "N [FIFO]", "4 threads say 'ready', await SIGUSR1 or FIFO's writer, and run N each",
