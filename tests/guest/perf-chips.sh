@@ -4,8 +4,8 @@
 # The perf source on unusual chips. Each test names its chip.
 # shellcheck disable=SC2154 # run and read_truth set variables
 
-# shellcheck source=tests/guest/csv.bash
-. "$TOP/tests/guest/csv.bash"
+# shellcheck source=tests/guest/perf.bash
+. "$TOP/tests/guest/perf.bash"
 
 test_alderlake_counts_on_both_core_types() {
 	assert_status 0 pmusamp record --source perf -c 200k -o run.csv workload family 2M

@@ -4,21 +4,8 @@
 # The perf source against the model's truth. These need two CPUs.
 # shellcheck disable=SC2154 # run and read_truth set variables
 
-# shellcheck source=tests/guest/csv.bash
-. "$TOP/tests/guest/csv.bash"
-
-record=(pmusamp record --source perf -o run.csv)
-
-# measure COMMAND...: runs it, and reads the truth of that alone.
-measure() {
-	labctl zero
-	assert_status 0 "$@"
-	read_truth
-}
-
-assert_exact() {
-	assert_equal "${truth[watched_instructions]}" "$(total instructions_u "${1-}")" "user instructions"
-}
+# shellcheck source=tests/guest/perf.bash
+. "$TOP/tests/guest/perf.bash"
 
 # await_word: "workload threads" waits as $target, with the word to start in the FIFO "go".
 await_word() {
@@ -72,6 +59,7 @@ test_an_exec_from_a_second_thread_counts_once() {
 }
 
 test_throttling_is_flagged_and_keeps_the_counts() {
+	[[ $LAB_KERNEL != newest ]] || skip "this kernel stops the counters, and perf-throttle checks the warning"
 	measure "${record[@]}" -e cycles:u,instructions:u -c 3000 workload loop 10M
 	assert_exact
 	assert_near "${truth[watched_cycles]}" "$(total cycles_u)" 0.01% "the trigger's total"
@@ -128,12 +116,33 @@ test_no_inherit_and_a_delay_leave_work_out() {
 	assert_between 1000000 1500000 "$(total instructions_u)" "instructions after the delay"
 }
 
-test_a_cpu_that_comes_back_online_is_owned_up_to() {
-	local online=/sys/devices/system/cpu/cpu1/online
+test_switch_rows_can_be_turned_off() {
+	local view
 
-	measure "${record[@]}" -a -c 1M sh -c "taskset -c 1 workload loop 1M; echo 0 >$online; echo 1 >$online"
-	assert_exact 'row["comm"] == "workload"'
-	assert_matches 'CPU 1 came online during the capture' "$stderr"
+	measure taskset -c 1 "${record[@]}" -c 200k workload pingpong 300
+	assert_matches 'each context switch ends a row.*--no-switch-rows' "$stderr"
+	assert_near 600 "$(count_rows 'row["reason"] == "switch"')" 30 "switch rows"
+
+	measure taskset -c 1 "${record[@]}" -c 200k --no-switch-rows --no-inherit workload loop 2M
+	assert_matches 'its counts stay exact' "$stderr"
+	assert_equal raw "$(distinct flags)" "the flags"
+	assert_exact
+
+	measure taskset -c 1 pmusamp record -c 200k --no-switch-rows -o trace workload requests 300
+	assert_matches 'context switches end no rows.*estimates' "$stderr"
+	for view in report "export -o run.csv"; do
+		# shellcheck disable=SC2086 # several words
+		assert_status 0 pmusamp $view -i trace
+		assert_matches 'context switches end no rows.*estimates' "$stderr"
+	done
+	assert_equal "raw+mixed" "$(distinct flags)" "the flags"
+	assert_equal 0 "$(count_rows 'row["reason"] == "switch"')" "switch rows"
+	assert_equal 2 "$(count_distinct tid)" "the number of threads"
+	# What follows the last sample is in no row.
+	assert_near "${truth[watched_instructions]}" "$(total instructions_u)" 3% "user instructions"
+
+	assert_status 2 pmusamp record --no-switch-rows --source module true
+	assert_matches 'drop --no-switch-rows or --source module' "$stderr"
 }
 
 test_tracepoints_trigger_with_call_graphs() {

@@ -56,7 +56,7 @@ static struct bench *bench_new(void **state, enum method method)
 			[LEADER] = { .counter = -1 },
 			[SWITCH] = { .counter = -1, .role = ROLE_SWITCH },
 			[RENAME] = { .counter = -1, .role = ROLE_RENAME },
-			[TRIGGER] = { .counter = -1, .role = ROLE_TRIGGER },
+			[TRIGGER] = { .counter = -1, .role = ROLE_TRIGGER, .attr.sample_period = PERIOD },
 			[CYCLES] = { .counter = 0 },
 			[INSTRUCTIONS] = { .counter = 1 },
 		},
@@ -120,8 +120,12 @@ static void plant(struct bench *bench, u32 cpu, u32 type, u16 misc, u64 *words, 
 static void sample(struct bench *bench, u32 cpu, int member, u32 tid, u64 cycles, u64 instructions)
 {
 	u64 words[] = { 0, ID(cpu, member), 0x400000, pair(tid, tid), bench->ns += 100000, NR_MEMBERS,
-			cycles, 0, 0, 0, 0, cycles, instructions };
+			cycles, 0, 0, 0, cycles, cycles, instructions };
+	const size_t running = 6;
 
+	/* Only a thread's samples say for how long it ran. */
+	if (!bench->posts[cpu].root)
+		memmove(&words[running], &words[running + 1], NR_MEMBERS * sizeof(u64));
 	plant(bench, cpu, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, words, sizeof(words));
 }
 
@@ -242,8 +246,10 @@ static void only_the_stretch_without_samples_is_throttled(void **state)
 	const struct row *rows;
 
 	event(bench, 0, PERF_RECORD_THROTTLE, 0, TRIGGER, 0, 0, 0);
+	assert_int_equal(bench->posts[0].stopped_ns[TRIGGER], bench->ns);
 	sample(bench, 0, TRIGGER, 0, 1000, 0);
 	event(bench, 0, PERF_RECORD_UNTHROTTLE, 0, TRIGGER, 0, 0, 0);
+	assert_int_equal(bench->posts[0].stopped_ns[TRIGGER], 0);
 	sample(bench, 0, TRIGGER, 0, 50000, 0);
 	sample(bench, 0, TRIGGER, 0, 51000, 0);
 	rows = collect(bench, 3);
@@ -251,9 +257,19 @@ static void only_the_stretch_without_samples_is_throttled(void **state)
 	assert_true(rows[1].flags & ROW_THROTTLED);
 	assert_false(rows[2].flags & ROW_THROTTLED);
 	assert_int_equal(rows[1].interval, 50);
-	assert_false(bench->decoder.stops_groups);
-	event(bench, 0, PERF_RECORD_THROTTLE, 0, LEADER, 0, 0, 0);
-	assert_true(bench->decoder.stops_groups);
+}
+
+static void a_sample_that_is_a_period_late_may_be_the_last(void **state)
+{
+	struct bench *bench = bench_new(state, METHOD_CPUS);
+	const u64 *stopped_ns = &bench->posts[0].stopped_ns[TRIGGER];
+
+	sample(bench, 0, TRIGGER, 0, PERIOD + 100, 0);
+	assert_int_equal(*stopped_ns, 0);
+	sample(bench, 0, TRIGGER, 0, 3 * PERIOD, 0);
+	assert_int_equal(*stopped_ns, bench->ns);
+	sample(bench, 0, TRIGGER, 0, 4 * PERIOD, 0);
+	assert_int_equal(*stopped_ns, 0);
 }
 
 static void lost_samples_keep_their_counts_under_no_thread(void **state)
@@ -341,6 +357,7 @@ int main(void)
 		BENCH(a_delta_past_32_bits_is_kept),
 		BENCH(counts_read_out_of_order_never_go_back),
 		BENCH(only_the_stretch_without_samples_is_throttled),
+		BENCH(a_sample_that_is_a_period_late_may_be_the_last),
 		BENCH(lost_samples_keep_their_counts_under_no_thread),
 		BENCH(a_command_is_followed_from_its_exec_to_its_childs_exit),
 		BENCH(heirs_have_totals_of_their_own_on_each_cpu),

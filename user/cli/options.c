@@ -12,6 +12,7 @@ enum {
 	KEY_NO_INHERIT = 0x4000,
 	KEY_TIMEOUT,
 	KEY_EVERY,
+	KEY_NO_SWITCH_ROWS,
 	KEY_SOURCE,
 	KEY_KEEP_WATCHDOG,
 	KEY_FORCE,
@@ -47,6 +48,9 @@ static const struct shared_option {
 	{ OPTIONS_TRIGGERS,
 	  { "interval", 'I', "TIME", 0, "Sample by timer: 10us, 1ms, 1s; a bare number is milliseconds" } },
 	{ OPTIONS_TRIGGERS, { "freq", 'F', "HZ", 0, "Sample by timer, this many times a second" } },
+	{ OPTIONS_TRIGGERS,
+	  { "no-switch-rows", KEY_NO_SWITCH_ROWS, NULL, 0,
+	    "End no row at a context switch: cheaper, but rows may mix threads; takes the perf source" } },
 	{ OPTIONS_CALLCHAINS,
 	  { "callers", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
 
@@ -187,6 +191,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case 'F':
 		options->triggers.frequency = arg;
 		break;
+	case KEY_NO_SWITCH_ROWS:
+		request->no_switch_rows = true;
+		break;
 	case 'g':
 		request->callchains = true;
 		break;
@@ -226,7 +233,10 @@ static bool finish(struct options *options, GError **error)
 	if (options->keep_watchdog && request->source == SOURCE_MODULE)
 		return fail(error, ERROR_USAGE,
 			    "the module needs the watchdog's counter; drop --keep-watchdog or --source module");
-	if (options->keep_watchdog)
+	if (request->no_switch_rows && request->source == SOURCE_MODULE)
+		return fail(error, ERROR_USAGE,
+			    "the module ends a row at every context switch; drop --no-switch-rows or --source module");
+	if (options->keep_watchdog || request->no_switch_rows)
 		request->source = SOURCE_PERF;
 
 	if (options->replace)

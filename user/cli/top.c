@@ -8,6 +8,7 @@
 #include "options.h"
 #include "screen.h"
 #include "units.h"
+#include "warnings.h"
 
 /* About 1,500 samples a second from a busy CPU, and none from an idle one. */
 #define CHEAP_PERIOD	2000000
@@ -89,7 +90,8 @@ static void choose_cheap_period(struct request *request)
 	for_each_event(event, request->events)
 		chosen |= event->period || (event->kind == EVENT_TRACEPOINT &&
 					    event == (struct event *)request->events->data);
-	if (!chosen && pmu_present())
+	request->period_is_default = !chosen && pmu_present();
+	if (request->period_is_default)
 		request->period_cycles = CHEAP_PERIOD;
 }
 
@@ -188,6 +190,8 @@ static bool run(struct top *top, GError **error)
 	if (browse) {
 		top->browser = browser_new(&top->view);
 		symbols_on_notice(symbols, browser_notice, top->browser);
+		if (top->feed->info->mixed_rows)
+			browser_notice(warnings_mixed_rows(top->feed->info), top->browser);
 	}
 	top->symbols = symbols;
 	top->began_ns = top->feed->info->epoch_ns;

@@ -4,8 +4,6 @@
 #include "request.h"
 #include "units.h"
 
-#define NO_PMU_INTERVAL_NS NSEC_PER_MSEC
-
 static bool can_count(const struct event *event, const struct plan_rules *rules, GError **error)
 {
 	if (event->kind == EVENT_HARDWARE && !rules->hardware)
@@ -89,6 +87,9 @@ static bool choose_trigger(struct plan *plan, GArray *columns, const struct requ
 	bool chosen = request->interval_ns || request->count_only;
 
 	plan->interval_ns = request->interval_ns;
+	plan->default_trigger = request->period_is_default && rules->safe_period_cycles;
+	if (plan->default_trigger)
+		return add_cycles_trigger(plan, columns, rules->safe_period_cycles, rules, error);
 	if (request->period_cycles)
 		return add_cycles_trigger(plan, columns, request->period_cycles, rules, error);
 	for_each_event(column, columns)
@@ -96,12 +97,14 @@ static bool choose_trigger(struct plan *plan, GArray *columns, const struct requ
 
 	if (chosen)
 		return true;
-	if (columns->len && first->kind == EVENT_TRACEPOINT)
+	if (columns->len && first->kind == EVENT_TRACEPOINT) {
 		first->period = 1;
-	else if (rules->interval_ns || !rules->hardware)
-		plan->interval_ns = rules->interval_ns ?: NO_PMU_INTERVAL_NS;
-	else
+		return true;
+	}
+	plan->default_trigger = true;
+	if (!rules->interval_ns && rules->hardware)
 		return add_cycles_trigger(plan, columns, rules->period_cycles, rules, error);
+	plan->interval_ns = rules->interval_ns ?: NO_PMU_INTERVAL_NS;
 	return true;
 }
 

@@ -26,6 +26,7 @@ struct request {
 
 	GArray *events;		/* the columns in order, triggers among them */
 	u64 period_cycles;	/* of a cycles trigger that no event stands for, or 0 */
+	bool period_is_default;	/* the command chose that, so a source may lengthen it */
 	u64 interval_ns;
 	bool count_only;	/* with no trigger and no timer, take no samples */
 	bool multiplex;		/* more events than counters may take turns */
@@ -36,6 +37,7 @@ struct request {
 	/* Set by a caller that has tried the module with other events, and now falls back to perf. */
 	const GError *module_refusal;
 	bool callchains;
+	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
 	bool mappings;		/* record them, for symbols */
 	bool force;
 	bool live;		/* someone is waiting for the rows */
@@ -59,12 +61,16 @@ bool request_add_defaults(struct request *request, const char *list, GError **er
 struct plan {
 	GArray *counters;	/* of struct event */
 	u64 interval_ns;
+	bool default_trigger;	/* the period or the interval is from the rules */
 };
+
+#define NO_PMU_INTERVAL_NS NSEC_PER_MSEC
 
 /* What a source can count, and how it samples when the request does not say. */
 struct plan_rules {
 	u64 period_cycles;
 	u64 interval_ns;	/* if not 0, it wins */
+	u64 safe_period_cycles;	/* if not 0, it replaces a default period of the request's */
 	bool hardware;		/* there is a PMU */
 	bool kernel;		/* ring 0 may be counted */
 };

@@ -8,20 +8,7 @@
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode: PROC_PID_INIT_INO */
 /* A thread's clock and the samples' are read this far apart at most. */
 #define CLOCK_SKEW_NS		5000
-
-struct sample_record {
-	struct perf_event_header header;
-	u64 id, ip;
-	u32 pid, tid;
-	u64 ns, nr, running_ns;
-	u64 values[];		/* by member; then the number of callers, and they */
-};
-
-/* The end of every other record. */
-struct trailer {
-	u32 pid, tid;
-	u64 ns, id;
-};
+#define NO_PLACE		UINT8_MAX
 
 struct life_record {
 	struct perf_event_header header;
@@ -42,6 +29,9 @@ struct loss_record {
 struct origin {
 	struct post *post;
 	const struct member *member;
+	unsigned int index;	/* of @member in its group */
+	u32 triggers;		/* as its rows have them */
+	u8 places[MAX_EVENTS];	/* by counter: its index in a sample's words, or NO_PLACE */
 };
 
 void decoder_init(struct decoder *decoder, const struct setup *setup)
@@ -74,29 +64,41 @@ struct mark *mark_new(const struct decoder *decoder)
 void decoder_register(struct decoder *decoder, u64 id, struct post *post,
 		      const struct member *member)
 {
+	const struct recipe *recipe = post->group->recipe;
 	struct origin origin = { post, member };
 
+	origin.triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
+	if (member->role != ROLE_NONE)
+		origin.index = member - recipe->members;
+	memset(origin.places, NO_PLACE, sizeof(origin.places));
+	for (unsigned int i = 0; i < recipe->nr_members; i++)
+		if (recipe->members[i].counter >= 0)
+			origin.places[recipe->members[i].counter] = !!post->root + i;
 	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup(&origin, sizeof(origin)));
 }
 
-static const struct trailer *trailer_of(const struct perf_event_header *record)
+static gboolean belongs_to(void *id G_GNUC_UNUSED, void *origin, void *post)
 {
-	return (const struct trailer *)((const u8 *)record + record->size) - 1;
+	return ((const struct origin *)origin)->post == post;
 }
 
-u64 record_time(const struct perf_event_header *record)
+void decoder_unregister(struct decoder *decoder, struct post *post)
 {
-	return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->ns :
-						    trailer_of(record)->ns;
+	g_hash_table_foreach_remove(decoder->origins, belongs_to, post);
+	post->station->last_origin = NULL;
 }
 
-static const struct origin *origin_of(const struct decoder *decoder,
+static const struct origin *origin_of(const struct decoder *decoder, struct station *station,
 				      const struct perf_event_header *record)
 {
 	u64 id = record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->id :
 						      trailer_of(record)->id;
 
-	return g_hash_table_lookup(decoder->origins, GSIZE_TO_POINTER(id));
+	if (!station->last_origin || id != station->last_id) {
+		station->last_origin = g_hash_table_lookup(decoder->origins, GSIZE_TO_POINTER(id));
+		station->last_id = id;
+	}
+	return station->last_origin;
 }
 
 /* NULL for idle, and for a thread outside our namespace. */
@@ -128,6 +130,8 @@ static struct mark *find_mark(const struct decoder *decoder, struct post *post,
 		return post->sum;
 	if (!thread || thread->exited)
 		return NULL;
+	if (thread->last_key == post)
+		return thread->last_mark;
 	if (!thread->marks)
 		thread->marks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	mark = g_hash_table_lookup(thread->marks, post);
@@ -136,25 +140,36 @@ static struct mark *find_mark(const struct decoder *decoder, struct post *post,
 		mark->lost_told = post->station->lost_given;
 		g_hash_table_insert(thread->marks, post, mark);
 	}
+	thread->last_key = post;
+	thread->last_mark = mark;
 	return mark;
 }
 
 /*
- * Fills in what was counted between @mark and @now, and moves @mark there. An NMI
- * may come between a sample's place in the ring and its counts, which are then ahead.
+ * Fills in what was counted between @mark and now, and moves @mark there. Counter i now
+ * stands at @values[@places[i]], unless it has no place. An NMI may come between a sample's
+ * place in the ring and its counts, which are then ahead.
  */
 static u64 advance(const struct decoder *decoder, struct post *post, struct mark *mark,
-		   const struct reading *now, struct emission *row)
+		   const u64 *values, const u8 *places, u64 running_ns, struct emission *row)
 {
-	u64 ran = now->running_ns - MIN(now->running_ns, mark->running_ns);
+	u64 ran = running_ns - MIN(running_ns, mark->running_ns);
+	size_t nr_counters = decoder->setup->info->nr_counters;
 
-	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++) {
-		row->counts[i] = now->counts[i] - MIN(now->counts[i], mark->counts[i]);
-		mark->counts[i] += row->counts[i];
-		post->sum->counts[i] += mark == post->sum ? 0 : row->counts[i];
+	for (size_t i = 0; i < nr_counters; i++) {
+		u64 now = places[i] == NO_PLACE ? 0 : values[places[i]], before = mark->counts[i];
+
+		if (now > before) {
+			row->counts[i] = now - before;
+			mark->counts[i] = now;
+		}
 	}
 	mark->running_ns += ran;
-	post->sum->running_ns += mark == post->sum ? 0 : ran;
+	if (mark != post->sum) {
+		for (size_t i = 0; i < nr_counters; i++)
+			post->sum->counts[i] += row->counts[i];
+		post->sum->running_ns += ran;
+	}
 
 	/* The sample that brings throttling on is itself on time. */
 	row->flags |= mark->held ? PMUSAMP_INFO_THROTTLED : 0;
@@ -201,13 +216,16 @@ static void number(const struct decoder *decoder, const struct post *post, struc
 static void set_length(struct station *station, const struct post *post, u32 tid, u64 ran,
 		       struct emission *row)
 {
-	u64 start = row->end_ns - MIN(ran, row->end_ns);
-	bool unbroken = station->running == tid && start + CLOCK_SKEW_NS >= station->last_ns &&
-			start <= station->last_ns + CLOCK_SKEW_NS;
-
 	row->cpu = station->cpu;
 	row->layout = station->layout;
-	row->start_ns = !post->root || unbroken ? station->last_ns : start;
+	row->start_ns = station->last_ns;
+	if (post->root) {
+		u64 start = row->end_ns - MIN(ran, row->end_ns);
+		bool unbroken = station->running == tid && start + CLOCK_SKEW_NS >= station->last_ns &&
+				start <= station->last_ns + CLOCK_SKEW_NS;
+
+		row->start_ns = unbroken ? station->last_ns : start;
+	}
 	station->last_ns = MAX(station->last_ns, row->end_ns);
 }
 
@@ -216,13 +234,14 @@ static void deliver(struct decoder *decoder, struct post *post, struct thread *t
 		    struct emission *row)
 {
 	enum method method = decoder->setup->method;
-	struct owner idle = {};
+	struct owner idle;
 
 	if (method == METHOD_FILTERED && row->reason != PMUSAMP_REASON_LOST &&
 	    !(thread && thread->followed && !thread->gone))
 		return;
 	row->owner = thread ? &thread->owner : &no_owner;
 	if (!tid && decoder->sees_all) {
+		idle = (struct owner){};
 		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", post->station->cpu);
 		row->owner = &idle;
 	}
@@ -233,28 +252,28 @@ static void deliver(struct decoder *decoder, struct post *post, struct thread *t
 }
 
 /* The chain starts with the sample's own address, and has markers between its modes. */
-static unsigned int take_callers(const struct sample_record *sample, u64 *callers)
+static unsigned int take_callers(const struct sample_record *sample, const struct origin *origin,
+				 u64 *callers)
 {
-	const u64 *chain = &sample->values[sample->nr];
+	const u64 *chain = &sample->words[!!origin->post->root + sample->nr];
 	unsigned int count = 0;
-	bool first = true;
+	const u64 *ip = chain + 1, *end = ip + chain[0];
 
-	for (u64 i = 1; i <= chain[0]; i++) {
-		if (chain[i] >= (u64)PERF_CONTEXT_MAX)
-			continue;
-		if (!first || chain[i] != sample->ip)
-			callers[count++] = chain[i];
-		first = false;
-	}
+	while (ip < end && *ip >= (u64)PERF_CONTEXT_MAX)
+		ip++;
+	for (ip += ip < end && *ip == sample->ip; ip < end; ip++)
+		if (*ip < (u64)PERF_CONTEXT_MAX)
+			callers[count++] = *ip;
 	return count;
 }
 
-static void locate(const struct sample_record *sample, const struct member *member, u64 *callers,
+static void locate(const struct sample_record *sample, const struct origin *origin, u64 *callers,
 		   struct emission *row)
 {
+	const struct member *member = origin->member;
 	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
-	row->triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
+	row->triggers = origin->triggers;
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
 		row->flags = PMUSAMP_INFO_GUEST;
 		return;
@@ -263,46 +282,65 @@ static void locate(const struct sample_record *sample, const struct member *memb
 	row->ip = sample->ip;
 	row->callers = callers;
 	if (member->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		row->nr_callers = take_callers(sample, callers);
+		row->nr_callers = take_callers(sample, origin, callers);
 }
 
+/* A sample that is most of a period late can be a trigger's last: restart.h says why. */
+static void note_lateness(const struct origin *origin, const struct sample_record *sample)
+{
+	u64 period = origin->member->attr.sample_period, count = sample->words[origin->index];
+	struct post *post = origin->post;
+
+	if (!(post->sum->throttling & BIT(origin->index)))
+		post->stopped_ns[origin->index] =
+			count - post->sampled_at[origin->index] > period + period / 2 ? sample->ns : 0;
+	post->sampled_at[origin->index] = count;
+}
+
+/* All but a few records come here, so its helpers are inlined. */
+__attribute__((flatten))
 static void make_row(struct decoder *decoder, const struct origin *origin,
 		     const struct sample_record *sample, enum pmusamp_reason reason)
 {
 	struct post *post = origin->post;
 	struct station *station = post->station;
-	const struct recipe *recipe = post->group->recipe;
 	struct thread *thread = find_thread(decoder, station, sample->pid, sample->tid);
 	struct mark *mark = find_mark(decoder, post, thread);
 	struct emission row = { .end_ns = sample->ns, .reason = reason };
-	struct reading now = { .running_ns = sample->running_ns };
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
+	u64 ran;
 
-	if (!mark)
+	/* A CPU that is going offline may still take a sample after its group is broken up. */
+	if (!mark || sample->nr != post->group->recipe->nr_members)
 		return;
-	for (unsigned int i = 0; i < MIN(sample->nr, recipe->nr_members); i++)
-		if (recipe->members[i].counter >= 0)
-			now.counts[recipe->members[i].counter] = sample->values[i];
-	if (reason_is_sample(reason))
-		locate(sample, origin->member, callers, &row);
-	if (reason == PMUSAMP_REASON_SWITCH && thread && thread->exited && !thread->gone)
-		row.reason = PMUSAMP_REASON_EXIT;
-	set_length(station, post, tid, advance(decoder, post, mark, &now, &row), &row);
+	if (reason == PMUSAMP_REASON_PERIOD && !post->root)
+		note_lateness(origin, sample);
+	if (reason_is_sample(reason)) {
+		locate(sample, origin, callers, &row);
+	} else if (reason == PMUSAMP_REASON_SWITCH) {
+		decoder->nr_switches++;
+		if (thread && thread->exited && !thread->gone)
+			row.reason = PMUSAMP_REASON_EXIT;
+	}
+	ran = advance(decoder, post, mark, sample->words, origin->places,
+		      post->root ? sample->words[0] : 0, &row);
+	set_length(station, post, tid, ran, &row);
 	station->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
 	station->closed = reason == PMUSAMP_REASON_STOP;
 
 	/* A CPU's counters went on through whatever switches were lost. */
-	if (absorb_losses(station, mark, &row) && !post->root)
-		deliver(decoder, post, NULL, PMUSAMP_NO_ID, &row);
-	else
-		deliver(decoder, post, thread, tid, &row);
+	if (absorb_losses(station, mark, &row) && !post->root) {
+		thread = NULL;
+		tid = PMUSAMP_NO_ID;
+	}
+	deliver(decoder, post, thread, tid, &row);
 	if (thread && row.reason == PMUSAMP_REASON_EXIT)
 		thread->gone = true;
 }
 
-static void on_sample(struct decoder *decoder, struct station *station,
-		      const struct origin *origin, const struct perf_event_header *record)
+static inline void on_sample(struct decoder *decoder, struct station *station,
+			     const struct origin *origin, const struct perf_event_header *record)
 {
 	static const enum pmusamp_reason reasons[] = {
 		[ROLE_TRIGGER] = PMUSAMP_REASON_PERIOD,
@@ -331,7 +369,7 @@ static void on_name(struct decoder *decoder, struct station *station, const stru
 	/* A command's own events have counted next to nothing by its first exec. */
 	if (renaming && trailer_of(&record->header)->tid == record->tid &&
 	    !(thread->awaits_exec && post->root))
-		make_row(decoder, origin_of(decoder, renaming), (const void *)renaming,
+		make_row(decoder, origin_of(decoder, station, renaming), (const void *)renaming,
 			 exec ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME);
 	strncpy(thread->owner.comm, record->comm, sizeof(thread->owner.comm) - 1);
 	if (exec && thread->awaits_exec) {
@@ -394,17 +432,23 @@ static void on_throttle(struct decoder *decoder, const struct origin *origin,
 	const struct trailer *by = trailer_of(record);
 	struct post *post = origin->post;
 	struct mark *mark = find_mark(decoder, post, threads_find(decoder->threads, by->tid));
+	unsigned int index = origin->index;
+	bool throttled = record->type == PERF_RECORD_THROTTLE;
 
+	if (origin->member->role != ROLE_TRIGGER && origin->member->role != ROLE_TIMER)
+		return;
 	if (mark)
-		mark->throttling = record->type == PERF_RECORD_THROTTLE;
+		mark->throttling = (mark->throttling & ~BIT(index)) | throttled << index;
+	post->stopped_ns[index] = throttled ? by->ns : 0;
 	decoder->throttled = true;
-	decoder->stops_groups |= origin->member->role == ROLE_NONE;
 }
 
-void decode(struct decoder *decoder, struct station *station,
-	    const struct perf_event_header *record)
+/* Not inlined, as the registers that it needs would be saved for every sample. */
+__attribute__((noinline))
+static void decode_any(struct decoder *decoder, struct station *station,
+		       const struct perf_event_header *record)
 {
-	const struct origin *origin = origin_of(decoder, record);
+	const struct origin *origin = origin_of(decoder, station, record);
 
 	if (record->type == PERF_RECORD_LOST) {
 		station->lost_told += ((const struct loss_record *)record)->count;
@@ -432,14 +476,27 @@ void decode(struct decoder *decoder, struct station *station,
 	}
 }
 
+void decode(struct decoder *decoder, struct station *station,
+	    const struct perf_event_header *record)
+{
+	const struct sample_record *sample = (const void *)record;
+
+	if (record->type == PERF_RECORD_SAMPLE && station->last_origin && sample->id == station->last_id &&
+	    !station->closed)
+		on_sample(decoder, station, station->last_origin, record);
+	else
+		decode_any(decoder, station, record);
+}
+
 /* The rest of @group's counts go to the thread @tid. */
 static void settle_group(struct decoder *decoder, struct post *post, const struct group *group,
-			 u32 tid, u64 ns)
+			 u32 tid, enum pmusamp_reason reason, u64 ns)
 {
-	struct emission row = { .end_ns = ns, .reason = PMUSAMP_REASON_STOP };
+	struct emission row = { .end_ns = ns, .reason = reason };
 	struct station *station = post->station;
 	const struct root *root = post->root;
 	struct reading now = {};
+	u8 places[MAX_EVENTS];
 	u64 ran, any = 0;
 
 	/* The thread had left its other CPUs before it exited. */
@@ -451,11 +508,15 @@ static void settle_group(struct decoder *decoder, struct post *post, const struc
 		return;
 	/* A ring tells of a loss only with its next record. Events count other drops as well. */
 	station->lost_read += station->crowded ? now.lost : 0;
-	ran = advance(decoder, post, post->sum, &now, &row);
+	for (unsigned int i = 0; i < MAX_EVENTS; i++)
+		places[i] = i;
+	ran = advance(decoder, post, post->sum, now.counts, places, now.running_ns, &row);
 	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++)
 		any |= row.counts[i];
 	if (root && !any && !ran)
 		return;
+	if (reason == PMUSAMP_REASON_OFFLINE)
+		row.end_ns = MIN(ns, MAX(station->enabled_ns, decoder->setup->info->epoch_ns) + now.running_ns);
 	/* Heirs keep marks of their own, which have seen to the losses so far. */
 	if (group->recipe->inherit)
 		post->sum->lost_told = station->lost_given;
@@ -465,10 +526,11 @@ static void settle_group(struct decoder *decoder, struct post *post, const struc
 	deliver(decoder, post, threads_find(decoder->threads, tid), tid, &row);
 }
 
-void decoder_settle_cpu(struct decoder *decoder, struct post *post, u64 ns)
+void decoder_settle_cpu(struct decoder *decoder, struct post *post, enum pmusamp_reason reason,
+			u64 ns)
 {
 	if (!post->station->closed)
-		settle_group(decoder, post, post->group, post->station->running, ns);
+		settle_group(decoder, post, post->group, post->station->running, reason, ns);
 }
 
 void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns)
@@ -484,8 +546,9 @@ void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns)
 
 		/* Of a thread that has exited, the kernel keeps only its part in its forebear's sum. */
 		settle_group(decoder, post, post->group,
-			     alone || post->totals ? root->owner.tid : PMUSAMP_NO_ID, ns);
+			     alone || post->totals ? root->owner.tid : PMUSAMP_NO_ID,
+			     PMUSAMP_REASON_STOP, ns);
 		if (!alone && post->totals)
-			settle_group(decoder, post, post->totals, PMUSAMP_NO_ID, ns);
+			settle_group(decoder, post, post->totals, PMUSAMP_NO_ID, PMUSAMP_REASON_STOP, ns);
 	}
 }

@@ -10,13 +10,33 @@
 /* What every event that writes to a ring asks for, and what those that sample add. */
 #define RECORD_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_READ)
-#define SAMPLE_FORMAT	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+struct sample_record {
+	struct perf_event_header header;
+	u64 id, ip;
+	u32 pid, tid;
+	u64 ns, nr;
+	/* For a thread, its time on the CPU; a count for each member; the number of callers, and they. */
+	u64 words[];
+};
+
+/* The end of every other record. */
+struct trailer {
+	u32 pid, tid;
+	u64 ns, id;
+};
+
+static inline const struct trailer *trailer_of(const struct perf_event_header *record)
+{
+	return (const struct trailer *)((const u8 *)record + record->size) - 1;
+}
 
 /* One CPU, and what its ring has said so far. */
 struct station {
 	u32 cpu;
 	u32 layout;
 	u64 last_ns;		/* the end of the last row, kept or not */
+	u64 enabled_ns;		/* if that was after the start */
 	u32 running;		/* the last sample's thread, unless it was switched out */
 	u32 exiting;		/* the last thread to exit here */
 	bool crowded;		/* the ring may have been full */
@@ -26,6 +46,9 @@ struct station {
 	u64 lost_told, lost_read, lost_given;
 	/* A sample at a new name waits for the record that says whether it was an exec. */
 	struct perf_event_header *renaming;
+	/* Most records are from the same event as the one before. */
+	const struct origin *last_origin;
+	u64 last_id;
 };
 
 /* A thread that events were opened on. */
@@ -42,7 +65,7 @@ struct root {
 struct mark {
 	u64 running_ns;
 	u64 lost_told;
-	bool throttling;
+	u32 throttling;		/* a bit for each member that is throttled */
 	bool held;		/* no samples were taken for some time since */
 	u64 counts[];
 };
@@ -55,6 +78,9 @@ struct post {
 	struct group *group;
 	struct group *totals;	/* with METHOD_FIRST_THREADS */
 	struct mark *sum;	/* of all its rows */
+	/* By member; the triggers are the first. Since when each may have been stopped, or 0. */
+	u64 stopped_ns[PMUSAMP_MAX_TRIGGERS];
+	u64 sampled_at[PMUSAMP_MAX_TRIGGERS];	/* on a whole CPU: its own count at its last sample */
 };
 
 struct decoder {
@@ -64,7 +90,7 @@ struct decoder {
 	GHashTable *origins;	/* by event id */
 	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
 	bool throttled;
-	bool stops_groups;	/* this kernel throttles a group whole, as from Linux 6.16 */
+	u64 nr_switches;
 	GError *failure;
 };
 
@@ -77,14 +103,22 @@ struct mark *mark_new(const struct decoder *decoder);
 void decoder_register(struct decoder *decoder, u64 id, struct post *post,
 		      const struct member *member);
 
-u64 record_time(const struct perf_event_header *record);
+/* Forgets those of @post, which is about to be freed. */
+void decoder_unregister(struct decoder *decoder, struct post *post);
+
+static inline u64 record_time(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->ns :
+						    trailer_of(record)->ns;
+}
 
 /* Takes the records of all rings, in order of time. */
 void decode(struct decoder *decoder, struct station *station,
 	    const struct perf_event_header *record);
 
 /* Once events have stopped, these make rows of what their samples did not hold. */
-void decoder_settle_cpu(struct decoder *decoder, struct post *post, u64 ns);
+void decoder_settle_cpu(struct decoder *decoder, struct post *post, enum pmusamp_reason reason,
+			u64 ns);
 void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns);
 
 #endif

@@ -33,6 +33,11 @@ struct member *recipe_add_software(struct recipe *recipe, u64 config, const char
 	return member;
 }
 
+static u64 read_format(bool counts_losses)
+{
+	return PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING | (counts_losses ? PERF_FORMAT_LOST : 0);
+}
+
 struct recipe *recipe_new(u32 layout, const struct recipe_options *options)
 {
 	struct recipe *recipe = g_new0(struct recipe, 1);
@@ -44,8 +49,7 @@ struct recipe *recipe_new(u32 layout, const struct recipe_options *options)
 	leader->disabled = true;
 	leader->enable_on_exec = options->on_exec;
 	leader->pinned = !options->takes_turns;
-	leader->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING |
-			      (options->counts_losses ? PERF_FORMAT_LOST : 0);
+	leader->read_format = read_format(options->counts_losses);
 	return recipe;
 }
 
@@ -63,6 +67,25 @@ struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan
 	member->attr.exclude_kernel = !(event->rings & PMUSAMP_RING_KERNEL);
 	member->attr.exclude_hv = event->rings != PMUSAMP_RING_BOTH;
 	return member;
+}
+
+void recipe_lead_with_last(struct recipe *recipe)
+{
+	struct member *last = &recipe->members[--recipe->nr_members];
+	const struct perf_event_attr *dummy = &recipe->members[0].attr;
+
+	last->attr.disabled = dummy->disabled;
+	last->attr.enable_on_exec = dummy->enable_on_exec;
+	last->attr.pinned = dummy->pinned;
+	recipe->members[0] = *last;
+}
+
+void recipe_add_reader(struct recipe *recipe, bool counts_losses)
+{
+	if (recipe->members[recipe->nr_members - 1].role != ROLE_NONE)
+		recipe_add_software(recipe, PERF_COUNT_SW_DUMMY, "dummy");
+	recipe->reader = recipe->nr_members - 1;
+	recipe->members[recipe->reader].attr.read_format = read_format(counts_losses);
 }
 
 static void explain_refusal(const struct member *member, struct site site, GError **error)
@@ -139,25 +162,38 @@ void group_enable(const struct group *group, bool on)
 }
 
 /* The kernel refuses a group while a child's copy of it is half taken down. */
-static ssize_t read_leader(const struct group *group, void *buffer, size_t size)
+static ssize_t read_member(const struct group *group, unsigned int index, struct group_data *data)
 {
-	ssize_t length = read(group->fds[0], buffer, size);
+	ssize_t length = read(group->fds[index], data, sizeof(*data));
 
 	for (int try = 1; length < 0 && errno == ECHILD && try < READ_TRIES; try++) {
 		g_usleep(READ_PAUSE_US);
-		length = read(group->fds[0], buffer, size);
+		length = read(group->fds[index], data, sizeof(*data));
 	}
 	return length;
+}
+
+/* A CPU that goes offline breaks its groups up, but each member still has its count. */
+static bool read_alone(const struct group *group, unsigned int index, u64 *count)
+{
+	u64 format = group->recipe->members[index].attr.read_format;
+	u64 words[sizeof(struct group_data) / sizeof(u64)];
+
+	if (read(group->fds[index], words, sizeof(words)) <= 0)
+		return false;
+	*count = words[!!(format & PERF_FORMAT_GROUP) + !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING)];
+	return true;
 }
 
 bool group_read(const struct group *group, struct reading *reading, GError **error)
 {
 	const struct member *members = group->recipe->members;
-	unsigned int stride = members[0].attr.read_format & PERF_FORMAT_LOST ? 2 : 1;
+	unsigned int reader = group->recipe->reader;
+	unsigned int stride = members[reader].attr.read_format & PERF_FORMAT_LOST ? 2 : 1;
 	struct group_data data = { .running_ns = reading->running_ns };
 
-	/* A pinned group that once found no counters reads as the end of a file. */
-	if (!read_leader(group, &data, sizeof(data)))
+	/* The leader of a pinned group that once found no counters reads as the end of a file. */
+	if ((reader && !read_member(group, 0, &(struct group_data){})) || !read_member(group, reader, &data))
 		return fail(error, ERROR_FAILED,
 			    "another user of perf took the counters; end it, or count fewer events");
 	reading->running_ns = data.running_ns;
@@ -165,21 +201,11 @@ bool group_read(const struct group *group, struct reading *reading, GError **err
 	for (unsigned int i = 0; i < group->nr_fds; i++) {
 		u64 *value = &data.values[i * stride];
 
-		/* The members of a broken group still have their counts. */
-		if (data.nr != group->nr_fds &&
-		    (members[i].attr.read_format || read(group->fds[i], value, sizeof(*value)) <= 0))
+		if (data.nr != group->nr_fds && !read_alone(group, i, value))
 			continue;
 		if (members[i].counter >= 0)
 			reading->counts[members[i].counter] = *value;
 		reading->lost += stride == 2 ? value[1] : 0;
 	}
 	return true;
-}
-
-bool group_is_broken(const struct group *group)
-{
-	struct group_data data;
-
-	return group->site.tid < 0 && read_leader(group, &data, sizeof(data)) > 0 &&
-	       data.nr != group->nr_fds;
 }

@@ -26,11 +26,12 @@ struct member {
 	const char *name;
 };
 
-/* What groups are opened from. The first member, the leader, is a dummy event. */
+/* What groups are opened from. The first member is the leader: a dummy event, or a trigger. */
 struct recipe {
 	u32 layout;		/* the core type */
 	bool inherit;
 	unsigned int nr_members;
+	unsigned int reader;	/* the member through which the group is read */
 	struct member members[MAX_MEMBERS];
 };
 
@@ -45,6 +46,13 @@ struct recipe *recipe_new(u32 layout, const struct recipe_options *options);
 /* A software event of user mode, which anyone may open. */
 struct member *recipe_add_software(struct recipe *recipe, u64 config, const char *name);
 struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan, unsigned int index);
+/* Puts the last member in the place of the dummy leader. */
+void recipe_lead_with_last(struct recipe *recipe);
+/*
+ * Such a group is then read through another member, as each field that a read gives
+ * would else lengthen every sample. Call this once all members have been added.
+ */
+void recipe_add_reader(struct recipe *recipe, bool counts_losses);
 
 /* A thread, a CPU, or a thread while it is on a CPU. -1 stands for any. */
 struct site {
@@ -75,8 +83,5 @@ struct reading {
 
 /* Leaves the counts of other groups as they are. Fails if the group has lost its counters. */
 bool group_read(const struct group *group, struct reading *reading, GError **error);
-
-/* A CPU that goes offline breaks its groups up, and they never count again. */
-bool group_is_broken(const struct group *group);
 
 #endif

@@ -7,26 +7,32 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "perf/hotplug.h"
 #include "proc.h"
 
 /* A fifth of a second at perf's default limit on the rate. */
 #define RING_SIZE		(2 << 20)
-/* The timer of the last sample idles until then, as a member enabled late may not run. */
-#define IDLE_TIMER_NS		(365 * 86400 * NSEC_PER_SEC)
 #define LAST_SAMPLE_NS		50000
 #define LAST_SAMPLE_WAIT_US	200
+#define UNKNOWN_LAYOUT		((u32)-1)
 
 static bool on_threads(const struct setup *setup)
 {
 	return setup->method == METHOD_THREADS || setup->method == METHOD_FIRST_THREADS;
 }
 
-static void make_sampler(struct member *member, enum role role, u64 period)
+bool posts_on_threads(const struct posts *posts)
+{
+	return on_threads(posts->decoder->setup);
+}
+
+static void make_sampler(const struct setup *setup, struct member *member, enum role role, u64 period)
 {
 	member->role = role;
 	member->attr.sample_period = period;
 	member->attr.sample_type = SAMPLE_FIELDS;
-	member->attr.read_format = SAMPLE_FORMAT;
+	/* A whole CPU's row starts where the last one ended, so it needs no clock of its own. */
+	member->attr.read_format = PERF_FORMAT_GROUP | (on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
 	member->attr.sample_id_all = true;
 }
 
@@ -37,7 +43,7 @@ static struct member *add_sampler(const struct setup *setup, struct recipe *reci
 						    "context-switches" : "cpu-clock");
 
 	member->attr.exclude_kernel = !setup->can.kernel;
-	make_sampler(member, role, period);
+	make_sampler(setup, member, role, period);
 	return member;
 }
 
@@ -63,14 +69,19 @@ static void add_callers(const struct setup *setup, struct member *member)
 	member->attr.exclude_callchain_kernel = !setup->can.kernel;
 }
 
-/* Gives a bit for each trigger that is its own counter. */
+/*
+ * Gives a bit for each trigger that is its own counter. The first leads the group,
+ * since a leader is what every kernel restarts at the tick after it was throttled.
+ */
 static u64 add_triggers(const struct setup *setup, struct recipe *recipe)
 {
 	u64 counted = 0;
 
-	if (setup->plan->interval_ns)
+	if (setup->plan->interval_ns) {
 		add_callers(setup, add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_TIMER,
 					       setup->plan->interval_ns));
+		recipe_lead_with_last(recipe);
+	}
 	for (unsigned int i = 0; i < info_nr_triggers(setup->info); i++) {
 		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);
 		struct member *member;
@@ -78,13 +89,15 @@ static u64 add_triggers(const struct setup *setup, struct recipe *recipe)
 		if (!setup_counts(setup, recipe->layout, i))
 			continue;
 		member = recipe_add_counter(recipe, setup->plan, i);
-		make_sampler(member, ROLE_TRIGGER, event->period);
+		make_sampler(setup, member, ROLE_TRIGGER, event->period);
 		add_callers(setup, member);
 		member->trigger = i;
 		if (setup->twins || event->kind != EVENT_HARDWARE)
 			member->counter = -1;
 		else
 			counted |= BIT(i);
+		if (recipe->members[0].role == ROLE_NONE)
+			recipe_lead_with_last(recipe);
 	}
 	return counted;
 }
@@ -104,17 +117,18 @@ static struct recipe *group_recipe(const struct setup *setup, u32 layout)
 		.on_exec = on_threads(setup) && setup->target->on_exec,
 		.counts_losses = setup->can.counts_losses,
 	});
+	u64 counted = add_triggers(setup, recipe);
 
-	/* Where a group is throttled whole, its leader says so. */
-	recipe->members[0].attr.sample_type = RECORD_FIELDS;
-	recipe->members[0].attr.sample_id_all = true;
-	if (setup->can.kernel) {
+	if (setup_samples_switches(setup))
 		add_sampler(setup, recipe, PERF_COUNT_SW_CONTEXT_SWITCHES, ROLE_SWITCH, 1);
+	if (setup->can.kernel)
 		add_renames(setup, recipe);
-	}
+	/* It is off until the end, as every sample would else read its clock. */
 	if (!on_threads(setup))
-		add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP, IDLE_TIMER_NS);
-	add_counters(setup, recipe, add_triggers(setup, recipe));
+		add_sampler(setup, recipe, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP, LAST_SAMPLE_NS)->attr.disabled = true;
+	add_counters(setup, recipe, counted);
+	if (recipe->members[0].role != ROLE_NONE)
+		recipe_add_reader(recipe, setup->can.counts_losses);
 	return recipe;
 }
 
@@ -226,26 +240,35 @@ static bool open_groups(const struct posts *posts, struct post *post, GError **e
 	return totals ? post->totals : post->group;
 }
 
+/* It is no failure if the thread or the CPU has gone. */
+static bool open_on_cpu(struct posts *posts, struct root *root, struct station *station,
+			GError **error)
+{
+	struct post *post = g_new0(struct post, 1);
+	GError *cause = NULL;
+
+	post->station = station;
+	post->root = root;
+	post->sum = mark_new(posts->decoder);
+	if (!open_groups(posts, post, &cause)) {
+		post_free(post);
+		if (cause)
+			g_propagate_error(error, cause);
+		return !cause;
+	}
+	g_ptr_array_add(posts->all, post);
+	if (root)
+		g_ptr_array_add(root->posts, post);
+	return connect_post(posts, post, error);
+}
+
+/* A thread's events can wait on an offline CPU, unless its core type is not known. */
 static bool open_on_cpus(struct posts *posts, struct root *root, GError **error)
 {
 	for (unsigned int i = 0; i < posts->nr_inlets; i++) {
-		struct post *post = g_new0(struct post, 1);
-		GError *cause = NULL;
+		struct station *station = &posts->inlets[i].station;
 
-		post->station = &posts->inlets[i].station;
-		post->root = root;
-		post->sum = mark_new(posts->decoder);
-		if (!open_groups(posts, post, &cause)) {
-			post_free(post);
-			if (!cause)
-				continue;
-			g_propagate_error(error, cause);
-			return false;
-		}
-		g_ptr_array_add(posts->all, post);
-		if (root)
-			g_ptr_array_add(root->posts, post);
-		if (!connect_post(posts, post, error))
+		if (station->layout != UNKNOWN_LAYOUT && !open_on_cpu(posts, root, station, error))
 			return false;
 	}
 	return true;
@@ -259,6 +282,15 @@ static void root_free(void *data)
 	g_free(root);
 }
 
+static struct root *add_root(struct posts *posts, const struct owner *owner)
+{
+	struct root *root = g_new(struct root, 1);
+
+	*root = (struct root){ .owner = *owner, .posts = g_ptr_array_new() };
+	g_ptr_array_add(posts->roots, root);
+	return root;
+}
+
 static bool follow_threads(struct posts *posts, const struct setup *setup, GError **error)
 {
 	g_autoptr(GArray) owners = setup_threads(setup);
@@ -266,16 +298,10 @@ static bool follow_threads(struct posts *posts, const struct setup *setup, GErro
 	for (unsigned int i = 0; i < owners->len; i++) {
 		const struct owner *owner = &g_array_index(owners, struct owner, i);
 		struct thread *thread = threads_add(posts->decoder->threads, owner);
-		struct root *root;
 
 		thread->awaits_exec = setup->target->on_exec;
 		thread->followed = !setup->target->on_exec;
-		if (!on_threads(setup))
-			continue;
-		root = g_new(struct root, 1);
-		*root = (struct root){ .owner = *owner, .posts = g_ptr_array_new() };
-		g_ptr_array_add(posts->roots, root);
-		if (!open_on_cpus(posts, root, error))
+		if (on_threads(setup) && !open_on_cpus(posts, add_root(posts, owner), error))
 			return false;
 	}
 	return true;
@@ -296,7 +322,7 @@ static void learn_names(struct threads *threads)
 	}
 }
 
-bool posts_open(struct posts *posts, struct decoder *decoder, GError **error)
+bool posts_init(struct posts *posts, struct decoder *decoder, GError **error)
 {
 	const struct setup *setup = decoder->setup;
 	const GArray *cpus = setup->target->cpus;
@@ -313,21 +339,25 @@ bool posts_open(struct posts *posts, struct decoder *decoder, GError **error)
 		return fail_errno(error, "cannot wait for rings");
 	for (unsigned int i = 0; i < cpus->len; i++) {
 		u32 cpu = g_array_index(cpus, u32, i);
-		int layout = layout_of_cpu(cpu);
 
-		if (layout >= 0)
-			posts->inlets[posts->nr_inlets++].station = (struct station){
-				.cpu = cpu, .layout = layout, .running = PMUSAMP_NO_ID,
-			};
+		posts->inlets[posts->nr_inlets++].station = (struct station){
+			.cpu = cpu, .layout = hotplug_core_type(cpu), .running = PMUSAMP_NO_ID,
+		};
 	}
 	write_recipes(posts, setup);
+	return true;
+}
+
+bool posts_open(struct posts *posts, GError **error)
+{
+	const struct setup *setup = posts->decoder->setup;
 
 	/* The CPUs report forks before threads are listed, so that none slips between. */
 	if ((!on_threads(setup) && !open_on_cpus(posts, NULL, error)) ||
 	    !follow_threads(posts, setup, error))
 		return false;
 	if (setup->method == METHOD_CPUS)
-		learn_names(decoder->threads);
+		learn_names(posts->decoder->threads);
 	return posts->all->len || setup_fail_all_gone(setup, error);
 }
 
@@ -349,16 +379,127 @@ void posts_close(struct posts *posts)
 }
 
 /* The children's totals are what one group has more than the other, so it is on for longer. */
-void posts_enable(const struct posts *posts, bool on)
+static void enable_groups(const struct post *post, bool on)
 {
-	for (unsigned int i = 0; i < posts->all->len; i++) {
-		const struct post *post = posts->all->pdata[i];
+	if (post->totals && on)
+		group_enable(post->totals, true);
+	group_enable(post->group, on);
+	if (post->totals && !on)
+		group_enable(post->totals, false);
+}
 
-		if (post->totals && on)
-			group_enable(post->totals, true);
-		group_enable(post->group, on);
-		if (post->totals && !on)
-			group_enable(post->totals, false);
+void posts_enable(struct posts *posts, bool on)
+{
+	for (unsigned int i = 0; i < posts->all->len; i++)
+		enable_groups(posts->all->pdata[i], on);
+	posts->enabled = on;
+}
+
+static struct inlet *ring_of_cpu(const struct posts *posts, u32 cpu)
+{
+	struct inlet *inlet = posts->inlets;
+
+	while (inlet->station.cpu != cpu)
+		inlet++;
+	return inlet;
+}
+
+/* The threads and children that were born since the start have no events to inherit there. */
+static bool open_on_living_threads(struct posts *posts, struct station *station, GError **error)
+{
+	const struct setup *setup = posts->decoder->setup;
+	g_autoptr(GArray) owners = threads_followed(posts->decoder->threads);
+	g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int i = 0; i < posts->roots->len; i++) {
+		struct root *root = posts->roots->pdata[i];
+
+		if (!root->exit_station)
+			g_hash_table_insert(roots, GUINT_TO_POINTER(root->owner.tid), root);
+		/* In this way, a child's own children go unreported. */
+		posts->missed_children |= setup->method == METHOD_FIRST_THREADS && root->forked;
+	}
+	for (unsigned int i = 0; i < owners->len; i++) {
+		const struct owner *owner = &g_array_index(owners, struct owner, i);
+		struct root *root = g_hash_table_lookup(roots, GUINT_TO_POINTER(owner->tid));
+
+		if (!root && setup->method == METHOD_FIRST_THREADS)
+			continue;
+		if (!root) {
+			root = add_root(posts, owner);
+			/* Its forks on other CPUs are reported by its forebear's events. */
+			root->forked = true;
+		}
+		if (!open_on_cpu(posts, root, station, error))
+			return false;
+	}
+	return true;
+}
+
+static void free_cpu(struct posts *posts, struct inlet *inlet, unsigned int index)
+{
+	struct station *station = &inlet->station;
+
+	decoder_unregister(posts->decoder, posts->all->pdata[index]);
+	g_clear_pointer(&inlet->ring, perf_ring_free);
+	g_ptr_array_remove_index(posts->all, index);
+	g_free(station->renaming);
+	*station = (struct station){
+		.cpu = station->cpu, .layout = station->layout, .running = PMUSAMP_NO_ID,
+		.grid = station->grid,
+	};
+}
+
+static bool open_whole_cpu(struct posts *posts, struct inlet *inlet, GError **error)
+{
+	unsigned int index = posts->all->len;
+	bool opened = open_on_cpu(posts, NULL, &inlet->station, error);
+
+	if (index == posts->all->len)
+		return false;
+	if (opened && posts->enabled) {
+		const struct post *post = posts->all->pdata[index];
+
+		inlet->station.enabled_ns = monotonic_ns();
+		inlet->station.last_ns = inlet->station.enabled_ns;
+		enable_groups(post, true);
+		opened = group_read(post->group, &(struct reading){}, error);
+	}
+	if (!opened)
+		free_cpu(posts, inlet, index);
+	return opened;
+}
+
+bool posts_open_cpu(struct posts *posts, u32 cpu, GError **error)
+{
+	struct inlet *inlet = ring_of_cpu(posts, cpu);
+	unsigned int first = posts->all->len;
+
+	inlet->station.layout = hotplug_core_type(cpu);
+	if (inlet->station.layout == UNKNOWN_LAYOUT)
+		return hotplug_fail_core_type(error);
+	if (!posts_on_threads(posts))
+		return open_whole_cpu(posts, inlet, error);
+	if (!open_on_living_threads(posts, &inlet->station, error))
+		return false;
+	for (unsigned int i = first; posts->enabled && i < posts->all->len; i++)
+		enable_groups(posts->all->pdata[i], true);
+	return true;
+}
+
+void posts_close_cpu(struct posts *posts, u32 cpu)
+{
+	struct inlet *inlet = ring_of_cpu(posts, cpu);
+
+	for (unsigned int i = 0; i < posts->all->len; i++) {
+		struct post *post = posts->all->pdata[i];
+
+		if (post->station != &inlet->station)
+			continue;
+		if (posts->enabled)
+			decoder_settle_cpu(posts->decoder, post, PMUSAMP_REASON_OFFLINE, monotonic_ns());
+		free_cpu(posts, inlet, i);
+		return;
 	}
 }
 
@@ -371,7 +512,7 @@ void posts_sample_last(const struct posts *posts)
 
 		for (unsigned int j = 0; j < group->nr_fds; j++)
 			if (group->recipe->members[j].role == ROLE_STOP)
-				ioctl(group->fds[j], PERF_EVENT_IOC_PERIOD, &(u64){ LAST_SAMPLE_NS });
+				ioctl(group->fds[j], PERF_EVENT_IOC_ENABLE, 0);
 	}
 	g_usleep(LAST_SAMPLE_WAIT_US);
 }

@@ -23,13 +23,24 @@ struct posts {
 	unsigned int nr_inlets;
 	GPtrArray *roots;
 	GPtrArray *all;			/* of struct post */
+	bool enabled;
+	bool missed_children;		/* a CPU was opened too late for them to inherit its events */
 };
 
-/* Call posts_close() even if it fails. */
-bool posts_open(struct posts *posts, struct decoder *decoder, GError **error);
+/* Call posts_close() even if one of these fails. */
+bool posts_init(struct posts *posts, struct decoder *decoder, GError **error);
+bool posts_open(struct posts *posts, GError **error);
 void posts_close(struct posts *posts);
 
-void posts_enable(const struct posts *posts, bool on);
+/* Whether the events are on threads, rather than on whole CPUs. */
+bool posts_on_threads(const struct posts *posts);
+
+/* For a CPU that has come online. False with no error means that it is not ready. */
+bool posts_open_cpu(struct posts *posts, u32 cpu, GError **error);
+/* For a whole CPU that has gone offline, once its ring is decoded. This makes its last row. */
+void posts_close_cpu(struct posts *posts, u32 cpu);
+
+void posts_enable(struct posts *posts, bool on);
 
 /* Has each whole CPU take one more sample, which says whose its last counts are. */
 void posts_sample_last(const struct posts *posts);

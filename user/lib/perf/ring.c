@@ -64,7 +64,7 @@ struct perf_ring *perf_ring_new(int fd, size_t size, GError **error)
 	u8 *map;
 
 	for (size = MAX(size, page);; size /= 2) {
-		map = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		map = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
 		if (map != MAP_FAILED)
 			break;
 		if (size > page && (errno == EPERM || errno == ENOMEM))
@@ -103,7 +103,9 @@ bool perf_ring_was_crowded(const struct perf_ring *ring)
 	return ring->crowded;
 }
 
-const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
+/* The rare cases are apart, so that the usual one saves no registers. */
+__attribute__((noinline))
+static const struct perf_event_header *peek_slowly(struct perf_ring *ring)
 {
 	size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset;
 	const struct perf_event_header *record = (const void *)(ring->kdata + offset);
@@ -118,6 +120,14 @@ const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
 	memcpy(ring->joined, record, before_end);
 	memcpy(ring->joined + before_end, ring->kdata, record->size - before_end);
 	return (const void *)ring->joined;
+}
+
+const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
+{
+	size_t offset = ring->tail & (ring->size - 1);
+	const struct perf_event_header *record = (const void *)(ring->kdata + offset);
+
+	return ring->tail != ring->head && offset + record->size <= ring->size ? record : peek_slowly(ring);
 }
 
 void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *record)

@@ -6,6 +6,7 @@
 #include "perf/group.h"
 #include "proc.h"
 #include "units.h"
+#include "warnings.h"
 
 #define PARAMETERS		"/sys/module/pmusamp/parameters/"
 #define DEFAULT_PERIOD_CYCLES	10000
@@ -14,6 +15,11 @@
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index)
 {
 	return !(setup->info->core_types[layout].absent & BIT(index));
+}
+
+bool setup_samples_switches(const struct setup *setup)
+{
+	return setup->can.kernel && !setup->request->no_switch_rows;
 }
 
 GArray *setup_threads(const struct setup *setup)
@@ -48,33 +54,6 @@ bool setup_fail_all_gone(const struct setup *setup, GError **error)
 	return fail(error, ERROR_FAILED, "the targets exited before the capture could start");
 }
 
-void setup_warn_of_missed_cpus(const struct setup *setup, const GPtrArray *groups)
-{
-	g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(u32));
-	g_autoptr(GArray) online = proc_cpus("online", NULL);
-	bool opened[MAX_CPUS] = {}, broken[MAX_CPUS] = {};
-	g_autofree char *list = NULL;
-
-	for (unsigned int i = 0; i < groups->len; i++) {
-		const struct group *group = groups->pdata[i];
-
-		if (group->site.cpu < 0)
-			return;
-		opened[group->site.cpu] = true;
-		broken[group->site.cpu] |= group_is_broken(group);
-	}
-	for (unsigned int i = 0; online && i < online->len; i++) {
-		u32 cpu = g_array_index(online, u32, i);
-
-		if ((!opened[cpu] || broken[cpu]) && ids_contain(setup->target->cpus, cpu))
-			g_array_append_val(missed, cpu);
-	}
-	list = format_cpus(missed);
-	if (missed->len)
-		notice("CPU %s came online during the capture, and what ran there since is not counted; the module would count it",
-		       list);
-}
-
 static u64 parameter(const char *path)
 {
 	g_autofree char *text = read_setting(path);
@@ -82,15 +61,28 @@ static u64 parameter(const char *path)
 	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-static bool make_plan(struct setup *setup, GError **error)
+/* The trigger for when none is named, before perf's limit on the rate is applied. */
+static struct plan_rules usual_rules(const struct setup *setup)
 {
-	struct plan_rules rules = {
-		.period_cycles = parameter(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
-		.interval_ns = parameter(PARAMETERS "interval_ns"),
+	return (struct plan_rules){
+		.period_cycles = setup->request->period_cycles ?:
+				 parameter(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
+		.interval_ns = parameter(PARAMETERS "interval_ns") ?:
+			       pmu_present() ? 0 : NO_PMU_INTERVAL_NS,
 		.hardware = pmu_present(),
 		.kernel = setup->can.kernel,
 	};
+}
 
+static bool make_plan(struct setup *setup, GError **error)
+{
+	struct plan_rules rules = usual_rules(setup);
+
+	setup->limit = perf_rate_limit();
+	rules.period_cycles = rate_safe_period(rules.period_cycles, setup->limit.min_period_cycles);
+	rules.safe_period_cycles = rules.period_cycles;
+	if (rules.interval_ns)
+		rules.interval_ns = rate_safe_period(rules.interval_ns, setup->limit.min_interval_ns);
 	setup->plan = plan_new(setup->request, &rules, setup->info, error);
 	return setup->plan;
 }
@@ -113,7 +105,10 @@ static enum method choose_method(const struct setup *setup)
 		return METHOD_THREADS;
 	if (setup->request->count_only && setup->can.whole_cpus)
 		return METHOD_FILTERED;
-	if (!setup->target->inherit || setup->can.inherit_reads)
+	if (!setup->target->inherit)
+		return METHOD_THREADS;
+	/* Counters on threads are stopped and started at each switch, which costs more than its row. */
+	if (setup->can.inherit_reads && !(setup->request->no_switch_rows && setup->can.whole_cpus))
 		return METHOD_THREADS;
 	return setup->can.whole_cpus ? METHOD_FILTERED : METHOD_FIRST_THREADS;
 }
@@ -209,10 +204,65 @@ static bool wants_hardware(const struct request *request)
 	return false;
 }
 
+static const char *intern(char *text)
+{
+	const char *kept = g_intern_string(text);
+
+	g_free(text);
+	return kept;
+}
+
+/* Why the default trigger is not the usual one, or that a named one is too fast. May be NULL. */
+static const char *explain_rate(const struct setup *setup)
+{
+	const struct counter_info *trigger = &setup->info->counters[0];
+	const struct rate_limit *limit = &setup->limit;
+	struct plan_rules usual = usual_rules(setup);
+	u64 interval = setup->plan->interval_ns;
+	u64 period = trigger->quantity == QUANTITY_CYCLES ? trigger->period : 0;
+	g_autofree char *rate = g_strdup_printf("%s samples a second (kernel.perf_event_max_sample_rate)",
+						format_count(limit->max_rate).text);
+
+	if (setup->request->count_only)
+		return NULL;
+	if (setup->plan->default_trigger && interval > usual.interval_ns)
+		return intern(g_strdup_printf("took %s rather than %s, to stay well under perf's limit of %s",
+					      format_duration(interval).text,
+					      format_duration(usual.interval_ns).text, rate));
+	if (setup->plan->default_trigger && period > usual.period_cycles)
+		return intern(g_strdup_printf("took %s cycles rather than %s, to stay well under perf's limit of %s at %.1f GHz",
+					      format_count(period).text,
+					      format_count(usual.period_cycles).text, rate,
+					      limit->clock_hz / 1e9));
+	if (interval && interval < limit->min_interval_ns)
+		return intern(g_strdup_printf("perf will throttle an interval under %s, as its limit is %s",
+					      format_duration(limit->min_interval_ns).text, rate));
+	if (period && period < limit->min_period_cycles)
+		return intern(g_strdup_printf("perf will throttle a period under %s cycles on a busy CPU, as its limit is %s",
+					      format_count(limit->min_period_cycles).text, rate));
+	return NULL;
+}
+
+/* May be NULL. */
+static const char *explain_switches(const struct setup *setup)
+{
+	if (setup->info->mixed_rows)
+		return warnings_mixed_rows(setup->info);
+	if (setup->request->no_switch_rows)
+		return "context switches end no rows; each thread has counters of its own, so its counts stay exact";
+	if (setup_samples_switches(setup) && !setup->request->count_only)
+		return "each context switch ends a row, and costs about as much as a sample; --no-switch-rows turns that off";
+	return NULL;
+}
+
 static void list_caveats(struct setup *setup)
 {
 	const char **next = setup->caveats;
 
+	*next = explain_rate(setup);
+	next += !!*next;
+	*next = explain_switches(setup);
+	next += !!*next;
 	if (!pmu_present() && wants_hardware(setup->request))
 		*next++ = "this machine has no PMU, as is usual in a virtual machine, so only software events are counted";
 	if (!setup->can.kernel)
@@ -247,6 +297,8 @@ struct source *perf_source_new(const struct request *request, const struct targe
 		return NULL;
 	}
 	info->source = g_strdup("perf");
+	info->mixed_rows = request->no_switch_rows &&
+			   (setup.method == METHOD_CPUS || setup.method == METHOD_FILTERED);
 	list_caveats(&setup);
 	return takes_samples(&setup) ? perf_sampler_new(&setup, error) : perf_counter_new(&setup, error);
 }

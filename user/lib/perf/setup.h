@@ -4,6 +4,7 @@
 #define PMUSAMP_PERF_SETUP_H
 
 #include "perf/probe.h"
+#include "perf/rate.h"
 #include "source.h"
 
 /* Where the groups of events are. */
@@ -19,24 +20,25 @@ struct setup {
 	const struct target *target;
 	struct capture_info *info;
 	struct abilities can;
+	struct rate_limit limit;	/* at the start */
 	struct plan *plan;
 	enum method method;
 	bool twins;		/* a second counter stands in for each trigger of the PMU */
 	bool multiplex;
-	const char *caveats[4];	/* ends at a NULL */
+	const char *caveats[6];	/* ends at a NULL */
 };
 
 /* Whether the plan's counter @index is counted on a core type. */
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
+
+/* Whether each context switch ends a row. */
+bool setup_samples_switches(const struct setup *setup);
 
 /* The target's living threads, each once, as struct owner. A command has its name already. */
 GArray *setup_threads(const struct setup *setup);
 
 /* The error for when there is no place to open an event. */
 bool setup_fail_all_gone(const struct setup *setup, GError **error);
-
-/* At the end: says so if a CPU came online that none of the @groups counted. */
-void setup_warn_of_missed_cpus(const struct setup *setup, const GPtrArray *groups);
 
 /* Both take over @setup's plan. The first reads counters, and the second takes samples. */
 struct source *perf_counter_new(const struct setup *setup, GError **error);

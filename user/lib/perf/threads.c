@@ -8,6 +8,7 @@
 
 struct threads {
 	GHashTable *by_tid;
+	struct thread *last;		/* as found, since most samples are of the same one; or NULL */
 	u32 exited[NR_REMEMBERED];	/* a ring of ids */
 	unsigned int oldest;
 };
@@ -34,9 +35,11 @@ void threads_free(struct threads *threads)
 	g_free(threads);
 }
 
-struct thread *threads_find(const struct threads *threads, u32 tid)
+struct thread *threads_find(struct threads *threads, u32 tid)
 {
-	return g_hash_table_lookup(threads->by_tid, GUINT_TO_POINTER(tid));
+	if (!threads->last || threads->last->owner.tid != tid)
+		threads->last = g_hash_table_lookup(threads->by_tid, GUINT_TO_POINTER(tid));
+	return threads->last;
 }
 
 struct thread *threads_add(struct threads *threads, const struct owner *owner)
@@ -44,6 +47,7 @@ struct thread *threads_add(struct threads *threads, const struct owner *owner)
 	struct thread *thread = g_new0(struct thread, 1);
 
 	thread->owner = *owner;
+	threads->last = thread;
 	g_hash_table_insert(threads->by_tid, GUINT_TO_POINTER(thread->owner.tid), thread);
 	return thread;
 }
@@ -58,6 +62,22 @@ struct thread *threads_look_up(struct threads *threads, u32 pid, u32 tid)
 	return threads_add(threads, &owner);
 }
 
+GArray *threads_followed(const struct threads *threads)
+{
+	GArray *owners = g_array_new(FALSE, FALSE, sizeof(struct owner));
+	GHashTableIter iter;
+	void *value;
+
+	g_hash_table_iter_init(&iter, threads->by_tid);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		const struct thread *thread = value;
+
+		if ((thread->followed || thread->awaits_exec) && !thread->exited)
+			g_array_append_val(owners, thread->owner);
+	}
+	return owners;
+}
+
 void threads_exit(struct threads *threads, struct thread *thread)
 {
 	u32 *slot = &threads->exited[threads->oldest++ % NR_REMEMBERED];
@@ -65,6 +85,7 @@ void threads_exit(struct threads *threads, struct thread *thread)
 
 	if (forgotten && forgotten != thread && forgotten->exited)
 		g_hash_table_remove(threads->by_tid, GUINT_TO_POINTER(*slot));
+	threads->last = thread;
 	*slot = thread->owner.tid;
 	thread->exited = true;
 	g_clear_pointer(&thread->marks, g_hash_table_unref);
@@ -88,6 +109,7 @@ struct thread *threads_exec(struct threads *threads, u32 pid)
 		return NULL;
 	g_hash_table_steal(threads->by_tid, GUINT_TO_POINTER(thread->owner.tid));
 	thread->owner.tid = pid;
+	threads->last = thread;
 	g_hash_table_insert(threads->by_tid, GUINT_TO_POINTER(pid), thread);
 	return thread;
 }

@@ -19,6 +19,7 @@ struct thread {
 	bool gone;		/* its exit has had its row */
 	struct grid grid;
 	GHashTable *marks;	/* the decoder's, freed with g_free() */
+	void *last_key, *last_mark;	/* the one of them that was used last */
 };
 
 struct threads;
@@ -27,13 +28,16 @@ struct threads *threads_new(void);
 void threads_free(struct threads *threads);
 
 /* Also finds a thread that has lately exited, as it runs on for a while after saying so. */
-struct thread *threads_find(const struct threads *threads, u32 tid);
+struct thread *threads_find(struct threads *threads, u32 tid);
 
 /* Takes the place of any other with that id. */
 struct thread *threads_add(struct threads *threads, const struct owner *owner);
 
 /* Adds it with the name that /proc has, if any. */
 struct thread *threads_look_up(struct threads *threads, u32 pid, u32 tid);
+
+/* The followed threads that are alive, as struct owner. */
+GArray *threads_followed(const struct threads *threads);
 
 void threads_exit(struct threads *threads, struct thread *thread);
 

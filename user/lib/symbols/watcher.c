@@ -4,16 +4,15 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "perf/hotplug.h"
 #include "perf/ring.h"
 #include "proc.h"
 
 #define RING_SIZE		(256 << 10)
 #define UNPRIVILEGED_RING_SIZE	(64 << 10)	/* the samples need locked memory too */
-#define HOTPLUG_CHECK_NS	(250 * NSEC_PER_MSEC)
 
 struct lost_event {
 	struct perf_event_header header;
@@ -23,7 +22,6 @@ struct lost_event {
 struct watch {
 	int fd;
 	struct perf_ring *ring;		/* NULL while the CPU is not watched */
-	ino_t life;			/* the CPU's, when @fd was opened */
 };
 
 struct watcher {
@@ -32,7 +30,7 @@ struct watcher {
 	struct watch *watches;		/* by CPU */
 	unsigned int nr_cpus;
 	GArray *fds;			/* of the events that write to another's ring */
-	u64 next_look_ns;		/* at which CPUs are online */
+	struct hotplug *hotplug;	/* NULL if the events are on threads */
 	GPtrArray *events;		/* copies of records that are yet to be given */
 	u64 lost;
 };
@@ -103,30 +101,17 @@ static bool watch_process(struct watcher *watcher, u32 pid, GError **error)
 	return true;
 }
 
-/* Differs each time that a CPU comes online, as the kernel makes this directory anew. */
-static ino_t life_of(unsigned int cpu)
-{
-	g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%u/topology", cpu);
-	struct stat status;
-
-	return stat(path, &status) ? 0 : status.st_ino;
-}
-
-static int open_on_cpu(struct watcher *watcher, unsigned int cpu, ino_t life)
-{
-	watcher->watches[cpu].life = life;
-	return open_event(watcher, -1, cpu);
-}
-
 static bool watch_all(struct watcher *watcher, const GArray *pids, GError **error)
 {
 	for (unsigned int cpu = 0; cpu < watcher->nr_cpus && !watcher->attr.inherit; cpu++) {
-		int fd = open_on_cpu(watcher, cpu, life_of(cpu));
+		int fd = open_event(watcher, -1, cpu);
 
 		if (fd >= 0) {
 			if (!add_event(watcher, fd, cpu, error))
 				return false;
+			hotplug_set_open(watcher->hotplug, cpu);
 		} else if ((errno == EACCES || errno == EPERM) && pids->len) {
+			g_clear_pointer(&watcher->hotplug, hotplug_free);
 			watcher->attr.inherit = true;
 		} else if (errno != ENODEV) {
 			return fail_errno(error, "cannot watch the mappings on CPU %u", cpu);
@@ -158,28 +143,34 @@ static u64 unwatch(struct watch *watch)
 	return close_event(watch->fd);
 }
 
-/* A CPU's event dies when it goes offline, however briefly. True if some CPU has a new one. */
-static bool follow_hotplug(struct watcher *watcher, u64 now)
+static void read_ring(struct watcher *watcher, struct perf_ring *ring)
 {
-	bool joined = false;
+	const struct perf_event_header *event;
 
-	if (watcher->attr.inherit || now < watcher->next_look_ns)
-		return false;
-	watcher->next_look_ns = now + HOTPLUG_CHECK_NS;
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
-		struct watch *watch = &watcher->watches[cpu];
-		ino_t life = life_of(cpu);
-		int fd;
-
-		if (life != watch->life)
-			unwatch(watch);
-		if (!life || watch->ring)
-			continue;
-		fd = open_on_cpu(watcher, cpu, life);
-		joined |= fd >= 0 && add_event(watcher, fd, cpu, NULL);
+	while (ring && (event = perf_ring_next(ring))) {
+		if (event->type == PERF_RECORD_LOST)
+			watcher->lost += ((const struct lost_event *)event)->count;
+		else
+			g_ptr_array_add(watcher->events, g_memdup(event, event->size));
 	}
-	return joined;
 }
+
+static bool open_cpu(u32 cpu, void *data, GError **error)
+{
+	int fd = open_event(data, -1, cpu);
+
+	return fd >= 0 && add_event(data, fd, cpu, error);
+}
+
+static void close_cpu(u32 cpu, void *data)
+{
+	struct watcher *watcher = data;
+
+	read_ring(watcher, watcher->watches[cpu].ring);
+	unwatch(&watcher->watches[cpu]);
+}
+
+static const struct hotplug_ops hotplug_ops = { open_cpu, close_cpu };
 
 static int compare_events(const void *left, const void *right)
 {
@@ -192,23 +183,16 @@ u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data)
 {
 	GPtrArray *events = watcher->events;
 	u64 lost = watcher->lost, now;
-	const struct perf_event_header *event;
 	struct epoll_event ready[64];
 	unsigned int done;
+	bool joined;
 
 	while (epoll_wait(watcher->epoll, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
 		;
+	joined = watcher->hotplug && hotplug_check(watcher->hotplug);
 	now = monotonic_ns();
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
-		struct perf_ring *ring = watcher->watches[cpu].ring;
-
-		while (ring && (event = perf_ring_next(ring))) {
-			if (event->type == PERF_RECORD_LOST)
-				watcher->lost += ((const struct lost_event *)event)->count;
-			else
-				g_ptr_array_add(events, g_memdup(event, event->size));
-		}
-	}
+	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++)
+		read_ring(watcher, watcher->watches[cpu].ring);
 
 	/* A later record waits: the fork before it may be in a ring that was read too soon. */
 	g_ptr_array_sort(events, compare_events);
@@ -216,7 +200,7 @@ u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data)
 		fn(events->pdata[done], data);
 	g_ptr_array_remove_range(events, 0, done);
 
-	return follow_hotplug(watcher, now) || watcher->lost != lost ? now : 0;
+	return joined || watcher->lost != lost ? now : 0;
 }
 
 int watcher_fd(const struct watcher *watcher)
@@ -254,6 +238,7 @@ struct watcher *watcher_new(const GArray *pids, GError **error)
 	watcher->fds = g_array_new(false, false, sizeof(int));
 	watcher->events = g_ptr_array_new_with_free_func(g_free);
 	watcher->epoll = epoll_create1(EPOLL_CLOEXEC);
+	watcher->hotplug = hotplug_new(cpus, watcher->epoll, &hotplug_ops, watcher);
 	if (watch_all(watcher, pids, error))
 		return watcher;
 	watcher_finish(watcher);
@@ -270,6 +255,7 @@ u64 watcher_finish(struct watcher *watcher)
 		lost += unwatch(&watcher->watches[cpu]);
 	lost = MAX(lost, watcher->lost);
 
+	g_clear_pointer(&watcher->hotplug, hotplug_free);
 	close(watcher->epoll);
 	g_ptr_array_unref(watcher->events);
 	g_array_unref(watcher->fds);
