@@ -107,6 +107,35 @@ part_switches() {
 	switches perf "${perf[@]}" "${group[@]}"
 }
 
+# The perf source, beside perf record with the same events at the same rate.
+part_source() {
+	local ours=(pmusamp record --source perf -o "$trace")
+	local user=(setpriv --bounding-set=-all --inh-caps=-all) paranoid=/proc/sys/kernel/perf_event_paranoid
+	# A group that is read is not inherited, so here perf only counts the other events.
+	local rest="instructions/period=$never/u,instructions/period=$never/k,cycles/period=$never/u"
+	local switching=(-c 200000) before
+
+	[[ -e $results/bare.long.1.tally ]] || loops bare 300M
+	loops source.plain 50M "${ours[@]}" -c 10000
+	loops perf.plain 50M "${perf[@]}" "${group[@]}" -c 10000
+	loops source.callers 50M "${ours[@]}" -c 10000 -g
+	loops perf.callers 50M "${perf[@]}" "${group[@]}" -c 10000 -g
+	pingpongs source.rows workload "${ours[@]}" "${switching[@]}"
+	pingpongs source.no-rows workload "${ours[@]}" "${switching[@]}" --no-switch-rows
+	pingpongs perf.rows workload "${perf[@]}" "${switching[@]}" -e "{cycles,$rest}"
+
+	before=$(<$paranoid)
+	echo 2 >$paranoid
+	loops source.user 50M "${user[@]}" "${ours[@]}" -c 10000 -g
+	loops perf.user 50M "${user[@]}" "${perf[@]}" -e '{cycles:u,instructions:u}:S' -c 10000 -g
+	pingpongs source.user-rows workload "${user[@]}" "${ours[@]}" "${switching[@]}"
+	pingpongs perf.user-rows workload "${user[@]}" "${perf[@]}" "${switching[@]}" \
+		-e "{cycles:u,instructions/period=$never/u}"
+	pingpongs source.parent workload "${user[@]}" "${ours[@]}" "${switching[@]}" --no-inherit
+	pingpongs perf.parent workload "${user[@]}" "${perf[@]}" "${switching[@]}" -e '{cycles:u,instructions:u}:S'
+	echo "$before" >$paranoid
+}
+
 # truth NAME TOOL...: the loop goes by a name of its own, and prints the model's counts for it.
 truth() {
 	run "$1.truth" "${@:2}" -c 10000 chrt -f 1 workload --window loop 60M
@@ -160,7 +189,7 @@ trap 'cp "$results"/* "$LAB_OUT"' EXIT
 
 for part; do
 	echo "bench: $LAB_KERNEL/$LAB_CHIP: $part" >&2
-	[[ $part == floor || $part == perf || -d /sys/module/pmusamp ]] || insmod "$PMUSAMP_KO"
+	[[ $part == floor || $part == perf || $part == source || -d /sys/module/pmusamp ]] || insmod "$PMUSAMP_KO"
 	"part_$part"
 done
 if dmesg | grep -E 'WARNING|BUG|Uhhuh|unchecked MSR'; then

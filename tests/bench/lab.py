@@ -14,11 +14,11 @@ from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run
 
 # Each guest has the cost of a sample, and these parts of guest.sh besides.
 BOOTS: dict[str, list[str]] = {
-    "6.1/skylake": ["switches", "truth", "rates", "memory"],
+    "6.1/skylake": ["switches", "truth", "rates", "memory", "source"],
     "6.1/zen2": [],
     "6.1/zen4": [],
     "6.12/skylake": [],
-    "6.12/zen2": ["switches", "truth"],
+    "6.12/zen2": ["switches", "truth", "source"],
     "6.12/zen4": [],
 }
 TARGETS = {"": "program", "-all": "-a"}
@@ -96,7 +96,7 @@ class Cost:
         self.in_nmi = tally["nmi_instructions"] / samples
         self.bytes = tally["bytes"] / samples
         checked = seconds(tally) if pair.startswith("pmusamp") else 0
-        self.accesses = {name: max(0, tally[name] - checked * boot.check(name)) / samples
+        self.accesses = {name: max(0, tally[name] - (checked and checked * boot.check(name))) / samples
                          for name in ACCESSES}
 
     def access_list(self) -> str:
@@ -158,6 +158,27 @@ def show_switches(boots: list[Boot]) -> None:
     table("Instructions added to a context switch of a pipe ping-pong",
           ["guest", "bare", "program: pmusamp", "perf", "-a: pmusamp", "perf",
            "neighbour: pmusamp", "perf"], rows)
+
+
+def show_source(boots: list[Boot]) -> None:
+    samples: list[list[str | float]] = []
+    switches: list[list[str | float]] = []
+    for boot in boots:
+        for pair, label in ("plain", "root"), ("callers", "root, -g"), ("user", "a user, -g"):
+            ours, perf = (Cost(boot, f"{tool}.{pair}").instructions for tool in ("source", "perf"))
+            samples.append([boot.name, label, ours, perf, at_most(ours / perf, 1.2)])
+        for pair, peer, label in (("rows", "rows", "root"), ("no-rows", "rows", "root, --no-switch-rows"),
+                                  ("user-rows", "user-rows", "a user"),
+                                  ("parent", "parent", "a user, --no-inherit")):
+            ours, perf = (instructions(boot.growth(run)) / SWITCHES
+                          for run in (f"source.{pair}", f"perf.{peer}"))
+            # perf makes no row at a switch, so a capture that does has no target.
+            ratio = f"{ours / perf:.2f}" if pair == "rows" else at_most(ours / perf, 1.2)
+            switches.append([boot.name, label, ours, perf, ratio])
+    header = ["guest", "run by", "perf source", "perf", "perf source / perf"]
+    table("The perf source: instructions for a sample, every 10,000 cycles", header, samples, 2)
+    table("The perf source: all instructions for each switch of a pipe ping-pong, its own included,\n"
+          "with a sample every 200,000 cycles", header, switches, 2)
 
 
 def pmusamp_kernel_instructions(trace: Path) -> int:
@@ -236,7 +257,7 @@ def main() -> None:
     for show in show_pmi, show_timer, show_accesses:
         show(boots)
     for part, show in (("switches", show_switches), ("truth", show_truth), ("rates", show_rates),
-                       ("memory", show_memory)):
+                       ("memory", show_memory), ("source", show_source)):
         if having := [boot for boot in boots if part in BOOTS[boot.name]]:
             show(having)
     conclude()
