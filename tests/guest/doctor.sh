@@ -80,6 +80,14 @@ test_no_module_and_no_privilege_are_told_with_their_cures() {
 	assert_matches '^result: +passed' "$stdout"
 }
 
+test_perfs_limit_is_told_and_throttled_sampling_goes_on() {
+	echo 25000 >/proc/sys/kernel/perf_event_max_sample_rate
+	doctor 0
+	assert_matches '^throttling: +perf takes 25,000 samples a second at most, so it throttles periods under 40,405 cycles' "$stdout"
+	assert_matches '^  perf, every 10,000 cycles .*throttled' "$stdout"
+	assert_matches '^perf: +counts right' "$stdout"
+}
+
 test_a_pmu_in_use_is_no_fault() {
 	load_module
 	assert_status 0 pmusamp record --source module -c 10M -o outer pmusamp doctor --quick

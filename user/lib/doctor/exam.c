@@ -6,6 +6,7 @@
 #include "doctor/firmware.h"
 #include "doctor/machine.h"
 #include "doctor/subject.h"
+#include "perf/rate.h"
 #include "units.h"
 
 /* The turns in one round, for a full run and a quick one. */
@@ -102,6 +103,16 @@ static bool reads_zero(const struct lap *lap)
 	return !lap->instructions_u || lap->instructions_u == lap->cycles_u;
 }
 
+/* The samples that perf's limit allows a loop, which takes no less time for being sampled. */
+static u64 samples_allowed(const struct check *check)
+{
+	const struct lap *lap = &check->lap;
+	u64 period = check->order.period_cycles ?: check->order.period_instructions;
+
+	/* No core runs the loop at over two instructions a cycle. */
+	return MIN(check->expected / 2.0 / period, perf_rate_limit().max_rate * lap->bare_ns / NSEC_PER_SEC);
+}
+
 static bool judge(struct source_exam *result, const struct check *check)
 {
 	u64 period = check->order.period_instructions, due = period ? check->expected / period : 0;
@@ -114,6 +125,11 @@ static bool judge(struct source_exam *result, const struct check *check)
 		return conclude(result, VERDICT_MISCOUNTS,
 				g_strdup_printf("the PMU miscounts: a loop's instructions are off by %+.2f%%; " CURE,
 						100 * (lap->instructions_u / check->expected - 1)));
+	if (lap->throttled && check->order.source == SOURCE_PERF && lap->samples < samples_allowed(check) / 2)
+		return conclude(result, VERDICT_NO_INTERRUPTS,
+				g_strdup_printf("sampling did not go on after perf had throttled it: %s of at least %s samples came; name a longer period, and report it with 'pmusamp doctor --json'",
+						format_count(lap->samples).text,
+						format_count(samples_allowed(check)).text));
 	/* Interrupts have come in the checks before this one. */
 	if (check->order.after_another &&
 	    (lap->throttled ? due - MIN(lap->missed, due) : lap->samples) < due * LEAST_SHARE_OF_SAMPLES)

@@ -8,6 +8,7 @@
 
 #include "module/watchdog.h"
 #include "perf/probe.h"
+#include "perf/rate.h"
 #include "units.h"
 
 #define CPUID_HYPERVISOR_BIT	BIT(31)
@@ -125,6 +126,16 @@ static void survey_permissions(GArray *findings)
 		    paranoid ?: "not known", reach);
 }
 
+static void survey_rate_limit(GArray *findings)
+{
+	struct rate_limit limit = perf_rate_limit();
+
+	finding_add(findings, "throttling",
+		    rate_throttles_groups() ? "on this kernel a throttled capture of the perf source stops counting too; name no shorter period, or use the module" : NULL,
+		    "perf takes %s samples a second at most, so it throttles periods under %s cycles",
+		    format_count(limit.max_rate).text, format_count(limit.min_period_cycles).text);
+}
+
 /* The number of different cores that CPUID shows, which is 0 unless the CPU is a hybrid. */
 static unsigned int count_core_types(struct control *control)
 {
@@ -181,6 +192,8 @@ GArray *machine_survey(void)
 	survey_watchdog(findings);
 	survey_lockdown(findings);
 	survey_permissions(findings);
+	if (has_pmu)
+		survey_rate_limit(findings);
 	if (MODULE_RUNS_HERE)
 		survey_module(findings, has_pmu);
 	else

@@ -88,13 +88,18 @@ void recipe_add_reader(struct recipe *recipe, bool counts_losses)
 	recipe->members[recipe->reader].attr.read_format = read_format(counts_losses);
 }
 
+bool fail_pmu_busy(GError **error)
+{
+	return fail(error, ERROR_UNAVAILABLE,
+		    "the PMU is busy, as when a pmusamp capture holds it: 'pmusamp status' shows which; wait for its end");
+}
+
 static void explain_refusal(const struct member *member, struct site site, GError **error)
 {
 	int cause = errno;
 
 	if (cause == EBUSY)
-		fail(error, ERROR_UNAVAILABLE,
-		     "the PMU is busy, as when a pmusamp capture holds it: 'pmusamp status' shows which; wait for its end");
+		fail_pmu_busy(error);
 	else if (cause == EMFILE || cause == ENFILE)
 		fail(error, ERROR_FAILED,
 		     "too many open files, as each thread takes several for each CPU: raise 'ulimit -Hn', or name fewer threads");

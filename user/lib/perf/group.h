@@ -84,4 +84,7 @@ struct reading {
 /* Leaves the counts of other groups as they are. Fails if the group has lost its counters. */
 bool group_read(const struct group *group, struct reading *reading, GError **error);
 
+/* The error for when someone else has the whole PMU. */
+bool fail_pmu_busy(GError **error);
+
 #endif

@@ -74,19 +74,23 @@ static bool runs(const struct recipe *recipe)
 	return group_read(group, &reading, NULL);
 }
 
-/* So that an event which the kernel refuses is not taken for one too many. */
-static bool opens_alone(const struct plan *plan, u32 layout, unsigned int index, GError **error)
+/*
+ * So that an event which the kernel refuses is not taken for one too many. Nor is one
+ * that opens and never runs, as beside an exclusive event, if we are @on_its_core.
+ */
+static bool runs_alone(const struct plan *plan, u32 layout, unsigned int index, bool on_its_core,
+		       GError **error)
 {
 	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
 	OWNED(group) *group = NULL;
 
 	recipe_add_counter(recipe, plan, index);
 	group = group_open(recipe, self, error);
-	return group;
+	return group && (!on_its_core || runs(recipe) || fail_pmu_busy(error));
 }
 
-static bool place_each(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
-		       GError **error)
+static bool place_each(const struct plan *plan, u32 layout, struct demand demand, bool on_its_core,
+		       u64 *unplaced, GError **error)
 {
 	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
 
@@ -101,7 +105,7 @@ static bool place_each(const struct plan *plan, u32 layout, struct demand demand
 			recipe_add_counter(recipe, plan, i);
 		if (!copies && runs(recipe))
 			continue;
-		if (!opens_alone(plan, layout, i, error))
+		if (!runs_alone(plan, layout, i, on_its_core, error))
 			return false;
 		recipe->nr_members = before;
 		*unplaced |= BIT(i);
@@ -117,7 +121,7 @@ bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *
 	struct cpu_mask before;
 	/* On a hybrid CPU, an event runs only while we are on its kind of core. */
 	bool moved = count > 1 && proc_move_to(types[layout].cpus, &before);
-	bool done = place_each(plan, layout, demand, unplaced, error);
+	bool done = place_each(plan, layout, demand, count <= 1 || moved, unplaced, error);
 
 	if (moved)
 		proc_move_back(&before);
