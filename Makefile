@@ -20,14 +20,14 @@ CFLAGS ?= -O2 -g
 # The oldest GLib that is supported. A call that it lacks is a warning with any later one.
 GLIB := GLIB_VERSION_2_66
 # Libraries' headers count as the system's, so that warnings are about our code.
-TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user/lib \
+TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user \
 	-DGLIB_VERSION_MIN_REQUIRED=$(GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(GLIB) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 TOOL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(WERROR) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
 TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -liberty -lm -pthread
 
-LIB_SOURCES := $(wildcard user/lib/*.c user/lib/*/*.c)
 CLI_SOURCES := $(wildcard user/cli/*.c)
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard user/*/*.c user/*/*/*.c))
 LIB := $(BUILD)/libpmusamp.a
 # Each tests/unit/test-*.c is a program; the other files there are linked into all.
 UNIT_SOURCES := $(wildcard tests/unit/test-*.c)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "../unit/fake-sysfs.h"
-#include "request.h"
-#include "units.h"
+#include "events/request.h"
+#include "util/units.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

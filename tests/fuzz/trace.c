@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "export.h"
-#include "summary.h"
-#include "trace.h"
+#include "trace/trace.h"
+#include "views/export/export.h"
+#include "views/summary/summary.h"
 
 /* A far-off time makes for millions of empty bins, so the output fills up here. */
 #define OUTPUT_LIMIT (256 << 10)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "../unit/synth.h"
-#include "units.h"
+#include "util/units.h"
 
 static int usage(void)
 {

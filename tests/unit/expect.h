@@ -12,7 +12,7 @@
 
 /* cmocka's fail() would hide the library's. */
 #undef fail
-#include "base.h"
+#include "util/base.h"
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 

@@ -4,8 +4,8 @@
 #define PMUSAMP_EXPORTED_H
 
 #include "expect.h"
-#include "export.h"
 #include "synth.h"
+#include "views/export/export.h"
 
 #define PERIOD_U	(PMUSAMP_REASON_PERIOD | PMUSAMP_INFO_USER)
 #define PERIOD_K	PMUSAMP_REASON_PERIOD

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "planted.h"
 
-#include "request.h"
+#include "events/request.h"
 
 struct capture_info *planted_info(const char *events)
 {

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_PLANTED_H
 #define PMUSAMP_PLANTED_H
 
-#include "rows.h"
+#include "rows/rows.h"
 
 #define PLANTED_PERIOD 10000
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "synth.h"
 
-#include "output.h"
-#include "record.h"
-#include "trace.h"
+#include "trace/record.h"
+#include "trace/trace.h"
+#include "util/output.h"
 
 struct stored {
 	struct block block;

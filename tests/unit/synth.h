@@ -7,7 +7,7 @@
 #ifndef PMUSAMP_SYNTH_H
 #define PMUSAMP_SYNTH_H
 
-#include "feed.h"
+#include "trace/feed.h"
 
 #define SYNTH_EPOCH	NSEC_PER_SEC
 #define COUNTS(...)	((const u64[MAX_EVENTS]){ __VA_ARGS__ })

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/alignment.h"
 #include "expect.h"
 #include "planted.h"
-#include "plot/alignment.h"
 
 #define MILLION 1000000
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/buckets.h"
 #include "expect.h"
-#include "plot/buckets.h"
 
 static void merge(void *into, const void *from)
 {

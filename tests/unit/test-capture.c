@@ -6,10 +6,10 @@
 
 #include "expect.h"
 
-#include "capture.h"
+#include "capture/capture.h"
 #include "capture/choose.h"
-#include "perf/probe.h"
-#include "proc.h"
+#include "capture/perf/probe.h"
+#include "util/proc.h"
 
 static struct request *count_page_faults(char **command)
 {

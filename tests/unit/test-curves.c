@@ -3,7 +3,7 @@
 
 #include "expect.h"
 #include "planted.h"
-#include "plot/curves.h"
+#include "views/plot/curves.h"
 
 struct fixture {
 	struct capture_info *info;

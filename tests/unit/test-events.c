@@ -2,7 +2,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
-#include "events.h"
+#include "events/events.h"
 #include "expect.h"
 #include "fake-sysfs.h"
 

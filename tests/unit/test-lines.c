@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Text, digits, fields and the three formats of lines. */
-#include "export/digits.h"
 #include "exported.h"
-#include "text.h"
+#include "util/text.h"
+#include "views/export/digits.h"
 
 #define assert_text(function, bytes, expected) do {	\
 	g_autofree char *text = function(bytes);	\

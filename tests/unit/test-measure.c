@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
-#include "measure.h"
 #include "planted.h"
+#include "rows/measure.h"
 
 /* The labels of a list's measures, or the error. */
 static void assert_parses(const char *events, const char *list, const char *expected)

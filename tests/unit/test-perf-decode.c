@@ -2,8 +2,8 @@
 /* Planted perf records, through the decoder and the emitter, to rows. */
 #include "expect.h"
 
-#include "perf/decode.h"
-#include "rows.h"
+#include "capture/perf/decode.h"
+#include "rows/rows.h"
 
 #define EPOCH_NS	1000000
 #define PERIOD		1000

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
 
-#include "perf/rate.h"
+#include "capture/perf/rate.h"
 
 #define GHZ NSEC_PER_SEC
 

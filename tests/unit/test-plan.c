@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "events/triggers.h"
 #include "expect.h"
 #include "fake-sysfs.h"
-#include "triggers.h"
-#include "units.h"
+#include "util/units.h"
 
 static const struct plan_rules usual = { .period_cycles = 10000, .hardware = true, .kernel = true };
 static const struct plan_rules user_only = { .period_cycles = 10000, .hardware = true };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
-#include "profile/dump.h"
-#include "profile/sheet.h"
 #include "synth.h"
+#include "views/report/dump.h"
+#include "views/report/sheet.h"
 
 #define SAMPLE (PMUSAMP_REASON_PERIOD | PMUSAMP_INFO_USER)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
-#include "stat/layout.h"
+#include "views/stat/layout.h"
 
 static void add(struct sheet *sheet, const char *base, const char *suffix, u64 value)
 {

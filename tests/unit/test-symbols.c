@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "capture/mappings/snapshot.h"
 #include "expect.h"
-#include "proc.h"
-#include "symbols.h"
-#include "symbols/snapshot.h"
 #include "symbols/spaces.h"
+#include "symbols/symbols.h"
 #include "symbols/symtab.h"
 #include "synth.h"
+#include "util/proc.h"
 
 #define ELSEWHERE UINT64_C(0x100000)	/* as by ASLR or KASLR */
 

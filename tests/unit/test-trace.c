@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "describe.h"
 #include "exported.h"
-#include "trace.h"
+#include "trace/describe.h"
 #include "trace/format.h"
+#include "trace/trace.h"
 
 static GByteArray *contents(int fd)
 {

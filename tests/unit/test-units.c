@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
-#include "units.h"
+#include "util/units.h"
 
 typedef bool parse_fn(const char *text, u64 *value, GError **error);
 

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "events.h"
+#include "events/events.h"
+#include "events/perf-abi.h"
 #include "events/perf-list.h"
 #include "expect.h"
 #include "fake-sysfs.h"
-#include "perf-abi.h"
 
 #define ENTRY(name, encoding) "  " name "   \n       [What it counts]\n        " encoding " \n"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "browser.h"
+#include "cli/browser.h"
 
 #include <curses.h>
 
-#include "screen.h"
-#include "text.h"
+#include "cli/screen.h"
+#include "util/text.h"
 
 #define HEAD_ROWS	3	/* the title, the way here, and the table's heading */
 #define MAX_LEVELS	4	/* the keys of --sort, libraries, functions, calls */

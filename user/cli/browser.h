@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A profile on the whole terminal. Enter opens a line's libraries, functions and calls. */
-#ifndef PMUSAMP_BROWSER_H
-#define PMUSAMP_BROWSER_H
+#ifndef PMUSAMP_CLI_BROWSER_H
+#define PMUSAMP_CLI_BROWSER_H
 
-#include "view.h"
+#include "cli/view.h"
 
 struct browser;
 

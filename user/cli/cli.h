@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The commands. Each parses its options with argp, calls the library and prints. */
-#ifndef PMUSAMP_CLI_H
-#define PMUSAMP_CLI_H
+#ifndef PMUSAMP_CLI_CLI_H
+#define PMUSAMP_CLI_CLI_H
 
 #include <argp.h>
 
-#include "info.h"
+#include "trace/info.h"
 
 #define EXIT_USAGE 2
 

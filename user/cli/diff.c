@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "cli.h"
-#include "options.h"
-#include "plot/comparison.h"
-#include "plot/picture.h"
-#include "symbols.h"
-#include "trace.h"
-#include "units.h"
-#include "warnings.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "symbols/symbols.h"
+#include "trace/trace.h"
+#include "trace/warnings.h"
+#include "util/units.h"
+#include "views/diff/comparison.h"
+#include "views/plot/picture.h"
 
 #define ENDINGS ".csv, " PICTURE_ENDINGS
 

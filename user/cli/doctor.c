@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "doctor/diagnosis.h"
-#include "options.h"
-#include "output.h"
-#include "proc.h"
-#include "units.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "util/output.h"
+#include "util/proc.h"
+#include "util/units.h"
+#include "views/doctor/diagnosis.h"
 
 enum { KEY_QUICK = 0x100 };
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "capture.h"
-#include "cli.h"
-#include "options.h"
-#include "shape.h"
-#include "summary.h"
+#include "capture/capture.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "cli/shape.h"
+#include "views/summary/summary.h"
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {

@@ -3,12 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "filters.h"
-#include "shape.h"
-#include "trace.h"
-#include "units.h"
-#include "warnings.h"
+#include "cli/cli.h"
+#include "cli/filters.h"
+#include "cli/shape.h"
+#include "trace/trace.h"
+#include "trace/warnings.h"
+#include "util/units.h"
 
 struct args {
 	const char *input;

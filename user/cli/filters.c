@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "filters.h"
+#include "cli/filters.h"
 
-#include "options.h"
-#include "units.h"
+#include "cli/options.h"
+#include "util/units.h"
 
 enum { KEY_FROM = 0x4000, KEY_TO, KEY_COMM };
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "events.h"
+#include "cli/cli.h"
+#include "events/events.h"
 
 static const struct family {
 	const char *keywords;	/* each between spaces */

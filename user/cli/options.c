@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "options.h"
+#include "cli/options.h"
 
 #include <stdlib.h>
 
-#include "cli.h"
-#include "triggers.h"
-#include "units.h"
+#include "cli/cli.h"
+#include "events/triggers.h"
+#include "util/units.h"
 
 /* Clear of the keys that commands choose for their own long options. */
 enum {

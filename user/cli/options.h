@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The options that the capturing commands share. They fill in a struct request. */
-#ifndef PMUSAMP_OPTIONS_H
-#define PMUSAMP_OPTIONS_H
+#ifndef PMUSAMP_CLI_OPTIONS_H
+#define PMUSAMP_CLI_OPTIONS_H
 
 #include <argp.h>
 
-#include "request.h"
+#include "events/request.h"
 
 enum option_set {
 	OPTIONS_CPUS		= 1 << 0,	/* -a, -C */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "cli.h"
-#include "export/filter.h"
-#include "filters.h"
-#include "plot/curves.h"
-#include "plot/picture.h"
-#include "text.h"
-#include "trace.h"
-#include "warnings.h"
+#include "cli/cli.h"
+#include "cli/filters.h"
+#include "rows/filter.h"
+#include "trace/trace.h"
+#include "trace/warnings.h"
+#include "util/text.h"
+#include "views/plot/curves.h"
+#include "views/plot/picture.h"
 
 #define TITLE_LENGTH 80
 

@@ -2,13 +2,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture.h"
-#include "cli.h"
-#include "options.h"
-#include "shape.h"
-#include "summary.h"
-#include "trace.h"
-#include "units.h"
+#include "capture/capture.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "cli/shape.h"
+#include "trace/trace.h"
+#include "util/units.h"
+#include "views/summary/summary.h"
 
 /*
  * A capture always goes to a trace, since making rows would disturb it. Where

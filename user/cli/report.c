@@ -2,15 +2,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "browser.h"
-#include "cli.h"
-#include "profile/dump.h"
-#include "screen.h"
-#include "sideband.h"
-#include "text.h"
-#include "trace.h"
-#include "units.h"
-#include "warnings.h"
+#include "capture/mappings/sideband.h"
+#include "cli/browser.h"
+#include "cli/cli.h"
+#include "cli/screen.h"
+#include "trace/trace.h"
+#include "trace/warnings.h"
+#include "util/text.h"
+#include "util/units.h"
+#include "views/report/dump.h"
 
 #define TREE_LIMIT 0.5
 

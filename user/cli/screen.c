@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "screen.h"
+#include "cli/screen.h"
 
 #include <curses.h>
 #include <locale.h>

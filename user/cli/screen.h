@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Takes the terminal for ncurses, and gives it back however the program ends. */
-#ifndef PMUSAMP_SCREEN_H
-#define PMUSAMP_SCREEN_H
+#ifndef PMUSAMP_CLI_SCREEN_H
+#define PMUSAMP_CLI_SCREEN_H
 
-#include "base.h"
+#include "util/base.h"
 
 struct screen;
 

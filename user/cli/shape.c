@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "shape.h"
+#include "cli/shape.h"
 
-#include "options.h"
+#include "cli/options.h"
 
 enum { KEY_FORMAT = 0x3000, KEY_FIELDS, KEY_RAW, KEY_BIN, KEY_BY };
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The options of the commands that write rows: --format, --fields, --raw, --bin and --by. */
-#ifndef PMUSAMP_SHAPE_H
-#define PMUSAMP_SHAPE_H
+#ifndef PMUSAMP_CLI_SHAPE_H
+#define PMUSAMP_CLI_SHAPE_H
 
 #include <argp.h>
 
-#include "export.h"
-#include "request.h"
+#include "events/request.h"
+#include "views/export/export.h"
 
 /* A child parser whose input is a struct export_spec. */
 extern const struct argp shape_argp;

@@ -2,16 +2,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture.h"
+#include "capture/capture.h"
+#include "capture/stat/entries.h"
 #include "capture/target.h"
-#include "cli.h"
-#include "options.h"
-#include "output.h"
-#include "stat/entries.h"
-#include "stat/layout.h"
-#include "stat/tally.h"
-#include "triggers.h"
-#include "units.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "events/triggers.h"
+#include "util/output.h"
+#include "util/units.h"
+#include "views/stat/layout.h"
+#include "views/stat/tally.h"
 
 #define MAX_RUNS 1000000
 

@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "module/causes.h"
-#include "module/watchdog.h"
-#include "text.h"
-#include "units.h"
+#include "capture/module/causes.h"
+#include "capture/module/watchdog.h"
+#include "cli/cli.h"
+#include "util/text.h"
+#include "util/units.h"
 
 static const struct argp argp = {
 	.doc = "Show the module's settings, and who holds the PMU.\v"

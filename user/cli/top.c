@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "browser.h"
-#include "capture.h"
-#include "cli.h"
-#include "options.h"
-#include "screen.h"
-#include "units.h"
-#include "warnings.h"
+#include "capture/capture.h"
+#include "cli/browser.h"
+#include "cli/cli.h"
+#include "cli/options.h"
+#include "cli/screen.h"
+#include "trace/warnings.h"
+#include "util/units.h"
 
 /* About 1,500 samples a second from a busy CPU, and none from an idle one. */
 #define CHEAP_PERIOD	2000000

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "view.h"
+#include "cli/view.h"
 
 #include <stdio.h>
 
-#include "options.h"
+#include "cli/options.h"
 
 enum {
 	OPTION_STDIO = 0x400,

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What report and top share: the options that shape a profile's table, and its printing. */
-#ifndef PMUSAMP_VIEW_H
-#define PMUSAMP_VIEW_H
+#ifndef PMUSAMP_CLI_VIEW_H
+#define PMUSAMP_CLI_VIEW_H
 
 #include <argp.h>
 
-#include "profile/sheet.h"
+#include "views/report/sheet.h"
 
 struct view {
 	struct query query;

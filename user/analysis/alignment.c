@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/alignment.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A change is no stretch if it is under either: of the whole swing, and of a run's cycles. */
+#define LEAST_OF_SWING	0.02
+#define LEAST_OF_RUN	0.001
+
+/* A symbol is named if it makes this much of a stretch's change. */
+#define LEAST_OF_CHANGE	0.1
+
+#define SAME_WORK	0.01
+
+bool runs_differ(const struct run *a, const struct run *b)
+{
+	u64 most = MAX(a->total_instructions, b->total_instructions);
+
+	return most - MIN(a->total_instructions, b->total_instructions) > most * SAME_WORK;
+}
+
+static const char *top_symbol(const struct run_bucket *bucket)
+{
+	const struct tally *top = bucket->tallies;
+
+	for (const struct tally *t = top; t < bucket->tallies + RUN_SYMBOLS; t++) {
+		if (t->cycles > top->cycles)
+			top = t;
+	}
+	return top->symbol;
+}
+
+static void fill_side(struct alignment *alignment, const struct run *run, int side)
+{
+	double running = 0;
+	u64 given = 0;
+
+	for (unsigned int i = 0; i < alignment->nr_steps; i++) {
+		const struct run_bucket *bucket = buckets_at(&run->buckets, i);
+		struct step *step = &alignment->steps[i];
+		u64 total = run->total_cycles;
+
+		step->from = buckets_edge(&run->buckets, i);
+		step->to = buckets_edge(&run->buckets, i + 1);
+		step->reached[side] = CLAMP(run->total_instructions, step->from, step->to) - step->from;
+		step->symbols[side] = top_symbol(bucket);
+		step->marks |= bucket->marks;
+		/* Rounding the running total keeps the sum exact. */
+		running += bucket->cycles;
+		if (step->to < run->total_instructions)
+			total = MIN(total, (u64)round(running));
+		step->cycles[side] = total - given;
+		step->behind += side ? (s64)total : -(s64)total;
+		given = total;
+	}
+}
+
+/* B's cycles less A's, up to the start of step @edge. */
+static s64 behind_at(const struct alignment *alignment, unsigned int edge)
+{
+	return edge ? alignment->steps[edge - 1].behind : 0;
+}
+
+/* The edge between @first and @end that lies farthest off a straight line, or 0 if none matters. */
+static unsigned int find_corner(const struct alignment *alignment, unsigned int first,
+				unsigned int end, double tolerance)
+{
+	const struct step *steps = alignment->steps;
+	double base = behind_at(alignment, first), rise = behind_at(alignment, end) - base;
+	double length = steps[end - 1].to - steps[first].from;
+	unsigned int corner = 0;
+
+	for (unsigned int i = first + 1; i < end; i++) {
+		double line = base + rise * (steps[i].from - steps[first].from) / length;
+		double off = fabs(behind_at(alignment, i) - line);
+
+		if (off > tolerance) {
+			tolerance = off;
+			corner = i;
+		}
+	}
+	return corner;
+}
+
+/*
+ * Cuts the running difference into straight pieces (Douglas and Peucker), and
+ * appends the end of each. Noise cancels within a piece, and a slow stretch
+ * stands out even from a run that is slower throughout.
+ */
+static void cut(const struct alignment *alignment, unsigned int first, unsigned int end,
+		double tolerance, GArray *edges)
+{
+	unsigned int corner = find_corner(alignment, first, end, tolerance), *known;
+
+	if (corner) {
+		cut(alignment, first, corner, tolerance, edges);
+		cut(alignment, corner, end, tolerance, edges);
+		return;
+	}
+	/* An early cut may have fallen inside a straight piece. */
+	known = &g_array_index(edges, unsigned int, edges->len - 1);
+	if (edges->len > 1 && !find_corner(alignment, known[-1], end, tolerance))
+		*known = end;
+	else
+		g_array_append_val(edges, end);
+}
+
+static void add_symbols(GHashTable *changes, const struct run_bucket *bucket, double factor)
+{
+	for (const struct tally *t = bucket->tallies; t < bucket->tallies + RUN_SYMBOLS; t++) {
+		double *change;
+
+		if (!t->symbol)
+			continue;
+		change = g_hash_table_lookup(changes, t->symbol);
+		if (!change) {
+			change = g_new0(double, 1);
+			g_hash_table_insert(changes, (void *)t->symbol, change);
+		}
+		*change += factor * t->cycles;
+	}
+}
+
+/* The symbols whose cycles changed, rather than those that are hot in both runs. */
+static void blame(struct stretch *stretch, const struct run *a, const struct run *b)
+{
+	g_autoptr(GHashTable) changes = g_hash_table_new_full(g_str_hash, NULL, NULL, g_free);
+
+	for (unsigned int i = stretch->first; i < stretch->end; i++) {
+		add_symbols(changes, buckets_at(&a->buckets, i), -1.0 / stretch->change);
+		add_symbols(changes, buckets_at(&b->buckets, i), 1.0 / stretch->change);
+	}
+	for (unsigned int i = 0; i < STRETCH_SYMBOLS; i++) {
+		double most = LEAST_OF_CHANGE;
+		void *symbol, *change;
+		GHashTableIter iter;
+
+		g_hash_table_iter_init(&iter, changes);
+		while (g_hash_table_iter_next(&iter, &symbol, &change)) {
+			if (*(double *)change > most) {
+				most = *(double *)change;
+				stretch->symbols[i] = symbol;
+			}
+		}
+		if (!stretch->symbols[i])
+			break;
+		g_hash_table_remove(changes, stretch->symbols[i]);
+	}
+}
+
+static struct stretch stretch_of(const struct alignment *alignment, unsigned int first,
+				 unsigned int end)
+{
+	struct stretch stretch = {
+		.first = first,
+		.end = end,
+		.from = alignment->steps[first].from,
+		.to = alignment->steps[end - 1].to,
+		.change = behind_at(alignment, end) - behind_at(alignment, first),
+	};
+
+	for (const struct step *s = alignment->steps + first; s < alignment->steps + end; s++) {
+		stretch.cycles[0] += s->cycles[0];
+		stretch.cycles[1] += s->cycles[1];
+		stretch.marks |= s->marks;
+	}
+	return stretch;
+}
+
+static int by_change(const void *a, const void *b)
+{
+	double first = fabs((double)((const struct stretch *)a)->change);
+	double second = fabs((double)((const struct stretch *)b)->change);
+
+	return (first < second) - (first > second);
+}
+
+static double tolerance_of(const struct alignment *alignment, const struct run *a)
+{
+	double least = 0, most = 0;
+
+	for (unsigned int i = 0; i < alignment->nr_steps; i++) {
+		least = MIN(least, alignment->steps[i].behind);
+		most = MAX(most, alignment->steps[i].behind);
+	}
+	return MAX((most - least) * LEAST_OF_SWING, a->total_cycles * LEAST_OF_RUN);
+}
+
+static void find_stretches(struct alignment *alignment, const struct run *a, const struct run *b)
+{
+	g_autoptr(GArray) edges = g_array_new(false, true, sizeof(unsigned int));
+	double tolerance = tolerance_of(alignment, a);
+
+	g_array_set_size(edges, 1);
+	cut(alignment, 0, alignment->nr_steps, tolerance, edges);
+	for (unsigned int i = 1; i < edges->len; i++) {
+		const unsigned int *edge = &g_array_index(edges, unsigned int, i);
+		struct stretch stretch = stretch_of(alignment, edge[-1], edge[0]);
+
+		if (fabs((double)stretch.change) > tolerance) {
+			blame(&stretch, a, b);
+			g_array_append_val(alignment->stretches, stretch);
+		}
+	}
+	g_array_sort(alignment->stretches, by_change);
+}
+
+struct alignment *alignment_new(struct run *a, struct run *b, unsigned int max_stretches)
+{
+	struct alignment *alignment = g_new(struct alignment, 1);
+
+	buckets_extend(&a->buckets, b->buckets.end);
+	buckets_extend(&b->buckets, a->buckets.end);
+	alignment->nr_steps = buckets_used(&a->buckets);
+	alignment->steps = g_new0(struct step, alignment->nr_steps);
+	alignment->stretches = g_array_new(false, false, sizeof(struct stretch));
+	fill_side(alignment, a, 0);
+	fill_side(alignment, b, 1);
+	find_stretches(alignment, a, b);
+	g_array_set_size(alignment->stretches, MIN(alignment->stretches->len, max_stretches));
+	return alignment;
+}
+
+void alignment_free(struct alignment *alignment)
+{
+	g_array_unref(alignment->stretches);
+	g_free(alignment->steps);
+	g_free(alignment);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* An exec or an exit spends its cycles on no user instructions, and would flatten all else. */
+static double ceiling_of(const struct panel *panel, unsigned int nr_steps)
+{
+	g_autofree double *values = g_new(double, nr_steps);
+
+	for (unsigned int i = 0; i < nr_steps; i++)
+		values[i] = fmax(fmax(panel->curves[0][i].value, panel->curves[1][i].value), 0);
+	qsort(values, nr_steps, sizeof(*values), by_value);
+	return 2 * values[nr_steps * 98 / 100];
+}
+
+struct chart *alignment_chart(const struct alignment *alignment, char * const names[2])
+{
+	struct chart *chart = chart_new(alignment->nr_steps);
+	struct panel *rates = chart_add_panel(chart, "Cycles per user instruction", PANEL_LINES);
+	struct panel *total = chart_add_panel(chart, "Cycles so far, B less A", PANEL_LINES);
+	struct point *behind = chart_add_curve(chart, total, NULL);
+
+	chart->x_label = g_strdup("User instructions");
+	for (int side = 0; side < 2; side++) {
+		g_autofree char *file = g_path_get_basename(names[side]);
+		g_autofree char *name = g_strdup_printf("%c: %s", 'A' + side, file);
+		struct point *points = chart_add_curve(chart, rates, name);
+
+		for (unsigned int i = 0; i < chart->nr_steps; i++) {
+			const struct step *step = &alignment->steps[i];
+
+			if (step->reached[side])
+				points[i].value = (double)step->cycles[side] / step->reached[side];
+		}
+	}
+	rates->ceiling = ceiling_of(rates, chart->nr_steps);
+	for (unsigned int i = 0; i < chart->nr_steps; i++) {
+		chart->edges[i + 1] = alignment->steps[i].to;
+		chart->marks[i] = alignment->steps[i].marks;
+		behind[i].value = alignment->steps[i].behind;
+	}
+	for (unsigned int n = 0; n < alignment->stretches->len; n++) {
+		const struct stretch *s = &g_array_index(alignment->stretches, struct stretch, n);
+
+		for (unsigned int i = s->first; i < s->end; i++)
+			chart->marks[i] |= 1 << (s->change > 0 ? MARK_SLOWER : MARK_FASTER);
+	}
+	return chart;
+}

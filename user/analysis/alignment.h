@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Two runs on one scale of user instructions, and the stretches in which they differ. */
+#ifndef PMUSAMP_ANALYSIS_ALIGNMENT_H
+#define PMUSAMP_ANALYSIS_ALIGNMENT_H
+
+#include "analysis/run.h"
+#include "views/plot/chart.h"
+
+#define STRETCH_SYMBOLS 3
+
+/* One bucket of both runs. Index 0 is run A, and 1 is run B. */
+struct step {
+	u64 from;		/* user instructions */
+	u64 to;
+	u64 reached[2];		/* how many of them the run got through */
+	u64 cycles[2];		/* over all steps, these sum to the run's total */
+	const char *symbols[2];	/* the one with most cycles, or NULL */
+	u8 marks;
+	s64 behind;		/* B's cycles less A's, from the start to @to */
+};
+
+/* Neighbouring steps in which B gains or loses cycles at a steady rate. */
+struct stretch {
+	unsigned int first;	/* step */
+	unsigned int end;	/* one past the last */
+	u64 from;
+	u64 to;
+	u64 cycles[2];
+	s64 change;
+	u8 marks;
+	/* Those that account for most of the change; NULL after the last. */
+	const char *symbols[STRETCH_SYMBOLS + 1];
+};
+
+struct alignment {
+	unsigned int nr_steps;
+	struct step *steps;
+	GArray *stretches;	/* the greatest change first */
+};
+
+/* Brings both runs to the same buckets, and finds @max_stretches at most. */
+struct alignment *alignment_new(struct run *a, struct run *b, unsigned int max_stretches);
+void alignment_free(struct alignment *alignment);
+DEFINE_OWNED(alignment)
+
+/* Whether the user instructions are too far apart for the same work. */
+bool runs_differ(const struct run *a, const struct run *b);
+
+/* The chart has no title yet. */
+struct chart *alignment_chart(const struct alignment *alignment, char * const names[2]);
+
+#endif

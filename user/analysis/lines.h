@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A profile's entries summed into the lines of a list or of a call tree. */
+#ifndef PMUSAMP_ANALYSIS_LINES_H
+#define PMUSAMP_ANALYSIS_LINES_H
+
+#include "analysis/profile.h"
+
+struct query {
+	struct sort sort;	/* what tells lines apart */
+	unsigned int fixed;	/* the keys that must be as in @within */
+	struct place within;
+	/*
+	 * A tree has a root for each value of the keys that are not CODE_KEYS,
+	 * and whole stacks under it; with a fixed symbol, only what that calls.
+	 */
+	bool tree;
+	bool by_self;		/* rank by @self, not by @children */
+	unsigned int event;	/* that ranks the lines */
+	double limit;		/* leave out lines below this percentage */
+};
+
+struct line {
+	struct place place;
+	const struct line *parent;	/* in a tree */
+	unsigned int depth;
+	struct tally *self;		/* what ended here */
+	struct tally *children;		/* that, and what ended in a call from here */
+
+	const struct entry *last;	/* so that a recursive stack counts once */
+	GPtrArray *callees;
+};
+
+/* An array that owns its struct lines, the largest first. A tree's come depth first. */
+GPtrArray *lines_new(const struct profile *profile, const struct query *query);
+
+/* The values of a tree's root, with spaces between them. The caller frees it. */
+char *line_root_text(const struct query *query, const struct line *root);
+
+/* Whether @self and @children can differ in those lines. */
+static inline bool lines_have_children(const struct profile *profile, const struct query *query)
+{
+	return profile->stacks && (query->tree || (query->sort.set & CODE_KEYS));
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A live capture: picks a source, runs the command, and knows when to stop. */
+#ifndef PMUSAMP_CAPTURE_CAPTURE_H
+#define PMUSAMP_CAPTURE_CAPTURE_H
+
+#include "events/request.h"
+#include "trace/feed.h"
+
+/*
+ * Starts a capture, and says how unless the request is quiet. It ends with the
+ * command or the targets, at the timeout, or on SIGINT, SIGTERM or SIGHUP. A
+ * command that cannot be run gives an outcome with exit status 126 or 127.
+ * @request must outlive the feed.
+ */
+struct feed *capture_start(const struct request *request, GError **error);
+
+/* Asks for an early end. The feed still yields all that was counted. */
+void capture_stop(struct feed *feed);
+
+/* Whether there is a command, and it could not be run. */
+bool capture_command_failed(struct feed *feed);
+
+/* Whether a signal ended it, so that a series of captures should end too. */
+bool capture_interrupted(struct feed *feed);
+
+#endif

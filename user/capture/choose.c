@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/choose.h"
+
+#include "capture/module/watchdog.h"
+#include "util/units.h"
+
+typedef struct source *source_new_fn(const struct request *request, const struct target *target,
+				     struct capture_info *info, GError **error);
+
+/* Each try has a description of its own, so that a failed one leaves no trace in it. */
+static struct source *try_source(source_new_fn *source_new, const struct request *request,
+				 const struct target *target, struct capture_info **result,
+				 GError **error)
+{
+	OWNED(capture_info) *info = capture_info_new(request->invocation);
+	struct source *source;
+
+	info->command = g_strdupv(request->command);
+	info->whole_cpus = !target->pids->len && !target->tids->len;
+	info->callchains = request->callchains;
+	info->nr_cpus = target->cpus->len;
+	source = source_new(request, target, info, error);
+	if (source)
+		*result = g_steal_pointer(&info);
+	return source;
+}
+
+/* It samples the PMU's events, and nothing else. */
+static bool module_would_help(const struct request *request)
+{
+	for_each_event(event, request->events)
+		if (event->kind != EVENT_HARDWARE)
+			return false;
+	return pmu_present() && !request->count_only;
+}
+
+static struct source *fall_back(const struct request *request, const struct target *target,
+				struct capture_info **info, const GError *refusal, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	struct source *source = try_source(perf_source_new, request, target, info, &cause);
+
+	if (!source && (cause->code == ERROR_USAGE || !strcmp(cause->message, refusal->message)))
+		g_propagate_error(error, g_steal_pointer(&cause));
+	else if (!source)
+		fail(error, cause->code, "neither source can serve\n  module: %s\n  perf: %s",
+		     refusal->message, cause->message);
+	if (!source || request->quiet)
+		return source;
+	notice("taking the perf source: %s", refusal->message);
+	if (module_would_help(request))
+		notice("the module samples at less cost, is not throttled, and keeps its own work out of the counts");
+	return source;
+}
+
+struct source *choose_source(const struct request *request, const struct target *target,
+			     struct capture_info **info, GError **error)
+{
+	g_autoptr(GError) refusal = NULL;
+	struct source *source;
+
+	watchdog_repair();
+	if (request->callchains && request->source == SOURCE_MODULE) {
+		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");
+		return NULL;
+	}
+	if (request->module_refusal)
+		return fall_back(request, target, info, request->module_refusal, error);
+	if (request->callchains || request->source == SOURCE_PERF)
+		return try_source(perf_source_new, request, target, info, error);
+
+	source = try_source(module_source_new, request, target, info, &refusal);
+	if (source)
+		return source;
+	if (request->source == SOURCE_AUTO && refusal->code == ERROR_UNAVAILABLE)
+		return fall_back(request, target, info, refusal, error);
+	g_propagate_error(error, g_steal_pointer(&refusal));
+	return NULL;
+}
+
+static void describe_triggers(GString *text, const struct capture_info *info)
+{
+	if (info->interval_ns)
+		g_string_append_printf(text, "a sample every %s", format_duration(info->interval_ns).text);
+	for (unsigned int i = 0; i < info_nr_triggers(info); i++) {
+		const struct counter_info *trigger = &info->counters[i];
+
+		g_string_append(text, i ? " and every " : "a sample every ");
+		if (trigger->period > 1)
+			g_string_append_printf(text, "%s ", format_count(trigger->period).text);
+		g_string_append(text, trigger->event);
+	}
+}
+
+/* The share that sampling adds to a busy CPU, or 0 if that hangs on the events' rates. */
+static double expected_overhead(const struct capture_info *info)
+{
+	const struct core_type_info *core = &info->core_types[0];
+	const struct cost *cost = &core->costs[PMUSAMP_WORK_USER][0];
+	const struct counter_info *trigger = &info->counters[0];
+
+	if (info->interval_ns)
+		return (double)core->cost_ns[PMUSAMP_WORK_USER] / info->interval_ns;
+	/* In a virtual machine, most of a sample's time passes with the counters stopped. */
+	if (info_nr_triggers(info) == 1 && trigger->quantity == QUANTITY_CYCLES &&
+	    trigger->rings == PMUSAMP_RING_BOTH)
+		return MAX(cost->counted + cost->missed,
+			   core->cost_ns[PMUSAMP_WORK_USER] * (core->clock_khz / 1e6)) / trigger->period;
+	return 0;
+}
+
+/* The timer's period is wall time. A counter's is the program's, and samples come on top. */
+static bool will_be_throttled(const struct capture_info *info)
+{
+	double added = expected_overhead(info);
+
+	return info->max_overhead &&
+	       100 * (info->interval_ns ? added : added / (1 + added)) > info->max_overhead;
+}
+
+char *describe_capture(const struct capture_info *info)
+{
+	GString *text = g_string_new(NULL);
+	double percent = 100 * expected_overhead(info);
+
+	g_string_printf(text, "%s source, ", info->source);
+	if (!info->interval_ns && !info_nr_triggers(info))
+		return g_string_free(g_string_append(text, "counting with no samples"), FALSE);
+	describe_triggers(text, info);
+	if (!info->calibrated)
+		g_string_append(text, "; its overhead is not measured, and stays in the counts");
+	else if (will_be_throttled(info))
+		g_string_append_printf(text, "; a sample takes %s, so fewer will be taken, to keep the overhead under %u%%",
+				       format_duration(info->core_types[0].cost_ns[PMUSAMP_WORK_USER]).text,
+				       info->max_overhead);
+	else if (percent >= 0.1)
+		g_string_append_printf(text, "; expected overhead %.1f%%", percent);
+	else if (percent > 0)
+		g_string_append(text, "; expected overhead under 0.1%");
+	else
+		g_string_append_printf(text, "; expected overhead %s a sample",
+				       format_duration(info->core_types[0].cost_ns[PMUSAMP_WORK_USER]).text);
+	return g_string_free(text, FALSE);
+}

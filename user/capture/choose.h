@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Picks the source of a capture, and tells the user what to expect of it. */
+#ifndef PMUSAMP_CAPTURE_CHOOSE_H
+#define PMUSAMP_CAPTURE_CHOOSE_H
+
+#include "capture/source.h"
+
+/* On success, @info is the caller's to free, after the source. */
+struct source *choose_source(const struct request *request, const struct target *target,
+			     struct capture_info **info, GError **error);
+
+/* The source, the trigger and the expected overhead, in one line. */
+char *describe_capture(const struct capture_info *info);
+
+#endif

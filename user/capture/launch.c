@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/proc.h"
+#include "util/text.h"
+
+#define EXIT_CANNOT_RUN	126
+#define EXIT_NOT_FOUND	127
+#define EXIT_SIGNALLED	128
+
+#define SIGNAL_GRACE_MS	2000
+#define TERM_GRACE_MS	5000
+
+static bool is_not_found(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR;
+}
+
+/* The gate closes at the exec, or carries back the reason why there was none. */
+static G_GNUC_NORETURN void run_child(char **command, int gate)
+{
+	int cause;
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(EXIT_CANNOT_RUN);
+	execvp(command[0], command);
+	cause = errno;
+	send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(is_not_found(cause) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+struct launch *launch_new(char **command, GError **error)
+{
+	struct launch *launch;
+	int gate[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate)) {
+		fail_errno(error, "cannot start the command");
+		return NULL;
+	}
+	launch = g_new(struct launch, 1);
+	*launch = (struct launch){ .command = command, .pid = fork(), .gate = gate[0] };
+	if (!launch->pid) {
+		close(gate[0]);
+		run_child(command, gate[1]);
+	}
+	close(gate[1]);
+	/* Were SIGCHLD ignored, the kernel would throw the exit status away. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->sigchld);
+	launch->pidfd = launch->pid > 0 ? proc_pidfd(launch->pid) : -1;
+	if (launch->pidfd >= 0)
+		return launch;
+	fail_errno(error, "cannot start the command");
+	launch_free(launch);
+	return NULL;
+}
+
+void launch_free(struct launch *launch)
+{
+	if (launch->pid > 0)
+		launch_end(launch, launch->gate >= 0 ? SIGKILL : SIGTERM);
+	if (launch->gate >= 0)
+		close(launch->gate);
+	if (launch->pidfd >= 0)
+		close(launch->pidfd);
+	sigaction(SIGCHLD, &launch->sigchld, NULL);
+	g_free(launch);
+}
+
+static void explain(const char *program, int cause)
+{
+	g_autofree char *found = g_find_program_in_path(program);
+	g_autofree char *name = text_terminal(program);
+
+	if (!is_not_found(cause))
+		notice("cannot run '%s': %s", name, g_strerror(cause));
+	else if (found)
+		notice("cannot run '%s': its interpreter was not found", name);
+	else if (!strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_REGULAR))
+		notice("%s: command not found; for the file in this directory, type ./%s", name, name);
+	else
+		notice("%s: command not found", name);
+}
+
+void launch_release(struct launch *launch)
+{
+	int cause;
+
+	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
+	    TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) == sizeof(cause)) {
+		explain(launch->command[0], cause);
+		launch->failed = true;
+	}
+	close(launch->gate);
+	launch->gate = -1;
+}
+
+static bool exits_within(const struct launch *launch, int ms)
+{
+	struct pollfd exited = { .fd = launch->pidfd, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&exited, 1, ms)) > 0;
+}
+
+static void terminate(const struct launch *launch, int signal)
+{
+	g_autofree char *name = text_terminal(launch->command[0]);
+
+	kill(launch->pid, signal);
+	if (signal == SIGKILL)
+		return;
+	if (signal != SIGTERM) {
+		if (exits_within(launch, SIGNAL_GRACE_MS))
+			return;
+		kill(launch->pid, SIGTERM);
+	}
+	/* A stopped process acts on no signal but SIGKILL. */
+	kill(launch->pid, SIGCONT);
+	if (exits_within(launch, TERM_GRACE_MS))
+		return;
+	notice("'%s' still ran %d s after SIGTERM, so it was killed", name, TERM_GRACE_MS / 1000);
+	kill(launch->pid, SIGKILL);
+}
+
+int launch_end(struct launch *launch, int signal)
+{
+	int status = 0;
+
+	if (!exits_within(launch, 0))
+		terminate(launch, signal);
+	TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
+	launch->pid = 0;
+	return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The user's command: forked early, let go once counting is ready, and reaped. */
+#ifndef PMUSAMP_CAPTURE_LAUNCH_H
+#define PMUSAMP_CAPTURE_LAUNCH_H
+
+#include <signal.h>
+
+#include "util/base.h"
+
+struct launch {
+	char **command;
+	pid_t pid;		/* 0 once it is reaped */
+	int pidfd;		/* readable once it has exited */
+	int gate;		/* a socket that it waits on, or -1 once it is let go */
+	struct sigaction sigchld;
+	bool failed;		/* it was let go, and could not exec */
+};
+
+/* The child is held before its exec, with all that a process inherits as it is now. */
+struct launch *launch_new(char **command, GError **error);
+/* A command that is still held never runs, and one that runs is terminated. */
+void launch_free(struct launch *launch);
+
+/* Returns after the exec. If that fails, it says why, and the child exits as in a shell. */
+void launch_release(struct launch *launch);
+
+/*
+ * Reaps the command, and gives its status as a shell would. If it still runs it
+ * gets @signal, unless that is 0; then SIGTERM and SIGKILL, each after a grace.
+ */
+int launch_end(struct launch *launch, int signal);
+
+#endif

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Picks the targets and their descendants out of what the watcher sees. */
+#include "capture/mappings/sideband.h"
+
+#include "capture/mappings/snapshot.h"
+#include "capture/mappings/watcher.h"
+#include "util/proc.h"
+#include "util/units.h"
+
+#define BLOCK_SIZE (1 << 20)
+
+/* perf's records, as far as we read them. */
+struct mmap2_event {
+	struct perf_event_header header;
+	u32 pid, tid;
+	u64 start, length, offset;
+	u8 build_id_size, reserved[3], build_id[20];
+	u32 prot, flags;
+	char path[];
+};
+
+struct task_event {
+	struct perf_event_header header;
+	u32 pid, parent, tid, parent_tid;
+};
+
+struct sideband {
+	struct watcher *watcher;
+	bool everyone;			/* the capture is of whole CPUs */
+	bool children;
+	GHashTable *processes;		/* those followed: sets of thread ids, by pid */
+	struct snapshot *snapshot;
+	GByteArray *out;
+	size_t given;			/* of @out */
+	bool draining;
+};
+
+static GHashTable *threads_of(const struct sideband *sideband, u32 pid)
+{
+	return g_hash_table_lookup(sideband->processes, GUINT_TO_POINTER(pid));
+}
+
+/* From here on @pid is followed, and has one thread. */
+static GHashTable *follow(struct sideband *sideband, u32 pid)
+{
+	GHashTable *threads = g_hash_table_new(NULL, NULL);
+
+	g_hash_table_add(threads, GUINT_TO_POINTER(pid));
+	g_hash_table_insert(sideband->processes, GUINT_TO_POINTER(pid), threads);
+	return threads;
+}
+
+static void follow_running(struct sideband *sideband, u32 pid, u64 ns)
+{
+	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
+	GHashTable *threads = follow(sideband, pid);
+
+	proc_threads(pid, tids);
+	for (unsigned int i = 0; i < tids->len; i++)
+		g_hash_table_add(threads, GUINT_TO_POINTER(g_array_index(tids, u32, i)));
+	if (!snapshot_process(sideband->snapshot, pid, tids, ns) && !sideband->everyone && !ns)
+		notice("cannot read /proc/%u/maps, so that process's functions will have no names",
+		       pid);
+}
+
+/* At the start, and to make up for records that were missed since @ns. */
+static void follow_all_running(struct sideband *sideband, u64 ns)
+{
+	g_autoptr(GArray) pids = proc_processes();
+
+	for (unsigned int i = 0; i < pids->len; i++) {
+		u32 pid = g_array_index(pids, u32, i);
+		struct thread_status status;
+
+		if (sideband->everyone || threads_of(sideband, pid) ||
+		    (sideband->children && proc_thread(pid, &status) &&
+		     threads_of(sideband, status.parent)))
+			follow_running(sideband, pid, ns);
+	}
+}
+
+static void put_process(struct sideband *sideband, u8 type, const struct task_event *event)
+{
+	struct pmusamp_process record = {
+		.header = { .type = type, .size = sizeof(record) },
+		.pid = event->pid,
+		.ns = watched_time(&event->header),
+		.parent = type == PMUSAMP_RECORD_FORK ? event->parent : 0,
+	};
+
+	g_byte_array_append(sideband->out, (const u8 *)&record, sizeof(record));
+}
+
+static void handle_mmap(struct sideband *sideband, const struct mmap2_event *event)
+{
+	struct mapping mapping = { event->pid, event->tid, watched_time(&event->header),
+				   event->start, event->length, event->offset, .path = event->path };
+
+	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		mapping.id = build_id_from(event->build_id, event->build_id_size);
+	snapshot_mapping(sideband->snapshot, &mapping);
+}
+
+static void handle(const struct perf_event_header *header, void *data)
+{
+	const struct task_event *event = (const void *)header;
+	struct sideband *sideband = data;
+	GHashTable *threads = threads_of(sideband, event->pid);
+	bool wanted = threads || sideband->everyone;
+
+	/* A task outside our namespace has no id. */
+	if ((int)event->pid <= 0)
+		return;
+
+	switch (event->header.type) {
+	case PERF_RECORD_MMAP2:
+		if (wanted)
+			handle_mmap(sideband, (const void *)event);
+		break;
+	case PERF_RECORD_COMM:
+		if (wanted && (event->header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+			follow(sideband, event->pid);
+			put_process(sideband, PMUSAMP_RECORD_EXEC, event);
+		}
+		break;
+	case PERF_RECORD_FORK:
+		if (event->pid == event->parent) {
+			if (threads)
+				g_hash_table_add(threads, GUINT_TO_POINTER(event->tid));
+		} else if (sideband->everyone ||
+			   (sideband->children && threads_of(sideband, event->parent))) {
+			follow(sideband, event->pid);
+			put_process(sideband, PMUSAMP_RECORD_FORK, event);
+		}
+		break;
+	case PERF_RECORD_EXIT:
+		/* The first thread need not be the last to go. */
+		if (threads && g_hash_table_remove(threads, GUINT_TO_POINTER(event->tid)) &&
+		    !g_hash_table_size(threads)) {
+			g_hash_table_remove(sideband->processes, GUINT_TO_POINTER(event->pid));
+			put_process(sideband, PMUSAMP_RECORD_EXIT, event);
+		}
+		break;
+	}
+}
+
+static void drain(struct sideband *sideband)
+{
+	u64 missed_ns = watcher_drain(sideband->watcher, handle, sideband);
+
+	if (missed_ns)
+		follow_all_running(sideband, missed_ns);
+}
+
+bool sideband_next(struct sideband *sideband, struct block *block)
+{
+	GByteArray *out = sideband->out;
+	size_t end = sideband->given;
+
+	if (!sideband->draining)
+		drain(sideband);
+	sideband->draining = sideband->given < out->len;
+	if (!sideband->draining) {
+		sideband->given = 0;
+		g_byte_array_set_size(out, 0);
+		return false;
+	}
+	while (end < out->len && end - sideband->given < BLOCK_SIZE)
+		end += ((const struct pmusamp_header *)(out->data + end))->size;
+	*block = (struct block){ .type = BLOCK_SIDEBAND, .cpu = NO_CPU,
+				 .data = out->data + sideband->given, .size = end - sideband->given };
+	sideband->given = end;
+	return true;
+}
+
+int sideband_fd(const struct sideband *sideband)
+{
+	return watcher_fd(sideband->watcher);
+}
+
+/* The processes that hold the targets, each once. */
+static GArray *target_processes(struct sideband *sideband, const struct target *target)
+{
+	GArray *pids = g_array_new(false, false, sizeof(u32));
+	const GArray *lists[] = { target->pids, target->tids };
+
+	for (unsigned int list = 0; list < G_N_ELEMENTS(lists); list++) {
+		for (unsigned int i = 0; i < lists[list]->len; i++) {
+			struct thread_status status;
+
+			if (proc_thread(g_array_index(lists[list], u32, i), &status) &&
+			    !threads_of(sideband, status.pid)) {
+				follow(sideband, status.pid);
+				g_array_append_val(pids, status.pid);
+			}
+		}
+	}
+	return pids;
+}
+
+struct sideband *sideband_new(const struct target *target, GError **error)
+{
+	struct sideband *sideband = g_new0(struct sideband, 1);
+	g_autoptr(GArray) pids = NULL;
+
+	sideband->everyone = !target->pids->len && !target->tids->len;
+	sideband->children = target->inherit;
+	sideband->processes = g_hash_table_new_full(NULL, NULL, NULL,
+						    (GDestroyNotify)g_hash_table_destroy);
+	sideband->out = g_byte_array_new();
+	sideband->snapshot = snapshot_new(sideband->out);
+
+	pids = target_processes(sideband, target);
+	sideband->watcher = watcher_new(pids, error);
+	if (!sideband->watcher) {
+		sideband_finish(sideband);
+		return NULL;
+	}
+	snapshot_kernel(sideband->snapshot);
+	if (sideband->everyone)
+		follow_all_running(sideband, 0);
+	/* What a command has mapped before its exec is ours, and never measured. */
+	for (unsigned int i = 0; i < pids->len && !target->on_exec; i++)
+		follow_running(sideband, g_array_index(pids, u32, i), 0);
+	return sideband;
+}
+
+u64 sideband_finish(struct sideband *sideband)
+{
+	u64 lost = sideband->watcher ? watcher_finish(sideband->watcher) : 0;
+
+	snapshot_free(sideband->snapshot);
+	g_byte_array_unref(sideband->out);
+	g_hash_table_destroy(sideband->processes);
+	g_free(sideband);
+	return lost;
+}
+
+char *sideband_loss_text(u64 lost)
+{
+	return g_strdup_printf("%s records of mappings were lost, so some functions may be unnamed or misnamed; the counts are whole",
+			       format_count(lost).text);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * perf's records of mappings, execs, forks and exits, from dummy events. Those
+ * are on whole CPUs if we have the privilege: then they add nothing to a context
+ * switch, but see every process. Otherwise each thread gets its own.
+ */
+#ifndef PMUSAMP_CAPTURE_MAPPINGS_WATCHER_H
+#define PMUSAMP_CAPTURE_MAPPINGS_WATCHER_H
+
+#include "events/perf-abi.h"
+#include "util/base.h"
+
+struct watcher;
+
+/* Sees at least @pids and their descendants; every process if @pids is empty. */
+struct watcher *watcher_new(const GArray *pids, GError **error);
+
+/* Frees it, and gives the number of records that were lost. */
+u64 watcher_finish(struct watcher *watcher);
+
+/* Readable when it is time to drain. */
+int watcher_fd(const struct watcher *watcher);
+
+/* Gives @fn all records up to now, in order. Returns that time if some were missed, or 0. */
+typedef void watcher_fn(const struct perf_event_header *event, void *data);
+u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data);
+
+static inline u64 watched_time(const struct perf_event_header *event)
+{
+	return ((const u64 *)event)[event->size / sizeof(u64) - 1];
+}
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/module/rings.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "trace/record.h"
+
+struct ring {
+	struct pmusamp_ring *shared;
+	const u8 *shared_data;
+	u32 cpu;
+	u64 head;		/* as this round found it */
+	u64 tail;		/* the end of what has been given out */
+};
+
+struct rings {
+	size_t size;
+	size_t length;		/* of a mapping */
+	unsigned int count;
+	unsigned int turn;	/* the ring that this round has come to */
+	bool in_round;
+	u64 watermark;
+	struct ring ring[];
+};
+
+struct rings *rings_map(int device, const GArray *cpus, u32 ring_kb, GError **error)
+{
+	struct rings *rings = g_malloc0(sizeof(*rings) + cpus->len * sizeof(struct ring));
+	size_t page = sysconf(_SC_PAGESIZE);
+
+	rings->size = (size_t)ring_kb << 10;
+	rings->length = page + rings->size;
+	for (; rings->count < cpus->len; rings->count++) {
+		u32 cpu = g_array_index(cpus, u32, rings->count);
+		void *memory = mmap(NULL, rings->length, PROT_READ | PROT_WRITE, MAP_SHARED, device,
+				    (off_t)(cpu * rings->length));
+
+		if (memory == MAP_FAILED) {
+			fail_errno(error, "cannot map the ring of CPU %u", cpu);
+			rings_free(rings);
+			return NULL;
+		}
+		rings->ring[rings->count] = (struct ring){ memory, (u8 *)memory + page, cpu };
+	}
+	return rings;
+}
+
+void rings_free(struct rings *rings)
+{
+	for (unsigned int i = 0; i < rings->count; i++)
+		munmap(rings->ring[i].shared, rings->length);
+	g_free(rings);
+}
+
+void rings_rewind(struct rings *rings)
+{
+	for (unsigned int i = 0; i < rings->count; i++)
+		rings->ring[i].tail = __atomic_load_n(&rings->ring[i].shared->tail, __ATOMIC_RELAXED);
+	rings->in_round = false;
+}
+
+static void begin_round(struct rings *rings)
+{
+	/* A CPU that is stopped now can start no earlier than this. */
+	rings->watermark = monotonic_ns();
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	for (struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++) {
+		/* In this order: the head then covers all that the watermark speaks for. */
+		u64 watermark = __atomic_load_n(&ring->shared->watermark, __ATOMIC_ACQUIRE);
+
+		ring->head = __atomic_load_n(&ring->shared->head, __ATOMIC_ACQUIRE);
+		rings->watermark = MIN(rings->watermark, watermark);
+	}
+	rings->turn = 0;
+	rings->in_round = true;
+}
+
+void rings_next(struct rings *rings, struct block *block)
+{
+	if (!rings->in_round)
+		begin_round(rings);
+	for (; rings->turn < rings->count; rings->turn++) {
+		struct ring *ring = &rings->ring[rings->turn];
+		size_t offset = ring->tail & (rings->size - 1);
+		size_t size = MIN(ring->head - ring->tail, rings->size - offset);
+
+		/* The last block has been dealt with, so the module may write over it. */
+		__atomic_store_n(&ring->shared->tail, ring->tail, __ATOMIC_RELEASE);
+		if (size > MAX_BLOCK_SIZE)
+			size = records_whole(ring->shared_data + offset, MAX_BLOCK_SIZE);
+		if (size) {
+			*block = (struct block){
+				.type = BLOCK_RECORDS, .cpu = ring->cpu,
+				.data = ring->shared_data + offset, .size = size,
+			};
+			ring->tail += size;
+			return;
+		}
+	}
+	*block = (struct block){ .type = BLOCK_WATERMARK, .ns = rings->watermark };
+	rings->in_round = false;
+}
+
+void rings_sum(const struct rings *rings, struct outcome *outcome)
+{
+	for (const struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++) {
+		const struct pmusamp_totals *part = &ring->shared->totals;
+		struct totals *sum = &outcome->totals[ring->shared->layout % MAX_CORE_TYPES];
+
+		outcome->samples += part->samples;
+		outcome->throttled += part->throttled;
+		outcome->dropped += part->dropped;
+		outcome->missed += ring->shared->missed;
+		outcome->counted_ns += ring->shared->counted_ns;
+		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
+			sum->work[i] += part->work[i];
+		for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
+			sum->counts[i] += part->counts[i];
+	}
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the module's rings. All of the reader's memory ordering is in rings.c. */
+#ifndef PMUSAMP_CAPTURE_MODULE_RINGS_H
+#define PMUSAMP_CAPTURE_MODULE_RINGS_H
+
+#include "trace/feed.h"
+
+struct rings;
+
+struct rings *rings_map(int device, const GArray *cpus, u32 ring_kb, GError **error);
+void rings_free(struct rings *rings);
+
+/* Forgets how far the rings were read. Call after each CONFIGURE. */
+void rings_rewind(struct rings *rings);
+
+/*
+ * The next block of a round over all rings, which a watermark ends. It lies in
+ * the ring itself, which gets that room back at the next call.
+ */
+void rings_next(struct rings *rings, struct block *block);
+
+/* Adds up the totals of a capture that has ended. */
+void rings_sum(const struct rings *rings, struct outcome *outcome);
+
+#endif

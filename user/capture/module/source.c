@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module as a source. */
+#include "capture/source.h"
+
+#include <poll.h>
+
+#include "capture/module/calibrate.h"
+#include "capture/module/causes.h"
+#include "capture/module/layouts.h"
+#include "capture/module/watchdog.h"
+
+struct module_source {
+	struct source source;
+	struct capture_info *info;
+	struct control *control;
+	struct plan *plan;
+	struct watchdog watchdog;
+	struct rings *rings;
+	struct module_setup setup;
+};
+
+static struct module_source *to_module(struct source *source)
+{
+	return container_of(source, struct module_source, source);
+}
+
+/* Replaces the module's terse refusal in @error with its cause, if it has noted one. */
+static bool explain(struct module_source *module, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	struct module_status status;
+
+	if (control_status(module->control, &status, NULL) && !cause_check(&status, module->plan, &cause)) {
+		g_clear_error(error);
+		g_propagate_error(error, g_steal_pointer(&cause));
+	}
+	return false;
+}
+
+static bool module_start(struct source *source, GError **error)
+{
+	struct module_source *module = to_module(source);
+
+	return control_start(module->control, &module->info->epoch_ns, error) || explain(module, error);
+}
+
+static bool module_next(struct source *source, struct block *block, GError **error G_GNUC_UNUSED)
+{
+	struct pollfd device = { .fd = source->fd };
+
+	rings_next(to_module(source)->rings, block);
+	if (block->type == BLOCK_WATERMARK)
+		source->ended = poll(&device, 1, 0) > 0;
+	return true;
+}
+
+static bool module_stop(struct source *source, GError **error)
+{
+	struct module_source *module = to_module(source);
+
+	if (!control_stop(module->control, error))
+		return false;
+	watchdog_resume(&module->watchdog);
+	return true;
+}
+
+static void module_finish(struct source *source, struct outcome *outcome)
+{
+	struct module_source *module = to_module(source);
+	g_autoptr(GError) cause = NULL;
+
+	rings_sum(module->rings, outcome);
+	explain(module, &cause);
+	outcome->failure = cause ? g_strdup(cause->message) : NULL;
+}
+
+static void module_free(struct source *source)
+{
+	struct module_source *module = to_module(source);
+
+	if (module->control)
+		control_stop(module->control, NULL);
+	watchdog_resume(&module->watchdog);
+	g_clear_pointer(&module->rings, rings_free);
+	g_clear_pointer(&module->control, control_free);
+	g_clear_pointer(&module->plan, plan_free);
+	g_free(module);
+}
+
+static bool can_serve(const struct request *request, const struct target *target, GError **error)
+{
+	unsigned int nr_pmus;
+
+	core_types(&nr_pmus);
+	if (!nr_pmus)
+		return fail(error, ERROR_UNAVAILABLE,
+			    "this machine has no PMU, as is usual in a virtual machine; have the hypervisor pass one through");
+	for_each_event(event, request->events) {
+		bool plain = event->kind == EVENT_HARDWARE;
+
+		for (unsigned int type = 0; type < nr_pmus; type++)
+			plain &= !event->encodings[type].config1 && !event->encodings[type].config2;
+		if (!plain)
+			return fail(error, ERROR_UNAVAILABLE, "the module does not count '%s'; use --source perf",
+				    event->spelling);
+	}
+	if (MAX(target->pids->len, target->tids->len) > PMUSAMP_MAX_TARGETS)
+		return fail(error, ERROR_USAGE, "-p and -t take %d ids each at most; use -a",
+			    PMUSAMP_MAX_TARGETS);
+	return check_kvm(error);
+}
+
+static bool make_setup(struct module_source *module, const struct request *request,
+		       const struct target *target, GError **error)
+{
+	struct plan_rules rules = { .hardware = true, .kernel = true };
+	g_autoptr(GArray) silicon = control_core_types(module->control, error);
+	struct module_status status;
+
+	if (!silicon || !control_status(module->control, &status, error))
+		return false;
+	rules.period_cycles = status.period_cycles;
+	rules.interval_ns = status.interval_ns;
+	module->plan = plan_new(request, &rules, module->info, error);
+	if (!module->plan)
+		return false;
+	status.cause.code = status.held ? PMUSAMP_CAUSE_CAPTURE : PMUSAMP_CAUSE_NONE;
+	if (!cause_check(&status, module->plan, error))
+		return false;
+
+	module->setup = (struct module_setup){
+		.flags = (target->inherit ? PMUSAMP_F_INHERIT : 0) |
+			 (target->on_exec ? PMUSAMP_F_ON_EXEC : 0) | (request->force ? PMUSAMP_F_FORCE : 0),
+		.cpus = target->cpus,
+		.pids = target->pids,
+		.tids = target->tids,
+		.ring_kb = request->ring_kb ?: status.ring_kb,
+		.max_overhead = request->max_overhead,
+		.interval_ns = module->plan->interval_ns,
+		.counters = module->plan->counters,
+	};
+	module->info->max_overhead = request->max_overhead ?: status.max_overhead;
+	return layouts_choose(module->setup.layouts, target->cpus, silicon, module->info, error);
+}
+
+static bool configure(struct module_source *module, GError **error)
+{
+	return control_configure(module->control, &module->setup, error) || explain(module, error);
+}
+
+static bool prepare(struct module_source *module, const struct request *request,
+		    const struct target *target, GError **error)
+{
+	g_autoptr(GError) trouble = NULL;
+	struct capture_info *info = module->info;
+	struct module_status status;
+
+	if (!can_serve(request, target, error))
+		return false;
+	module->control = control_open(true, error);
+	/* A dry run makes the rings, and finds any fault while it is still the user's own. */
+	if (!module->control || !make_setup(module, request, target, error) ||
+	    !watchdog_pause(&module->watchdog, module->control, error) || !configure(module, error) ||
+	    !control_stop(module->control, error))
+		return false;
+	module->rings = rings_map(module->control->device, target->cpus, module->setup.ring_kb, error);
+	if (!module->rings)
+		return false;
+
+	info->calibrated = calibrate(module->control, module->rings, &module->setup, info, &trouble);
+	if (info->calibrated) {
+		module->setup.costs = info;
+	} else {
+		if (!control_status(module->control, &status, error) ||
+		    (status.cause.code == PMUSAMP_CAUSE_DEAD_PMU && !cause_check(&status, module->plan, error)))
+			return false;
+		notice("rows will be raw, as the cost of a sample could not be measured: %s", trouble->message);
+	}
+	if (!configure(module, error) || !control_status(module->control, &status, error))
+		return false;
+	info->firmware_counters = status.firmware_counters;
+	rings_rewind(module->rings);
+	if (module->watchdog.guardian && !request->quiet)
+		notice("the NMI watchdog is paused until the capture ends");
+	info->source = g_strdup("module");
+	module->source.fd = module->control->device;
+	return true;
+}
+
+/* Whatever stops the module, the perf source may serve, unless the fault is in what was asked. */
+static bool is_the_modules_fault(const GError *error, const struct request *request)
+{
+	return error->domain != PMUSAMP_ERROR || error->code == ERROR_FAILED ||
+	       (error->code == ERROR_TOO_LARGE && !request->ring_kb);
+}
+
+struct source *module_source_new(const struct request *request, const struct target *target,
+				 struct capture_info *info, GError **error)
+{
+	struct module_source *module = g_new0(struct module_source, 1);
+	g_autoptr(GError) cause = NULL;
+
+	module->source = (struct source){
+		.start = module_start, .next = module_next, .stop = module_stop,
+		.finish = module_finish, .free = module_free,
+	};
+	module->info = info;
+	module->watchdog = WATCHDOG_UNTOUCHED;
+	if (prepare(module, request, target, &cause))
+		return &module->source;
+	fail(error, is_the_modules_fault(cause, request) ? ERROR_UNAVAILABLE : cause->code, "%s",
+	     cause->message);
+	module_free(&module->source);
+	return NULL;
+}

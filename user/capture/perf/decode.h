@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns perf's samples, which hold running totals, into rows, which hold deltas. */
+#ifndef PMUSAMP_CAPTURE_PERF_DECODE_H
+#define PMUSAMP_CAPTURE_PERF_DECODE_H
+
+#include "capture/perf/group.h"
+#include "capture/perf/setup.h"
+#include "capture/perf/threads.h"
+
+/* What every event that writes to a ring asks for, and what those that sample add. */
+#define RECORD_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_READ)
+
+struct sample_record {
+	struct perf_event_header header;
+	u64 id, ip;
+	u32 pid, tid;
+	u64 ns, nr;
+	/* For a thread, its time on the CPU; a count for each member; the number of callers, and they. */
+	u64 words[];
+};
+
+/* The end of every other record. */
+struct trailer {
+	u32 pid, tid;
+	u64 ns, id;
+};
+
+static inline const struct trailer *trailer_of(const struct perf_event_header *record)
+{
+	return (const struct trailer *)((const u8 *)record + record->size) - 1;
+}
+
+/* One CPU, and what its ring has said so far. */
+struct station {
+	u32 cpu;
+	u32 layout;
+	u64 last_ns;		/* the end of the last row, kept or not */
+	u64 enabled_ns;		/* if that was after the start */
+	u32 running;		/* the last sample's thread, unless it was switched out */
+	u32 exiting;		/* the last thread to exit here */
+	bool crowded;		/* the ring may have been full */
+	bool closed;		/* the last row has been made */
+	struct grid grid;
+	/* Lost records: as the ring told, as the events told, and as rows have. */
+	u64 lost_told, lost_read, lost_given;
+	/* A sample at a new name waits for the record that says whether it was an exec. */
+	struct perf_event_header *renaming;
+	/* Most records are from the same event as the one before. */
+	const struct origin *last_origin;
+	u64 last_id;
+};
+
+/* A thread that events were opened on. */
+struct root {
+	struct owner owner;
+	bool forked;		/* so its events may have counted others */
+	const struct station *exit_station;	/* NULL while it lives */
+	u64 exit_ns;
+	bool settled;
+	GPtrArray *posts;
+};
+
+/* The running totals at the last row of one set of counters. */
+struct mark {
+	u64 running_ns;
+	u64 lost_told;
+	u32 throttling;		/* a bit for each member that is throttled */
+	bool held;		/* no samples were taken for some time since */
+	u64 counts[];
+};
+
+/* The events of one CPU, or of one thread and its heirs on one CPU. */
+struct post {
+	struct station *station;
+	struct root *root;	/* NULL for a whole CPU */
+	struct group *tracker;	/* reports forks, exits and names, from before the start */
+	struct group *group;
+	struct group *totals;	/* with METHOD_FIRST_THREADS */
+	struct mark *sum;	/* of all its rows */
+	/* By member; the triggers are the first. Since when each may have been stopped, or 0. */
+	u64 stopped_ns[PMUSAMP_MAX_TRIGGERS];
+	u64 sampled_at[PMUSAMP_MAX_TRIGGERS];	/* on a whole CPU: its own count at its last sample */
+};
+
+struct decoder {
+	const struct setup *setup;
+	struct emitter *emitter;
+	struct threads *threads;
+	GHashTable *origins;	/* by event id */
+	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
+	bool throttled;
+	u64 nr_switches;
+	GError *failure;
+};
+
+void decoder_init(struct decoder *decoder, const struct setup *setup);
+void decoder_uninit(struct decoder *decoder);
+
+struct mark *mark_new(const struct decoder *decoder);
+
+/* Records with this @id are from @member of one of @post's groups. */
+void decoder_register(struct decoder *decoder, u64 id, struct post *post,
+		      const struct member *member);
+
+/* Forgets those of @post, which is about to be freed. */
+void decoder_unregister(struct decoder *decoder, struct post *post);
+
+static inline u64 record_time(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->ns :
+						    trailer_of(record)->ns;
+}
+
+/* Takes the records of all rings, in order of time. */
+void decode(struct decoder *decoder, struct station *station,
+	    const struct perf_event_header *record);
+
+/* Once events have stopped, these make rows of what their samples did not hold. */
+void decoder_settle_cpu(struct decoder *decoder, struct post *post, enum pmusamp_reason reason,
+			u64 ns);
+void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns);
+
+#endif

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/perf/emit.h"
+
+#include "trace/record.h"
+
+#define BLOCK_SIZE	(1 << 20)
+#define FIRST_ROOM	4096
+#define MAX_CALLERS	((UINT16_MAX - sizeof(struct pmusamp_callchain)) / sizeof(u64))
+
+const struct owner no_owner = { PMUSAMP_NO_ID, PMUSAMP_NO_ID };
+
+struct chunk {
+	u32 cpu;
+	size_t size;		/* of the records so far */
+	size_t room;
+	u8 *records;
+};
+
+/* One CPU's stream, in the state that its reader will be in. */
+struct outlet {
+	struct chunk *chunk;	/* being filled, or NULL */
+	bool begun;
+	u32 layout;
+	struct pmusamp_context context;
+};
+
+struct emitter {
+	const struct capture_info *info;
+	struct outlet *outlets[MAX_CPUS + 1];	/* the last is NO_CPU's */
+	GQueue chunks;
+	struct chunk *given;
+	bool sealed;
+	u64 watermark;
+	struct outcome sums;
+};
+
+struct emitter *emitter_new(const struct capture_info *info)
+{
+	struct emitter *emitter = g_new0(struct emitter, 1);
+
+	emitter->info = info;
+	return emitter;
+}
+
+static void chunk_free(void *data)
+{
+	struct chunk *chunk = data;
+
+	g_free(chunk->records);
+	g_free(chunk);
+}
+
+void emitter_free(struct emitter *emitter)
+{
+	for (unsigned int i = 0; i < G_N_ELEMENTS(emitter->outlets); i++)
+		g_free(emitter->outlets[i]);
+	g_queue_clear_full(&emitter->chunks, chunk_free);
+	g_clear_pointer(&emitter->given, chunk_free);
+	g_free(emitter);
+}
+
+static struct outlet *open_outlet(struct emitter *emitter, u32 cpu)
+{
+	struct outlet **slot = &emitter->outlets[MIN(cpu, MAX_CPUS)], *outlet;
+
+	if (!*slot)
+		*slot = g_new0(struct outlet, 1);
+	outlet = *slot;
+	if (!outlet->chunk || outlet->chunk->size >= BLOCK_SIZE) {
+		outlet->chunk = g_new0(struct chunk, 1);
+		outlet->chunk->cpu = cpu;
+		g_queue_push_tail(&emitter->chunks, outlet->chunk);
+	}
+	return outlet;
+}
+
+/* Room for a record, valid until the next. */
+static inline void *append(struct outlet *outlet, size_t size)
+{
+	struct chunk *chunk = outlet->chunk;
+
+	if (chunk->size + size > chunk->room) {
+		/* Pages that are never written cost nothing, unlike a copy at each doubling. */
+		chunk->room = chunk->size + size + (chunk->room ? BLOCK_SIZE : FIRST_ROOM);
+		chunk->records = g_realloc(chunk->records, chunk->room);
+	}
+	chunk->size += size;
+	return chunk->records + chunk->size - size;
+}
+
+static void *append_zeroed(struct outlet *outlet, u8 type, size_t size)
+{
+	struct pmusamp_header *header = memset(append(outlet, size), 0, size);
+
+	header->type = type;
+	header->size = size;
+	return header;
+}
+
+/* A tick is a nanosecond of CLOCK_MONOTONIC. */
+static void put_clock(struct outlet *outlet, const struct emission *row)
+{
+	struct pmusamp_clock *clock;
+
+	if (outlet->begun && outlet->layout == row->layout)
+		return;
+	clock = append_zeroed(outlet, PMUSAMP_RECORD_CLOCK, sizeof(*clock));
+	clock->layout = row->layout;
+	clock->ticks = row->end_ns;
+	clock->ns = row->end_ns;
+	clock->mult = BIT(32);
+	outlet->layout = row->layout;
+	outlet->begun = true;
+}
+
+static void put_context(struct outlet *outlet, const struct emission *row, u64 start_ns)
+{
+	struct pmusamp_context *context = &outlet->context;
+	const struct owner *owner = row->owner;
+
+	if (context->header.size && context->ticks == start_ns && context->interval == row->interval &&
+	    context->pid == owner->pid && context->tid == owner->tid &&
+	    !memcmp(context->comm, owner->comm, sizeof(context->comm)))
+		return;
+	*context = (struct pmusamp_context){
+		.header = { .type = PMUSAMP_RECORD_CONTEXT, .size = sizeof(*context) },
+		.stride = row->interval != 0,
+		.ticks = start_ns,
+		.interval = row->interval,
+		.pid = owner->pid,
+		.tid = owner->tid,
+	};
+	memcpy(context->comm, owner->comm, sizeof(context->comm));
+	memcpy(append(outlet, sizeof(*context)), context, sizeof(*context));
+}
+
+static void put_callers(struct outlet *outlet, const struct emission *row)
+{
+	size_t size = MIN(row->nr_callers, MAX_CALLERS) * sizeof(u64);
+	struct pmusamp_callchain *chain = append(outlet, sizeof(*chain) + size);
+
+	*chain = (struct pmusamp_callchain){
+		.header = { .type = PMUSAMP_RECORD_CALLCHAIN, .size = sizeof(*chain) + size },
+	};
+	memcpy(chain->ips, row->callers, size);
+}
+
+static enum pmusamp_work work_of(const struct emission *row)
+{
+	if (!reason_is_sample(row->reason))
+		return PMUSAMP_WORK_SWITCH;
+	return row->flags & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+}
+
+/* Writes the short record, unless the row does not fit one. Either way, it adds to @totals. */
+static bool put_sample(struct outlet *outlet, const struct emission *row, size_t nr_counters,
+		       u64 length, struct totals *totals)
+{
+	size_t size = record_sample_size(nr_counters);
+	struct pmusamp_sample *sample = append(outlet, size);
+	u64 bits = length;
+
+	/* The padding, if there is any. */
+	((u32 *)sample)[size / sizeof(u32) - 1] = 0;
+	for (size_t i = 0; i < nr_counters; i++) {
+		u64 count = row->counts[i];
+
+		sample->counts[i] = count;
+		totals->counts[i] += count;
+		bits |= count;
+	}
+	if (bits > UINT32_MAX || row->dropped || row->triggers != (row->reason == PMUSAMP_REASON_PERIOD)) {
+		outlet->chunk->size -= size;
+		return false;
+	}
+	sample->header = (struct pmusamp_header){ PMUSAMP_RECORD_SAMPLE, row->reason | row->flags, size };
+	sample->ticks = length;
+	sample->ip = row->ip;
+	if (reason_is_sample(row->reason))
+		outlet->context.interval += outlet->context.stride;
+	return true;
+}
+
+static void put_wide_row(struct outlet *outlet, const struct emission *row, size_t nr_counters,
+			 u64 end_ns)
+{
+	struct pmusamp_row *wide = append_zeroed(outlet, PMUSAMP_RECORD_ROW, record_row_size(nr_counters));
+
+	wide->header.info = row->reason | row->flags;
+	wide->triggers = row->triggers;
+	wide->ticks = end_ns;
+	wide->ip = row->ip;
+	wide->interval = row->interval;
+	wide->dropped = row->dropped;
+	wide->work[work_of(row)] = 1;
+	memcpy(wide->counts, row->counts, nr_counters * sizeof(u64));
+}
+
+void emitter_add(struct emitter *emitter, const struct emission *row)
+{
+	const struct capture_info *info = emitter->info;
+	struct outcome *sums = &emitter->sums;
+	struct totals *totals = &sums->totals[row->layout];
+	struct outlet *outlet = open_outlet(emitter, row->cpu);
+	u64 earliest = MAX(MAX(emitter->watermark, outlet->context.ticks), info->epoch_ns);
+	u64 end_ns = MAX(row->end_ns, earliest);
+
+	put_clock(outlet, row);
+	put_context(outlet, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
+	if (row->nr_callers)
+		put_callers(outlet, row);
+	if (!put_sample(outlet, row, info->nr_counters, end_ns - outlet->context.ticks, totals)) {
+		put_wide_row(outlet, row, info->nr_counters, end_ns);
+		sums->dropped += row->dropped;
+	}
+	outlet->context.ticks = end_ns;
+	totals->work[work_of(row)]++;
+	if (row->flags & PMUSAMP_INFO_THROTTLED)
+		sums->throttled += reason_is_sample(row->reason);
+}
+
+void emitter_seal(struct emitter *emitter, u64 watermark)
+{
+	emitter->watermark = MAX(emitter->watermark, watermark);
+	emitter->sealed = true;
+}
+
+bool emitter_next(struct emitter *emitter, struct block *block)
+{
+	struct chunk *chunk;
+
+	if (!emitter->sealed)
+		return false;
+	g_clear_pointer(&emitter->given, chunk_free);
+	chunk = g_queue_pop_head(&emitter->chunks);
+	if (!chunk) {
+		*block = (struct block){ .type = BLOCK_WATERMARK, .ns = emitter->watermark };
+		emitter->sealed = false;
+		return true;
+	}
+	emitter->outlets[MIN(chunk->cpu, MAX_CPUS)]->chunk = NULL;
+	emitter->given = chunk;
+	*block = (struct block){
+		.type = BLOCK_RECORDS,
+		.cpu = chunk->cpu,
+		.data = chunk->records,
+		.size = chunk->size,
+	};
+	return true;
+}
+
+void emitter_finish(const struct emitter *emitter, struct outcome *outcome)
+{
+	outcome->samples = emitter->sums.dropped;
+	for (unsigned int i = 0; i < MAX_CORE_TYPES; i++)
+		outcome->samples += emitter->sums.totals[i].work[PMUSAMP_WORK_USER] +
+				    emitter->sums.totals[i].work[PMUSAMP_WORK_KERNEL];
+	outcome->throttled = emitter->sums.throttled;
+	outcome->dropped = emitter->sums.dropped;
+	memcpy(outcome->totals, emitter->sums.totals, sizeof(outcome->totals));
+}

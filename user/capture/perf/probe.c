@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/perf/probe.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "capture/perf/group.h"
+#include "util/proc.h"
+
+#define PARANOID_PATH		"/proc/sys/kernel/perf_event_paranoid"
+#define PARANOID_USER_ONLY	2
+
+static const struct site self = { .tid = 0, .cpu = -1 };
+
+static bool opens(struct perf_event_attr attr, struct site site)
+{
+	int fd;
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.disabled = true;
+	fd = perf_open(&attr, site.tid, site.cpu, -1);
+	return fd >= 0 && !close(fd);
+}
+
+bool fail_paranoid(GError **error, const char *what, int needed)
+{
+	g_autofree char *level = read_setting(PARANOID_PATH);
+
+	if (level && g_ascii_strtoll(level, NULL, 10) > needed)
+		return fail(error, ERROR_UNAVAILABLE,
+			    "no permission to %s, as kernel.perf_event_paranoid is %s: run as root, or 'sudo sysctl kernel.perf_event_paranoid=%d'",
+			    what, level, needed);
+	return fail(error, ERROR_UNAVAILABLE,
+		    "no permission to %s: a container's or a security module's policy forbids it; grant CAP_PERFMON",
+		    what);
+}
+
+bool probe_abilities(struct abilities *can, GError **error)
+{
+	const struct perf_event_attr user = { .exclude_kernel = true };
+
+	if (!opens(user, self)) {
+		if (errno == EACCES || errno == EPERM)
+			return fail_paranoid(error, "use perf events", PARANOID_USER_ONLY);
+		return fail(error, ERROR_UNAVAILABLE,
+			    "perf events do not work here (%s): it takes a kernel with CONFIG_PERF_EVENTS",
+			    g_strerror(errno));
+	}
+	can->kernel = opens((struct perf_event_attr){}, self);
+	can->whole_cpus = opens(user, (struct site){ .tid = -1, .cpu = sched_getcpu() });
+	can->inherit_reads = opens((struct perf_event_attr){
+		.exclude_kernel = true,
+		.inherit = true,
+		.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+	}, self);
+	can->counts_losses = opens((struct perf_event_attr){
+		.exclude_kernel = true,
+		.read_format = PERF_FORMAT_LOST,
+	}, self);
+	return true;
+}
+
+/* Opening shows what an empty PMU could hold. Only running shows what is free. */
+static bool runs(const struct recipe *recipe)
+{
+	OWNED(group) *group = group_open(recipe, self, NULL);
+	struct reading reading = {};
+
+	if (!group)
+		return false;
+	group_enable(group, true);
+	return group_read(group, &reading, NULL);
+}
+
+/*
+ * So that an event which the kernel refuses is not taken for one too many. Nor is one
+ * that opens and never runs, as beside an exclusive event, if we are @on_its_core.
+ */
+static bool runs_alone(const struct plan *plan, u32 layout, unsigned int index, bool on_its_core,
+		       GError **error)
+{
+	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
+	OWNED(group) *group = NULL;
+
+	recipe_add_counter(recipe, plan, index);
+	group = group_open(recipe, self, error);
+	return group && (!on_its_core || runs(recipe) || fail_pmu_busy(error));
+}
+
+static bool place_each(const struct plan *plan, u32 layout, struct demand demand, bool on_its_core,
+		       u64 *unplaced, GError **error)
+{
+	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
+
+	for (unsigned int i = 0; i < plan->counters->len; i++) {
+		const struct event *event = &g_array_index(plan->counters, struct event, i);
+		unsigned int copies = event->period ? demand.trigger : demand.other;
+		unsigned int before = recipe->nr_members;
+
+		if (event->kind != EVENT_HARDWARE || !event->encodings[layout].present)
+			continue;
+		for (; copies && recipe->nr_members < MAX_MEMBERS; copies--)
+			recipe_add_counter(recipe, plan, i);
+		if (!copies && runs(recipe))
+			continue;
+		if (!runs_alone(plan, layout, i, on_its_core, error))
+			return false;
+		recipe->nr_members = before;
+		*unplaced |= BIT(i);
+	}
+	return true;
+}
+
+bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
+		GError **error)
+{
+	unsigned int count;
+	const struct core_type *types = core_types(&count);
+	struct cpu_mask before;
+	/* On a hybrid CPU, an event runs only while we are on its kind of core. */
+	bool moved = count > 1 && proc_move_to(types[layout].cpus, &before);
+	bool done = place_each(plan, layout, demand, count <= 1 || moved, unplaced, error);
+
+	if (moved)
+		proc_move_back(&before);
+	return done;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What this kernel lets this user do with perf, found by trying. */
+#ifndef PMUSAMP_CAPTURE_PERF_PROBE_H
+#define PMUSAMP_CAPTURE_PERF_PROBE_H
+
+#include "events/request.h"
+
+struct abilities {
+	bool kernel;		/* count ring 0 */
+	bool whole_cpus;
+	bool inherit_reads;	/* inherited events put counts in their samples: Linux 6.12 */
+	bool counts_losses;	/* Linux 6.0 */
+};
+
+/* Fails, with the cause and the cure, if there is no perf for this user at all. */
+bool probe_abilities(struct abilities *can, GError **error);
+
+/* Fails because perf_event_paranoid is above @needed. @what is as "count whole CPUs". */
+bool fail_paranoid(GError **error, const char *what, int needed);
+
+/* How many of the PMU's counters each of a plan's events is to take. */
+struct demand {
+	unsigned int trigger;
+	unsigned int other;
+};
+
+/*
+ * Adds to @unplaced a bit for each event that does not fit on a core type beside
+ * those before it, and beside what is there already, such as the NMI watchdog.
+ */
+bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
+		GError **error);
+
+#endif

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The perf source with samples: its life, and the merging of its rings. */
+#include <sys/epoll.h>
+
+#include "capture/perf/hotplug.h"
+#include "capture/perf/restart.h"
+#include "trace/warnings.h"
+#include "util/units.h"
+
+/* How long after its time a record may still be on its way into a ring. */
+#define RECORD_LAG_NS (2 * NSEC_PER_MSEC)
+
+struct sampler {
+	struct source source;
+	struct setup setup;
+	struct decoder decoder;
+	struct posts posts;
+	struct hotplug *hotplug;
+	struct restart_timer restarts;
+	u64 stop_ns;		/* 0 until then */
+};
+
+/* A ring's oldest record. */
+struct head {
+	struct inlet *inlet;
+	const struct perf_event_header *record;
+	u64 ns;
+};
+
+static struct sampler *to_sampler(struct source *source)
+{
+	return container_of(source, struct sampler, source);
+}
+
+static inline bool peek(struct head *head, u64 until)
+{
+	head->record = perf_ring_peek(head->inlet->ring);
+	head->ns = head->record ? record_time(head->record) : 0;
+	return head->record && head->ns <= until;
+}
+
+/* Decodes a ring's oldest record, and those after it up to the time @until. */
+static void decode_run(struct decoder *decoder, struct head *head, u64 until)
+{
+	struct inlet *inlet = head->inlet;
+
+	inlet->station.crowded = perf_ring_was_crowded(inlet->ring);
+	do {
+		decode(decoder, &inlet->station, head->record);
+		perf_ring_consume(inlet->ring, head->record);
+	} while (peek(head, until));
+	inlet->station.crowded = perf_ring_was_crowded(inlet->ring);
+}
+
+static int compare_heads(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+	const struct head *left = a, *right = b;
+
+	return (left->ns > right->ns) - (left->ns < right->ns);
+}
+
+/* Later records wait: the fork before one may be in a ring that was looked at too soon. */
+static void decode_until(struct sampler *sampler, u64 until)
+{
+	g_autofree struct head *heads = g_new(struct head, sampler->posts.nr_inlets);
+	g_autoptr(GSequence) order = g_sequence_new(NULL);
+
+	for (unsigned int i = 0; i < sampler->posts.nr_inlets; i++) {
+		heads[i].inlet = &sampler->posts.inlets[i];
+		if (heads[i].inlet->ring && peek(&heads[i], until))
+			g_sequence_insert_sorted(order, &heads[i], compare_heads, NULL);
+	}
+	while (!g_sequence_is_empty(order)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(order);
+		GSequenceIter *second = g_sequence_iter_next(first);
+		struct head *head = g_sequence_get(first);
+
+		decode_run(&sampler->decoder, head, g_sequence_iter_is_end(second) ? until :
+			   ((const struct head *)g_sequence_get(second))->ns);
+		if (head->record && head->ns <= until)
+			g_sequence_sort_changed(first, compare_heads, NULL);
+		else
+			g_sequence_remove(first);
+	}
+}
+
+static void settle(struct sampler *sampler)
+{
+	const struct posts *posts = &sampler->posts;
+
+	for (unsigned int i = 0; i < posts->roots->len; i++)
+		decoder_settle_root(&sampler->decoder, posts->roots->pdata[i], sampler->stop_ns);
+	for (unsigned int i = 0; !posts->roots->len && i < posts->all->len; i++)
+		decoder_settle_cpu(&sampler->decoder, posts->all->pdata[i], PMUSAMP_REASON_STOP,
+				   sampler->stop_ns);
+}
+
+/* The threads that are to get events are known from the records so far. */
+static bool open_cpu(u32 cpu, void *data, GError **error)
+{
+	struct sampler *sampler = data;
+
+	decode_until(sampler, monotonic_ns());
+	return posts_open_cpu(&sampler->posts, cpu, error);
+}
+
+static void close_cpu(u32 cpu, void *data)
+{
+	struct sampler *sampler = data;
+
+	decode_until(sampler, monotonic_ns());
+	posts_close_cpu(&sampler->posts, cpu);
+}
+
+static const struct hotplug_ops whole_cpu_ops = { open_cpu, close_cpu };
+static const struct hotplug_ops thread_ops = { open_cpu };
+
+static bool sampler_start(struct source *source, GError **error)
+{
+	struct sampler *sampler = to_sampler(source);
+	const GPtrArray *posts = sampler->posts.all;
+
+	hotplug_start(sampler->hotplug);
+	sampler->setup.info->epoch_ns = monotonic_ns();
+	if (sampler->setup.target->on_exec && sampler->posts.roots->len) {
+		/* The exec does it. */
+		sampler->posts.enabled = true;
+		return true;
+	}
+	posts_enable(&sampler->posts, true);
+	for (unsigned int i = 0; i < posts->len; i++) {
+		const struct post *post = posts->pdata[i];
+
+		if (!post->root && !group_read(post->group, &(struct reading){}, error))
+			return false;
+	}
+	return true;
+}
+
+static bool sampler_next(struct source *source, struct block *block, GError **error G_GNUC_UNUSED)
+{
+	struct sampler *sampler = to_sampler(source);
+	struct decoder *decoder = &sampler->decoder;
+	struct epoll_event ready[64];
+	u64 now;
+
+	if (emitter_next(decoder->emitter, block))
+		return true;
+	while (epoll_wait(source->fd, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
+		;
+	if (!sampler->stop_ns)
+		hotplug_check(sampler->hotplug);
+	now = sampler->stop_ns ?: monotonic_ns();
+	decode_until(sampler, now);
+	if (sampler->stop_ns)
+		settle(sampler);
+	else
+		restart_overdue(&sampler->restarts, &sampler->posts, now);
+	source->ended = decoder->failure;
+	emitter_seal(decoder->emitter, sampler->stop_ns ?: now - RECORD_LAG_NS);
+	return emitter_next(decoder->emitter, block);
+}
+
+static bool sampler_stop(struct source *source, GError **error G_GNUC_UNUSED)
+{
+	struct sampler *sampler = to_sampler(source);
+
+	hotplug_stop(sampler->hotplug);
+	posts_sample_last(&sampler->posts);
+	posts_enable(&sampler->posts, false);
+	sampler->stop_ns = monotonic_ns();
+	return true;
+}
+
+/* The kernel lowers its limit when samples take long, so it is read anew. */
+static void warn_of_throttling(const struct setup *setup, struct outcome *outcome)
+{
+	g_autofree char *cause = g_strdup_printf("perf throttled the sampling, at its limit of %s samples a second",
+						 format_count(perf_rate_limit().max_rate).text);
+
+	if (rate_throttles_groups())
+		warnings_add(outcome, g_strconcat(cause, ", and this kernel then stops counting: the totals are too low; sample less often", NULL));
+	else if (!setup->twins && info_nr_triggers(setup->info))
+		warnings_add(outcome, g_strconcat(cause, ", and no counter was free to stand in for the trigger: its total is too low; sample less often, or drop an event", NULL));
+}
+
+/* The ways in which the rows can fail to sum to the truth. */
+static void warn_of_wrong_totals(const struct sampler *sampler, struct outcome *outcome)
+{
+	warnings_add(outcome, hotplug_late_text(sampler->hotplug));
+	warnings_add(outcome, hotplug_failed_text(sampler->hotplug));
+	if (sampler->posts.missed_children)
+		warnings_add(outcome, g_strdup(HOTPLUG_MISSED_CHILDREN));
+	if (sampler->decoder.throttled)
+		warn_of_throttling(&sampler->setup, outcome);
+	if (outcome->dropped && sampler->setup.method == METHOD_FILTERED)
+		warnings_add(outcome, g_strdup("a ring was full: rows marked lost may hold other programs' work, and children born meanwhile are missing; sample less often, or raise --ring-kb"));
+}
+
+static void sampler_finish(struct source *source, struct outcome *outcome)
+{
+	struct sampler *sampler = to_sampler(source);
+
+	emitter_finish(sampler->decoder.emitter, outcome);
+	if (sampler->decoder.failure)
+		outcome->failure = g_strdup(sampler->decoder.failure->message);
+	warn_of_wrong_totals(sampler, outcome);
+}
+
+static void sampler_free(struct source *source)
+{
+	struct sampler *sampler = to_sampler(source);
+
+	restart_timer_uninit(&sampler->restarts);
+	g_clear_pointer(&sampler->hotplug, hotplug_free);
+	posts_close(&sampler->posts);
+	decoder_uninit(&sampler->decoder);
+	plan_free(sampler->setup.plan);
+	g_free(sampler);
+}
+
+static bool open_all(struct sampler *sampler, GError **error)
+{
+	struct posts *posts = &sampler->posts;
+
+	if (!posts_init(posts, &sampler->decoder, error))
+		return false;
+	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, posts->epoll,
+				       posts_on_threads(posts) ? &thread_ops : &whole_cpu_ops, sampler);
+	if (!posts_open(posts, error))
+		return false;
+	for (unsigned int i = 0; i < posts->nr_inlets; i++)
+		if (posts->inlets[i].ring)
+			hotplug_set_open(sampler->hotplug, posts->inlets[i].station.cpu);
+	return restart_timer_init(&sampler->restarts, posts, error);
+}
+
+struct source *perf_sampler_new(const struct setup *setup, GError **error)
+{
+	struct sampler *sampler = g_new0(struct sampler, 1);
+
+	sampler->setup = *setup;
+	sampler->restarts.fd = -1;
+	decoder_init(&sampler->decoder, &sampler->setup);
+	if (!open_all(sampler, error)) {
+		sampler_free(&sampler->source);
+		return NULL;
+	}
+	sampler->source = (struct source){
+		.fd = sampler->posts.epoll,
+		.caveats = sampler->setup.caveats,
+		.start = sampler_start,
+		.next = sampler_next,
+		.stop = sampler_stop,
+		.finish = sampler_finish,
+		.free = sampler_free,
+	};
+	return &sampler->source;
+}

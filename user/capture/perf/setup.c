@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decides how perf serves a request. Documentation/sources.md says what each way gives. */
+#include "capture/perf/setup.h"
+
+#include "capture/perf/emit.h"
+#include "capture/perf/group.h"
+#include "trace/warnings.h"
+#include "util/proc.h"
+#include "util/units.h"
+
+#define PARAMETERS		"/sys/module/pmusamp/parameters/"
+#define DEFAULT_PERIOD_CYCLES	10000
+#define PARANOID_WHOLE_CPUS	0
+
+bool setup_counts(const struct setup *setup, u32 layout, unsigned int index)
+{
+	return !(setup->info->core_types[layout].absent & BIT(index));
+}
+
+bool setup_samples_switches(const struct setup *setup)
+{
+	return setup->can.kernel && !setup->request->no_switch_rows;
+}
+
+GArray *setup_threads(const struct setup *setup)
+{
+	g_autoptr(GArray) tids = g_array_copy(setup->target->tids);
+	GArray *owners = g_array_new(FALSE, FALSE, sizeof(struct owner));
+
+	proc_add_threads(setup->target->pids, tids);
+	for (unsigned int i = 0; i < tids->len; i++) {
+		struct owner owner = { .tid = g_array_index(tids, u32, i) };
+		struct thread_status status;
+
+		if (!proc_thread(owner.tid, &status) || status.exited)
+			continue;
+		owner.pid = status.pid;
+		memcpy(owner.comm, status.comm, sizeof(owner.comm));
+		/* perf starts to count some way before the exec renames. */
+		if (setup->target->on_exec) {
+			g_autofree char *name = g_path_get_basename(setup->request->command[0]);
+
+			strncpy(owner.comm, name, sizeof(owner.comm) - 1);
+		}
+		g_array_append_val(owners, owner);
+	}
+	return owners;
+}
+
+bool setup_fail_all_gone(const struct setup *setup, GError **error)
+{
+	if (setup->method == METHOD_CPUS || setup->method == METHOD_FILTERED)
+		return fail(error, ERROR_FAILED, "all of those CPUs are offline: name another with -C");
+	return fail(error, ERROR_FAILED, "the targets exited before the capture could start");
+}
+
+static u64 parameter(const char *path)
+{
+	g_autofree char *text = read_setting(path);
+
+	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+/* The trigger for when none is named, before perf's limit on the rate is applied. */
+static struct plan_rules usual_rules(const struct setup *setup)
+{
+	return (struct plan_rules){
+		.period_cycles = setup->request->period_cycles ?:
+				 parameter(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
+		.interval_ns = parameter(PARAMETERS "interval_ns") ?:
+			       pmu_present() ? 0 : NO_PMU_INTERVAL_NS,
+		.hardware = pmu_present(),
+		.kernel = setup->can.kernel,
+	};
+}
+
+static bool make_plan(struct setup *setup, GError **error)
+{
+	struct plan_rules rules = usual_rules(setup);
+
+	setup->limit = perf_rate_limit();
+	rules.period_cycles = rate_safe_period(rules.period_cycles, setup->limit.min_period_cycles);
+	rules.safe_period_cycles = rules.period_cycles;
+	if (rules.interval_ns)
+		rules.interval_ns = rate_safe_period(rules.interval_ns, setup->limit.min_interval_ns);
+	setup->plan = plan_new(setup->request, &rules, setup->info, error);
+	return setup->plan;
+}
+
+/* Totals need no samples, except to tell apart threads that share their events. */
+static bool takes_samples(const struct setup *setup)
+{
+	const struct request *request = setup->request;
+
+	if (!request->count_only || info_nr_triggers(setup->info))
+		return true;
+	return request->by_thread && setup->can.whole_cpus && !setup->multiplex;
+}
+
+static enum method choose_method(const struct setup *setup)
+{
+	if (setup->info->whole_cpus)
+		return METHOD_CPUS;
+	if (!takes_samples(setup))
+		return METHOD_THREADS;
+	if (setup->request->count_only && setup->can.whole_cpus)
+		return METHOD_FILTERED;
+	if (!setup->target->inherit)
+		return METHOD_THREADS;
+	/* Counters on threads are stopped and started at each switch, which costs more than its row. */
+	if (setup->can.inherit_reads && !(setup->request->no_switch_rows && setup->can.whole_cpus))
+		return METHOD_THREADS;
+	return setup->can.whole_cpus ? METHOD_FILTERED : METHOD_FIRST_THREADS;
+}
+
+static bool find_unplaced(const struct setup *setup, struct demand demand, u64 *unplaced,
+			  GError **error)
+{
+	const GArray *cpus = setup->target->cpus;
+	u32 tried = 0;
+
+	*unplaced = 0;
+	for (unsigned int i = 0; i < cpus->len; i++) {
+		int layout = layout_of_cpu(g_array_index(cpus, u32, i));
+
+		if (layout < 0 || tried & BIT(layout))
+			continue;
+		tried |= BIT(layout);
+		if (!probe_room(setup->plan, layout, demand, unplaced, error))
+			return false;
+	}
+	return true;
+}
+
+static const char *where_counters_went(const struct setup *setup)
+{
+	g_autofree char *watchdog = read_setting("/proc/sys/kernel/nmi_watchdog");
+
+	if (setup->method == METHOD_FIRST_THREADS)
+		return "; on this kernel each event takes a second counter for the children, unless you run as root or with --no-inherit";
+	return g_strcmp0(watchdog, "1") ? "" : "; the NMI watchdog holds a counter, which the module would free";
+}
+
+/* Default events that do not fit leave their columns empty. stat has its own way with them. */
+static bool leave_out_defaults(struct setup *setup, u64 unplaced)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	if (setup->request->count_only)
+		return false;
+	for (unsigned int i = 0; i < setup->plan->counters->len; i++) {
+		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);
+
+		if (!(unplaced & BIT(i)))
+			continue;
+		if (event->named || event->period)
+			return false;
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", event->spelling);
+	}
+	for (unsigned int i = 0; i < setup->info->nr_core_types; i++)
+		setup->info->core_types[i].absent |= unplaced;
+	if (!setup->request->quiet)
+		notice("no counter is left for %s%s", names->str, where_counters_went(setup));
+	return true;
+}
+
+static bool fail_no_room(const struct setup *setup, u64 unplaced, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	plan_fail_no_room(setup->plan, unplaced, &cause);
+	return fail(error, ERROR_NO_ROOM, "%s%s", cause->message, where_counters_went(setup));
+}
+
+/* perf stops a trigger's counter while it throttles it, so only a twin has the true total. */
+static bool find_room(struct setup *setup, GError **error)
+{
+	unsigned int each = setup->method == METHOD_FIRST_THREADS ? 2 : 1;
+	u64 unplaced;
+
+	if (info_nr_triggers(setup->info)) {
+		if (!find_unplaced(setup, (struct demand){ each + 1, each }, &unplaced, error))
+			return false;
+		setup->twins = !unplaced;
+		if (setup->twins)
+			return true;
+	}
+	if (!find_unplaced(setup, (struct demand){ each, each }, &unplaced, error))
+		return false;
+	if (!unplaced || leave_out_defaults(setup, unplaced))
+		return true;
+	if (!setup->request->multiplex || !setup->request->count_only || info_nr_triggers(setup->info))
+		return fail_no_room(setup, unplaced, error);
+	setup->multiplex = true;
+	setup->method = choose_method(setup);
+	return true;
+}
+
+static bool wants_hardware(const struct request *request)
+{
+	for_each_event(event, request->events)
+		if (event->kind == EVENT_HARDWARE)
+			return true;
+	return false;
+}
+
+static const char *intern(char *text)
+{
+	const char *kept = g_intern_string(text);
+
+	g_free(text);
+	return kept;
+}
+
+/* Why the default trigger is not the usual one, or that a named one is too fast. May be NULL. */
+static const char *explain_rate(const struct setup *setup)
+{
+	const struct counter_info *trigger = &setup->info->counters[0];
+	const struct rate_limit *limit = &setup->limit;
+	struct plan_rules usual = usual_rules(setup);
+	u64 interval = setup->plan->interval_ns;
+	u64 period = trigger->quantity == QUANTITY_CYCLES ? trigger->period : 0;
+	g_autofree char *rate = g_strdup_printf("%s samples a second (kernel.perf_event_max_sample_rate)",
+						format_count(limit->max_rate).text);
+
+	if (setup->request->count_only)
+		return NULL;
+	if (setup->plan->default_trigger && interval > usual.interval_ns)
+		return intern(g_strdup_printf("took %s rather than %s, to stay well under perf's limit of %s",
+					      format_duration(interval).text,
+					      format_duration(usual.interval_ns).text, rate));
+	if (setup->plan->default_trigger && period > usual.period_cycles)
+		return intern(g_strdup_printf("took %s cycles rather than %s, to stay well under perf's limit of %s at %.1f GHz",
+					      format_count(period).text,
+					      format_count(usual.period_cycles).text, rate,
+					      limit->clock_hz / 1e9));
+	if (interval && interval < limit->min_interval_ns)
+		return intern(g_strdup_printf("perf will throttle an interval under %s, as its limit is %s",
+					      format_duration(limit->min_interval_ns).text, rate));
+	if (period && period < limit->min_period_cycles)
+		return intern(g_strdup_printf("perf will throttle a period under %s cycles on a busy CPU, as its limit is %s",
+					      format_count(limit->min_period_cycles).text, rate));
+	return NULL;
+}
+
+/* May be NULL. */
+static const char *explain_switches(const struct setup *setup)
+{
+	if (setup->info->mixed_rows)
+		return warnings_mixed_rows(setup->info);
+	if (setup->request->no_switch_rows)
+		return "context switches end no rows; each thread has counters of its own, so its counts stay exact";
+	if (setup_samples_switches(setup) && !setup->request->count_only)
+		return "each context switch ends a row, and costs about as much as a sample; --no-switch-rows turns that off";
+	return NULL;
+}
+
+static void list_caveats(struct setup *setup)
+{
+	const char **next = setup->caveats;
+
+	*next = explain_rate(setup);
+	next += !!*next;
+	*next = explain_switches(setup);
+	next += !!*next;
+	if (!pmu_present() && wants_hardware(setup->request))
+		*next++ = "this machine has no PMU, as is usual in a virtual machine, so only software events are counted";
+	if (!setup->can.kernel)
+		*next++ = "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1";
+	if (setup->method == METHOD_FIRST_THREADS)
+		*next = "new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12";
+	else if (setup->request->by_thread && setup->multiplex && setup->method == METHOD_CPUS)
+		*next = "threads are not told apart while counters take turns; count fewer events";
+	else if (setup->request->by_thread && !takes_samples(setup) && setup->target->inherit)
+		*next = "new threads and children are counted with their parent; to tell them apart, run as root, with events that fit the counters";
+}
+
+static bool decide(struct setup *setup, GError **error)
+{
+	if (!probe_abilities(&setup->can, error))
+		return false;
+	if (setup->info->whole_cpus && !setup->can.whole_cpus)
+		return fail_paranoid(error, "count whole CPUs", PARANOID_WHOLE_CPUS);
+	if (!make_plan(setup, error))
+		return false;
+	setup->method = choose_method(setup);
+	return find_room(setup, error);
+}
+
+struct source *perf_source_new(const struct request *request, const struct target *target,
+			       struct capture_info *info, GError **error)
+{
+	struct setup setup = { .request = request, .target = target, .info = info };
+
+	if (!decide(&setup, error)) {
+		g_clear_pointer(&setup.plan, plan_free);
+		return NULL;
+	}
+	info->source = g_strdup("perf");
+	info->mixed_rows = request->no_switch_rows &&
+			   (setup.method == METHOD_CPUS || setup.method == METHOD_FILTERED);
+	list_caveats(&setup);
+	return takes_samples(&setup) ? perf_sampler_new(&setup, error) : perf_counter_new(&setup, error);
+}

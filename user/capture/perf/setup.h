@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the perf source is to serve a request, and the two engines that carry it out. */
+#ifndef PMUSAMP_CAPTURE_PERF_SETUP_H
+#define PMUSAMP_CAPTURE_PERF_SETUP_H
+
+#include "capture/perf/probe.h"
+#include "capture/perf/rate.h"
+#include "capture/source.h"
+
+/* Where the groups of events are. */
+enum method {
+	METHOD_CPUS,		/* on the CPUs, and all their work is wanted */
+	METHOD_FILTERED,	/* on the CPUs, and only followed threads' rows are kept */
+	METHOD_THREADS,		/* on the threads; their children inherit them, if wanted */
+	METHOD_FIRST_THREADS,	/* on the threads, with a second group for children's totals */
+};
+
+struct setup {
+	const struct request *request;
+	const struct target *target;
+	struct capture_info *info;
+	struct abilities can;
+	struct rate_limit limit;	/* at the start */
+	struct plan *plan;
+	enum method method;
+	bool twins;		/* a second counter stands in for each trigger of the PMU */
+	bool multiplex;
+	const char *caveats[6];	/* ends at a NULL */
+};
+
+/* Whether the plan's counter @index is counted on a core type. */
+bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
+
+/* Whether each context switch ends a row. */
+bool setup_samples_switches(const struct setup *setup);
+
+/* The target's living threads, each once, as struct owner. A command has its name already. */
+GArray *setup_threads(const struct setup *setup);
+
+/* The error for when there is no place to open an event. */
+bool setup_fail_all_gone(const struct setup *setup, GError **error);
+
+/* Both take over @setup's plan. The first reads counters, and the second takes samples. */
+struct source *perf_counter_new(const struct setup *setup, GError **error);
+struct source *perf_sampler_new(const struct setup *setup, GError **error);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A source yields records. Nothing after it cares which one it was. */
+#ifndef PMUSAMP_CAPTURE_SOURCE_H
+#define PMUSAMP_CAPTURE_SOURCE_H
+
+#include "events/request.h"
+#include "trace/feed.h"
+
+/* A request's targets, resolved. Whole CPUs are counted if both id arrays are empty. */
+struct target {
+	GArray *cpus;		/* of u32; some may be offline */
+	GArray *pids;		/* of u32 */
+	GArray *tids;		/* of u32 */
+	bool inherit;
+	bool on_exec;		/* @pids is one child, which has yet to exec the command */
+};
+
+struct source {
+	/* Readable when it is time to drain. */
+	int fd;
+	/* Set once the source has stopped by itself. */
+	bool ended;
+	/* What this source leaves out here, to be told at the start. May be NULL. */
+	const char *const *caveats;
+
+	/*
+	 * Starts counting, and sets the description's epoch. This is called
+	 * before a launched command is let go, or after it with a delay.
+	 */
+	bool (*start)(struct source *source, GError **error);
+	/*
+	 * Gives the next block of a round over all rings, without waiting. A
+	 * watermark ends the round. One round after stop() yields all that is left.
+	 */
+	bool (*next)(struct source *source, struct block *block, GError **error);
+	bool (*stop)(struct source *source, GError **error);
+	/* After the last round: fills in all but the end time and the exit status. */
+	void (*finish)(struct source *source, struct outcome *outcome);
+	void (*free)(struct source *source);
+};
+
+/* Each readies a capture and completes @info. All three arguments outlive the source. */
+struct source *module_source_new(const struct request *request, const struct target *target,
+				 struct capture_info *info, GError **error);
+struct source *perf_source_new(const struct request *request, const struct target *target,
+			       struct capture_info *info, GError **error);
+
+#endif

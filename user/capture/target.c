@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/target.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "util/proc.h"
+#include "util/units.h"
+
+static bool has_ids(const struct request *request)
+{
+	return request->pids->len || request->tids->len;
+}
+
+bool request_measures_command(const struct request *request)
+{
+	return request->command && !request->whole_cpus && !request->cpus->len && !has_ids(request);
+}
+
+static GArray *resolve_cpus(GArray *wanted, GError **error)
+{
+	g_autoptr(GArray) present = proc_cpus("present", error);
+
+	if (!present || !wanted->len)
+		return g_steal_pointer(&present);
+	for (unsigned int i = 0; i < wanted->len; i++) {
+		u32 cpu = g_array_index(wanted, u32, i);
+
+		if (!ids_contain(present, cpu)) {
+			g_autofree char *list = format_cpus(present);
+
+			fail(error, ERROR_USAGE, "there is no CPU %u: this machine has %s", cpu, list);
+			return NULL;
+		}
+	}
+	return g_array_copy(wanted);
+}
+
+static bool thread_lives(u32 tid)
+{
+	struct thread_status status;
+
+	return proc_thread(tid, &status) && !status.exited;
+}
+
+static bool check_process(u32 pid, GError **error)
+{
+	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(u32));
+	struct thread_status status;
+
+	if (!proc_thread(pid, &status))
+		return fail(error, ERROR_FAILED, "there is no process %u: 'ps -e' lists them", pid);
+	if (status.pid != pid)
+		return fail(error, ERROR_USAGE, "%u is a thread of process %u: use -t %u or -p %u",
+			    pid, status.pid, pid, status.pid);
+	/* The first thread may exit before the others. */
+	proc_threads(pid, tids);
+	if (status.exited && tids->len <= 1)
+		return fail(error, ERROR_FAILED, "process %u has already exited", pid);
+	return true;
+}
+
+static bool check_ids(const struct request *request, GError **error)
+{
+	for (unsigned int i = 0; i < request->pids->len; i++)
+		if (!check_process(g_array_index(request->pids, u32, i), error))
+			return false;
+	for (unsigned int i = 0; i < request->tids->len; i++) {
+		u32 tid = g_array_index(request->tids, u32, i);
+
+		if (!thread_lives(tid))
+			return fail(error, ERROR_FAILED, "there is no thread %u: 'ps -eL' lists them",
+				    tid);
+	}
+	return true;
+}
+
+struct target *target_new(const struct request *request, GError **error)
+{
+	struct target *target;
+	GArray *cpus;
+
+	if (!request->command && !request->whole_cpus && !request->cpus->len && !has_ids(request)) {
+		fail(error, ERROR_USAGE, "there is nothing to measure: give a command, -a, -C, -p or -t");
+		return NULL;
+	}
+	cpus = check_ids(request, error) ? resolve_cpus(request->cpus, error) : NULL;
+	if (!cpus)
+		return NULL;
+	target = g_new0(struct target, 1);
+	target->cpus = cpus;
+	target->pids = g_array_copy(request->pids);
+	target->tids = g_array_copy(request->tids);
+	target->inherit = !request->no_inherit;
+	return target;
+}
+
+void target_free(struct target *target)
+{
+	g_array_unref(target->cpus);
+	g_array_unref(target->pids);
+	g_array_unref(target->tids);
+	g_free(target);
+}
+
+static bool process_lives(struct vigil *vigil, u32 pid)
+{
+	if (vigil->fd < 0)
+		vigil->fd = proc_pidfd(pid);
+	if (vigil->fd < 0)
+		return errno != ESRCH && errno != EINVAL && errno != ENOENT;
+	if (poll(&(struct pollfd){ .fd = vigil->fd, .events = POLLIN }, 1, 0) <= 0)
+		return true;
+	close(vigil->fd);
+	vigil->fd = -1;
+	return false;
+}
+
+bool vigil_is_over(struct vigil *vigil, const struct request *request)
+{
+	for (; vigil->nr_pids_gone < request->pids->len; vigil->nr_pids_gone++)
+		if (process_lives(vigil, g_array_index(request->pids, u32, vigil->nr_pids_gone)))
+			return false;
+	/* A thread has no pidfd before Linux 6.9, so its end is noticed at the next wake-up. */
+	for (; vigil->nr_tids_gone < request->tids->len; vigil->nr_tids_gone++)
+		if (thread_lives(g_array_index(request->tids, u32, vigil->nr_tids_gone)))
+			return false;
+	return has_ids(request);
+}

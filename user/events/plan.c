@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the columns that were asked for to the counters that give them. */
+#include "events/request.h"
+#include "util/proc.h"
+#include "util/units.h"
+
+static bool can_count(const struct event *event, const struct plan_rules *rules, GError **error)
+{
+	if (event->kind == EVENT_HARDWARE && !rules->hardware)
+		return fail(error, ERROR_UNAVAILABLE,
+			    "cannot count '%s': this machine has no PMU, as is usual in a virtual machine; give it one, or use software events and -I",
+			    event->spelling);
+	if (!event_present(event))
+		return fail(error, ERROR_UNAVAILABLE,
+			    "cannot count '%s': this CPU has no such event; 'pmusamp list' shows what it has",
+			    event->spelling);
+	if (!rules->kernel && !event_is_clock(event) &&
+	    (event->rings & PMUSAMP_RING_KERNEL || event_needs_kernel(event)))
+		return fail(error, ERROR_UNAVAILABLE,
+			    "cannot count '%s': counting in the kernel takes privilege; run as root, or set kernel.perf_event_paranoid to 1",
+			    event->spelling);
+	return true;
+}
+
+/* Adds @events to @columns as they will be counted here. */
+static bool add_columns(GArray *columns, const GArray *events, const struct plan_rules *rules,
+			GError **error)
+{
+	for_each_event(event, events) {
+		g_autoptr(GArray) holder = events_new();
+		struct event *copy = events_append(holder, event);
+
+		if (!rules->kernel && copy->any_ring && !event_is_clock(copy) &&
+		    !event_needs_kernel(copy))
+			event_narrow(copy);
+		if ((copy->named && !can_count(copy, rules, error)) || !events_add(columns, copy, error))
+			return false;
+	}
+	return true;
+}
+
+/* The index of the first of @events that counts what @like does, in @rings; or -1. */
+static int find(const GArray *events, const struct event *like, unsigned int rings)
+{
+	for_each_event(event, events)
+		if (event->rings == rings && event_same(event, like))
+			return event - (struct event *)events->data;
+	return -1;
+}
+
+static bool has_both_sides(const GArray *events, const struct event *like)
+{
+	return find(events, like, PMUSAMP_RING_USER) >= 0 &&
+	       find(events, like, PMUSAMP_RING_KERNEL) >= 0;
+}
+
+static bool add_cycles_trigger(struct plan *plan, GArray *columns, u64 period,
+			       const struct plan_rules *rules, GError **error)
+{
+	g_autoptr(GArray) holder = events_new();
+	struct event *cycles;
+	int column;
+
+	if (!events_parse(holder, rules->kernel ? "cycles" : "cycles:u", error))
+		return false;
+	cycles = &g_array_index(holder, struct event, 0);
+	cycles->period = period;
+	if (!can_count(cycles, rules, error))
+		return false;
+	column = find(columns, cycles, cycles->rings);
+	if (column >= 0) {
+		g_array_remove_index(holder, 0);
+		cycles = events_append(holder, &g_array_index(columns, struct event, column));
+		cycles->period = period;
+	} else if (has_both_sides(columns, cycles)) {
+		events_append(plan->counters, cycles);
+		return true;
+	}
+	return events_add(columns, cycles, error);
+}
+
+/* Settles the timer, or else which events have periods. */
+static bool choose_trigger(struct plan *plan, GArray *columns, const struct request *request,
+			   const struct plan_rules *rules, GError **error)
+{
+	struct event *first = (struct event *)columns->data;
+	bool chosen = request->interval_ns || request->count_only;
+
+	plan->interval_ns = request->interval_ns;
+	plan->default_trigger = request->period_is_default && rules->safe_period_cycles;
+	if (plan->default_trigger)
+		return add_cycles_trigger(plan, columns, rules->safe_period_cycles, rules, error);
+	if (request->period_cycles)
+		return add_cycles_trigger(plan, columns, request->period_cycles, rules, error);
+	for_each_event(column, columns)
+		chosen |= column->period != 0;
+
+	if (chosen)
+		return true;
+	if (columns->len && first->kind == EVENT_TRACEPOINT) {
+		first->period = 1;
+		return true;
+	}
+	plan->default_trigger = true;
+	if (!rules->interval_ns && rules->hardware)
+		return add_cycles_trigger(plan, columns, rules->period_cycles, rules, error);
+	plan->interval_ns = rules->interval_ns ?: NO_PMU_INTERVAL_NS;
+	return true;
+}
+
+static bool counts_type(const struct request *request, const struct core_type *type)
+{
+	for (unsigned int i = 0; i < request->cpus->len; i++)
+		if (ids_contain(type->cpus, g_array_index(request->cpus, u32, i)))
+			return true;
+	return !request->cpus->len;
+}
+
+static bool check_triggers(const GArray *triggers, const struct request *request, GError **error)
+{
+	unsigned int count;
+	const struct core_type *core = core_types(&count);
+
+	if (triggers->len > PMUSAMP_MAX_TRIGGERS)
+		return fail(error, ERROR_USAGE, "%u events have a period, and %d may at most; drop some",
+			    triggers->len, PMUSAMP_MAX_TRIGGERS);
+	for_each_event(trigger, triggers) {
+		for (unsigned int i = 0; i < count; i++) {
+			g_autofree char *cpus = format_cpus(core[i].cpus);
+
+			if (!trigger->encodings[i].present && counts_type(request, &core[i]))
+				return fail(error, ERROR_UNAVAILABLE,
+					    "'%s' cannot be the trigger, as CPUs %s (%s) lack it; choose another, or leave them out with -C",
+					    trigger->spelling, cpus, core[i].name);
+		}
+	}
+	return true;
+}
+
+/*
+ * User counts stand still while a sample is taken, so they are always read
+ * directly, and the skew between readings lands in the kernel's figure.
+ */
+static bool follows_from_others(const struct event *column, const GArray *columns,
+				const GArray *counters)
+{
+	if (column->kind != EVENT_HARDWARE || find(columns, column, PMUSAMP_RING_USER) < 0)
+		return false;
+	if (column->rings == PMUSAMP_RING_KERNEL)
+		return find(counters, column, PMUSAMP_RING_BOTH) >= 0;
+	return column->rings == PMUSAMP_RING_BOTH && has_both_sides(columns, column);
+}
+
+static void describe_column(struct column_info *info, const struct event *column,
+			    const GArray *counters, bool counted)
+{
+	*info = (struct column_info){
+		.event = g_strdup(column->spelling),
+		.name = g_strdup(column->column),
+		.base = g_strdup(column->base),
+		.quantity = column->quantity,
+		.rings = column->rings,
+		.a = counted ? find(counters, column, column->rings) : -1,
+	};
+	if (counted && info->a < 0) {
+		info->a = find(counters, column, column->rings ^ PMUSAMP_RING_USER);
+		info->b = find(counters, column, PMUSAMP_RING_USER);
+		info->sign = column->rings == PMUSAMP_RING_BOTH ? 1 : -1;
+	}
+}
+
+static void describe(struct capture_info *info, const struct plan *plan, const GArray *columns,
+		     const struct plan_rules *rules)
+{
+	unsigned int count;
+	const struct core_type *core = core_types(&count);
+
+	info_clear_events(info);
+	info->interval_ns = plan->interval_ns;
+	info->nr_core_types = MAX(count, 1);
+	for (unsigned int i = 0; i < info->nr_core_types; i++)
+		info->core_types[i].name = g_strdup(count ? core[i].name : "none");
+	for_each_event(counter, plan->counters) {
+		for (unsigned int i = 0; i < count; i++)
+			info->core_types[i].absent |= (u64)!counter->encodings[i].present << info->nr_counters;
+		info->counters[info->nr_counters++] = (struct counter_info){
+			g_strdup(counter->spelling), counter->quantity, counter->rings, counter->period,
+		};
+	}
+	for_each_event(column, columns)
+		describe_column(&info->columns[info->nr_columns++], column, plan->counters,
+				can_count(column, rules, NULL));
+}
+
+static bool choose_columns(GArray *columns, const struct request *request,
+			   const struct plan_rules *rules, GError **error)
+{
+	OWNED(request) *stand_ins = request_new();
+
+	for_each_event(event, request->events)
+		if (!event->named && !rules->hardware && !stand_ins->events->len &&
+		    !request_add_defaults(stand_ins, SOFTWARE_EVENTS, error))
+			return false;
+	return add_columns(columns, request->events, rules, error) &&
+	       add_columns(columns, stand_ins->events, rules, error);
+}
+
+struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
+		      struct capture_info *info, GError **error)
+{
+	OWNED(plan) *plan = g_new0(struct plan, 1);
+	g_autoptr(GArray) columns = events_new();
+
+	plan->counters = events_new();
+	if (!choose_columns(columns, request, rules, error) ||
+	    !choose_trigger(plan, columns, request, rules, error))
+		return NULL;
+	for_each_event(column, columns)
+		if (column->period)
+			events_append(plan->counters, column);
+	if (!check_triggers(plan->counters, request, error))
+		return NULL;
+
+	/* Counters that take turns cover different times, so nothing follows from them. */
+	for_each_event(column, columns)
+		if (can_count(column, rules, NULL) && find(plan->counters, column, column->rings) < 0 &&
+		    (request->multiplex || !follows_from_others(column, columns, plan->counters)))
+			events_append(plan->counters, column);
+	if (plan->counters->len > MAX_EVENTS) {
+		fail(error, ERROR_USAGE, "a capture takes %d events at most, with its trigger; drop one",
+		     MAX_EVENTS);
+		return NULL;
+	}
+	describe(info, plan, columns, rules);
+
+	/* Without privilege the kernel opens nothing that includes ring 0, not even a clock. */
+	for_each_event(counter, plan->counters)
+		if (!rules->kernel)
+			counter->rings = PMUSAMP_RING_USER;
+	return g_steal_pointer(&plan);
+}
+
+void plan_free(struct plan *plan)
+{
+	g_array_unref(plan->counters);
+	g_free(plan);
+}
+
+bool plan_fail_no_room(const struct plan *plan, u64 unplaced, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned int needed = 0, fit = 0;
+
+	for_each_event(counter, plan->counters) {
+		bool placed = !(unplaced & 1);
+
+		needed += counter->kind == EVENT_HARDWARE;
+		fit += counter->kind == EVENT_HARDWARE && placed;
+		if (!placed)
+			g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", counter->spelling);
+		unplaced >>= 1;
+	}
+	return fail(error, ERROR_NO_ROOM,
+		    "more events than counters: these take %u, and only %u fit; drop %s, or let 'pmusamp stat' count them in turns",
+		    needed, fit, names->str);
+}

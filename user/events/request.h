@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked to have measured, and the counters that it takes. */
+#ifndef PMUSAMP_EVENTS_REQUEST_H
+#define PMUSAMP_EVENTS_REQUEST_H
+
+#include "events/events.h"
+
+enum source_choice {
+	SOURCE_AUTO,
+	SOURCE_MODULE,
+	SOURCE_PERF,
+};
+
+struct request {
+	char **invocation;	/* pmusamp's own arguments; not owned */
+
+	/* With @whole_cpus, @pids or @tids, @command only sets how long the capture lasts. */
+	char **command;		/* not owned; may be NULL */
+	bool whole_cpus;
+	GArray *cpus;		/* of u32, sorted; empty for all */
+	GArray *pids;		/* of u32 */
+	GArray *tids;		/* of u32 */
+	bool no_inherit;
+	u64 delay_ns;
+	u64 timeout_ns;		/* 0 for none */
+
+	GArray *events;		/* the columns in order, triggers among them */
+	u64 period_cycles;	/* of a cycles trigger that no event stands for, or 0 */
+	bool period_is_default;	/* the command chose that, so a source may lengthen it */
+	u64 interval_ns;
+	bool count_only;	/* with no trigger and no timer, take no samples */
+	bool multiplex;		/* more events than counters may take turns */
+	bool by_thread;		/* with @count_only: the threads are wanted apart */
+	bool by_cpu;		/* likewise the CPUs */
+
+	enum source_choice source;
+	/* Set by a caller that has tried the module with other events, and now falls back to perf. */
+	const GError *module_refusal;
+	bool callchains;
+	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
+	bool mappings;		/* record them, for symbols */
+	bool force;
+	bool live;		/* someone is waiting for the rows */
+	bool quiet;		/* say nothing but errors */
+	u32 ring_kb;		/* 0 for the source's default */
+	u32 max_overhead;	/* in percent; likewise */
+};
+
+/* An empty request: no events and no target. */
+struct request *request_new(void);
+void request_free(struct request *request);
+DEFINE_OWNED(request)
+
+#define DEFAULT_EVENTS	"cycles:u,cycles:k,instructions:u,instructions:k"
+#define SOFTWARE_EVENTS	"task-clock,context-switches,cpu-migrations,page-faults"
+
+/* Adds events that are not @named: their columns stay empty if they cannot be counted. */
+bool request_add_defaults(struct request *request, const char *list, GError **error);
+
+/* What a source counts, triggers first. The strings belong to the plan. */
+struct plan {
+	GArray *counters;	/* of struct event */
+	u64 interval_ns;
+	bool default_trigger;	/* the period or the interval is from the rules */
+};
+
+#define NO_PMU_INTERVAL_NS NSEC_PER_MSEC
+
+/* What a source can count, and how it samples when the request does not say. */
+struct plan_rules {
+	u64 period_cycles;
+	u64 interval_ns;	/* if not 0, it wins */
+	u64 safe_period_cycles;	/* if not 0, it replaces a default period of the request's */
+	bool hardware;		/* there is a PMU */
+	bool kernel;		/* ring 0 may be counted */
+};
+
+/*
+ * Picks the fewest counters that give the request's columns, and fills in the
+ * counters, columns, core types and interval of @info, replacing any there.
+ * With no PMU there is still one core type, "none".
+ */
+struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
+		      struct capture_info *info, GError **error);
+void plan_free(struct plan *plan);
+DEFINE_OWNED(plan)
+
+/* Fails with ERROR_NO_ROOM. @unplaced has a bit for each counter that did not fit. */
+bool plan_fail_no_room(const struct plan *plan, u64 unplaced, GError **error);
+
+#endif

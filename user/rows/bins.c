@@ -1,0 +1,445 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "rows/bins.h"
+
+#include "util/units.h"
+
+#define LEAST_BIN_NS	1000
+/* One damaged time could otherwise fill a disk with empty bins. */
+#define MOST_EMPTY	100000000
+/*
+ * A timer's row comes a little after its grid point, when other rows have begun
+ * the next bin. So a bin stays open for this many more, or this long if less.
+ */
+#define GRACE_BINS	64
+#define GRACE_NS	(250 * NSEC_PER_MSEC)
+/* Past this many bins that wait for a sleeping thread's, order gives way to flat memory. */
+#define MOST_WAITING	16384
+
+struct bin {
+	struct row row;
+	GList link;		/* in a group's open bins, or in the waiting line */
+	bool waiting;
+	bool closed;		/* by an event's count; or by time, with its thread's exit */
+};
+
+/* The rows of a thread, of a CPU, or all. */
+struct group {
+	struct row blank;	/* a bin of it with no rows */
+	GQueue open;		/* time bins that have rows, earliest first */
+	u64 first;		/* the number of its first time bin */
+	struct bin *current;	/* its event bin */
+	u64 count;		/* of the event, so far */
+	u64 start_ns;		/* of @current */
+};
+
+struct bins {
+	struct writer writer;
+	struct writer *next;
+	const struct capture_info *info;
+	struct bin_spec spec;
+	u64 columns;		/* that sum to the event; 0 for time */
+	struct row blank;
+	GTree *groups;
+	struct group *recent;	/* saves most look-ups */
+	void *recent_key;
+	u64 from;		/* where the first time bin starts, since the epoch */
+	u64 written;		/* time bins */
+	u64 latest;		/* the last of them that has a row */
+	GQueue line;		/* event bins, by the time of their last rows */
+};
+
+static bool parse_bin_time(const char *text, u64 *ns, GError **error)
+{
+	u64 count;
+
+	if (parse_duration(text, ns, error))
+		return true;
+	if (!parse_count(text, &count, NULL))
+		return false;
+	g_clear_error(error);
+	return fail(error, ERROR_USAGE,
+		    "'%s' is not a time; give one like 1ms or 2min, or name the event, like instructions:u=100M",
+		    text);
+}
+
+bool bin_parse_size(struct bin_spec *spec, const char *text, GError **error)
+{
+	const char *equals = strrchr(text, '=');
+	g_autofree char *event = g_strstrip(g_strndup(text, equals ? equals - text : 0));
+
+	if (g_strlcpy(spec->event, event, sizeof(spec->event)) >= sizeof(spec->event))
+		return fail(error, ERROR_USAGE, "'%s' is too long a name; use its column's", event);
+	if (equals && !*event)
+		return fail(error, ERROR_USAGE, "'%s' names no event; write it like instructions:u=100M",
+			    text);
+	if (!(equals ? parse_count(equals + 1, &spec->size, error) :
+		       parse_bin_time(text, &spec->size, error)))
+		return false;
+	if (spec->size < (equals ? 1 : LEAST_BIN_NS) || spec->size > INT64_MAX)
+		return fail(error, ERROR_USAGE, "'%s' is no size for a bin; give %s or more", text,
+			    equals ? "a count of 1" : "1us");
+	return true;
+}
+
+bool bin_parse_by(struct bin_spec *spec, const char *text, GError **error)
+{
+	g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
+
+	if (!strcmp(word, "tid") || !strcmp(word, "thread"))
+		spec->by = BIN_BY_TID;
+	else if (!strcmp(word, "cpu"))
+		spec->by = BIN_BY_CPU;
+	else
+		return fail(error, ERROR_USAGE, "cannot sum by '%s'; give tid or cpu", text);
+	return true;
+}
+
+bool bin_columns(const struct capture_info *info, const struct bin_spec *spec, u64 *columns,
+		 GError **error)
+{
+	g_autofree char *names = info_column_names(info);
+
+	*columns = *spec->event ? info_event_columns(info, spec->event) : 0;
+	if (*spec->event && !*columns)
+		return fail(error, ERROR_USAGE, "cannot bin by '%s', which has no column; choose from %s",
+			    spec->event, names);
+	return true;
+}
+
+void *bin_group(enum bin_by by, const struct row *row)
+{
+	return GUINT_TO_POINTER(by == BIN_BY_TID ? row->tid : by == BIN_BY_CPU ? row->cpu : 0);
+}
+
+static u64 grace(const struct capture_info *info, const struct bin_spec *spec)
+{
+	if (!info->interval_ns || *spec->event)
+		return 0;
+	return MIN(spec->size, GRACE_NS / GRACE_BINS) * GRACE_BINS;
+}
+
+u64 bin_time(const struct capture_info *info, const struct bin_spec *spec, const struct row *row)
+{
+	u64 point = info->epoch_ns + row->interval * info->interval_ns;
+
+	if (row->reason != PMUSAMP_REASON_TIMER || !row->interval ||
+	    MAX(point, row->time_ns) - MIN(point, row->time_ns) > grace(info, spec))
+		return row->time_ns;
+	return point;
+}
+
+static void group_free(void *data)
+{
+	struct group *group = data;
+	GList *link;
+
+	while ((link = g_queue_pop_head_link(&group->open)))
+		g_free(link->data);
+	if (group->current && !group->current->waiting)
+		g_free(group->current);
+	g_free(group);
+}
+
+static int compare_keys(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+	return (GPOINTER_TO_SIZE(a) > GPOINTER_TO_SIZE(b)) - (GPOINTER_TO_SIZE(a) < GPOINTER_TO_SIZE(b));
+}
+
+static struct group *find_group(struct bins *bins, const struct row *row)
+{
+	void *key = bin_group(bins->spec.by, row);
+	struct group *group = bins->recent;
+
+	if (!group || key != bins->recent_key)
+		group = g_tree_lookup(bins->groups, key);
+	if (!group) {
+		group = g_new0(struct group, 1);
+		group->blank = bins->blank;
+		group->first = UINT64_MAX;
+		group->start_ns = row->time_ns - row->dur_ns;
+		if (bins->spec.by == BIN_BY_CPU) {
+			group->blank.cpu = row->cpu;
+			group->blank.counted = row->counted;
+		}
+		g_tree_insert(bins->groups, key, group);
+	}
+	bins->recent_key = key;
+	bins->recent = group;
+	return group;
+}
+
+static void remove_group(struct bins *bins, void *key)
+{
+	bins->recent = NULL;
+	g_tree_remove(bins->groups, key);
+}
+
+static struct bin *bin_new(const struct group *group, u64 number)
+{
+	struct bin *bin = g_new0(struct bin, 1);
+
+	bin->row = group->blank;
+	bin->row.interval = number;
+	bin->row.counted = 0;
+	bin->link.data = bin;
+	return bin;
+}
+
+static void name_after(struct row *bin, const struct row *row)
+{
+	bin->pid = row->pid;
+	bin->tid = row->tid;
+	memcpy(bin->comm, row->comm, sizeof(bin->comm));
+}
+
+static void bin_add(const struct bins *bins, struct bin *bin, const struct row *row)
+{
+	row_add(&bin->row, row);
+	if (bins->spec.by == BIN_BY_TID && row->tid != PMUSAMP_NO_ID)
+		name_after(&bin->row, row);
+}
+
+static bool ends_group(const struct bins *bins, const struct row *row)
+{
+	return bins->spec.by == BIN_BY_TID && row->reason == PMUSAMP_REASON_EXIT &&
+	       row->tid != PMUSAMP_NO_ID;
+}
+
+/* Bins include their end. */
+static u64 number_of(const struct bins *bins, u64 amount)
+{
+	return amount ? (amount - 1) / bins->spec.size + 1 : 1;
+}
+
+static u64 since_epoch(const struct bins *bins, u64 ns)
+{
+	return ns - MIN(ns, bins->info->epoch_ns);
+}
+
+static bool write_timed(struct bins *bins, struct row *row, u64 end, GError **error)
+{
+	u64 start = MAX((bins->written - 1) * bins->spec.size, bins->from);
+
+	row->interval = bins->written;
+	row->time_ns = bins->info->epoch_ns + end;
+	row->dur_ns = end - MIN(start, end);
+	return bins->next->row(bins->next, row, error);
+}
+
+/* Writes the next time bin, up to @end, of every group that has begun and has not exited. */
+static bool write_time_bin(struct bins *bins, u64 end, GError **error)
+{
+	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
+	bool any = false;
+
+	bins->written++;
+	for (unsigned int i = 0; i < keys->len; i++) {
+		struct group *group = g_tree_lookup(bins->groups, keys->pdata[i]);
+		struct bin *first = g_queue_peek_head(&group->open);
+		g_autofree struct bin *bin = NULL;
+
+		if (group->first > bins->written)
+			continue;
+		if (first && first->row.interval == bins->written) {
+			bin = g_queue_pop_head_link(&group->open)->data;
+			name_after(&group->blank, &bin->row);
+		}
+		if (!write_timed(bins, bin ? &bin->row : &group->blank, end, error))
+			return false;
+		if (bin && bin->closed && !group->open.length)
+			remove_group(bins, keys->pdata[i]);
+		any = true;
+	}
+	return any || write_timed(bins, &bins->blank, end, error);
+}
+
+static bool check_gap(const struct bins *bins, u64 until, GError **error)
+{
+	u64 gap = until - MIN(until, bins->written * bins->spec.size);
+
+	return gap / bins->spec.size <= MOST_EMPTY ||
+	       fail(error, ERROR_FAILED, "%s with no rows would make over %s empty bins; take larger ones",
+		    format_duration(gap).text, format_count(MOST_EMPTY).text);
+}
+
+/* Writes the time bins that no row which ends at @ns or later can be in. */
+static bool close_time_bins(struct bins *bins, u64 ns, GError **error)
+{
+	u64 safe = since_epoch(bins, ns - MIN(ns, grace(bins->info, &bins->spec))), end;
+
+	while ((end = (bins->written + 1) * bins->spec.size) < safe)
+		if (!check_gap(bins, safe, error) || !write_time_bin(bins, end, error))
+			return false;
+	return true;
+}
+
+static bool add_by_time(struct bins *bins, const struct row *row, GError **error)
+{
+	u64 number = number_of(bins, since_epoch(bins, bin_time(bins->info, &bins->spec, row)));
+	struct group *group;
+	struct bin *bin;
+	GList *before;
+
+	if (!close_time_bins(bins, row->time_ns, error))
+		return false;
+	number = MAX(number, bins->written + 1);
+	bins->latest = MAX(bins->latest, number);
+	group = find_group(bins, row);
+	group->first = MIN(group->first, number);
+
+	before = group->open.tail;
+	while (before && ((struct bin *)before->data)->row.interval > number)
+		before = before->prev;
+	bin = before ? before->data : NULL;
+	if (!bin || bin->row.interval != number) {
+		bin = bin_new(group, number);
+		g_queue_insert_after_link(&group->open, before, &bin->link);
+	}
+	bin_add(bins, bin, row);
+	bin->closed = ends_group(bins, row);
+	return true;
+}
+
+static bool finish_time_bins(struct bins *bins, u64 ns, GError **error)
+{
+	u64 length = since_epoch(bins, ns), size = bins->spec.size;
+
+	if (!check_gap(bins, length, error))
+		return false;
+	while (bins->written < bins->latest || MAX(bins->written * size, bins->from) < length)
+		if (!write_time_bin(bins, CLAMP(length, bins->written * size + 1, (bins->written + 1) * size),
+				    error))
+			return false;
+	return true;
+}
+
+/* Writes closed event bins in order, and lets them pass open ones while more than @most wait. */
+static bool write_event_bins(struct bins *bins, unsigned int most, GError **error)
+{
+	struct bin *bin;
+
+	while ((bin = g_queue_peek_head(&bins->line)) && (bin->closed || bins->line.length > most)) {
+		g_autofree struct bin *closed = bin->closed ? bin : NULL;
+
+		g_queue_unlink(&bins->line, &bin->link);
+		bin->waiting = false;
+		if (closed && !bins->next->row(bins->next, &closed->row, error))
+			return false;
+	}
+	return true;
+}
+
+static void close_event_bin(struct bins *bins, struct group *group)
+{
+	struct bin *bin = g_steal_pointer(&group->current);
+
+	bin->closed = true;
+	bin->row.dur_ns = bin->row.time_ns - group->start_ns;
+	group->start_ns = bin->row.time_ns;
+	if (!bin->waiting)
+		g_queue_push_head_link(&bins->line, &bin->link);
+}
+
+static bool add_by_event(struct bins *bins, const struct row *row, GError **error)
+{
+	struct group *group = find_group(bins, row);
+	struct bin *bin;
+
+	for (u64 left = bins->columns & row->counted; left; left &= left - 1)
+		group->count += row->values[__builtin_ctzll(left)];
+	if (group->current && group->current->row.interval != number_of(bins, group->count))
+		close_event_bin(bins, group);
+	if (!group->current)
+		group->current = bin_new(group, number_of(bins, group->count));
+
+	bin = group->current;
+	bin_add(bins, bin, row);
+	bin->row.time_ns = row->time_ns;
+	if (bin->waiting)
+		g_queue_unlink(&bins->line, &bin->link);
+	g_queue_push_tail_link(&bins->line, &bin->link);
+	bin->waiting = true;
+
+	if (ends_group(bins, row)) {
+		close_event_bin(bins, group);
+		remove_group(bins, bin_group(bins->spec.by, row));
+	}
+	return write_event_bins(bins, MOST_WAITING, error);
+}
+
+static bool finish_event_bins(struct bins *bins, GError **error)
+{
+	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
+
+	for (unsigned int i = 0; i < keys->len; i++)
+		close_event_bin(bins, g_tree_lookup(bins->groups, keys->pdata[i]));
+	return write_event_bins(bins, 0, error);
+}
+
+static bool bins_row(struct writer *writer, const struct row *row, GError **error)
+{
+	struct bins *bins = container_of(writer, struct bins, writer);
+
+	return bins->columns ? add_by_event(bins, row, error) : add_by_time(bins, row, error);
+}
+
+static bool bins_pause(struct writer *writer, u64 ns, GError **error)
+{
+	struct bins *bins = container_of(writer, struct bins, writer);
+
+	if (bins->columns ? bins->spec.live && !write_event_bins(bins, 0, error) :
+			    !close_time_bins(bins, ns, error))
+		return false;
+	/* Bins that are still open may end before @ns. */
+	ns = bins->columns ? 0 : bins->info->epoch_ns + bins->written * bins->spec.size;
+	return !bins->next->pause || bins->next->pause(bins->next, ns, error);
+}
+
+static bool bins_finish(struct writer *writer, u64 ns, GError **error)
+{
+	struct bins *bins = container_of(writer, struct bins, writer);
+
+	return (bins->columns ? finish_event_bins(bins, error) : finish_time_bins(bins, ns, error)) &&
+	       bins->next->finish(bins->next, ns, error);
+}
+
+static void bins_free(struct writer *writer)
+{
+	struct bins *bins = container_of(writer, struct bins, writer);
+	GList *link;
+
+	g_tree_unref(bins->groups);
+	while ((link = g_queue_pop_head_link(&bins->line)))
+		g_free(link->data);
+	g_free(bins);
+}
+
+struct writer *bins_new(const struct capture_info *info, const struct bin_spec *spec,
+			struct writer *next, GError **error)
+{
+	struct bins *bins;
+	struct row blank;
+	u64 columns;
+
+	if (!bin_columns(info, spec, &columns, error))
+		return NULL;
+	rows_total(info, &(struct outcome){}, spec->raw, &blank);
+	if (columns & ~blank.counted) {
+		fail(error, ERROR_USAGE, "cannot bin by '%s', as it was not counted; bin by time",
+		     spec->event);
+		return NULL;
+	}
+	bins = g_new(struct bins, 1);
+	*bins = (struct bins){
+		.writer = { bins_row, bins_pause, bins_finish, bins_free },
+		.next = next,
+		.info = info,
+		.spec = *spec,
+		.columns = columns,
+		.blank = blank,
+		.groups = g_tree_new_full(compare_keys, NULL, NULL, group_free),
+	};
+	bins->from = since_epoch(bins, spec->from_ns);
+	bins->written = bins->from / spec->size;
+	return &bins->writer;
+}

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Merges the CPUs' streams by time, and follows each thread's carry among them. */
+#include "rows/rows.h"
+
+#include <unistd.h>
+
+#include "rows/correct.h"
+#include "rows/stream.h"
+#include "rows/writer.h"
+#include "trace/record.h"
+
+#define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
+
+struct rows {
+	struct feed *feed;
+	struct corrector *corrector;
+	sideband_fn *on_sideband;
+	void *sideband_data;
+
+	GPtrArray *streams;		/* all that have been seen */
+	struct stream *by_cpu[NR_STREAMS];
+	/* Those that have a row, as a binary heap with the earliest first. */
+	struct stream *heap[NR_STREAMS];
+	unsigned int heap_size;
+	bool given;			/* the first one's row is with the caller */
+	size_t held;			/* bytes of records that wait for a watermark */
+	size_t most_held;
+
+	u64 watermark;
+	bool pause_due;
+	bool ended;
+	GError *fault;			/* what ended it; the rows before are given first */
+	GHashTable *carries;		/* by thread_key() */
+	struct row row;
+	struct totals raw;
+};
+
+const char *reason_name(enum pmusamp_reason reason)
+{
+	static const char *const names[] = {
+		[PMUSAMP_REASON_PERIOD] = "period",
+		[PMUSAMP_REASON_TIMER] = "timer",
+		[PMUSAMP_REASON_SWITCH] = "switch",
+		[PMUSAMP_REASON_EXIT] = "exit",
+		[PMUSAMP_REASON_EXEC] = "exec",
+		[PMUSAMP_REASON_RENAME] = "rename",
+		[PMUSAMP_REASON_MARK] = "mark",
+		[PMUSAMP_REASON_LOST] = "lost",
+		[PMUSAMP_REASON_STOP] = "stop",
+		[PMUSAMP_REASON_OFFLINE] = "offline",
+		[PMUSAMP_REASON_SUSPEND] = "suspend",
+		[REASON_BIN] = "bin",
+	};
+
+	return reason < G_N_ELEMENTS(names) && names[reason] ? names[reason] : "unknown";
+}
+
+void row_add(struct row *sum, const struct row *row)
+{
+	for (u64 left = row->counted; left; left &= left - 1)
+		sum->values[__builtin_ctzll(left)] += row->values[__builtin_ctzll(left)];
+	sum->counted |= row->counted;
+	sum->flags |= row->flags | (row->reason == PMUSAMP_REASON_LOST ? ROW_LOST : 0);
+	sum->dropped += row->dropped;
+	sum->has_sampler_cycles |= row->has_sampler_cycles;
+	sum->has_sampler_instructions |= row->has_sampler_instructions;
+	sum->sampler_cycles += row->sampler_cycles;
+	sum->sampler_instructions += row->sampler_instructions;
+}
+
+struct rows *rows_new(struct feed *feed, bool raw)
+{
+	struct rows *rows = g_new0(struct rows, 1);
+
+	rows->feed = feed;
+	rows->corrector = corrector_new(feed->info, raw);
+	rows->streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_free);
+	rows->carries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	/* All rings together are a quarter of memory at most. */
+	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+	return rows;
+}
+
+void rows_free(struct rows *rows)
+{
+	g_hash_table_unref(rows->carries);
+	g_ptr_array_unref(rows->streams);
+	corrector_free(rows->corrector);
+	g_clear_error(&rows->fault);
+	g_free(rows);
+}
+
+void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data)
+{
+	rows->on_sideband = fn;
+	rows->sideband_data = data;
+}
+
+u64 rows_watermark(const struct rows *rows)
+{
+	return rows->watermark;
+}
+
+static bool earlier(const struct stream *a, const struct stream *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->cpu < b->cpu;
+}
+
+static void heap_add(struct rows *rows, struct stream *stream)
+{
+	unsigned int at = rows->heap_size++;
+
+	for (; at && earlier(stream, rows->heap[(at - 1) / 2]); at = (at - 1) / 2)
+		rows->heap[at] = rows->heap[(at - 1) / 2];
+	rows->heap[at] = stream;
+}
+
+static void heap_replace_first(struct rows *rows, struct stream *stream)
+{
+	unsigned int at = 0, child;
+
+	for (; (child = 2 * at + 1) < rows->heap_size; at = child) {
+		if (child + 1 < rows->heap_size && earlier(rows->heap[child + 1], rows->heap[child]))
+			child++;
+		if (!earlier(rows->heap[child], stream))
+			break;
+		rows->heap[at] = rows->heap[child];
+	}
+	rows->heap[at] = stream;
+}
+
+static bool add_records(struct rows *rows, const struct block *block, GError **error)
+{
+	struct stream **slot = &rows->by_cpu[MIN(block->cpu, MAX_CPUS)];
+
+	if (block->cpu >= MAX_CPUS && block->cpu != NO_CPU)
+		return fail_damaged(error, "a CPU's number is out of range");
+	if (!block->size)
+		return true;
+	if (rows->held > rows->most_held)
+		return fail(error, ERROR_FAILED,
+			    "sorting these rows would take half of this machine's memory; use a larger one");
+	if (!*slot) {
+		*slot = stream_new(rows->feed->info, block->cpu, &rows->held);
+		g_ptr_array_add(rows->streams, *slot);
+	}
+	stream_append(*slot, block->data, block->size, rows->watermark);
+	if ((*slot)->head)
+		return true;
+	if (!stream_advance(*slot, error))
+		return false;
+	if ((*slot)->head)
+		heap_add(rows, *slot);
+	return true;
+}
+
+static bool map_is_sound(const struct pmusamp_map *map)
+{
+	return map->header.size > sizeof(*map) && map->build_id_size <= sizeof(map->build_id) &&
+	       memchr(map->path, '\0', map->header.size - sizeof(*map));
+}
+
+static bool add_sideband(struct rows *rows, const struct block *block, GError **error)
+{
+	for (size_t at = 0, size; at < block->size; at += size) {
+		const struct pmusamp_header *header = (const void *)((const u8 *)block->data + at);
+
+		size = record_size(header, block->size - at);
+		if (!size)
+			return fail_damaged(error, "a record has an impossible size");
+		if (header->type < PMUSAMP_RECORD_MAP || header->type > PMUSAMP_RECORD_EXIT)
+			continue;
+		if (header->type == PMUSAMP_RECORD_MAP ? !map_is_sound((const void *)header) :
+							 size < sizeof(struct pmusamp_process))
+			return fail_damaged(error, "a record of a process or a mapping is not whole");
+		if (rows->on_sideband)
+			rows->on_sideband(header, rows->sideband_data);
+	}
+	return true;
+}
+
+static bool read_block(struct rows *rows, GError **error)
+{
+	struct block block;
+
+	if (!rows->feed->next(rows->feed, &block, error))
+		return false;
+	switch (block.type) {
+	case BLOCK_RECORDS:
+		return add_records(rows, &block, error);
+	case BLOCK_SIDEBAND:
+		return add_sideband(rows, &block, error);
+	case BLOCK_WATERMARK:
+		/* No row is later than this, so it would move all that follow to the end of time. */
+		if (block.ns < INT64_MAX)
+			rows->watermark = MAX(rows->watermark, block.ns);
+		rows->pause_due = true;
+		break;
+	case BLOCK_END:
+		rows->ended = true;
+		break;
+	}
+	return true;
+}
+
+/* Each CPU has an idle thread of its own, and counts as one for threads that have no id. */
+static void *thread_key(const struct row *row)
+{
+	bool of_cpu = !row->tid || row->tid == PMUSAMP_NO_ID;
+
+	return GSIZE_TO_POINTER(row->tid | (of_cpu ? ((u64)row->cpu + 1) << 32 : 0));
+}
+
+static struct carry *find_carry(struct rows *rows)
+{
+	struct carry *carry = g_hash_table_lookup(rows->carries, thread_key(&rows->row));
+
+	if (!carry) {
+		carry = carry_new(rows->corrector);
+		g_hash_table_insert(rows->carries, thread_key(&rows->row), carry);
+	}
+	return carry;
+}
+
+static void drop_carry(struct rows *rows, const struct carry *carry)
+{
+	for (unsigned int i = 0; i < rows->streams->len; i++) {
+		struct stream *stream = rows->streams->pdata[i];
+
+		if (stream->carry == carry)
+			stream->carry = NULL;
+	}
+	g_hash_table_remove(rows->carries, thread_key(&rows->row));
+}
+
+static void make_row(struct rows *rows, struct stream *stream)
+{
+	stream_take(stream, &rows->row, &rows->raw);
+	if (!stream->carry)
+		stream->carry = find_carry(rows);
+	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->carry, &rows->row);
+	if (rows->row.reason == PMUSAMP_REASON_EXIT)
+		drop_carry(rows, stream->carry);
+}
+
+enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error)
+{
+	if (rows->given) {
+		struct stream *first = rows->heap[0];
+
+		rows->given = false;
+		if (!stream_advance(first, rows->fault ? NULL : &rows->fault))
+			rows->ended = true;
+		heap_replace_first(rows, first->head ? first : rows->heap[--rows->heap_size]);
+	}
+	/* A row at the watermark waits: one from a lower CPU may yet come at the same time. */
+	while (!rows->heap_size || (rows->heap[0]->time_ns >= rows->watermark && !rows->ended)) {
+		if (rows->fault) {
+			g_propagate_error(error, g_error_copy(rows->fault));
+			return ROWS_ERROR;
+		}
+		if (rows->ended)
+			return ROWS_END;
+		if (rows->pause_due) {
+			rows->pause_due = false;
+			return ROWS_PAUSE;
+		}
+		if (!read_block(rows, &rows->fault))
+			rows->ended = true;
+	}
+	make_row(rows, rows->heap[0]);
+	rows->given = true;
+	*row = &rows->row;
+	return ROWS_ROW;
+}
+
+bool rows_write(struct rows *rows, struct writer *writer, GError **error)
+{
+	const struct feed *feed = rows->feed;
+	const struct row *row;
+	u64 end_ns;
+
+	for (;;) {
+		switch (rows_next(rows, &row, error)) {
+		case ROWS_ROW:
+			if (!writer->row(writer, row, error))
+				return false;
+			break;
+		case ROWS_PAUSE:
+			if (writer->pause && !writer->pause(writer, rows->watermark, error))
+				return false;
+			break;
+		case ROWS_END:
+			end_ns = feed->outcome ? feed->outcome->end_ns : feed->info->epoch_ns;
+			return writer->finish(writer, MAX(end_ns, rows->row.time_ns), error);
+		case ROWS_ERROR:
+			writer->finish(writer, MAX(feed->info->epoch_ns, rows->row.time_ns), NULL);
+			return false;
+		}
+	}
+}

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "rows/stream.h"
+
+#include "trace/record.h"
+
+struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held)
+{
+	struct stream *stream = g_new0(struct stream, 1);
+
+	stream->info = info;
+	stream->cpu = cpu;
+	stream->held = held;
+	stream->callers = g_array_new(FALSE, FALSE, sizeof(u64));
+	return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+	g_queue_clear_full(&stream->chunks, (GDestroyNotify)g_bytes_unref);
+	g_array_unref(stream->callers);
+	g_free(stream);
+}
+
+bool fail_damaged(GError **error, const char *how)
+{
+	return fail(error, ERROR_FAILED, "the trace is damaged: %s; copy or record it again", how);
+}
+
+static void open_chunk(struct stream *stream)
+{
+	GBytes *chunk = g_queue_peek_head(&stream->chunks);
+	size_t size;
+
+	stream->next = chunk ? g_bytes_get_data(chunk, &size) : NULL;
+	stream->end = chunk ? stream->next + size : NULL;
+}
+
+void stream_append(struct stream *stream, const void *records, size_t size, u64 least_ns)
+{
+	g_queue_push_tail(&stream->chunks, g_bytes_new(records, size));
+	*stream->held += size;
+	if (!stream->next)
+		open_chunk(stream);
+	/* A row that is waiting is no earlier than that, or it would have been given. */
+	if (!stream->head)
+		stream->time_ns = MAX(stream->time_ns, least_ns);
+}
+
+static bool has_records(struct stream *stream)
+{
+	if (stream->next && stream->next == stream->end) {
+		g_autoptr(GBytes) chunk = g_queue_pop_head(&stream->chunks);
+
+		*stream->held -= g_bytes_get_size(chunk);
+		open_chunk(stream);
+	}
+	return stream->next;
+}
+
+static u64 to_ns(const struct pmusamp_clock *clock, u64 ticks)
+{
+	__int128 ns = clock->ns + ((__int128)(s64)(ticks - clock->ticks) * clock->mult >> 32);
+
+	return CLAMP(ns, 0, INT64_MAX);
+}
+
+static size_t least_size(unsigned int type, unsigned int nr_counters)
+{
+	switch (type) {
+	case PMUSAMP_RECORD_SAMPLE:
+		return record_sample_size(nr_counters);
+	case PMUSAMP_RECORD_ROW:
+		return record_row_size(nr_counters);
+	case PMUSAMP_RECORD_CLOCK:
+		return sizeof(struct pmusamp_clock);
+	case PMUSAMP_RECORD_CONTEXT:
+		return sizeof(struct pmusamp_context);
+	default:
+		return 0;
+	}
+}
+
+static bool set_clock(struct stream *stream, const struct pmusamp_clock *clock, GError **error)
+{
+	if (clock->layout >= stream->info->nr_core_types)
+		return fail_damaged(error, "a CPU is of a core type that is not described");
+	stream->clock = *clock;
+	return true;
+}
+
+static bool set_context(struct stream *stream, const struct pmusamp_context *context,
+			GError **error)
+{
+	if (!stream->clock.header.size)
+		return fail_damaged(error, "a CPU's records do not start with a clock");
+	/* Rows that follow on in ticks do so in time too, even across a new clock. */
+	if (!stream->context.header.size || context->ticks != stream->context.ticks)
+		stream->start_ns = to_ns(&stream->clock, context->ticks);
+	stream->context = *context;
+	stream->carry = NULL;
+	return true;
+}
+
+static void set_callers(struct stream *stream, const struct pmusamp_callchain *chain)
+{
+	g_array_set_size(stream->callers, 0);
+	g_array_append_vals(stream->callers, chain->ips,
+			    (chain->header.size - sizeof(*chain)) / sizeof(u64));
+}
+
+static bool set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks,
+		     GError **error)
+{
+	u64 ns = to_ns(&stream->clock, ticks);
+
+	if (!stream->context.header.size)
+		return fail_damaged(error, "a row belongs to no thread");
+	stream->head = header;
+	stream->context.ticks = ticks;
+	stream->time_ns = MAX(stream->time_ns, ns);
+	return true;
+}
+
+bool stream_advance(struct stream *stream, GError **error)
+{
+	if (stream->head && stream->callers->len)
+		g_array_set_size(stream->callers, 0);
+	stream->head = NULL;
+
+	while (has_records(stream)) {
+		const void *record = stream->next;
+		const struct pmusamp_header *header = record;
+		const struct pmusamp_sample *sample = record;
+		const struct pmusamp_row *wide = record;
+		size_t size = record_size(record, stream->end - stream->next);
+
+		if (!size || size < least_size(header->type, stream->info->nr_counters))
+			return fail_damaged(error, "a record has an impossible size");
+		stream->next += size;
+
+		switch (header->type) {
+		case PMUSAMP_RECORD_SAMPLE:
+			return set_head(stream, header, stream->context.ticks + sample->ticks, error);
+		case PMUSAMP_RECORD_ROW:
+			return set_head(stream, header, wide->ticks, error);
+		case PMUSAMP_RECORD_CLOCK:
+			if (!set_clock(stream, record, error))
+				return false;
+			break;
+		case PMUSAMP_RECORD_CONTEXT:
+			if (!set_context(stream, record, error))
+				return false;
+			break;
+		case PMUSAMP_RECORD_CALLCHAIN:
+			set_callers(stream, record);
+			break;
+		}
+	}
+	return true;
+}
+
+static void take_sample(struct stream *stream, struct row *row, struct totals *raw)
+{
+	const struct pmusamp_sample *sample = (const void *)stream->head;
+	bool sampled = reason_is_sample(row->reason);
+
+	row->ip = sample->ip;
+	row->triggers = row->reason == PMUSAMP_REASON_PERIOD;
+	row->interval = stream->context.interval;
+	row->dropped = 0;
+	if (sampled)
+		stream->context.interval += stream->context.stride;
+
+	raw->work[PMUSAMP_WORK_USER] = sampled && row->user;
+	raw->work[PMUSAMP_WORK_KERNEL] = sampled && !row->user;
+	raw->work[PMUSAMP_WORK_SWITCH] = !sampled;
+	for (unsigned int i = 0; i < stream->info->nr_counters; i++)
+		raw->counts[i] = sample->counts[i];
+}
+
+static void take_wide(const struct stream *stream, struct row *row, struct totals *raw)
+{
+	const struct pmusamp_row *wide = (const void *)stream->head;
+
+	row->ip = wide->ip;
+	row->triggers = wide->triggers & (BIT(MIN(stream->info->nr_counters, 32)) - 1);
+	row->interval = wide->interval;
+	row->dropped = wide->dropped;
+	memcpy(raw->work, wide->work, sizeof(raw->work));
+	memcpy(raw->counts, wide->counts, stream->info->nr_counters * sizeof(u64));
+}
+
+void stream_take(struct stream *stream, struct row *row, struct totals *raw)
+{
+	unsigned int info = stream->head->info;
+
+	row->time_ns = stream->time_ns;
+	row->dur_ns = stream->time_ns - MIN(stream->start_ns, stream->time_ns);
+	stream->start_ns = stream->time_ns;
+	row->cpu = stream->cpu;
+	row->pid = stream->context.pid;
+	row->tid = stream->context.tid;
+	memcpy(row->comm, stream->context.comm, sizeof(stream->context.comm));
+	row->user = info & PMUSAMP_INFO_USER;
+	row->reason = info & PMUSAMP_INFO_REASON;
+	row->flags = (info & PMUSAMP_INFO_THROTTLED ? ROW_THROTTLED : 0) |
+		     (info & PMUSAMP_INFO_GUEST ? ROW_GUEST : 0);
+	row->callers = (const u64 *)stream->callers->data;
+	row->nr_callers = stream->callers->len;
+
+	if (stream->head->type == PMUSAMP_RECORD_SAMPLE)
+		take_sample(stream, row, raw);
+	else
+		take_wide(stream, row, raw);
+}

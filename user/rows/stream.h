@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One CPU's records, held as they came and decoded a row at a time. */
+#ifndef PMUSAMP_ROWS_STREAM_H
+#define PMUSAMP_ROWS_STREAM_H
+
+#include "rows/rows.h"
+
+struct stream {
+	u64 time_ns;		/* the end of @head */
+	u32 cpu;
+	const struct pmusamp_header *head;	/* the next row, or NULL if none is held */
+	struct carry *carry;	/* the merger's note of the thread; a CONTEXT clears it */
+
+	const struct capture_info *info;
+	GQueue chunks;		/* of GBytes */
+	const u8 *next;		/* in the first chunk */
+	const u8 *end;
+	size_t *held;		/* counts the bytes in chunks */
+	struct pmusamp_clock clock;
+	struct pmusamp_context context;	/* its ticks and interval move on with each row */
+	u64 start_ns;		/* of @head */
+	GArray *callers;
+};
+
+struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held);
+void stream_free(struct stream *stream);
+
+/* Keeps a copy of @size bytes of records. No row in them will end before @least_ns. */
+void stream_append(struct stream *stream, const void *records, size_t size, u64 least_ns);
+
+/* Moves @head to the next row. */
+bool stream_advance(struct stream *stream, GError **error);
+
+/* Gives @head's raw counts, and all of its row that does not follow from them. */
+void stream_take(struct stream *stream, struct row *row, struct totals *raw);
+
+/* Fails with a message about records that no source would write. */
+bool fail_damaged(GError **error, const char *how);
+
+#endif

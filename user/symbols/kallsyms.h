@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The running kernel's text and symbols. There are none while addresses are hidden. */
+#ifndef PMUSAMP_SYMBOLS_KALLSYMS_H
+#define PMUSAMP_SYMBOLS_KALLSYMS_H
+
+#include "symbols/symtab.h"
+
+/*
+ * Calls @fn for KERNEL_PATH and for each "[module]". A length is an upper bound:
+ * an address belongs to the text that starts nearest below it.
+ */
+typedef void kernel_text_fn(const char *path, u64 start, u64 length, void *data);
+void kernel_text_foreach(kernel_text_fn *fn, void *data);
+
+/*
+ * A struct symtab for each of those paths. Offsets count from the start of the
+ * text, so they hold for any boot of the same build.
+ */
+GHashTable *kallsyms_read(void);
+
+/* The name of the function that starts at @address, or NULL. */
+char *kallsyms_function_at(u64 address);
+
+#endif

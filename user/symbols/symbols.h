@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names the place where a row ended: its program or library, and its function. */
+#ifndef PMUSAMP_SYMBOLS_SYMBOLS_H
+#define PMUSAMP_SYMBOLS_SYMBOLS_H
+
+#include "rows/rows.h"
+#include "trace/record.h"
+
+#define SYMBOL_UNKNOWN "[unknown]"
+
+/*
+ * The strings are other people's bytes, and never NULL. Where a name is not
+ * known it is SYMBOL_UNKNOWN. A row with no ip is in the dso "[none]", under the
+ * reason that ended it, such as "[switch]", unless it is a sample of the kernel
+ * or of a guest. Equal strings are one pointer.
+ */
+struct symbol {
+	const char *dso;	/* "libc.so.6", "[kernel]", "[ext4]", "[vdso]" */
+	const char *name;	/* demangled */
+	bool known;		/* @name is a function's */
+};
+
+/* A trigger or the timer ended @row, so its place was drawn fairly. */
+static inline bool row_is_sample(const struct row *row)
+{
+	return reason_is_sample(row->reason);
+}
+
+struct symbols;
+
+/* Takes over the sideband of @rows, so call it before the first rows_next(). */
+struct symbols *symbols_new(struct rows *rows);
+void symbols_free(struct symbols *symbols);
+DEFINE_OWNED(symbols)
+
+/*
+ * Ask in the order of the rows; any may be left out. The answer is never NULL,
+ * and lasts as long as @symbols. One function always gives the same pointer, so
+ * it can be a key. A file that is missing or has changed gets one notice().
+ */
+const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *row);
+
+/* The function that holds the call of @row->callers[@index]. */
+const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
+				       unsigned int index);
+
+/*
+ * How many of @row's callers can be believed. Code that keeps no frame pointer
+ * leads the walk into its data, so the first address that is no code ends them.
+ */
+unsigned int symbols_count_callers(struct symbols *symbols, const struct row *row);
+
+/* Sends the notices to @fn instead, for a view that has the screen. */
+typedef void symbols_notice_fn(const char *message, void *data);
+void symbols_on_notice(struct symbols *symbols, symbols_notice_fn *fn, void *data);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A feed yields the blocks of a capture, live or from a trace file. */
+#ifndef PMUSAMP_TRACE_FEED_H
+#define PMUSAMP_TRACE_FEED_H
+
+#include "trace/info.h"
+
+#define NO_CPU		UINT32_MAX	/* the stream of rows that belong to no one CPU */
+#define MAX_BLOCK_SIZE	(16 << 20)
+
+enum block_type {
+	BLOCK_RECORDS,		/* the next whole records of @cpu's stream */
+	BLOCK_SIDEBAND,		/* MAP, FORK, EXEC and EXIT records, in any order */
+	BLOCK_WATERMARK,	/* nothing that follows is earlier than @ns */
+	BLOCK_END,		/* the last block */
+};
+
+struct block {
+	enum block_type type;
+	u32 cpu;
+	u64 ns;
+	const void *data;	/* 8-byte aligned, and valid until the next block */
+	size_t size;
+};
+
+struct feed {
+	const struct capture_info *info;
+	/* Set by BLOCK_END. It stays NULL for a trace that was cut short. */
+	const struct outcome *outcome;
+	/* A live feed waits for data, and yields a watermark at every wake-up. */
+	bool (*next)(struct feed *feed, struct block *block, GError **error);
+	void (*free)(struct feed *feed);
+};
+
+static inline void feed_free(struct feed *feed)
+{
+	feed->free(feed);
+}
+
+DEFINE_OWNED(feed)
+
+#endif

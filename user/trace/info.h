@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How a capture was made and how it ended: all that a trace holds beside records. */
+#ifndef PMUSAMP_TRACE_INFO_H
+#define PMUSAMP_TRACE_INFO_H
+
+#include "util/base.h"
+
+/* The sampler's work is taken off cycles and instructions only. */
+enum quantity {
+	QUANTITY_OTHER,
+	QUANTITY_CYCLES,
+	QUANTITY_INSTRUCTIONS,
+};
+
+/* One of the counts in a record. */
+struct counter_info {
+	char *event;		/* its spelling, such as "cycles:u" */
+	enum quantity quantity;
+	unsigned int rings;	/* PMUSAMP_RING_* */
+	u64 period;		/* 0 unless it is a trigger */
+};
+
+/* One of the event columns of a row: counter @a, plus @sign times counter @b. */
+struct column_info {
+	char *event;		/* as it was typed, less any period */
+	char *name;		/* the heading, such as "cycles_u" */
+	char *base;		/* the event without its rings, such as "cycles" */
+	enum quantity quantity;
+	unsigned int rings;
+	int a;			/* -1 if the column is not counted */
+	int b;
+	int sign;		/* 0, 1 or -1 */
+};
+
+/* What one piece of the sampler's work adds to one counter. */
+struct cost {
+	u64 counted;		/* is in the records' counts */
+	u64 missed;		/* passed while a trigger was being reloaded, so is not */
+	u64 spread;		/* how far single measurements lie from the estimate */
+};
+
+struct core_type_info {
+	char *name;		/* the kernel's name for its PMU, such as "cpu_atom" */
+	u64 absent;		/* a bit for each counter that means nothing here */
+	struct cost costs[PMUSAMP_NR_WORK][MAX_EVENTS];
+	u64 cost_ns[PMUSAMP_NR_WORK];
+	u64 clock_khz;		/* as calibration found it, where the trigger is cycles; else 0 */
+};
+
+struct capture_info {
+	char *release;
+	char *host;
+	char *kernel;
+	char *arch;
+	char *cpu_model;
+	char **invocation;	/* pmusamp's own arguments */
+	char **command;		/* what it launched, or NULL */
+	char *source;		/* "module" or "perf" */
+	bool calibrated;	/* without costs, rows are raw */
+	bool whole_cpus;	/* rather than chosen threads */
+	bool callchains;
+	bool mixed_rows;	/* a row may hold the work of threads other than its own */
+	u64 interval_ns;	/* 0 unless the timer is the trigger */
+	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
+	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
+	u64 firmware_counters;	/* that the module left alone, as in PMUSAMP_A_FIRMWARE */
+	unsigned int max_overhead;	/* the governor's limit in percent, or 0 */
+	unsigned int nr_cpus;
+	unsigned int nr_counters;
+	unsigned int nr_columns;
+	unsigned int nr_core_types;
+	struct counter_info counters[MAX_EVENTS];
+	struct column_info columns[MAX_EVENTS];
+	struct core_type_info core_types[MAX_CORE_TYPES];
+};
+
+/* Raw sums over all rows of one core type. */
+struct totals {
+	u64 work[PMUSAMP_NR_WORK];
+	u64 counts[MAX_EVENTS];
+};
+
+struct outcome {
+	u64 end_ns;
+	u64 samples;		/* taken by a trigger or the timer, dropped ones too */
+	u64 throttled;
+	u64 dropped;
+	u64 missed;		/* samples that fell due while an interrupt was late */
+	u64 counted_ns;		/* the time of the counted threads or CPUs; 0 if not known */
+	u64 lost_mappings;	/* records of the sideband */
+	int exit_status;	/* the command's, as a shell gives it; 0 with none */
+	char *failure;		/* why the capture ended early, or NULL */
+	char **warnings;	/* of what the counts leave out, or NULL */
+	struct totals totals[MAX_CORE_TYPES];
+	/*
+	 * Only where counters took turns, and 0 otherwise: for how long each was
+	 * wanted, and for how much of that it counted. Rows and totals stay raw.
+	 */
+	u64 enabled_ns[MAX_EVENTS];
+	u64 running_ns[MAX_EVENTS];
+};
+
+/* A zeroed description, with the release, the machine and @invocation filled in. */
+struct capture_info *capture_info_new(char **invocation);
+/* Frees every string too, so all are from GLib's allocator. */
+void capture_info_free(struct capture_info *info);
+DEFINE_OWNED(capture_info)
+
+/* Drops the counters, columns and core types. */
+void info_clear_events(struct capture_info *info);
+
+/* The column with this heading or event, in any letter case and punctuation, or -1. */
+int info_find_column(const struct capture_info *info, const char *name);
+
+/* A bit for each column that sums to the event: its own, or its :u and :k. 0 if none do. */
+u64 info_event_columns(const struct capture_info *info, const char *name);
+
+/* The headings with commas between, for messages. */
+char *info_column_names(const struct capture_info *info);
+
+unsigned int info_nr_triggers(const struct capture_info *info);
+
+#endif

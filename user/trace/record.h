@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What code that writes records or walks over them has to know. */
+#ifndef PMUSAMP_TRACE_RECORD_H
+#define PMUSAMP_TRACE_RECORD_H
+
+#include "util/base.h"
+
+static inline bool reason_is_sample(enum pmusamp_reason reason)
+{
+	return reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER;
+}
+
+static inline size_t record_sample_size(unsigned int nr_counters)
+{
+	return sizeof(struct pmusamp_sample) + (nr_counters + 1) / 2 * sizeof(u64);
+}
+
+static inline size_t record_row_size(unsigned int nr_counters)
+{
+	return sizeof(struct pmusamp_row) + nr_counters * sizeof(u64);
+}
+
+/* The size of the record at @data, or 0 if the @left bytes there do not hold a whole one. */
+static inline size_t record_size(const void *data, size_t left)
+{
+	const struct pmusamp_header *header = data;
+
+	return left >= 8 && header->size % 8 == 0 && header->size <= left ? header->size : 0;
+}
+
+/* How many of the first @size bytes at @data are whole records. */
+static inline size_t records_whole(const void *data, size_t size)
+{
+	size_t whole = 0, next;
+
+	while ((next = record_size((const u8 *)data + whole, size - whole)))
+		whole += next;
+	return whole;
+}
+
+#endif

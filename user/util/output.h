@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A file that the tool writes. It starts under a temporary name beside its own,
+ * so a command that fails before output_commit() leaves everything as it was.
+ * Standard output, devices and FIFOs are written as they are.
+ */
+#ifndef PMUSAMP_UTIL_OUTPUT_H
+#define PMUSAMP_UTIL_OUTPUT_H
+
+#include <sys/uio.h>
+
+#include "util/base.h"
+
+struct output {
+	int fd;
+	char *name;		/* for messages */
+	char *path;		/* where the file goes; NULL if it is written as it is */
+	char *temporary;	/* where it is until then */
+};
+
+/* "-" or NULL is standard output. Under sudo, the file belongs to the caller. */
+struct output *output_open(const char *path, GError **error);
+/* Likewise, but only its owner may open the file, from its first moment. */
+struct output *output_open_private(const char *path, GError **error);
+
+/* Removes a file that was not committed. */
+void output_free(struct output *output);
+DEFINE_OWNED(output)
+
+/* Fails if writing to @path would destroy @input. Either may be "-". */
+bool output_spares(const char *path, const char *input, GError **error);
+
+/* Gives the file its name; writing may go on. With @keep_old, the one there becomes NAME.old. */
+bool output_commit(struct output *output, bool keep_old, GError **error);
+
+/* Closes the file, which may show a failed write, and commits it if that is yet to do. */
+bool output_finish(struct output *output, bool keep_old, GError **error);
+
+/* Each writes everything, unbuffered. A reader that has left gives ERROR_CLOSED. */
+bool output_write(struct output *output, const void *data, size_t size, GError **error);
+bool write_parts(int fd, const char *name, struct iovec *parts, int count, GError **error);
+
+#endif

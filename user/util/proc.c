@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "util/proc.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/units.h"
+
+bool proc_thread(u32 tid, struct thread_status *status)
+{
+	g_autofree char *status_path = g_strdup_printf("/proc/%u/status", tid);
+	g_autofree char *comm_path = g_strdup_printf("/proc/%u/comm", tid);
+	g_autofree char *text = read_setting(status_path);
+	const char *pid = text ? strstr(text, "\nTgid:") : NULL;
+	const char *parent = text ? strstr(text, "\nPPid:") : NULL;
+	g_autofree char *comm = NULL;
+	gsize length;
+
+	/* The status has the name too, but escaped. */
+	if (!pid || !g_file_get_contents(comm_path, &comm, &length, NULL))
+		return false;
+	*status = (struct thread_status){
+		.pid = g_ascii_strtoull(pid + strlen("\nTgid:"), NULL, 10),
+		.parent = parent ? g_ascii_strtoull(parent + strlen("\nPPid:"), NULL, 10) : 0,
+		.exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
+	};
+	g_strlcpy(status->comm, comm, MIN(length, sizeof(status->comm)));
+	return true;
+}
+
+static void append_numbered_entries(const char *path, GArray *ids)
+{
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir))) {
+		u32 id = g_ascii_strtoull(name, NULL, 10);
+
+		if (id)
+			g_array_append_val(ids, id);
+	}
+}
+
+int proc_pidfd(pid_t pid)
+{
+	return syscall(__NR_pidfd_open, pid, 0);
+}
+
+void proc_threads(u32 pid, GArray *tids)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+
+	append_numbered_entries(path, tids);
+}
+
+void proc_add_threads(const GArray *pids, GArray *tids)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < pids->len; i++)
+		proc_threads(g_array_index(pids, u32, i), tids);
+	for (unsigned int i = 0; i < tids->len; i++) {
+		u32 tid = g_array_index(tids, u32, i);
+
+		if (g_hash_table_add(seen, GUINT_TO_POINTER(tid)))
+			g_array_index(tids, u32, kept++) = tid;
+	}
+	g_array_set_size(tids, kept);
+}
+
+GArray *proc_processes(void)
+{
+	GArray *pids = g_array_new(FALSE, FALSE, sizeof(u32));
+
+	append_numbered_entries("/proc", pids);
+	return pids;
+}
+
+GArray *proc_cpus(const char *state, GError **error)
+{
+	g_autofree char *path = g_strconcat("/sys/devices/system/cpu/", state, NULL);
+	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autofree char *list = read_setting(path);
+
+	if (list && parse_cpus(list, cpus, NULL))
+		return g_steal_pointer(&cpus);
+	fail(error, ERROR_FAILED, "cannot read %s: is /sys mounted?", path);
+	return NULL;
+}
+
+bool proc_move_to(const GArray *cpus, struct cpu_mask *before)
+{
+	struct cpu_mask mask = {};
+
+	for (unsigned int i = 0; i < cpus->len; i++)
+		CPU_SET_S(g_array_index(cpus, u32, i), sizeof(mask), mask.set);
+	return !sched_getaffinity(0, sizeof(*before), before->set) &&
+	       !sched_setaffinity(0, sizeof(mask), mask.set);
+}
+
+void proc_move_back(const struct cpu_mask *before)
+{
+	sched_setaffinity(0, sizeof(*before), before->set);
+}
+
+bool ids_contain(const GArray *ids, u32 id)
+{
+	for (unsigned int i = 0; i < ids->len; i++)
+		if (g_array_index(ids, u32, i) == id)
+			return true;
+	return false;
+}

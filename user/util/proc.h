@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What /proc and /sys say about threads and CPUs. Arrays are of u32. */
+#ifndef PMUSAMP_UTIL_PROC_H
+#define PMUSAMP_UTIL_PROC_H
+
+#include <sched.h>
+
+#include "util/base.h"
+
+/* For sched_setaffinity() and the CPU_*_S() macros, with its own size. */
+struct cpu_mask {
+	cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+};
+
+struct thread_status {
+	u32 pid;
+	u32 parent;
+	bool exited;		/* but not yet reaped */
+	char comm[16];
+};
+
+/* False if there is no such thread. */
+bool proc_thread(u32 tid, struct thread_status *status);
+
+/* pidfd_open(), which glibc has only since 2.36. */
+int proc_pidfd(pid_t pid);
+
+/* Appends the threads that the process has now. */
+void proc_threads(u32 pid, GArray *tids);
+/* Likewise for each of several. No thread is then in @tids twice. */
+void proc_add_threads(const GArray *pids, GArray *tids);
+/* Every process. */
+GArray *proc_processes(void);
+
+/* The CPUs that are "present" or "online". */
+GArray *proc_cpus(const char *state, GError **error);
+
+/* Confines the calling thread to @cpus. If that succeeds, proc_move_back() undoes it. */
+bool proc_move_to(const GArray *cpus, struct cpu_mask *before);
+void proc_move_back(const struct cpu_mask *before);
+
+bool ids_contain(const GArray *ids, u32 id);
+
+#endif

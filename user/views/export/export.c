@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/export/export.h"
+
+#include <unistd.h>
+
+#include "rows/filter.h"
+#include "symbols/symbols.h"
+#include "trace/describe.h"
+#include "views/export/fields.h"
+#include "views/export/lines.h"
+#include "views/perfetto/perfetto.h"
+
+#define ENDINGS(...) (const char *const[]){ __VA_ARGS__, NULL }
+
+enum { FORMAT_TABLE, FORMAT_CSV };
+
+static const struct format formats[] = {
+	[FORMAT_TABLE] = { "table", NULL, table_writer_new, true },
+	[FORMAT_CSV] = { "csv", ENDINGS(".csv"), csv_writer_new, true },
+	{ "jsonl", ENDINGS(".jsonl", ".ndjson"), jsonl_writer_new, true },
+	{ "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new },
+};
+
+const struct format *format_parse(const char *name, GError **error)
+{
+	g_autofree char *word = g_strstrip(g_ascii_strdown(name, -1));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (!strcmp(word, formats[i].name))
+			return &formats[i];
+	fail(error, ERROR_USAGE, "there is no format '%s'; give table, csv, jsonl or perfetto", name);
+	return NULL;
+}
+
+/* The one of @endings that @path has in any letter case, or NULL. Either may be NULL. */
+static const char *find_ending(const char *path, const char *const *endings)
+{
+	g_autofree char *name = g_ascii_strdown(path ?: "", -1);
+
+	for (; endings && *endings; endings++)
+		if (g_str_has_suffix(name, *endings))
+			return *endings;
+	return NULL;
+}
+
+bool format_of_path(const char *path, const struct format **format, GError **error)
+{
+	const char *ending = find_ending(path, ENDINGS(".json", ".tsv", ".xls", ".xlsx", ".parquet", ".gz",
+						       ".xz", ".bz2", ".zip", ".csv.zst", ".jsonl.zst"));
+
+	for (size_t i = 0; !*format && i < G_N_ELEMENTS(formats); i++)
+		if (find_ending(path, formats[i].endings))
+			*format = &formats[i];
+	/* A file that is not what its name says would mislead whoever opens it next. */
+	if (!*format && ending)
+		return fail(error, ERROR_USAGE,
+			    "pmusamp writes no %s files; end the name in .csv or .jsonl, or give --format",
+			    ending);
+	return true;
+}
+
+/* A table is for the eye, which has no use for columns that are bound to be empty. */
+static u64 empty_kinds(const struct capture_info *info, const struct export_spec *spec)
+{
+	u64 kinds = 0;
+
+	if (spec->raw || !info->calibrated)
+		kinds |= BIT(FIELD_SAMPLER_CYCLES) | BIT(FIELD_SAMPLER_INSTRUCTIONS);
+	if (!spec->bin.size)
+		return kinds;
+	if (spec->bin.by != BIN_BY_CPU)
+		kinds |= BIT(FIELD_CPU);
+	if (spec->bin.by != BIN_BY_TID)
+		kinds |= BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM);
+	return kinds | BIT(FIELD_REASON) | BIT(FIELD_TRIGGER) | BIT(FIELD_IP);
+}
+
+bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error)
+{
+	g_autoptr(GArray) fields = fields_parse(info, spec->fields, 0, error);
+	const struct filter *filter = &spec->filter;
+	u64 columns;
+
+	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
+		return false;
+	if (spec->fields && spec->format && !spec->format->has_fields)
+		return fail(error, ERROR_USAGE, "the %s format has no fields; drop --fields",
+			    spec->format->name);
+	if (spec->bin.by && !spec->bin.size && !fields_have(fields, FIELD_TOTAL))
+		return fail(error, ERROR_USAGE,
+			    "--by is for sums; add --bin SIZE, or running totals with --fields +totals");
+	if (moment_ns(info, &filter->from, 0) >= moment_ns(info, &filter->to, UINT64_MAX))
+		return fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
+	return true;
+}
+
+bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
+{
+	g_autoptr(GArray) fields = fields_parse(info, spec->fields, 0, NULL);
+
+	return fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO));
+}
+
+static bool write_through(struct rows *rows, const struct writer_setup *setup,
+			  const struct export_spec *spec, struct writer *writer,
+			  struct export_tally *tally, GError **error)
+{
+	OWNED(writer) *bins = NULL;
+	OWNED(writer) *filter = NULL;
+	struct bin_spec bin = spec->bin;
+
+	if (bin.size) {
+		bin.from_ns = moment_ns(setup->info, &spec->filter.from, 0);
+		bin.raw = spec->raw;
+		bin.live = spec->live;
+		bins = bins_new(setup->info, &bin, writer, error);
+		if (!bins)
+			return false;
+	}
+	filter = filter_new(setup->info, spec, tally, bins ?: writer);
+	return rows_write(rows, filter, error);
+}
+
+bool export_rows(struct feed *feed, const struct export_spec *spec, struct output *output,
+		 struct export_tally *tally, GError **error)
+{
+	const struct format *format = spec->format ?: &formats[isatty(output->fd) ? FORMAT_TABLE :
+										   FORMAT_CSV];
+	const struct capture_info *info = feed->info;
+	OWNED(rows) *rows = rows_new(feed, spec->raw);
+	OWNED(symbols) *symbols = NULL;
+	g_autoptr(GArray) fields = NULL;
+	OWNED(writer) *writer = NULL;
+	struct writer_setup setup;
+
+	if (!export_check(info, spec, error))
+		return false;
+	fields = fields_parse(info, spec->fields,
+			      format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0, error);
+	if (!fields)
+		return false;
+	if (export_needs_symbols(info, spec))
+		symbols = symbols_new(rows);
+	setup = (struct writer_setup){
+		.info = info,
+		.output = output,
+		.symbols = symbols,
+		.fields = fields,
+		.bin = &spec->bin,
+		.binned = spec->bin.size,
+		.live = spec->live,
+	};
+	writer = format->writer_new(&setup, error);
+	return writer && write_through(rows, &setup, spec, writer, tally, error);
+}
+
+bool export_provenance(const struct feed *feed, const struct export_spec *spec,
+		       struct output *output, GError **error)
+{
+	static const char *const groups[] = { [BIN_BY_TID] = "tid", [BIN_BY_CPU] = "cpu" };
+	g_autoptr(json_object) json = info_to_json(feed->info);
+	json_object *rows = json_object_new_object();
+	const struct bin_spec *bin = &spec->bin;
+	g_autofree char *text = NULL;
+
+	if (feed->outcome)
+		json_object_object_add(json, "outcome", outcome_to_json(feed->info, feed->outcome));
+	json_object_object_add(json, "rows", rows);
+	describe_text(rows, "format", spec->format->name);
+	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !feed->info->calibrated));
+	describe_text(rows, "fields", spec->fields);
+	describe_text(rows, "by", groups[bin->by]);
+	if (bin->size) {
+		json_object_object_add(rows, "bin_size", json_object_new_uint64(bin->size));
+		describe_text(rows, "bin_unit", *bin->event ? bin->event : "ns");
+	}
+	text = g_strconcat(json_object_to_json_string_ext(json, JSON_C_TO_STRING_PRETTY |
+							  JSON_C_TO_STRING_SPACED |
+							  JSON_C_TO_STRING_NOSLASHESCAPE), "\n", NULL);
+	return output_write(output, text, strlen(text), error);
+}

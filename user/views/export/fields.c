@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/export/fields.h"
+
+#define TOTAL_PREFIX "total_"
+
+static const struct {
+	const char *name;
+	const char *alias;	/* as perf script has it, or as people may guess */
+} kinds[NR_FIELD_KINDS] = {
+	[FIELD_TIME] = { "time_ns", "time" },
+	[FIELD_DURATION] = { "dur_ns", "dur" },
+	[FIELD_CPU] = { "cpu" },
+	[FIELD_PID] = { "pid" },
+	[FIELD_TID] = { "tid" },
+	[FIELD_COMM] = { "comm" },
+	[FIELD_INTERVAL] = { "interval" },
+	[FIELD_REASON] = { "reason" },
+	[FIELD_TRIGGER] = { "trigger" },
+	[FIELD_FLAGS] = { "flags" },
+	[FIELD_IP] = { "ip" },
+	[FIELD_EVENT] = { "events", "event" },
+	[FIELD_SAMPLER_CYCLES] = { "sampler_cycles" },
+	[FIELD_SAMPLER_INSTRUCTIONS] = { "sampler_instructions" },
+	[FIELD_ELAPSED] = { "elapsed_ns", "elapsed" },
+	[FIELD_MODE] = { "mode" },
+	[FIELD_DSO] = { "dso" },
+	[FIELD_SYMBOL] = { "symbol", "sym" },
+	[FIELD_DROPPED] = { "dropped" },
+	[FIELD_TOTAL] = { "totals", "total" },
+};
+
+static bool is_by_column(enum field_kind kind)
+{
+	return kind == FIELD_EVENT || kind == FIELD_TOTAL;
+}
+
+char *field_name(const struct capture_info *info, const struct field *field)
+{
+	if (!is_by_column(field->kind))
+		return g_strdup(kinds[field->kind].name);
+	return g_strconcat(field->kind == FIELD_TOTAL ? TOTAL_PREFIX : "",
+			   info->columns[field->column].name, NULL);
+}
+
+bool fields_have(const GArray *fields, enum field_kind kind)
+{
+	for (unsigned int i = 0; i < fields->len; i++)
+		if (g_array_index(fields, struct field, i).kind == kind)
+			return true;
+	return false;
+}
+
+static void set_field(GArray *fields, struct field field, bool wanted)
+{
+	for (unsigned int i = 0; i < fields->len; i++) {
+		if (!memcmp(&g_array_index(fields, struct field, i), &field, sizeof(field))) {
+			if (!wanted)
+				g_array_remove_index(fields, i);
+			return;
+		}
+	}
+	if (wanted)
+		g_array_append_val(fields, field);
+}
+
+static void set_kind(const struct capture_info *info, GArray *fields, enum field_kind kind,
+		     u64 columns, bool wanted)
+{
+	for (unsigned int i = 0; i < (is_by_column(kind) ? info->nr_columns : 1); i++)
+		if (columns & BIT(i))
+			set_field(fields, (struct field){ kind, i }, wanted);
+}
+
+static bool set_named(const struct capture_info *info, GArray *fields, const char *name,
+		      bool wanted)
+{
+	enum field_kind kind = FIELD_EVENT;
+	u64 columns = info_event_columns(info, name);
+
+	if (!columns && !g_ascii_strncasecmp(name, TOTAL_PREFIX, strlen(TOTAL_PREFIX))) {
+		kind = FIELD_TOTAL;
+		columns = info_event_columns(info, name + strlen(TOTAL_PREFIX));
+	}
+	for (int i = 0; i < NR_FIELD_KINDS && !columns; i++) {
+		if (!g_ascii_strcasecmp(name, kinds[i].name) ||
+		    !g_ascii_strcasecmp(name, kinds[i].alias ?: kinds[i].name)) {
+			kind = i;
+			columns = UINT64_MAX;
+		}
+	}
+	set_kind(info, fields, kind, columns, wanted);
+	return columns;
+}
+
+static void fail_unknown(const struct capture_info *info, const char *name, GError **error)
+{
+	g_autofree char *columns = info_column_names(info);
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (int i = 0; i < NR_FIELD_KINDS; i++)
+		g_string_append_printf(names, "%s, ", kinds[i].name);
+	fail(error, ERROR_USAGE,
+	     "there is no field '%s'; choose from %s%s, or " TOTAL_PREFIX " and an event's column",
+	     name, names->str, columns);
+}
+
+GArray *fields_parse(const struct capture_info *info, const char *list, u64 unwanted,
+		     GError **error)
+{
+	g_autoptr(GArray) fields = g_array_new(FALSE, FALSE, sizeof(struct field));
+	g_auto(GStrv) words = g_strsplit(list ?: "", ",", -1);
+
+	if (info_nr_triggers(info) < 2)
+		unwanted |= BIT(FIELD_TRIGGER);
+	if (!list || (*words && strspn(g_strchug(*words), "+-")))
+		for (int kind = 0; kind < FIELD_ELAPSED; kind++)
+			set_kind(info, fields, kind, UINT64_MAX, !(unwanted & BIT(kind)));
+
+	for (char **word = words; *word; word++) {
+		char sign = *g_strstrip(*word);
+		char *name = g_strchug(*word + (sign == '+' || sign == '-'));
+
+		if (*name && !set_named(info, fields, name, sign != '-')) {
+			fail_unknown(info, name, error);
+			return NULL;
+		}
+	}
+	if (!fields->len) {
+		fail(error, ERROR_USAGE, "'%s' leaves no fields; name one or more", list);
+		return NULL;
+	}
+	return g_steal_pointer(&fields);
+}

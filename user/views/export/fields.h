@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The columns that table, CSV and JSON Lines can have. */
+#ifndef PMUSAMP_VIEWS_EXPORT_FIELDS_H
+#define PMUSAMP_VIEWS_EXPORT_FIELDS_H
+
+#include "trace/info.h"
+
+enum field_kind {
+	/* The usual ones, in their order. */
+	FIELD_TIME,
+	FIELD_DURATION,
+	FIELD_CPU,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_COMM,
+	FIELD_INTERVAL,
+	FIELD_REASON,
+	FIELD_TRIGGER,
+	FIELD_FLAGS,
+	FIELD_IP,
+	FIELD_EVENT,
+	FIELD_SAMPLER_CYCLES,
+	FIELD_SAMPLER_INSTRUCTIONS,
+	/* Those that must be asked for. */
+	FIELD_ELAPSED,
+	FIELD_MODE,
+	FIELD_DSO,
+	FIELD_SYMBOL,
+	FIELD_DROPPED,
+	FIELD_TOTAL,
+	NR_FIELD_KINDS,
+};
+
+struct field {
+	enum field_kind kind;
+	unsigned int column;	/* of an event or of its running total */
+};
+
+/*
+ * An array of struct field, for the argument of --fields or for NULL. The usual
+ * ones leave out the kinds that have a bit in @unwanted.
+ */
+GArray *fields_parse(const struct capture_info *info, const char *list, u64 unwanted,
+		     GError **error);
+
+bool fields_have(const GArray *fields, enum field_kind kind);
+
+/* The heading. The caller frees it. */
+char *field_name(const struct capture_info *info, const struct field *field);
+
+#endif

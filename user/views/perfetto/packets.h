@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Appends packets of Perfetto's protobuf format. A file is just one after another. */
+#ifndef PMUSAMP_VIEWS_PERFETTO_PACKETS_H
+#define PMUSAMP_VIEWS_PERFETTO_PACKETS_H
+
+#include "rows/rows.h"
+
+/* Every file starts with this. Alone, it is a trace with no events. */
+void packet_preamble(GString *out);
+
+/* A track is declared once, before its events. Names are any bytes. @parent may be 0. */
+void packet_track(GString *out, u64 track, u64 parent, const char *name);
+void packet_counter_track(GString *out, u64 track, u64 parent, const char *name);
+void packet_process_track(GString *out, u64 track, u32 pid, const char *name);
+void packet_thread_track(GString *out, u64 track, u32 pid, u32 tid, const char *name);
+
+/* A counter keeps its value until the next. */
+void packet_value(GString *out, u64 track, u64 ns, double value);
+
+/* With @counts, the slice has its columns as arguments. */
+void packet_slice(GString *out, u64 track, u64 from_ns, u64 to_ns, const char *name,
+		  const struct capture_info *info, const struct row *counts);
+
+#endif

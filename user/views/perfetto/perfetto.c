@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/perfetto/perfetto.h"
+
+#include <unistd.h>
+
+#include "rows/measure.h"
+#include "views/perfetto/packets.h"
+
+/* A value for every row would be more than the viewer can load. Bins are kept as they are. */
+#define WINDOW_NS	100000
+
+/* Rows this close together follow each other. */
+#define ADJOINING_NS	1000
+
+#define FLUSH_SIZE	(256 << 10)
+
+/* Rows that are summed into one slice, or into one value of each counter. */
+struct batch {
+	bool open;
+	u64 from_ns;
+	struct row sum;		/* has the first row's thread, and the last one's end */
+};
+
+struct counter {
+	u64 track;
+	double value;
+};
+
+/* A CPU, or else a thread or everything, for rows that have no CPU. */
+struct lane {
+	u64 key;
+	u64 track;
+	u64 threads_track;
+	u64 trouble_track;
+	struct batch slice;
+	struct batch trouble;
+	struct batch window;
+	struct counter counters[];	/* the ratios, then the columns */
+};
+
+struct task {
+	u64 key;
+	u64 track;
+	char comm[17];
+	struct lane *lane;	/* where it has an open slice, or NULL */
+	u64 end_ns;		/* of its last slice */
+};
+
+struct perfetto {
+	struct writer writer;
+	struct writer_setup setup;
+	GString *out;
+	GArray *ratios;		/* of struct measure */
+	GHashTable *lanes;
+	GHashTable *tasks;
+	u64 last_track;
+};
+
+static u64 start_of(const struct row *row)
+{
+	return row->time_ns - MIN(row->dur_ns, row->time_ns);
+}
+
+static bool has_thread(const struct row *row)
+{
+	return row->pid && row->pid != PMUSAMP_NO_ID && row->tid != PMUSAMP_NO_ID;
+}
+
+/* A process is the task whose tid is 0. */
+static struct task *find_task(struct perfetto *p, u32 pid, u32 tid)
+{
+	u64 key = (u64)pid << 32 | tid;
+	struct task *task = g_hash_table_lookup(p->tasks, &key);
+
+	if (!task) {
+		task = g_new0(struct task, 1);
+		task->key = key;
+		g_hash_table_add(p->tasks, task);
+	}
+	return task;
+}
+
+/* Gives true if the task must be declared: it is new, or has been renamed. */
+static bool name_task(struct perfetto *p, struct task *task, const char *comm)
+{
+	if (task->track && !strcmp(task->comm, comm))
+		return false;
+	task->track = task->track ?: ++p->last_track;
+	g_strlcpy(task->comm, comm, sizeof(task->comm));
+	return true;
+}
+
+static struct task *declare_thread(struct perfetto *p, const struct row *row)
+{
+	struct task *process = find_task(p, row->pid, 0), *thread = find_task(p, row->pid, row->tid);
+
+	if ((!process->track || row->pid == row->tid) && name_task(p, process, row->comm))
+		packet_process_track(p->out, process->track, row->pid, row->comm);
+	if (name_task(p, thread, row->comm))
+		packet_thread_track(p->out, thread->track, row->pid, row->tid, row->comm);
+	return thread;
+}
+
+static unsigned int nr_counters(const struct perfetto *p)
+{
+	return p->ratios->len + p->setup.info->nr_columns;
+}
+
+static char *lane_name(const struct row *row)
+{
+	if (row->cpu != NO_CPU)
+		return g_strdup_printf("CPU %u", row->cpu);
+	if (row->tid != PMUSAMP_NO_ID)
+		return g_strdup_printf("%s %u", row->comm, row->tid);
+	return g_strdup("All");
+}
+
+static struct lane *find_lane(struct perfetto *p, const struct row *row)
+{
+	u64 key = (u64)(row->cpu == NO_CPU ? row->tid : 0) << 32 | row->cpu;
+	struct lane *lane = g_hash_table_lookup(p->lanes, &key);
+	g_autofree char *name = NULL;
+
+	if (lane)
+		return lane;
+	lane = g_malloc0(sizeof(*lane) + nr_counters(p) * sizeof(struct counter));
+	lane->key = key;
+	lane->track = ++p->last_track;
+	g_hash_table_add(p->lanes, lane);
+	name = lane_name(row);
+	packet_track(p->out, lane->track, 0, name);
+	return lane;
+}
+
+/* A lane's tracks are declared at their first use, so that none is empty. */
+static u64 lane_track(struct perfetto *p, const struct lane *lane, u64 *track, const char *name)
+{
+	if (!*track) {
+		*track = ++p->last_track;
+		packet_track(p->out, *track, lane->track, name);
+	}
+	return *track;
+}
+
+static void batch_add(struct batch *batch, const struct row *row)
+{
+	if (batch->open) {
+		row_add(&batch->sum, row);
+		batch->sum.time_ns = row->time_ns;
+		return;
+	}
+	/* Slices of one track must not overlap. */
+	batch->from_ns = MIN(MAX(start_of(row), batch->sum.time_ns), row->time_ns);
+	batch->open = true;
+	batch->sum = *row;
+}
+
+static bool batch_adjoins(const struct batch *batch, const struct row *row, u64 gap_ns)
+{
+	return start_of(row) <= batch->sum.time_ns + gap_ns;
+}
+
+static void close_slice(struct perfetto *p, struct lane *lane)
+{
+	const struct row *sum = &lane->slice.sum;
+	g_autofree char *where = NULL;
+	struct task *thread;
+
+	if (!lane->slice.open)
+		return;
+	lane->slice.open = false;
+	packet_slice(p->out, lane_track(p, lane, &lane->threads_track, "Threads"),
+		     lane->slice.from_ns, sum->time_ns, *sum->comm ? sum->comm : "[unknown]",
+		     p->setup.info, sum);
+	if (!has_thread(sum))
+		return;
+	thread = find_task(p, sum->pid, sum->tid);
+	where = sum->cpu == NO_CPU ? g_strdup("Running") : lane_name(sum);
+	packet_slice(p->out, thread->track,
+		     MIN(MAX(lane->slice.from_ns, thread->end_ns), sum->time_ns), sum->time_ns,
+		     where, NULL, NULL);
+	thread->end_ns = sum->time_ns;
+	thread->lane = NULL;
+}
+
+static void add_to_slice(struct perfetto *p, struct lane *lane, const struct row *row)
+{
+	const struct row *sum = &lane->slice.sum;
+
+	if (sum->pid != row->pid || sum->tid != row->tid || strcmp(sum->comm, row->comm) ||
+	    !batch_adjoins(&lane->slice, row, ADJOINING_NS))
+		close_slice(p, lane);
+	if (!row->pid)
+		return;
+	if (!lane->slice.open && has_thread(row)) {
+		struct task *thread = declare_thread(p, row);
+
+		if (thread->lane)
+			close_slice(p, thread->lane);
+		thread->lane = lane;
+	}
+	batch_add(&lane->slice, row);
+	if (row->reason == PMUSAMP_REASON_SWITCH || row->reason == PMUSAMP_REASON_EXIT)
+		close_slice(p, lane);
+}
+
+static const char *trouble_of(const struct row *row)
+{
+	if (row->reason == PMUSAMP_REASON_LOST || row->flags & ROW_LOST)
+		return "lost";
+	return row->flags & ROW_THROTTLED ? "throttled" : NULL;
+}
+
+static void close_trouble(struct perfetto *p, struct lane *lane)
+{
+	struct batch *batch = &lane->trouble;
+
+	if (batch->open)
+		packet_slice(p->out, lane_track(p, lane, &lane->trouble_track, "Sampling"),
+			     batch->from_ns, batch->sum.time_ns, trouble_of(&batch->sum), NULL, NULL);
+	batch->open = false;
+}
+
+static void add_to_trouble(struct perfetto *p, struct lane *lane, const struct row *row)
+{
+	if (g_strcmp0(trouble_of(row), trouble_of(&lane->trouble.sum)) ||
+	    !batch_adjoins(&lane->trouble, row, ADJOINING_NS))
+		close_trouble(p, lane);
+	if (trouble_of(row))
+		batch_add(&lane->trouble, row);
+}
+
+static void set_counter(struct perfetto *p, struct lane *lane, unsigned int index, u64 ns,
+			double value)
+{
+	struct counter *counter = &lane->counters[index];
+	g_autofree char *name = NULL;
+
+	if (counter->track && counter->value == value)
+		return;
+	if (!counter->track) {
+		if (index < p->ratios->len)
+			name = g_strdup(g_array_index(p->ratios, struct measure, index).label);
+		else
+			name = g_strconcat(p->setup.info->columns[index - p->ratios->len].event,
+					   " per second", NULL);
+		counter->track = ++p->last_track;
+		packet_counter_track(p->out, counter->track, lane->track, name);
+	}
+	counter->value = value;
+	packet_value(p->out, counter->track, ns, value);
+}
+
+static void close_window(struct perfetto *p, struct lane *lane)
+{
+	const struct row *sum = &lane->window.sum;
+	u64 from = lane->window.from_ns, above, below;
+
+	if (!lane->window.open)
+		return;
+	lane->window.open = false;
+	for (unsigned int i = 0; i < p->ratios->len; i++) {
+		const struct measure *ratio = &g_array_index(p->ratios, struct measure, i);
+
+		if (term_read(&ratio->above, sum, &above) && term_read(&ratio->below, sum, &below))
+			set_counter(p, lane, i, from, below ? ratio->scale * above / below : 0);
+	}
+	for (unsigned int i = 0; i < p->setup.info->nr_columns; i++) {
+		if (sum->counted >> i & 1)
+			set_counter(p, lane, p->ratios->len + i, from,
+				    (double)NSEC_PER_SEC * sum->values[i] / MAX(sum->time_ns - from, 1));
+	}
+}
+
+/* Nothing ran for a while. The viewer would carry the last values across. */
+static void rest(struct perfetto *p, struct lane *lane)
+{
+	close_window(p, lane);
+	for (unsigned int i = 0; i < nr_counters(p); i++) {
+		if (lane->counters[i].track)
+			set_counter(p, lane, i, lane->window.sum.time_ns, 0);
+	}
+}
+
+static void add_to_window(struct perfetto *p, struct lane *lane, const struct row *row)
+{
+	struct batch *window = &lane->window;
+
+	if (!batch_adjoins(window, row, ADJOINING_NS)) {
+		if (!window->open || start_of(row) >= window->from_ns + WINDOW_NS)
+			rest(p, lane);
+	} else if (row->dur_ns >= WINDOW_NS) {
+		/* A long row, such as an idle one, would drown those before it. */
+		close_window(p, lane);
+	}
+	batch_add(window, row);
+	if (p->setup.binned || row->time_ns >= window->from_ns + WINDOW_NS)
+		close_window(p, lane);
+}
+
+static bool flush(struct perfetto *p, GError **error)
+{
+	bool written = output_write(p->setup.output, p->out->str, p->out->len, error);
+
+	g_string_truncate(p->out, 0);
+	return written;
+}
+
+static bool perfetto_row(struct writer *writer, const struct row *row, GError **error)
+{
+	struct perfetto *p = container_of(writer, struct perfetto, writer);
+	struct lane *lane = find_lane(p, row);
+
+	if (!p->setup.binned)
+		add_to_slice(p, lane, row);
+	add_to_trouble(p, lane, row);
+	add_to_window(p, lane, row);
+	return p->out->len < FLUSH_SIZE || flush(p, error);
+}
+
+static bool perfetto_finish(struct writer *writer, u64 ns G_GNUC_UNUSED, GError **error)
+{
+	struct perfetto *p = container_of(writer, struct perfetto, writer);
+	GHashTableIter iter;
+	void *lane;
+
+	g_hash_table_iter_init(&iter, p->lanes);
+	while (g_hash_table_iter_next(&iter, &lane, NULL)) {
+		close_slice(p, lane);
+		close_trouble(p, lane);
+		rest(p, lane);
+	}
+	return flush(p, error);
+}
+
+static void perfetto_free(struct writer *writer)
+{
+	struct perfetto *p = container_of(writer, struct perfetto, writer);
+
+	g_string_free(p->out, true);
+	g_array_unref(p->ratios);
+	g_hash_table_unref(p->lanes);
+	g_hash_table_unref(p->tasks);
+	g_free(p);
+}
+
+/* g_int64_hash() looks at the low half alone. */
+static guint hash_key(const void *key)
+{
+	u64 value = *(const u64 *)key;
+
+	return (value >> 32) * 31 + value;
+}
+
+struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **error)
+{
+	struct perfetto *p;
+
+	if (isatty(setup->output->fd)) {
+		fail(error, ERROR_USAGE, "a Perfetto trace is binary; name a file with -o NAME.pftrace");
+		return NULL;
+	}
+	p = g_new(struct perfetto, 1);
+	*p = (struct perfetto){
+		.writer = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free },
+		.setup = *setup,
+		.out = g_string_new(NULL),
+		.ratios = g_array_new(false, false, sizeof(struct measure)),
+		.lanes = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
+		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
+	};
+	measures_add_usual(setup->info, p->ratios);
+	packet_preamble(p->out);
+	return &p->writer;
+}

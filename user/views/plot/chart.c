@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/plot/chart.h"
+
+#include <math.h>
+
+struct chart *chart_new(unsigned int nr_steps)
+{
+	struct chart *chart = g_new0(struct chart, 1);
+
+	chart->nr_steps = nr_steps;
+	chart->edges = g_new0(double, nr_steps + 1);
+	chart->marks = g_new0(u8, nr_steps);
+	return chart;
+}
+
+void chart_free(struct chart *chart)
+{
+	for (struct panel *p = chart->panels; p < chart->panels + chart->nr_panels; p++) {
+		for (unsigned int i = 0; i < p->nr_curves; i++) {
+			g_free(p->names[i]);
+			g_free(p->curves[i]);
+		}
+		g_free(p->label);
+	}
+	g_free(chart->title);
+	g_free(chart->x_label);
+	g_free(chart->edges);
+	g_free(chart->marks);
+	g_free(chart);
+}
+
+struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style)
+{
+	struct panel *panel = &chart->panels[chart->nr_panels++];
+
+	panel->label = g_strdup(label);
+	panel->style = style;
+	return panel;
+}
+
+struct point *chart_add_curve(struct chart *chart, struct panel *panel, const char *name)
+{
+	struct point *points = g_new(struct point, chart->nr_steps);
+
+	for (unsigned int i = 0; i < chart->nr_steps; i++)
+		points[i] = (struct point){ NAN, NAN, NAN };
+	panel->names[panel->nr_curves] = g_strdup(name);
+	panel->curves[panel->nr_curves++] = points;
+	return points;
+}

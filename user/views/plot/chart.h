@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a picture shows: panels of step curves, one above the other, on one x axis. */
+#ifndef PMUSAMP_VIEWS_PLOT_CHART_H
+#define PMUSAMP_VIEWS_PLOT_CHART_H
+
+#include "util/base.h"
+
+#define MAX_PANELS	8
+#define MAX_CURVES	2
+
+enum mark {
+	MARK_LOST,
+	MARK_THROTTLED,
+	MARK_SLOWER,
+	MARK_FASTER,
+	NR_MARKS,
+};
+
+/* NAN in @value leaves a gap. */
+struct point {
+	double value;
+	double low;
+	double high;
+};
+
+enum panel_style {
+	PANEL_BAND,		/* one curve, with a band from least to most */
+	PANEL_SPLIT,		/* the kernel's percentage, stacked under the user's */
+	PANEL_LINES,		/* curves with names, and no band */
+};
+
+struct panel {
+	char *label;
+	enum panel_style style;
+	double ceiling;			/* if not 0, higher values run off the panel */
+	unsigned int nr_curves;
+	char *names[MAX_CURVES];	/* NULL to stay out of the key */
+	struct point *curves[MAX_CURVES];
+};
+
+struct chart {
+	char *title;		/* other people's bytes, like all the text; may be NULL */
+	char *x_label;		/* what is counted along x; NULL for nanoseconds */
+	unsigned int nr_steps;
+	double *edges;		/* one more than there are steps */
+	u8 *marks;		/* for each step, a bit for each enum mark */
+	unsigned int nr_panels;
+	struct panel panels[MAX_PANELS];
+};
+
+struct chart *chart_new(unsigned int nr_steps);
+void chart_free(struct chart *chart);
+DEFINE_OWNED(chart)
+
+struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style);
+
+/* Gives the new curve's points, one for each step, all of them gaps. */
+struct point *chart_add_curve(struct chart *chart, struct panel *panel, const char *name);
+
+#endif

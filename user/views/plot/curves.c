@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/plot/curves.h"
+
+#include <math.h>
+
+#include "analysis/buckets.h"
+
+/* What stands for a sampling interval in a capture that has none. */
+#define PLAIN_INTERVAL_NS 20000
+
+/* Corrected cycles are an estimate, and a ratio to a handful of them is noise. */
+#define LEAST_CYCLES (PMUSAMP_MIN_CYCLES / 2)
+
+struct sums {
+	double above;
+	double below;
+};
+
+struct band {
+	bool set;
+	double low;
+	double high;
+};
+
+struct bucket {
+	u8 marks;
+	struct sums sums[MAX_PANELS];
+	struct band bands[MAX_PANELS];
+};
+
+/*
+ * A switch can cut a row down to a few cycles, whose ratios are wild. So rows
+ * are pooled until they make half an interval, and a band takes whole pools only.
+ */
+struct pool {
+	struct sums sums;
+	double intervals;
+	double least_below;
+};
+
+/* One of the capture's triggers. */
+struct grid {
+	struct term term;
+	double period;
+};
+
+struct curves {
+	struct writer writer;
+	const struct capture_info *info;
+	struct term axis;
+	struct buckets buckets;
+	bool started;
+	u64 origin_ns;
+	unsigned int nr_grids;
+	struct grid grids[MAX_EVENTS];
+	unsigned int nr_measures;
+	struct measure measures[MAX_PANELS];
+	struct pool pools[MAX_PANELS];
+};
+
+static void band_include(struct band *band, double low, double high)
+{
+	band->low = band->set ? MIN(band->low, low) : low;
+	band->high = band->set ? MAX(band->high, high) : high;
+	band->set = true;
+}
+
+static void merge(void *to, const void *other)
+{
+	const struct bucket *from = other;
+	struct bucket *into = to;
+
+	into->marks |= from->marks;
+	for (unsigned int i = 0; i < MAX_PANELS; i++) {
+		into->sums[i].above += from->sums[i].above;
+		into->sums[i].below += from->sums[i].below;
+		if (from->bands[i].set)
+			band_include(&into->bands[i], from->bands[i].low, from->bands[i].high);
+	}
+}
+
+static bool counter_term(const struct capture_info *info, int index, struct term *term)
+{
+	const struct counter_info *counter = &info->counters[index];
+
+	for (int i = 0; i < (int)info->nr_columns; i++) {
+		*term = (struct term){ i, i, 0 };
+		if (info->columns[i].a == index && !info->columns[i].sign)
+			return true;
+	}
+	return counter->quantity != QUANTITY_OTHER &&
+	       term_find(info, counter->quantity, counter->rings, term);
+}
+
+static void find_grids(struct curves *curves)
+{
+	const struct capture_info *info = curves->info;
+	struct grid *grid = curves->grids;
+
+	for (unsigned int i = 0; i < info->nr_counters; i++) {
+		grid->period = info->counters[i].period;
+		if (info->counters[i].period && counter_term(info, i, &grid->term))
+			grid++;
+	}
+	if (grid == curves->grids)
+		*grid++ = (struct grid){ { .a = TERM_TIME }, info->interval_ns ?: PLAIN_INTERVAL_NS };
+	curves->nr_grids = grid - curves->grids;
+}
+
+struct curves *curves_new(const struct capture_info *info, const struct term *axis,
+			  const GArray *measures, unsigned int max_steps)
+{
+	struct curves *curves = g_new0(struct curves, 1);
+
+	curves->info = info;
+	curves->axis = *axis;
+	curves->nr_measures = MIN(measures->len, MAX_PANELS);
+	for (unsigned int i = 0; i < curves->nr_measures; i++) {
+		const struct measure *measure = &g_array_index(measures, struct measure, i);
+		bool per_cycle = measure->below.a != TERM_TIME &&
+				 info->columns[measure->below.a].quantity == QUANTITY_CYCLES;
+
+		curves->measures[i] = *measure;
+		curves->pools[i].least_below = per_cycle ? LEAST_CYCLES : 1;
+	}
+	find_grids(curves);
+	buckets_init(&curves->buckets, max_steps, sizeof(struct bucket), merge);
+	return curves;
+}
+
+void curves_free(struct curves *curves)
+{
+	buckets_uninit(&curves->buckets);
+	g_free(curves);
+}
+
+/* The row's size, in sampling intervals. */
+static double intervals_of(const struct curves *curves, const struct row *row)
+{
+	double most = 0;
+	u64 count;
+
+	for (const struct grid *g = curves->grids; g < curves->grids + curves->nr_grids; g++) {
+		if (term_read(&g->term, row, &count))
+			most = MAX(most, count / g->period);
+	}
+	return most;
+}
+
+/* Gives the pool's ratio if this row completes it, and NAN otherwise. */
+static double pool_add(struct pool *pool, const struct sums *sums, double intervals)
+{
+	double ratio;
+
+	pool->sums.above += sums->above;
+	pool->sums.below += sums->below;
+	pool->intervals += intervals;
+	if (pool->intervals < 0.5 || pool->sums.below < pool->least_below)
+		return NAN;
+	ratio = pool->sums.above / pool->sums.below;
+	*pool = (struct pool){ .least_below = pool->least_below };
+	return ratio;
+}
+
+static struct span place(struct curves *curves, const struct row *row)
+{
+	u64 start = row->time_ns - MIN(row->dur_ns, row->time_ns), count;
+	struct buckets *buckets = &curves->buckets;
+
+	if (!curves->started)
+		curves->origin_ns = start;
+	curves->started = true;
+	if (curves->axis.a == TERM_TIME)
+		return buckets_span(buckets, start - MIN(start, curves->origin_ns),
+				    row->time_ns - MIN(row->time_ns, curves->origin_ns));
+	if (!term_read(&curves->axis, row, &count))
+		count = 0;
+	return buckets_span(buckets, buckets->end, buckets->end + count);
+}
+
+void curves_add(struct curves *curves, const struct row *row)
+{
+	double intervals = intervals_of(curves, row), ratios[MAX_PANELS];
+	unsigned int nr_measures = curves->nr_measures;
+	struct span span = place(curves, row);
+	struct sums sums[MAX_PANELS];
+	struct bucket *bucket;
+
+	for (unsigned int i = 0; i < nr_measures; i++) {
+		const struct measure *measure = &curves->measures[i];
+		u64 above, below;
+
+		sums[i] = (struct sums){};
+		ratios[i] = NAN;
+		if (term_read(&measure->above, row, &above) && term_read(&measure->below, row, &below)) {
+			sums[i] = (struct sums){ above * measure->scale, below };
+			ratios[i] = pool_add(&curves->pools[i], &sums[i], intervals);
+		}
+	}
+	while ((bucket = span_next(&span))) {
+		bucket->marks |= row_marks(row);
+		for (unsigned int i = 0; i < nr_measures; i++) {
+			bucket->sums[i].above += span.share * sums[i].above;
+			bucket->sums[i].below += span.share * sums[i].below;
+			if (!isnan(ratios[i]))
+				band_include(&bucket->bands[i], ratios[i], ratios[i]);
+		}
+	}
+}
+
+static bool write_row(struct writer *writer, const struct row *row, GError **error G_GNUC_UNUSED)
+{
+	curves_add(container_of(writer, struct curves, writer), row);
+	return true;
+}
+
+static bool write_end(struct writer *writer G_GNUC_UNUSED, u64 ns G_GNUC_UNUSED,
+		      GError **error G_GNUC_UNUSED)
+{
+	return true;
+}
+
+struct writer *curves_writer(struct curves *curves)
+{
+	curves->writer = (struct writer){ .row = write_row, .finish = write_end };
+	return &curves->writer;
+}
+
+/*
+ * A bucket that holds only scraps of rows has no band. Its value is held within
+ * the band that its pool went to, which is the next, or at the end within the last.
+ */
+static void fill(const struct buckets *buckets, unsigned int measure, struct point *points)
+{
+	struct band limits = { .low = 0, .high = INFINITY };
+	unsigned int used = buckets_used(buckets);
+
+	for (unsigned int i = used; i-- && !limits.set;) {
+		const struct bucket *bucket = buckets_at(buckets, i);
+
+		if (bucket->bands[measure].set)
+			limits = bucket->bands[measure];
+	}
+	for (unsigned int i = used; i--;) {
+		const struct bucket *bucket = buckets_at(buckets, i);
+		const struct band *band = &bucket->bands[measure];
+		const struct sums *sums = &bucket->sums[measure];
+		double value;
+
+		if (band->set)
+			limits = *band;
+		if (sums->below <= 0)
+			continue;
+		value = CLAMP(sums->above / sums->below, limits.low, limits.high);
+		points[i] = (struct point){ value, band->set ? band->low : value,
+					    band->set ? band->high : value };
+	}
+}
+
+struct chart *curves_chart(const struct curves *curves, GError **error)
+{
+	const struct buckets *buckets = &curves->buckets;
+	struct chart *chart;
+	u64 offset = 0;
+
+	if (!curves->started) {
+		fail(error, ERROR_FAILED, "there are no rows to plot; check the trace and the filters");
+		return NULL;
+	}
+	if (!buckets->end) {
+		fail(error, ERROR_FAILED, "the rows make no progress along x; pick another --over");
+		return NULL;
+	}
+	chart = chart_new(buckets_used(buckets));
+	if (curves->axis.a == TERM_TIME)
+		offset = curves->origin_ns - MIN(curves->origin_ns, curves->info->epoch_ns);
+	else
+		chart->x_label = term_label(curves->info, &curves->axis);
+	for (unsigned int i = 0; i <= chart->nr_steps; i++)
+		chart->edges[i] = offset + buckets_edge(buckets, i);
+	for (unsigned int i = 0; i < chart->nr_steps; i++)
+		chart->marks[i] = ((const struct bucket *)buckets_at(buckets, i))->marks;
+	for (unsigned int i = 0; i < curves->nr_measures; i++) {
+		const struct measure *measure = &curves->measures[i];
+		struct panel *panel = chart_add_panel(chart, measure->label,
+						      measure->split ? PANEL_SPLIT : PANEL_BAND);
+
+		fill(buckets, i, chart_add_curve(chart, panel, NULL));
+	}
+	return chart;
+}
