@@ -17,7 +17,7 @@ static void check_plan(const struct request *request, u8 choice)
 	for (const struct column_info *c = info->columns; plan && c < info->columns + info->nr_columns; c++) {
 		g_assert(*c->name);
 		g_assert(c->a >= 0 && c->a < (int)info->nr_counters);
-		g_assert(!c->sign || (c->b >= 0 && c->rings != PMUSAMP_RING_USER));
+		g_assert(!c->sign || (c->b >= 0 && c->modes != PMUSAMP_RING_USER));
 	}
 }
 

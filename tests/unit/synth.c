@@ -92,7 +92,7 @@ static enum quantity quantity_of(const char *event)
 	       g_str_has_prefix(event, "instructions") ? QUANTITY_INSTRUCTIONS : QUANTITY_OTHER;
 }
 
-static unsigned int rings_of(const char *event)
+static unsigned int modes_of(const char *event)
 {
 	return g_str_has_suffix(event, ":u") ? PMUSAMP_RING_USER :
 	       g_str_has_suffix(event, ":k") ? PMUSAMP_RING_KERNEL : PMUSAMP_RING_BOTH;
@@ -101,7 +101,7 @@ static unsigned int rings_of(const char *event)
 void synth_counter(struct synth *synth, const char *event, u64 period)
 {
 	synth->info->counters[synth->info->nr_counters++] = (struct counter_info){
-		g_strdup(event), quantity_of(event), rings_of(event), period,
+		g_strdup(event), quantity_of(event), modes_of(event), period,
 	};
 }
 
@@ -112,7 +112,7 @@ void synth_column(struct synth *synth, const char *event, int a, int sign, int b
 		.name = g_strdelimit(g_strdup(event), ":-", '_'),
 		.base = g_strndup(event, strcspn(event, ":")),
 		.quantity = quantity_of(event),
-		.rings = rings_of(event),
+		.modes = modes_of(event),
 		.a = a,
 		.b = b,
 		.sign = sign,

@@ -108,8 +108,8 @@ static void test_missing_columns_are_named(void **state G_GNUC_UNUSED)
 	OWNED(capture_info) *user = planted_info(PLANTED_USER);
 	g_autoptr(GError) error = NULL;
 
-	assert_int_equal(run_rings(info, whole), PMUSAMP_RING_BOTH);
-	assert_int_equal(run_rings(info, user), PMUSAMP_RING_USER);
+	assert_int_equal(run_modes(info, whole), PMUSAMP_RING_BOTH);
+	assert_int_equal(run_modes(info, user), PMUSAMP_RING_USER);
 	assert_null(run_new(whole, "x.data", PMUSAMP_RING_BOTH, &error));
 	assert_non_null(strstr(error->message,
 			       "x.data has no instructions:u to align by, only cycles, instructions;"));

@@ -129,7 +129,7 @@ TEST(the_overhead_follows_from_the_measured_cost)
 	info->core_types[0].costs[PMUSAMP_WORK_USER][0] = (struct cost){ 1100, 150 };
 	info->core_types[0].cost_ns[PMUSAMP_WORK_USER] = 500;
 	assert_described(info, "module source, a sample every 10,000 cycles; expected overhead 12.5%");
-	info->counters[0].rings = PMUSAMP_RING_USER;
+	info->counters[0].modes = PMUSAMP_RING_USER;
 	assert_described(info, "module source, a sample every 10,000 cycles; expected overhead 500 ns a sample");
 	info->counters[0].period = 0;
 	assert_described(info, "module source, counting with no samples");

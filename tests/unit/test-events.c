@@ -22,7 +22,7 @@ static const struct event *parse(const char *list, unsigned int count)
 	return (struct event *)events->data;
 }
 
-static void check(const char *text, const char *column, u32 type, u64 config, unsigned int rings)
+static void check(const char *text, const char *column, u32 type, u64 config, unsigned int modes)
 {
 	const struct event *event = parse(text, 1);
 
@@ -30,7 +30,7 @@ static void check(const char *text, const char *column, u32 type, u64 config, un
 	assert_true(event->encodings[0].present);
 	assert_int_equal(type, event->encodings[0].type);
 	assert_int_equal(config, event->encodings[0].config);
-	assert_int_equal(rings, event->rings);
+	assert_int_equal(modes, event->modes);
 }
 
 static void refuses(const char *list, const char *words)
@@ -99,7 +99,7 @@ TEST(a_group_shares_out_its_rings)
 	assert_string_equal("instructions_u", event[1].column);
 	assert_string_equal("branches:u", event[2].spelling);
 	assert_string_equal("cpu/event=1,umask=2/u", event[3].spelling);
-	assert_int_equal(USER, event[3].rings);
+	assert_int_equal(USER, event[3].modes);
 }
 
 TEST(raw_codes_are_not_corrected)

@@ -9,7 +9,7 @@ static void add(struct sheet *sheet, const char *base, const char *suffix, u64 v
 
 	figure.event = g_intern_string(event);
 	if (*suffix)
-		figure.rings = suffix[1] == 'u' ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
+		figure.modes = suffix[1] == 'u' ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
 	figure.running_ns = 2000000;
 	g_array_append_val(sheet->figures, figure);
 }

@@ -102,7 +102,7 @@ static struct place place_of(const struct row *row)
 }
 
 static void add_to_entry(struct profile *profile, const struct entry *key, const struct row *row,
-			 unsigned int rings)
+			 unsigned int modes)
 {
 	struct entry *entry = g_hash_table_lookup(profile->entries, key);
 
@@ -111,7 +111,7 @@ static void add_to_entry(struct profile *profile, const struct entry *key, const
 		entry->tally = tally_new(&profile->events);
 		g_hash_table_add(profile->entries, entry);
 	}
-	tally_add_row(&profile->events, entry->tally, row, rings);
+	tally_add_row(&profile->events, entry->tally, row, modes);
 }
 
 static void charge(struct profile *profile, const struct row *row)
@@ -216,7 +216,7 @@ void profile_finish(struct profile *profile)
 	g_hash_table_foreach(profile->entries, add_to_total, profile);
 }
 
-unsigned int profile_ipc_rings(const struct profile *profile)
+unsigned int profile_ipc_modes(const struct profile *profile)
 {
 	if (!isnan(tally_ipc(&profile->events, profile->total, PMUSAMP_RING_BOTH)))
 		return PMUSAMP_RING_BOTH;

@@ -50,7 +50,7 @@ void profile_add(struct profile *profile, const struct row *row);
 /* Call it once, after the last row. */
 void profile_finish(struct profile *profile);
 
-/* The rings that a finished profile has an IPC for: both, else user mode's, else 0. */
-unsigned int profile_ipc_rings(const struct profile *profile);
+/* The modes that a finished profile has an IPC for: both, else user mode's, else 0. */
+unsigned int profile_ipc_modes(const struct profile *profile);
 
 #endif

@@ -37,7 +37,7 @@ static void merge(void *to, const void *other)
 	}
 }
 
-unsigned int run_rings(const struct capture_info *a, const struct capture_info *b)
+unsigned int run_modes(const struct capture_info *a, const struct capture_info *b)
 {
 	struct term term;
 
@@ -47,7 +47,7 @@ unsigned int run_rings(const struct capture_info *a, const struct capture_info *
 	return PMUSAMP_RING_USER;
 }
 
-struct run *run_new(const struct capture_info *info, const char *name, unsigned int rings,
+struct run *run_new(const struct capture_info *info, const char *name, unsigned int modes,
 		    GError **error)
 {
 	struct term instructions, cycles;
@@ -56,7 +56,7 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 
 	if (!term_find(info, QUANTITY_INSTRUCTIONS, PMUSAMP_RING_USER, &instructions))
 		lack = "instructions:u to align by";
-	else if (!term_find(info, QUANTITY_CYCLES, rings, &cycles))
+	else if (!term_find(info, QUANTITY_CYCLES, modes, &cycles))
 		lack = "cycles to compare with the other trace's";
 	if (lack) {
 		g_autofree char *names = info_column_names(info), *present = text_terminal(names);
@@ -71,7 +71,7 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 		.info = info,
 		.instructions = instructions,
 		.cycles = cycles,
-		.rings = rings,
+		.modes = modes,
 		.start_ns = UINT64_MAX,
 	};
 	buckets_init(&run->buckets, RUN_BUCKETS, sizeof(struct run_bucket), merge);

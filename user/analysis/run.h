@@ -25,7 +25,7 @@ struct run {
 	const struct capture_info *info;
 	struct term instructions;
 	struct term cycles;
-	unsigned int rings;	/* of @cycles */
+	unsigned int modes;	/* of @cycles */
 	struct buckets buckets;
 	u64 total_instructions;
 	u64 total_cycles;
@@ -36,11 +36,11 @@ struct run {
 	bool raw;
 };
 
-/* The rings whose cycles both traces have: both, or else user mode. */
-unsigned int run_rings(const struct capture_info *a, const struct capture_info *b);
+/* The modes whose cycles both traces have: both, or else user mode. */
+unsigned int run_modes(const struct capture_info *a, const struct capture_info *b);
 
 /* Fails if the trace lacks a column. @name is for that message; @info must outlive the run. */
-struct run *run_new(const struct capture_info *info, const char *name, unsigned int rings,
+struct run *run_new(const struct capture_info *info, const char *name, unsigned int modes,
 		    GError **error);
 void run_free(struct run *run);
 DEFINE_OWNED(run)

@@ -41,7 +41,7 @@ void tallied_events_init(struct tallied_events *events, const struct capture_inf
 			taken |= family;
 		else
 			event = (struct tallied_event){ column->event, column->quantity,
-							column->rings, { i, i, 0 } };
+							column->modes, { i, i, 0 } };
 		events->list[events->count++] = event;
 	}
 }
@@ -92,11 +92,11 @@ void tally_add(const struct tallied_events *events, struct tally *sum, const str
 }
 
 void tally_add_row(const struct tallied_events *events, struct tally *sum, const struct row *row,
-		   unsigned int rings)
+		   unsigned int modes)
 {
 	unsigned int ended = row->user ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
 
-	sum->samples += row_is_sample(row) && (rings & ended);
+	sum->samples += row_is_sample(row) && (modes & ended);
 	for (unsigned int i = 0; i < events->count; i++) {
 		const struct tallied_event *event = &events->list[i];
 		u64 total, kernel = 0;
@@ -105,25 +105,25 @@ void tally_add_row(const struct tallied_events *events, struct tally *sum, const
 		    (event->split && !term_read(&event->kernel, row, &kernel)))
 			continue;
 		if (!event->split &&
-		    (event->rings == PMUSAMP_RING_BOTH ? ended : event->rings) == PMUSAMP_RING_KERNEL)
+		    (event->modes == PMUSAMP_RING_BOTH ? ended : event->modes) == PMUSAMP_RING_KERNEL)
 			kernel = total;
 		kernel = MIN(kernel, total);
-		if (rings & PMUSAMP_RING_USER)
+		if (modes & PMUSAMP_RING_USER)
 			sum->events[i].user += total - kernel;
-		if (rings & PMUSAMP_RING_KERNEL)
+		if (modes & PMUSAMP_RING_KERNEL)
 			sum->events[i].kernel += kernel;
-		if (rings & event->rings)
+		if (modes & event->modes)
 			sum->counted |= BIT(i);
 	}
 }
 
 bool tally_read(const struct tallied_events *events, const struct tally *tally, unsigned int event,
-		unsigned int rings, u64 *count)
+		unsigned int modes, u64 *count)
 {
-	*count = (rings & PMUSAMP_RING_USER ? tally->events[event].user : 0) +
-		 (rings & PMUSAMP_RING_KERNEL ? tally->events[event].kernel : 0);
+	*count = (modes & PMUSAMP_RING_USER ? tally->events[event].user : 0) +
+		 (modes & PMUSAMP_RING_KERNEL ? tally->events[event].kernel : 0);
 	return (tally->counted >> event & 1) &&
-	       (events->list[event].split || events->list[event].rings == rings);
+	       (events->list[event].split || events->list[event].modes == modes);
 }
 
 double tally_share(const struct tally *part, const struct tally *whole, unsigned int event)
@@ -145,22 +145,22 @@ double tally_ring_share(const struct tallied_events *events, const struct tally 
 }
 
 static bool read_quantity(const struct tallied_events *events, const struct tally *tally,
-			  enum quantity quantity, unsigned int rings, u64 *count)
+			  enum quantity quantity, unsigned int modes, u64 *count)
 {
 	for (unsigned int i = 0; i < events->count; i++) {
-		if (events->list[i].quantity == quantity && tally_read(events, tally, i, rings, count))
+		if (events->list[i].quantity == quantity && tally_read(events, tally, i, modes, count))
 			return true;
 	}
 	return false;
 }
 
 double tally_ipc(const struct tallied_events *events, const struct tally *tally,
-		 unsigned int rings)
+		 unsigned int modes)
 {
 	u64 instructions, cycles;
 
-	if (!read_quantity(events, tally, QUANTITY_INSTRUCTIONS, rings, &instructions) ||
-	    !read_quantity(events, tally, QUANTITY_CYCLES, rings, &cycles) || !cycles)
+	if (!read_quantity(events, tally, QUANTITY_INSTRUCTIONS, modes, &instructions) ||
+	    !read_quantity(events, tally, QUANTITY_CYCLES, modes, &cycles) || !cycles)
 		return NAN;
 	return (double)instructions / cycles;
 }

@@ -8,7 +8,7 @@
 struct tallied_event {
 	const char *label;	/* "cycles", or "cycles:u" if that is all there is */
 	enum quantity quantity;
-	unsigned int rings;
+	unsigned int modes;
 	struct term total;
 	bool split;		/* @kernel is known */
 	struct term kernel;
@@ -40,18 +40,18 @@ struct tally {
 struct tally *tally_new(const struct tallied_events *events);
 void tally_add(const struct tallied_events *events, struct tally *sum, const struct tally *tally);
 
-/* Adds the part of @row in @rings. What was not counted apart goes where the row ended. */
+/* Adds the part of @row in @modes. What was not counted apart goes where the row ended. */
 void tally_add_row(const struct tallied_events *events, struct tally *sum, const struct row *row,
-		   unsigned int rings);
+		   unsigned int modes);
 
 static inline u64 tally_count(const struct tally *tally, unsigned int event)
 {
 	return tally->events[event].user + tally->events[event].kernel;
 }
 
-/* False if @event was not counted in @tally, or not in exactly those @rings. */
+/* False if @event was not counted in @tally, or not in exactly those @modes. */
 bool tally_read(const struct tallied_events *events, const struct tally *tally, unsigned int event,
-		unsigned int rings, u64 *count);
+		unsigned int modes, u64 *count);
 
 /* The rest give NAN where there is no answer. */
 
@@ -63,6 +63,6 @@ double tally_ring_share(const struct tallied_events *events, const struct tally 
 			unsigned int event, unsigned int ring);
 
 double tally_ipc(const struct tallied_events *events, const struct tally *tally,
-		 unsigned int rings);
+		 unsigned int modes);
 
 #endif

@@ -103,7 +103,7 @@ static double expected_overhead(const struct capture_info *info)
 		return (double)core->cost_ns[PMUSAMP_WORK_USER] / info->interval_ns;
 	/* In a virtual machine, most of a sample's time passes with the counters stopped. */
 	if (info_nr_triggers(info) == 1 && trigger->quantity == QUANTITY_CYCLES &&
-	    trigger->rings == PMUSAMP_RING_BOTH)
+	    trigger->modes == PMUSAMP_RING_BOTH)
 		return MAX(cost->counted + cost->missed,
 			   core->cost_ns[PMUSAMP_WORK_USER] * (core->clock_khz / 1e6)) / trigger->period;
 	return 0;

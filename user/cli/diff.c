@@ -172,13 +172,13 @@ static bool compare(const struct diff *diff, struct output *output, GError **err
 	OWNED(feed) *second = first ? trace_open(diff->inputs[1], error) : NULL;
 	OWNED(run) *a = NULL;
 	OWNED(run) *b = NULL;
-	unsigned int rings;
+	unsigned int modes;
 
 	if (!second)
 		return false;
-	rings = run_rings(first->info, second->info);
-	a = run_new(first->info, diff->inputs[0], rings, error);
-	b = a ? run_new(second->info, diff->inputs[1], rings, error) : NULL;
+	modes = run_modes(first->info, second->info);
+	a = run_new(first->info, diff->inputs[0], modes, error);
+	b = a ? run_new(second->info, diff->inputs[1], modes, error) : NULL;
 	return b && read_run(diff, first, diff->inputs[0], a, error) &&
 	       read_run(diff, second, diff->inputs[1], b, error) && show(diff, a, b, output, error);
 }

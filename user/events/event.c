@@ -42,7 +42,7 @@ struct event *events_append(GArray *events, const struct event *event)
 
 static bool merge(struct event *old, const struct event *new, GError **error)
 {
-	if (!event_same(old, new) || old->rings != new->rings)
+	if (!event_same(old, new) || old->modes != new->modes)
 		return fail(error, ERROR_USAGE,
 			    "'%s' and '%s' would both be the column '%s'; give one another with /name=NAME/",
 			    old->spelling, new->spelling, new->column);
@@ -155,6 +155,6 @@ void event_narrow(struct event *event)
 {
 	extend(&event->spelling, g_str_has_suffix(event->spelling, "/") ? "u" : ":u");
 	extend(&event->column, "_u");
-	event->rings = PMUSAMP_RING_USER;
-	event->any_ring = false;
+	event->modes = PMUSAMP_RING_USER;
+	event->any_mode = false;
 }

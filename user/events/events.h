@@ -35,13 +35,13 @@ struct encoding {
 
 struct event {
 	char *spelling;		/* as typed, less any period */
-	char *base;		/* without its rings */
+	char *base;		/* without its modes */
 	char *column;
 	enum event_kind kind;
 	enum quantity quantity;
-	unsigned int rings;	/* PMUSAMP_RING_* */
+	unsigned int modes;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
-	bool any_ring;		/* no ring was asked for, so user mode alone will do */
+	bool any_mode;		/* no ring was asked for, so user mode alone will do */
 	bool named;		/* by the user: an error if it cannot be counted */
 	/* By core type. Other kinds than hardware fill every slot alike. */
 	struct encoding encodings[MAX_CORE_TYPES];
@@ -69,7 +69,7 @@ void events_probe(GArray *events);
 /* Appends a copy of @event, whatever is there already. */
 struct event *events_append(GArray *events, const struct event *event);
 
-/* Whether both count the same thing, rings aside. */
+/* Whether both count the same thing, modes aside. */
 bool event_same(const struct event *a, const struct event *b);
 
 /* Whether any core type has it. */

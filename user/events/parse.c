@@ -92,7 +92,7 @@ static bool add_modifiers(GString *modifiers, const char *text, GError **error)
 	return true;
 }
 
-static unsigned int rings_of(const char *modifiers)
+static unsigned int modes_of(const char *modifiers)
 {
 	return (strpbrk(modifiers, "uU") ? PMUSAMP_RING_USER : 0) |
 	       (strpbrk(modifiers, "kK") ? PMUSAMP_RING_KERNEL : 0);
@@ -262,7 +262,7 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 	return name_encode(event, parts->head, error);
 }
 
-static bool parse_event(GArray *events, const char *text, unsigned int group_rings, GError **error)
+static bool parse_event(GArray *events, const char *text, unsigned int group_modes, GError **error)
 {
 	__attribute__((cleanup(parts_clear))) struct parts parts = {
 		.modifiers = g_string_new(NULL),
@@ -271,21 +271,21 @@ static bool parse_event(GArray *events, const char *text, unsigned int group_rin
 	};
 	g_autoptr(GArray) holder = g_array_set_size(events_new(), 1);
 	struct event *event = &g_array_index(holder, struct event, 0);
-	unsigned int rings;
+	unsigned int modes;
 
 	if (!split_event(&parts, event, text, error) || !encode(event, &parts, error))
 		return false;
-	rings = rings_of(parts.modifiers->str);
-	if (group_rings & ~rings & PMUSAMP_RING_USER)
+	modes = modes_of(parts.modifiers->str);
+	if (group_modes & ~modes & PMUSAMP_RING_USER)
 		g_string_append_c(parts.modifiers, 'u');
-	if (group_rings & ~rings & PMUSAMP_RING_KERNEL)
+	if (group_modes & ~modes & PMUSAMP_RING_KERNEL)
 		g_string_append_c(parts.modifiers, 'k');
-	rings |= group_rings;
-	if (!rings && strchr(parts.modifiers->str, 'h'))
+	modes |= group_modes;
+	if (!modes && strchr(parts.modifiers->str, 'h'))
 		return fail(error, ERROR_USAGE, "'%s' asks for the hypervisor alone; use :u or :k", text);
 
-	event->rings = rings ?: PMUSAMP_RING_BOTH;
-	event->any_ring = !rings;
+	event->modes = modes ?: PMUSAMP_RING_BOTH;
+	event->any_mode = !modes;
 	event->named = true;
 	event->spelling = spell(parts.head, parts.terms, parts.modifiers->str);
 	event->column = parts.name ? g_strdup(parts.name) : column_of(event->spelling);
@@ -296,7 +296,7 @@ static bool parse_event(GArray *events, const char *text, unsigned int group_rin
 	return events_add(events, event, error);
 }
 
-static bool parse_list(GArray *events, const char *list, unsigned int rings, GError **error);
+static bool parse_list(GArray *events, const char *list, unsigned int modes, GError **error);
 
 /* All events are read together in any case, so braces only share out modifiers. */
 static bool parse_group(GArray *events, const char *text, GError **error)
@@ -308,10 +308,10 @@ static bool parse_group(GArray *events, const char *text, GError **error)
 	if (!rest || rest[-1] != '}')
 		return fail(error, ERROR_USAGE, "the braces in '%s' do not pair up; write {a,b}:S", text);
 	return add_modifiers(modifiers, rest, error) &&
-	       parse_list(events, members, rings_of(modifiers->str), error);
+	       parse_list(events, members, modes_of(modifiers->str), error);
 }
 
-static bool parse_list(GArray *events, const char *list, unsigned int rings, GError **error)
+static bool parse_list(GArray *events, const char *list, unsigned int modes, GError **error)
 {
 	for (const char *rest = list; rest;) {
 		g_autofree char *item = take(&rest, ",");
@@ -320,7 +320,7 @@ static bool parse_list(GArray *events, const char *list, unsigned int rings, GEr
 			return fail(error, ERROR_USAGE,
 				    "an event is missing in '%s'; a list with spaces needs quotes", list);
 		if (!(*item == '{' ? parse_group(events, item, error) :
-				     parse_event(events, item, rings, error)))
+				     parse_event(events, item, modes, error)))
 			return false;
 	}
 	return true;

@@ -32,7 +32,7 @@ static bool encode(const pfm_pmu_info_t *table, const char *name, struct perf_ev
 	g_autofree char *full = g_strconcat(prefixed ? "" : prefix, name, NULL);
 	pfm_perf_encode_arg_t arg = { .attr = attr, .size = sizeof(arg) };
 
-	/* Its own ":u=1" would set rings behind our back. */
+	/* Its own ":u=1" would set modes behind our back. */
 	return pfm_get_os_event_encoding(full, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) ==
 		       PFM_SUCCESS && !attr->exclude_user && !attr->exclude_kernel;
 }

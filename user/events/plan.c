@@ -15,7 +15,7 @@ static bool can_count(const struct event *event, const struct plan_rules *rules,
 			    "cannot count '%s': this CPU has no such event; 'pmusamp list' shows what it has",
 			    event->spelling);
 	if (!rules->kernel && !event_is_clock(event) &&
-	    (event->rings & PMUSAMP_RING_KERNEL || event_needs_kernel(event)))
+	    (event->modes & PMUSAMP_RING_KERNEL || event_needs_kernel(event)))
 		return fail(error, ERROR_UNAVAILABLE,
 			    "cannot count '%s': counting in the kernel takes privilege; run as root, or set kernel.perf_event_paranoid to 1",
 			    event->spelling);
@@ -30,7 +30,7 @@ static bool add_columns(GArray *columns, const GArray *events, const struct plan
 		g_autoptr(GArray) holder = events_new();
 		struct event *copy = events_append(holder, event);
 
-		if (!rules->kernel && copy->any_ring && !event_is_clock(copy) &&
+		if (!rules->kernel && copy->any_mode && !event_is_clock(copy) &&
 		    !event_needs_kernel(copy))
 			event_narrow(copy);
 		if ((copy->named && !can_count(copy, rules, error)) || !events_add(columns, copy, error))
@@ -39,11 +39,11 @@ static bool add_columns(GArray *columns, const GArray *events, const struct plan
 	return true;
 }
 
-/* The index of the first of @events that counts what @like does, in @rings; or -1. */
-static int find(const GArray *events, const struct event *like, unsigned int rings)
+/* The index of the first of @events that counts what @like does, in @modes; or -1. */
+static int find(const GArray *events, const struct event *like, unsigned int modes)
 {
 	for_each_event(event, events)
-		if (event->rings == rings && event_same(event, like))
+		if (event->modes == modes && event_same(event, like))
 			return event - (struct event *)events->data;
 	return -1;
 }
@@ -67,7 +67,7 @@ static bool add_cycles_trigger(struct plan *plan, GArray *columns, u64 period,
 	cycles->period = period;
 	if (!can_count(cycles, rules, error))
 		return false;
-	column = find(columns, cycles, cycles->rings);
+	column = find(columns, cycles, cycles->modes);
 	if (column >= 0) {
 		g_array_remove_index(holder, 0);
 		cycles = events_append(holder, &g_array_index(columns, struct event, column));
@@ -146,9 +146,9 @@ static bool follows_from_others(const struct event *column, const GArray *column
 {
 	if (column->kind != EVENT_HARDWARE || find(columns, column, PMUSAMP_RING_USER) < 0)
 		return false;
-	if (column->rings == PMUSAMP_RING_KERNEL)
+	if (column->modes == PMUSAMP_RING_KERNEL)
 		return find(counters, column, PMUSAMP_RING_BOTH) >= 0;
-	return column->rings == PMUSAMP_RING_BOTH && has_both_sides(columns, column);
+	return column->modes == PMUSAMP_RING_BOTH && has_both_sides(columns, column);
 }
 
 static void describe_column(struct column_info *info, const struct event *column,
@@ -159,13 +159,13 @@ static void describe_column(struct column_info *info, const struct event *column
 		.name = g_strdup(column->column),
 		.base = g_strdup(column->base),
 		.quantity = column->quantity,
-		.rings = column->rings,
-		.a = counted ? find(counters, column, column->rings) : -1,
+		.modes = column->modes,
+		.a = counted ? find(counters, column, column->modes) : -1,
 	};
 	if (counted && info->a < 0) {
-		info->a = find(counters, column, column->rings ^ PMUSAMP_RING_USER);
+		info->a = find(counters, column, column->modes ^ PMUSAMP_RING_USER);
 		info->b = find(counters, column, PMUSAMP_RING_USER);
-		info->sign = column->rings == PMUSAMP_RING_BOTH ? 1 : -1;
+		info->sign = column->modes == PMUSAMP_RING_BOTH ? 1 : -1;
 	}
 }
 
@@ -184,7 +184,7 @@ static void describe(struct capture_info *info, const struct plan *plan, const G
 		for (unsigned int i = 0; i < count; i++)
 			info->core_types[i].absent |= (u64)!counter->encodings[i].present << info->nr_counters;
 		info->counters[info->nr_counters++] = (struct counter_info){
-			g_strdup(counter->spelling), counter->quantity, counter->rings, counter->period,
+			g_strdup(counter->spelling), counter->quantity, counter->modes, counter->period,
 		};
 	}
 	for_each_event(column, columns)
@@ -223,7 +223,7 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 
 	/* Counters that take turns cover different times, so nothing follows from them. */
 	for_each_event(column, columns)
-		if (can_count(column, rules, NULL) && find(plan->counters, column, column->rings) < 0 &&
+		if (can_count(column, rules, NULL) && find(plan->counters, column, column->modes) < 0 &&
 		    (request->multiplex || !follows_from_others(column, columns, plan->counters)))
 			events_append(plan->counters, column);
 	if (plan->counters->len > MAX_EVENTS) {
@@ -236,7 +236,7 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 	/* Without privilege the kernel opens nothing that includes ring 0, not even a clock. */
 	for_each_event(counter, plan->counters)
 		if (!rules->kernel)
-			counter->rings = PMUSAMP_RING_USER;
+			counter->modes = PMUSAMP_RING_USER;
 	return g_steal_pointer(&plan);
 }
 

@@ -70,7 +70,7 @@ static bool apply_every(const char *text, struct request *request, GError **erro
 
 	/* An event that has a column under another spelling needs no second one. */
 	for_each_event(column, request->events) {
-		if (event_same(column, event) && column->rings == event->rings) {
+		if (event_same(column, event) && column->modes == event->modes) {
 			column->named = true;
 			return set_period(column, equals + 1, error);
 		}

@@ -9,7 +9,7 @@ struct part {
 	int plus;		/* counters */
 	int minus;		/* or NONE */
 	enum quantity quantity;
-	unsigned int rings;
+	unsigned int modes;
 };
 
 /* How one part is worked out on one core type. */
@@ -28,7 +28,7 @@ struct recipe {
 	struct step steps[2 * MAX_EVENTS];
 	int terms[MAX_EVENTS][2];	/* each column's steps, or NONE */
 	u64 counted;
-	unsigned int rings[QUANTITY_INSTRUCTIONS + 1];	/* that each sampler cell covers */
+	unsigned int modes[QUANTITY_INSTRUCTIONS + 1];	/* that each sampler cell covers */
 };
 
 struct corrector {
@@ -55,17 +55,17 @@ static bool is_present(const struct column_info *column, u64 absent)
 static bool is_corrected(const struct part *part)
 {
 	return part->quantity == QUANTITY_CYCLES ||
-	       (part->quantity == QUANTITY_INSTRUCTIONS && part->rings != PMUSAMP_RING_USER);
+	       (part->quantity == QUANTITY_INSTRUCTIONS && part->modes != PMUSAMP_RING_USER);
 }
 
-/* A column of the same event as @total, with a counter of its own for just @rings. */
+/* A column of the same event as @total, with a counter of its own for just @modes. */
 static const struct column_info *sibling(const struct capture_info *info, u64 absent,
-					 const struct column_info *total, unsigned int rings)
+					 const struct column_info *total, unsigned int modes)
 {
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		const struct column_info *column = &info->columns[i];
 
-		if (column->rings == rings && !column->sign && is_present(column, absent) &&
+		if (column->modes == modes && !column->sign && is_present(column, absent) &&
 		    !g_strcmp0(column->base, total->base))
 			return column;
 	}
@@ -89,19 +89,19 @@ static int split(const struct capture_info *info, u64 absent, const struct colum
 	int a = column->a, b = column->b;
 
 	if (column->sign > 0) {
-		parts[0] = (struct part){ a, NONE, quantity, info->counters[a].rings };
-		parts[1] = (struct part){ b, NONE, quantity, info->counters[b].rings };
+		parts[0] = (struct part){ a, NONE, quantity, info->counters[a].modes };
+		parts[1] = (struct part){ b, NONE, quantity, info->counters[b].modes };
 		return 2;
 	}
-	if (!column->sign && column->rings == PMUSAMP_RING_BOTH)
+	if (!column->sign && column->modes == PMUSAMP_RING_BOTH)
 		half = sibling(info, absent, column, PMUSAMP_RING_USER) ?:
 		       sibling(info, absent, column, PMUSAMP_RING_KERNEL);
 	if (half && (quantity != QUANTITY_OTHER || has_difference(info, a, half->a))) {
-		parts[0] = (struct part){ half->a, NONE, quantity, half->rings };
-		parts[1] = (struct part){ a, half->a, quantity, half->rings ^ PMUSAMP_RING_BOTH };
+		parts[0] = (struct part){ half->a, NONE, quantity, half->modes };
+		parts[1] = (struct part){ a, half->a, quantity, half->modes ^ PMUSAMP_RING_BOTH };
 		return 2;
 	}
-	parts[0] = (struct part){ a, column->sign ? b : NONE, quantity, column->rings };
+	parts[0] = (struct part){ a, column->sign ? b : NONE, quantity, column->modes };
 	return 1;
 }
 
@@ -147,8 +147,8 @@ static int step_for(struct corrector *corrector, unsigned int layout, const stru
 	if (corrector->info->calibrated)
 		set_costs(step, &corrector->info->core_types[layout], corrector->raw);
 	/* Two counters of one thing see the same sampler, which must show only once. */
-	if (!corrector->raw && !(recipe->rings[part->quantity] & part->rings)) {
-		recipe->rings[part->quantity] |= part->rings;
+	if (!corrector->raw && !(recipe->modes[part->quantity] & part->modes)) {
+		recipe->modes[part->quantity] |= part->modes;
 		step->cell = part->quantity;
 	}
 	return recipe->nr_steps++;
@@ -252,8 +252,8 @@ void correct(const struct corrector *corrector, unsigned int layout, const struc
 	row->counted = recipe->counted;
 	row->flags |= corrector->raw ? ROW_RAW : 0;
 	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
-	row->has_sampler_cycles = recipe->rings[QUANTITY_CYCLES];
-	row->has_sampler_instructions = recipe->rings[QUANTITY_INSTRUCTIONS];
+	row->has_sampler_cycles = recipe->modes[QUANTITY_CYCLES];
+	row->has_sampler_instructions = recipe->modes[QUANTITY_INSTRUCTIONS];
 	row->sampler_cycles = taken[QUANTITY_CYCLES];
 	row->sampler_instructions = taken[QUANTITY_INSTRUCTIONS];
 }

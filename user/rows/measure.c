@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/measure.h"
 
-/* The columns that count one event, by their rings; -1 where there is none. */
+/* The columns that count one event, by their modes; -1 where there is none. */
 typedef int family_t[PMUSAMP_RING_BOTH + 1];
 
-static bool derive(const family_t family, unsigned int rings, struct term *term)
+static bool derive(const family_t family, unsigned int modes, struct term *term)
 {
 	int user = family[PMUSAMP_RING_USER], kernel = family[PMUSAMP_RING_KERNEL];
 
-	if (family[rings] >= 0)
-		*term = (struct term){ family[rings], family[rings], 0 };
-	else if (rings == PMUSAMP_RING_BOTH)
+	if (family[modes] >= 0)
+		*term = (struct term){ family[modes], family[modes], 0 };
+	else if (modes == PMUSAMP_RING_BOTH)
 		*term = (struct term){ user, kernel, 1 };
 	else
 		*term = (struct term){ family[PMUSAMP_RING_BOTH], MAX(user, kernel), -1 };
 	return term->a >= 0 && term->b >= 0;
 }
 
-bool term_find(const struct capture_info *info, enum quantity quantity, unsigned int rings,
+bool term_find(const struct capture_info *info, enum quantity quantity, unsigned int modes,
 	       struct term *term)
 {
 	family_t family = { -1, -1, -1, -1 };
@@ -25,21 +25,21 @@ bool term_find(const struct capture_info *info, enum quantity quantity, unsigned
 	for (int i = info->nr_columns - 1; i >= 0; i--) {
 		const struct column_info *column = &info->columns[i];
 
-		if (column->a >= 0 && column->quantity == quantity && column->rings)
-			family[column->rings & PMUSAMP_RING_BOTH] = i;
+		if (column->a >= 0 && column->quantity == quantity && column->modes)
+			family[column->modes & PMUSAMP_RING_BOTH] = i;
 	}
-	return derive(family, rings, term);
+	return derive(family, modes, term);
 }
 
-/* Gives @text in lower case, less any ":u" or ":k", which goes to @rings. */
-static char *cut_rings(const char *text, unsigned int *rings)
+/* Gives @text in lower case, less any ":u" or ":k", which goes to @modes. */
+static char *cut_modes(const char *text, unsigned int *modes)
 {
 	char *base = g_strstrip(g_ascii_strdown(text, -1));
 	size_t length = strlen(base);
 
-	*rings = PMUSAMP_RING_BOTH;
+	*modes = PMUSAMP_RING_BOTH;
 	if (length > 2 && strchr(":_", base[length - 2]) && strchr("uk", base[length - 1])) {
-		*rings = base[length - 1] == 'u' ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
+		*modes = base[length - 1] == 'u' ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
 		base[length - 2] = '\0';
 	}
 	return base;
@@ -58,8 +58,8 @@ static bool missing(const struct capture_info *info, const char *what, const cha
 bool term_parse(const struct capture_info *info, const char *text, struct term *term,
 		GError **error)
 {
-	unsigned int rings;
-	g_autofree char *base = cut_rings(text, &rings);
+	unsigned int modes;
+	g_autofree char *base = cut_modes(text, &modes);
 	g_autofree char *user = g_strconcat(base, ":u", NULL);
 	g_autofree char *kernel = g_strconcat(base, ":k", NULL);
 	family_t family = {
@@ -68,14 +68,14 @@ bool term_parse(const struct capture_info *info, const char *text, struct term *
 		[PMUSAMP_RING_BOTH] = info_find_column(info, base),
 	};
 
-	if (derive(family, rings, term)) {
+	if (derive(family, modes, term)) {
 		if (info->columns[term->a].a >= 0 && info->columns[term->b].a >= 0)
 			return true;
 		return fail(error, ERROR_USAGE,
 			    "'%s' was not counted in this trace; pick another column", text);
 	}
 	*term = (struct term){ .a = TERM_TIME };
-	return (!strcmp(base, "time") && rings == PMUSAMP_RING_BOTH) ||
+	return (!strcmp(base, "time") && modes == PMUSAMP_RING_BOTH) ||
 	       missing(info, "column", text, error);
 }
 
@@ -88,10 +88,10 @@ char *term_label(const struct capture_info *info, const struct term *term)
 	if (term->sign > 0)
 		return g_strdup(info->columns[term->a].base);
 	return g_strconcat(info->columns[term->a].base,
-			   info->columns[term->b].rings == PMUSAMP_RING_USER ? ":k" : ":u", NULL);
+			   info->columns[term->b].modes == PMUSAMP_RING_USER ? ":k" : ":u", NULL);
 }
 
-static bool per_cycle(const struct capture_info *info, unsigned int rings, bool inverse,
+static bool per_cycle(const struct capture_info *info, unsigned int modes, bool inverse,
 		      struct measure *measure)
 {
 	static const char * const prefixes[] = {
@@ -101,19 +101,19 @@ static bool per_cycle(const struct capture_info *info, unsigned int rings, bool 
 	};
 
 	*measure = (struct measure){ .scale = 1 };
-	g_snprintf(measure->label, sizeof(measure->label), "%s%s", prefixes[rings],
+	g_snprintf(measure->label, sizeof(measure->label), "%s%s", prefixes[modes],
 		   inverse ? "CPI" : "IPC");
-	return term_find(info, QUANTITY_INSTRUCTIONS, rings,
+	return term_find(info, QUANTITY_INSTRUCTIONS, modes,
 			 inverse ? &measure->below : &measure->above) &&
-	       term_find(info, QUANTITY_CYCLES, rings, inverse ? &measure->above : &measure->below);
+	       term_find(info, QUANTITY_CYCLES, modes, inverse ? &measure->above : &measure->below);
 }
 
 /* With no ring named, a trace of user mode alone still has an IPC. The label says so. */
-static bool best_per_cycle(const struct capture_info *info, unsigned int rings, bool inverse,
+static bool best_per_cycle(const struct capture_info *info, unsigned int modes, bool inverse,
 			   struct measure *measure)
 {
-	return per_cycle(info, rings, inverse, measure) ||
-	       (rings == PMUSAMP_RING_BOTH && per_cycle(info, PMUSAMP_RING_USER, inverse, measure));
+	return per_cycle(info, modes, inverse, measure) ||
+	       (modes == PMUSAMP_RING_BOTH && per_cycle(info, PMUSAMP_RING_USER, inverse, measure));
 }
 
 static bool kernel_share(const struct capture_info *info, struct measure *measure)
@@ -148,8 +148,8 @@ static bool ratio(const struct capture_info *info, const char *above, const char
 static bool measure_parse(const struct capture_info *info, const char *text, struct measure *measure,
 			  GError **error)
 {
-	unsigned int rings;
-	g_autofree char *name = cut_rings(text, &rings);
+	unsigned int modes;
+	g_autofree char *name = cut_modes(text, &modes);
 	g_autoptr(GError) cause = NULL;
 
 	if (ratio(info, text, "time", measure, &cause))
@@ -164,11 +164,11 @@ static bool measure_parse(const struct capture_info *info, const char *text, str
 		if (ratio(info, above, slash + 1, measure, only ? &cause : NULL))
 			return true;
 	}
-	if (!strcmp(name, "kernel") && rings == PMUSAMP_RING_BOTH)
+	if (!strcmp(name, "kernel") && modes == PMUSAMP_RING_BOTH)
 		return kernel_share(info, measure) ||
 		       missing(info, "cycles:u and cycles:k for", text, error);
 	if (!strcmp(name, "ipc") || !strcmp(name, "cpi"))
-		return best_per_cycle(info, rings, name[0] == 'c', measure) ||
+		return best_per_cycle(info, modes, name[0] == 'c', measure) ||
 		       missing(info, "cycles and instructions for", text, error);
 	g_propagate_error(error, g_steal_pointer(&cause));
 	return false;

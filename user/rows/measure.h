@@ -14,8 +14,8 @@ struct term {
 	int sign;
 };
 
-/* Finds or derives the cycles or the instructions of exactly those rings. */
-bool term_find(const struct capture_info *info, enum quantity quantity, unsigned int rings,
+/* Finds or derives the cycles or the instructions of exactly those modes. */
+bool term_find(const struct capture_info *info, enum quantity quantity, unsigned int modes,
 	       struct term *term);
 
 /* Takes a column's name, an event in any spelling of that name, or "time". */

@@ -48,7 +48,7 @@ static const struct member info_members[] = {
 static const struct member counter_members[] = {
 	MEMBER(counter_info, event, NAME),
 	MEMBER(counter_info, quantity, QUANTITY),
-	MEMBER(counter_info, rings, UINT),
+	{ "rings", TYPE_UINT, offsetof(struct counter_info, modes) },
 	MEMBER(counter_info, period, U64),
 	{}
 };
@@ -58,7 +58,7 @@ static const struct member column_members[] = {
 	MEMBER(column_info, event, NAME),
 	MEMBER(column_info, base, NAME),
 	MEMBER(column_info, quantity, QUANTITY),
-	MEMBER(column_info, rings, UINT),
+	{ "rings", TYPE_UINT, offsetof(struct column_info, modes) },
 	MEMBER(column_info, a, INT),
 	MEMBER(column_info, b, INT),
 	MEMBER(column_info, sign, INT),
@@ -328,7 +328,7 @@ static void read_core_type(json_object *json, struct core_type_info *type, const
 
 static bool column_is_sound(const struct column_info *column, int nr_counters)
 {
-	return *column->name && column->rings <= PMUSAMP_RING_BOTH &&
+	return *column->name && column->modes <= PMUSAMP_RING_BOTH &&
 	       column->a >= -1 && column->a < nr_counters &&
 	       column->sign >= -1 && column->sign <= 1 &&
 	       (!column->sign || (column->b >= 0 && column->b < nr_counters));
@@ -349,7 +349,7 @@ struct capture_info *info_from_json(json_object *json, GError **error)
 	for (unsigned int i = 0; i < info->nr_counters; i++) {
 		read_object(counter_members, json_object_array_get_idx(counters, i),
 			    &info->counters[i], &bad);
-		check(info->counters[i].rings <= PMUSAMP_RING_BOTH, "rings", &bad);
+		check(info->counters[i].modes <= PMUSAMP_RING_BOTH, "rings", &bad);
 	}
 
 	info->nr_columns = read_length(columns, MAX_EVENTS, "columns", &bad);

@@ -100,9 +100,9 @@ u64 info_event_columns(const struct capture_info *info, const char *name)
 
 		if (!same_name(column->base, name))
 			continue;
-		if (column->rings == PMUSAMP_RING_BOTH)
+		if (column->modes == PMUSAMP_RING_BOTH)
 			return BIT(i);
-		*(column->rings == PMUSAMP_RING_USER ? &user : &kernel) = BIT(i);
+		*(column->modes == PMUSAMP_RING_USER ? &user : &kernel) = BIT(i);
 	}
 	return user && kernel ? user | kernel : 0;
 }

@@ -16,7 +16,7 @@ enum quantity {
 struct counter_info {
 	char *event;		/* its spelling, such as "cycles:u" */
 	enum quantity quantity;
-	unsigned int rings;	/* PMUSAMP_RING_* */
+	unsigned int modes;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
 };
 
@@ -24,9 +24,9 @@ struct counter_info {
 struct column_info {
 	char *event;		/* as it was typed, less any period */
 	char *name;		/* the heading, such as "cycles_u" */
-	char *base;		/* the event without its rings, such as "cycles" */
+	char *base;		/* the event without its modes, such as "cycles" */
 	enum quantity quantity;
-	unsigned int rings;
+	unsigned int modes;
 	int a;			/* -1 if the column is not counted */
 	int b;
 	int sign;		/* 0, 1 or -1 */

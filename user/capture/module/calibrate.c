@@ -180,7 +180,7 @@ static bool measure_trigger(struct trial *trial, const struct module_setup *real
 static void replace_pacer(const struct job *job, const struct costs *twins)
 {
 	const struct event *trigger = first(job->setup->counters);
-	bool like_pacer = trigger->quantity != QUANTITY_OTHER && trigger->rings & PMUSAMP_RING_KERNEL;
+	bool like_pacer = trigger->quantity != QUANTITY_OTHER && trigger->modes & PMUSAMP_RING_KERNEL;
 	bool whole_cpus = !job->setup->pids->len && !job->setup->tids->len;
 
 	for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++) {
@@ -193,7 +193,7 @@ static void replace_pacer(const struct job *job, const struct costs *twins)
 			*cost = (struct cost){ whole(seen->value[TRIGGER]), 0, whole(seen->spread[TRIGGER]) };
 		} else if (work != PMUSAMP_WORK_SWITCH || whole_cpus) {
 			cost->missed = whole(seen->value[TWIN] - seen->value[PACER]);
-			if (work != PMUSAMP_WORK_SWITCH && trigger->rings == PMUSAMP_RING_KERNEL)
+			if (work != PMUSAMP_WORK_SWITCH && trigger->modes == PMUSAMP_RING_KERNEL)
 				cost->counted = whole(cost->counted + seen->value[TRIGGER] - seen->value[TWIN]);
 		}
 	}
@@ -205,10 +205,10 @@ static void store(const struct job *job, const struct costs *costs)
 		const struct estimate *seen = &costs->of[work];
 
 		for (unsigned int i = 0; i < job->setup->counters->len; i++) {
-			unsigned int rings = g_array_index(job->setup->counters, struct event, i).rings;
+			unsigned int modes = g_array_index(job->setup->counters, struct event, i).modes;
 
 			/* Work that begins and ends in the kernel adds nothing to user mode. */
-			if (work == PMUSAMP_WORK_USER || rings & PMUSAMP_RING_KERNEL)
+			if (work == PMUSAMP_WORK_USER || modes & PMUSAMP_RING_KERNEL)
 				job->core->costs[work][i] = (struct cost){
 					.counted = whole(seen->value[i]), .spread = whole(seen->spread[i]),
 				};

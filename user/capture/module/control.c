@@ -157,13 +157,13 @@ static void put_event(struct nl_msg *message, const struct module_setup *setup, 
 		};
 	nla_put_u32(message, PMUSAMP_EVENT_A_TYPE, encoding.type);
 	nla_put_u64(message, PMUSAMP_EVENT_A_CONFIG, encoding.config);
-	nla_put_u32(message, PMUSAMP_EVENT_A_RINGS, event->rings);
+	nla_put_u32(message, PMUSAMP_EVENT_A_RINGS, event->modes);
 	if (event->period)
 		nla_put_u64(message, PMUSAMP_EVENT_A_PERIOD, event->period);
 
 	/* User instructions are shown as counted, so their grid is laid as counted too. */
 	if (setup->costs &&
-	    !(event->quantity == QUANTITY_INSTRUCTIONS && event->rings == PMUSAMP_RING_USER))
+	    !(event->quantity == QUANTITY_INSTRUCTIONS && event->modes == PMUSAMP_RING_USER))
 		for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++)
 			costs[work] = MIN(setup->costs->core_types[type].costs[work][index].counted,
 					  PMUSAMP_MAX_COST);

@@ -63,9 +63,9 @@ struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan
 	member->attr.type = encoding->type;
 	member->attr.config1 = encoding->config1;
 	member->attr.config2 = encoding->config2;
-	member->attr.exclude_user = !(event->rings & PMUSAMP_RING_USER);
-	member->attr.exclude_kernel = !(event->rings & PMUSAMP_RING_KERNEL);
-	member->attr.exclude_hv = event->rings != PMUSAMP_RING_BOTH;
+	member->attr.exclude_user = !(event->modes & PMUSAMP_RING_USER);
+	member->attr.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL);
+	member->attr.exclude_hv = event->modes != PMUSAMP_RING_BOTH;
 	return member;
 }
 

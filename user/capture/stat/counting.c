@@ -79,13 +79,13 @@ static bool choose_events(const struct counting *counting, struct request *chose
 }
 
 static void add_item(struct counting *counting, const char *event, const char *base,
-		     unsigned int rings, enum origin origin, unsigned int index)
+		     unsigned int modes, enum origin origin, unsigned int index)
 {
 	bool clock = !strcmp(base, "task-clock") || !strcmp(base, "cpu-clock");
 	struct item item = { figure_of(event, clock ? UNIT_NS : UNIT_COUNT, 0), origin, index };
 
 	item.blank.base = g_intern_string(base);
-	item.blank.rings = rings;
+	item.blank.modes = modes;
 	item.blank.supported = origin != FROM_NOWHERE;
 	g_array_append_val(counting->items, item);
 }
@@ -96,9 +96,9 @@ static enum origin origin_with_module(const struct counting *counting, const str
 		return FROM_COLUMN;
 	if (event_is_clock(event))
 		return FROM_DURATIONS;
-	if (event->rings == PMUSAMP_RING_BOTH && !strcmp(event->base, "context-switches"))
+	if (event->modes == PMUSAMP_RING_BOTH && !strcmp(event->base, "context-switches"))
 		return FROM_SWITCHES;
-	if (event->rings == PMUSAMP_RING_BOTH && !strcmp(event->base, "cpu-migrations"))
+	if (event->modes == PMUSAMP_RING_BOTH && !strcmp(event->base, "cpu-migrations"))
 		return FROM_MIGRATIONS;
 	return beside_can_serve(counting->wanted) ? FROM_BESIDE : FROM_NOWHERE;
 }
@@ -139,7 +139,7 @@ static bool start_module(struct counting *counting, const GArray *events, GError
 			return fail(error, ERROR_UNAVAILABLE,
 				    "the module cannot count '%s' for a part of a program",
 				    event->spelling);
-		add_item(counting, event->spelling, event->base, event->rings, origin, home->len);
+		add_item(counting, event->spelling, event->base, event->modes, origin, home->len);
 		if (origin == FROM_COLUMN || origin == FROM_BESIDE)
 			events_append(home, event);
 	}
@@ -163,7 +163,7 @@ static void add_columns(struct counting *counting, const struct capture_info *in
 		const struct column_info *column = &info->columns[i];
 		enum origin origin = beside ? FROM_BESIDE : FROM_COLUMN;
 
-		add_item(counting, column->event, column->base, column->rings,
+		add_item(counting, column->event, column->base, column->modes,
 			 column->a >= 0 ? origin : FROM_NOWHERE, beside ? (unsigned int)column->a : i);
 	}
 }

@@ -163,7 +163,7 @@ static void add_kernel_figure(struct sheet *sheet, const struct figure *like, co
 	g_autofree char *name = g_strconcat(like->base, suffix, NULL);
 	struct figure figure = figure_of(name, unit, value);
 
-	figure.rings = PMUSAMP_RING_KERNEL;
+	figure.modes = PMUSAMP_RING_KERNEL;
 	figure.overhead = unit == UNIT_COUNT;
 	figure.running_ns = like->running_ns;
 	g_array_append_val(sheet->figures, figure);

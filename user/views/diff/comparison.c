@@ -48,7 +48,7 @@ static void put_totals(GString *text, const struct run *a, const struct run *b)
 	put_total(text, "time (ns)", elapsed(a), elapsed(b));
 	/* Unless one of the columns below says the same. */
 	if (a->cycles.sign || b->cycles.sign)
-		put_total(text, a->rings == PMUSAMP_RING_BOTH ? "cycles" : "cycles:u",
+		put_total(text, a->modes == PMUSAMP_RING_BOTH ? "cycles" : "cycles:u",
 			  a->total_cycles, b->total_cycles);
 	for (unsigned int i = 0; i < a->info->nr_columns; i++) {
 		const struct column_info *column = &a->info->columns[i];
@@ -100,7 +100,7 @@ GString *comparison_text(const struct alignment *alignment, const struct run *a,
 
 	g_string_append_printf(text, "\n%17s %17s\n%8s %8s %8s %8s %15s %8s  %s\n",
 			       "user instructions",
-			       a->rings == PMUSAMP_RING_BOTH ? "cycles" : "user cycles",
+			       a->modes == PMUSAMP_RING_BOTH ? "cycles" : "user cycles",
 			       "from", "to", "A", "B", "B - A", "", "symbols");
 	for (unsigned int i = 0; i < alignment->stretches->len; i++) {
 		const struct stretch *stretch = &g_array_index(alignment->stretches, struct stretch, i);

@@ -89,7 +89,7 @@ static bool counter_term(const struct capture_info *info, int index, struct term
 			return true;
 	}
 	return counter->quantity != QUANTITY_OTHER &&
-	       term_find(info, counter->quantity, counter->rings, term);
+	       term_find(info, counter->quantity, counter->modes, term);
 }
 
 static void find_grids(struct curves *curves)

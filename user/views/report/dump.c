@@ -42,7 +42,7 @@ static void csv_event(GString *text, const struct profile *profile, const struct
 	u64 count;
 
 	for (unsigned int ring = 0; ring <= (event->split ? PMUSAMP_RING_KERNEL : 0); ring++) {
-		if (tally_read(&profile->events, tally, index, ring ?: event->rings, &count))
+		if (tally_read(&profile->events, tally, index, ring ?: event->modes, &count))
 			g_string_append_printf(text, "%" PRIu64, count);
 		g_string_append_c(text, ',');
 	}
@@ -53,7 +53,7 @@ GPtrArray *dump_csv(const struct profile *profile, const struct query *query,
 {
 	GPtrArray *out = g_ptr_array_new_with_free_func(g_free);
 	bool children = lines_have_children(profile, query) && !query->by_self;
-	unsigned int rings = profile_ipc_rings(profile);
+	unsigned int modes = profile_ipc_modes(profile);
 	GString *text = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < query->sort.count; i++)
@@ -61,7 +61,7 @@ GPtrArray *dump_csv(const struct profile *profile, const struct query *query,
 	g_string_append(text, children ? "share,children,samples," : "share,samples,");
 	for (unsigned int i = 0; i < profile->events.count; i++)
 		csv_event_heading(text, profile, i);
-	g_string_append(text, rings == PMUSAMP_RING_USER ? "ipc_u" : "ipc");
+	g_string_append(text, modes == PMUSAMP_RING_USER ? "ipc_u" : "ipc");
 	g_ptr_array_add(out, g_string_free(text, false));
 
 	for (unsigned int n = 0; n < lines->len; n++) {
@@ -79,7 +79,7 @@ GPtrArray *dump_csv(const struct profile *profile, const struct query *query,
 		g_string_append_printf(text, "%" PRIu64 ",", line->self->samples);
 		for (unsigned int i = 0; i < profile->events.count; i++)
 			csv_event(text, profile, line->self, i);
-		csv_real(text, rings ? tally_ipc(&profile->events, line->self, rings) : NAN);
+		csv_real(text, modes ? tally_ipc(&profile->events, line->self, modes) : NAN);
 		g_ptr_array_add(out, g_string_free(g_string_truncate(text, text->len - 1), false));
 	}
 	return out;

@@ -69,16 +69,16 @@ static GPtrArray *grid_finish(struct grid *grid)
 	return lines;
 }
 
-static const char *ipc_label(unsigned int rings)
+static const char *ipc_label(unsigned int modes)
 {
-	return rings == PMUSAMP_RING_USER ? "IPC:u" : "IPC";
+	return modes == PMUSAMP_RING_USER ? "IPC:u" : "IPC";
 }
 
 GPtrArray *sheet_totals(const struct profile *profile)
 {
 	const struct tallied_events *events = &profile->events;
 	const struct tally *total = profile->total;
-	unsigned int rings = profile_ipc_rings(profile), last_ring = 0;
+	unsigned int modes = profile_ipc_modes(profile), last_ring = 0;
 	struct grid grid = grid_new();
 
 	for (unsigned int i = 0; i < events->count; i++)
@@ -103,13 +103,13 @@ GPtrArray *sheet_totals(const struct profile *profile)
 		}
 		put_name(&grid, events->list[i].label);
 	}
-	if (rings) {
-		put_real(&grid, tally_ipc(events, total, rings), 2, "");
+	if (modes) {
+		put_real(&grid, tally_ipc(events, total, modes), 2, "");
 		for (unsigned int ring = PMUSAMP_RING_USER; ring <= last_ring; ring++) {
 			put_real(&grid, tally_ipc(events, total, ring), 2, "");
 			put_name(&grid, "");
 		}
-		put_name(&grid, ipc_label(rings));
+		put_name(&grid, ipc_label(modes));
 	}
 	return grid_finish(&grid);
 }
@@ -119,7 +119,7 @@ char *sheet_headline(const struct profile *profile, unsigned int event)
 	const struct tallied_events *events = &profile->events;
 	double kernel = tally_ring_share(events, profile->total, event, PMUSAMP_RING_KERNEL);
 	g_autofree char *label = text_terminal(events->list[event].label);
-	unsigned int rings = profile_ipc_rings(profile);
+	unsigned int modes = profile_ipc_modes(profile);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%s samples", format_count(profile->total->samples).text);
@@ -130,9 +130,9 @@ char *sheet_headline(const struct profile *profile, unsigned int event)
 				       format_rounded(tally_count(profile->total, event)).text, label);
 	if (!isnan(kernel))
 		g_string_append_printf(text, ", %.1f%% in the kernel", kernel);
-	if (rings)
-		g_string_append_printf(text, ", %s %.2f", ipc_label(rings),
-				       tally_ipc(events, profile->total, rings));
+	if (modes)
+		g_string_append_printf(text, ", %s %.2f", ipc_label(modes),
+				       tally_ipc(events, profile->total, modes));
 	return g_string_free(text, false);
 }
 
@@ -142,7 +142,7 @@ struct table {
 	const struct query *query;
 	const struct sheet_style *style;
 	bool children;
-	unsigned int ipc_rings;
+	unsigned int ipc_modes;
 	unsigned int nr_events;
 	unsigned int events[MAX_EVENTS];	/* the one that ranks the lines comes first */
 };
@@ -165,8 +165,8 @@ static void put_heading(struct table *table)
 			put_name(grid, "kernel");
 		}
 	}
-	if (table->ipc_rings)
-		put_name(grid, ipc_label(table->ipc_rings));
+	if (table->ipc_modes)
+		put_name(grid, ipc_label(table->ipc_modes));
 
 	grid->first_name = grid->cells->len;
 	if (table->query->tree)
@@ -205,8 +205,8 @@ static void put_line(struct table *table, const struct line *line)
 		     ring <= PMUSAMP_RING_KERNEL && events->list[event].split; ring++)
 			put_real(grid, tally_ring_share(events, tally, event, ring), 1, "%");
 	}
-	if (table->ipc_rings)
-		put_real(grid, tally_ipc(events, tally, table->ipc_rings), 2, "");
+	if (table->ipc_modes)
+		put_real(grid, tally_ipc(events, tally, table->ipc_modes), 2, "");
 
 	for (unsigned int i = 0; i < grid->nr_columns - grid->first_name; i++) {
 		g_autofree char *name = query->tree ? branch_text(query, line) :
@@ -225,7 +225,7 @@ GPtrArray *sheet_table(const struct profile *profile, const struct query *query,
 		.query = query,
 		.style = style,
 		.children = query->tree || (lines_have_children(profile, query) && !query->by_self),
-		.ipc_rings = profile_ipc_rings(profile),
+		.ipc_modes = profile_ipc_modes(profile),
 		.nr_events = 1,
 		.events = { query->event },
 	};

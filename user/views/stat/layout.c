@@ -255,7 +255,7 @@ static json_object *figure_json(const struct figure *figure, const struct sheet 
 	if (readout->by == STAT_BY_THREAD)
 		put_text(object, "comm", sheet->comm);
 	put_text(object, "event", figure->event);
-	put_text(object, "rings", ring_names[figure->rings]);
+	put_text(object, "rings", ring_names[figure->modes]);
 	if (figure->unit == UNIT_COUNT)
 		put_whole(object, "counter-value", figure->counted, figure->value);
 	else

@@ -96,7 +96,7 @@ struct figure figure_of(const char *event, enum figure_unit unit, long double va
 	return (struct figure){
 		.event = g_intern_string(event),
 		.base = g_intern_string(event),
-		.rings = PMUSAMP_RING_BOTH,
+		.modes = PMUSAMP_RING_BOTH,
 		.unit = unit,
 		.supported = true,
 		.counted = true,
@@ -112,10 +112,10 @@ double figure_spread(const struct figure *figure, unsigned int runs)
 	return sqrtl(figure->squares / (runs - 1) / runs) / figure->value;
 }
 
-struct figure *sheet_find(const struct sheet *sheet, const char *base, unsigned int rings)
+struct figure *sheet_find(const struct sheet *sheet, const char *base, unsigned int modes)
 {
 	for_each_figure(figure, sheet)
-		if (figure->rings == rings && !strcmp(figure->base, base))
+		if (figure->modes == modes && !strcmp(figure->base, base))
 			return figure;
 	return NULL;
 }
@@ -125,15 +125,15 @@ void sheet_complete(struct sheet *sheet, bool totals_asked)
 	for (unsigned int i = 0; i < sheet->figures->len; i++) {
 		struct figure new = g_array_index(sheet->figures, struct figure, i);
 		const struct figure *user = sheet_find(sheet, new.base, PMUSAMP_RING_USER);
-		bool total = new.rings == PMUSAMP_RING_KERNEL;
+		bool total = new.modes == PMUSAMP_RING_KERNEL;
 		g_autofree char *event = g_strconcat(new.base, total ? "" : ":k", NULL);
 
-		/* Clocks know no rings. */
-		if (!user || new.rings == PMUSAMP_RING_USER || new.unit != UNIT_COUNT ||
-		    sheet_find(sheet, new.base, new.rings ^ PMUSAMP_RING_USER))
+		/* Clocks know no modes. */
+		if (!user || new.modes == PMUSAMP_RING_USER || new.unit != UNIT_COUNT ||
+		    sheet_find(sheet, new.base, new.modes ^ PMUSAMP_RING_USER))
 			continue;
 		new.event = g_intern_string(event);
-		new.rings ^= PMUSAMP_RING_USER;
+		new.modes ^= PMUSAMP_RING_USER;
 		new.implied = !total || !totals_asked;
 		new.share = MIN(new.share, user->share);
 		new.supported &= user->supported;
@@ -169,7 +169,7 @@ struct metric figure_metric(const struct figure *figure, const struct sheet *she
 	if (figure->unit == UNIT_NS && usable(&readout->elapsed))
 		return (struct metric){ figure->value / readout->elapsed.value, "CPUs utilized" };
 	for (const struct ratio *ratio = ratios; ratio < ratios + G_N_ELEMENTS(ratios); ratio++) {
-		const struct figure *below = sheet_find(sheet, ratio->below, figure->rings);
+		const struct figure *below = sheet_find(sheet, ratio->below, figure->modes);
 
 		if (!strcmp(figure->base, ratio->above) && usable(below))
 			return (struct metric){
@@ -184,7 +184,7 @@ struct metric figure_metric(const struct figure *figure, const struct sheet *she
 	if (!usable(clock) || figure->unit != UNIT_COUNT)
 		return (struct metric){};
 	/* One ring's cycles over the time in both would be no frequency. */
-	if (!strcmp(figure->base, "cycles") && figure->rings == PMUSAMP_RING_BOTH)
+	if (!strcmp(figure->base, "cycles") && figure->modes == PMUSAMP_RING_BOTH)
 		return (struct metric){ figure->value / clock->value, "GHz" };
 	return rate(figure->value / clock->value * NSEC_PER_SEC);
 }

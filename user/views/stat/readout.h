@@ -11,11 +11,11 @@ enum figure_unit {
 	UNIT_MEAN,		/* one count over another */
 };
 
-/* One event in some rings. Its strings are interned. */
+/* One event in some modes. Its strings are interned. */
 struct figure {
 	const char *event;
-	const char *base;	/* figures that differ only in their rings share it */
-	unsigned int rings;
+	const char *base;	/* figures that differ only in their modes share it */
+	unsigned int modes;
 	enum figure_unit unit;
 	bool implied;		/* not asked for: it only completes a table */
 	bool overhead;		/* it is ours, not the program's */
@@ -64,14 +64,14 @@ struct sheet *readout_add_sheet(struct readout *readout, u32 id, const char *com
 /* Averages one more run of the same events into @readout. */
 void readout_add_run(struct readout *readout, const struct readout *run);
 
-/* A figure that was counted all the time, in both rings. */
+/* A figure that was counted all the time, in both modes. */
 struct figure figure_of(const char *event, enum figure_unit unit, long double value);
 
 /* The standard error of the mean of @runs runs, as a share of the mean. */
 double figure_spread(const struct figure *figure, unsigned int runs);
 
-/* The first figure of that event in exactly those rings, or NULL. */
-struct figure *sheet_find(const struct sheet *sheet, const char *base, unsigned int rings);
+/* The first figure of that event in exactly those modes, or NULL. */
+struct figure *sheet_find(const struct sheet *sheet, const char *base, unsigned int modes);
 
 /* Adds each total and each kernel side that follows from two other figures. */
 void sheet_complete(struct sheet *sheet, bool totals_asked);
@@ -79,7 +79,7 @@ void sheet_complete(struct sheet *sheet, bool totals_asked);
 struct metric {
 	double value;
 	const char *unit;	/* as perf words it; NULL if there is no metric */
-	bool sided;		/* it is a ratio within the figure's own rings */
+	bool sided;		/* it is a ratio within the figure's own modes */
 	bool percent;
 };
 

@@ -58,7 +58,7 @@ static double program_count(const struct summary *s, unsigned int counter)
 
 	for (unsigned int t = 0; t < s->info->nr_core_types; t++)
 		count += s->outcome->totals[t].counts[counter];
-	if (info->quantity == QUANTITY_INSTRUCTIONS && info->rings == PMUSAMP_RING_USER)
+	if (info->quantity == QUANTITY_INSTRUCTIONS && info->modes == PMUSAMP_RING_USER)
 		return count;
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		count -= counted(s, counter, w);
@@ -87,23 +87,23 @@ static void say_period(const struct summary *s)
 	}
 }
 
-/* The program's cycles in the rings that the sampler's cell covers. */
+/* The program's cycles in the modes that the sampler's cell covers. */
 static double program_cycles(const struct summary *s)
 {
-	u64 by_rings[PMUSAMP_RING_BOTH + 1] = {};
+	u64 by_modes[PMUSAMP_RING_BOTH + 1] = {};
 
 	for (unsigned int i = 0; i < s->info->nr_columns; i++)
 		if (s->info->columns[i].quantity == QUANTITY_CYCLES)
-			by_rings[s->info->columns[i].rings] = s->corrected.values[i];
-	return by_rings[PMUSAMP_RING_BOTH] ?:
-	       by_rings[PMUSAMP_RING_USER] + by_rings[PMUSAMP_RING_KERNEL];
+			by_modes[s->info->columns[i].modes] = s->corrected.values[i];
+	return by_modes[PMUSAMP_RING_BOTH] ?:
+	       by_modes[PMUSAMP_RING_USER] + by_modes[PMUSAMP_RING_KERNEL];
 }
 
 static bool counts_kernel(const struct summary *s, enum quantity quantity)
 {
 	for (unsigned int i = 0; i < s->info->nr_columns; i++)
 		if (s->info->columns[i].quantity == quantity && s->corrected.counted & BIT(i) &&
-		    s->info->columns[i].rings & PMUSAMP_RING_KERNEL)
+		    s->info->columns[i].modes & PMUSAMP_RING_KERNEL)
 			return true;
 	return false;
 }
@@ -230,10 +230,10 @@ static void say_remark(const struct summary *s, unsigned int index)
 		return;
 	if (doubt)
 		g_string_append_printf(s->text, "  +/- %s", format_count(doubt).text);
-	if (column->rings == PMUSAMP_RING_KERNEL && s->sum->values[index] < doubt)
+	if (column->modes == PMUSAMP_RING_KERNEL && s->sum->values[index] < doubt)
 		g_string_append(s->text, "; the kernel's share is below the uncertainty");
 	if (column->quantity == QUANTITY_OTHER ||
-	    (column->quantity == QUANTITY_INSTRUCTIONS && column->rings == PMUSAMP_RING_USER && extra))
+	    (column->quantity == QUANTITY_INSTRUCTIONS && column->modes == PMUSAMP_RING_USER && extra))
 		g_string_append_printf(s->text, "  not corrected: a sample adds %.*f",
 				       extra > 0 && extra < 10, MAX(extra, 0));
 }
