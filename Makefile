@@ -2,7 +2,7 @@
 #
 #   make           pmusamp.ko for the kernel in KDIR, and build/pmusamp
 #   make deps      install the packages that those need
-#   make install   the tool and its manual; see Documentation/install.md
+#   make install   the tool and its manual; see Documentation/guide/install.md
 #   make demo      measure a program in the lab
 #   make check     unit tests and guest tests
 #   make lint      checkpatch, sparse, clang-tidy, shellcheck, flake8 and mypy

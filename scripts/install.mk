@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Installing, the source tarball and the Debian packages. See Documentation/install.md.
+# Installing, the source tarball and the Debian packages. See Documentation/guide/install.md.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

@@ -1,6 +1,6 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
-"""How fast this host reads traces, beside perf. See Documentation/figures.md."""
+"""How fast this host reads traces, beside perf. See Documentation/reference/figures.md."""
 
 import argparse
 import os

@@ -1,6 +1,6 @@
 #!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
-"""What sampling costs in the lab, beside perf and the floor. See Documentation/figures.md."""
+"""What sampling costs in the lab, beside perf and the floor. See Documentation/reference/figures.md."""
 
 import argparse
 import csv

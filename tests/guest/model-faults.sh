@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154 # lib.sh sets truth, stdout and stderr
 #
-# Each knob and fault of the model does what Documentation/lab.md says.
+# Each knob and fault of the model does what Documentation/internals/lab.md says.
 # For skylake and zen4, with two CPUs.
 
 setup() {

@@ -32,7 +32,7 @@ test_install_and_uninstall() {
 	in_checkout install DESTDIR="$stage" PREFIX=/opt/x
 	assert_equal "$(pmusamp --version)" "$("$root/bin/pmusamp" --version)"
 	assert_equal opt "$(ls "$stage")"
-	cmp "$TOP/Documentation/install.md" "$root/share/doc/pmusamp/Documentation/install.md"
+	cmp "$TOP/Documentation/guide/install.md" "$root/share/doc/pmusamp/Documentation/guide/install.md"
 	bash -n "$root/share/bash-completion/completions/pmusamp"
 	cc -fsyntax-only -I "$root/include" -include linux/pmusamp.h -x c /dev/null
 	for command in $(commands); do
@@ -74,7 +74,7 @@ test_one_release_is_named_everywhere() {
 	assert_matches '^pmusamp [0-9]+\.[0-9]+\.[0-9]+$' "$release"
 	assert_equal "$release" "pmusamp $(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$TOP/dkms.conf")" dkms.conf
 	assert_equal "$release" "$(sed -n '1s/(\(.*\)).*/\1/p' "$TOP/debian/changelog")" debian/changelog
-	assert_matches "dkms install ${release/ //}\$" "$(<"$TOP/Documentation/install.md")" install.md
+	assert_matches "dkms install ${release/ //}\$" "$(<"$TOP/Documentation/guide/install.md")" install.md
 }
 
 test_the_tarball_has_the_sources() {

@@ -56,5 +56,5 @@ test_every_recipe_is_run() {
 		grep -qE "\"$heading\"${number:+ $number}" "$TOP"/tests/{host,guest}/recipes.sh ||
 			fail "no test runs block ${number:-1} of '$heading'"
 	done < <(awk '/^## / { heading = substr($0, 4); n = 0 } /^```./ { print ++n, heading }' \
-		"$TOP"/Documentation/{recipes,tutorial}.md)
+		"$TOP"/Documentation/guide/{recipes,tutorial}.md)
 }

@@ -94,7 +94,7 @@ debian_open() {
 	local source
 
 	command -v apt-get >/dev/null ||
-		die "this download needs apt; see 'Without apt' in Documentation/lab.md"
+		die "this download needs apt; see 'Without apt' in Documentation/internals/lab.md"
 	mkdir -p apt/lists/partial apt/cache apt/empty
 	for source; do
 		debian_source "${source%%:*}" "${source#*:}"

@@ -4,7 +4,7 @@
  * in EAX, an operation in ECX and its arguments in RBX and RDX. The result
  * comes back in RBX, and EAX is LAB_DONE unless the model refused.
  *
- * Documentation/lab.md explains each tally and knob.
+ * Documentation/internals/lab.md explains each tally and knob.
  */
 #ifndef PMUSAMP_LAB_H
 #define PMUSAMP_LAB_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A capture's description and outcome as JSON. Documentation/formats.md lists the keys. */
+/* A capture's description and outcome as JSON. Documentation/internals/formats.md lists the keys. */
 #ifndef PMUSAMP_TRACE_DESCRIBE_H
 #define PMUSAMP_TRACE_DESCRIBE_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The layout of a trace file, which Documentation/formats.md specifies. */
+/* The layout of a trace file, which Documentation/internals/formats.md specifies. */
 #ifndef PMUSAMP_TRACE_FORMAT_H
 #define PMUSAMP_TRACE_FORMAT_H
 

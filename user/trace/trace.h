@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Trace files. Documentation/formats.md describes them. */
+/* Trace files. Documentation/internals/formats.md describes them. */
 #ifndef PMUSAMP_TRACE_TRACE_H
 #define PMUSAMP_TRACE_TRACE_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Decides how perf serves a request. Documentation/sources.md says what each way gives. */
+/* Decides how perf serves a request. Documentation/reference/sources.md says what each way gives. */
 #include "capture/perf/setup.h"
 
 #include "capture/perf/emit.h"
