@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "expect.h"
+#include "views/table.h"
+
+static void assert_prints(struct table *table, const char *expected)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	table_print(table, out);
+	assert_string_equal(out->str, expected);
+}
+
+TEST(test_columns_fit_their_cells)
+{
+	OWNED(table) *table = table_new(1);
+
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	table_add_column(table, "count", ALIGN_RIGHT, 8);
+	table_add_column(table, "%", ALIGN_RIGHT, 0);
+	table_add_line(table);
+	table_put(table, "cycles");
+	table_putf(table, "%d", 12);
+	table_put_real(table, 12.34, 1, "%");
+	table_add_line(table);
+	table_put(table, "a");
+	table_put(table, "1");
+	table_put_real(table, NAN, 1, "%");
+	assert_prints(table, "            count      %\n"
+			     " cycles        12  12.3%\n"
+			     " a              1\n");
+}
+
+/* This program never leaves the C locale. */
+TEST(test_text_stays_text_and_lines_up)
+{
+	static const char * const names[] = { "日本語", "é", "a\n\033", "\xff\\" };
+	OWNED(table) *table = table_new(0);
+
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		table_add_line(table);
+		table_put(table, names[i]);
+		table_put(table, "|");
+	}
+	assert_prints(table, "日本語     |\n"
+			     "é          |\n"
+			     "a\\x0a\\x1b  |\n"
+			     "\\xff\\      |\n");
+}
+
+TEST(test_no_lines_leave_the_headings)
+{
+	OWNED(table) *table = table_new(0);
+
+	table_add_column(table, NULL, ALIGN_LEFT, 2);
+	assert_prints(table, "");
+	table_add_column(table, "share", ALIGN_LEFT, 0);
+	assert_prints(table, "    share\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_columns_fit_their_cells),
+		cmocka_unit_test(test_text_stays_text_and_lines_up),
+		cmocka_unit_test(test_no_lines_leave_the_headings),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
