@@ -96,7 +96,7 @@ test_hostile_titles_and_names_stay_text() {
 test_wrong_calls_name_the_cure_and_keep_the_old_picture() {
 	echo old >a.png
 	assert_status 2 pmusamp plot -o a.png -e cache-misses
-	assert_matches "no column 'cache-misses', only cycles_u, cycles_k, instr" "$stderr"
+	assert_matches "'cache-misses' was not counted in this trace, which has cycles:u, cycles:k, instr" "$stderr"
 	assert_status 2 pmusamp plot -o a.png -e ipc,ipc,ipc,ipc,ipc,ipc,ipc,ipc,ipc
 	assert_matches '1 to 8 panels' "$stderr"
 	assert_status 2 pmusamp plot -o a.png --size 1920x1080

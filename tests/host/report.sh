@@ -218,7 +218,7 @@ test_wrong_calls() {
 	assert_status 2 pmusamp report --sort comm,line
 	assert_matches "'line' is not a key; pick from comm" "$stderr"
 	assert_status 2 pmusamp report -e cycles
-	assert_matches "no column 'cycles', only task_clock" "$stderr"
+	assert_matches "'cycles' was not counted in this trace, which has task-clock" "$stderr"
 	assert_status 2 pmusamp report --percent-limit 101
 	assert_status 2 pmusamp report --csv --folded
 	assert_status 2 pmusamp report one two

@@ -34,13 +34,13 @@ static int tear_down(void **state)
 
 static struct fixture *start(void **state, const char *list, const char *over)
 {
-	g_autoptr(GArray) measures = g_array_new(false, false, sizeof(struct measure));
+	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
 	struct fixture *f = *state;
 	struct term axis;
 
-	assert_true(measures_parse(f->info, list, measures, NULL));
+	assert_true(ratios_parse(f->info, list, ratios, NULL));
 	assert_true(term_parse(f->info, over, &axis, NULL));
-	f->curves = curves_new(f->info, &axis, measures, 1024);
+	f->curves = curves_new(f->info, &axis, ratios, 1024);
 	return f;
 }
 

@@ -41,8 +41,8 @@ unsigned int run_modes(const struct capture_info *a, const struct capture_info *
 {
 	struct term term;
 
-	if (term_find(a, QUANTITY_CYCLES, PMUSAMP_RING_BOTH, &term) &&
-	    term_find(b, QUANTITY_CYCLES, PMUSAMP_RING_BOTH, &term))
+	if (term_find(a, "cycles", PMUSAMP_RING_BOTH, &term) &&
+	    term_find(b, "cycles", PMUSAMP_RING_BOTH, &term))
 		return PMUSAMP_RING_BOTH;
 	return PMUSAMP_RING_USER;
 }
@@ -54,9 +54,9 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 	const char *lack = NULL;
 	struct run *run;
 
-	if (!term_find(info, QUANTITY_INSTRUCTIONS, PMUSAMP_RING_USER, &instructions))
+	if (!term_find(info, "instructions", PMUSAMP_RING_USER, &instructions))
 		lack = "instructions:u to align by";
-	else if (!term_find(info, QUANTITY_CYCLES, modes, &cycles))
+	else if (!term_find(info, "cycles", modes, &cycles))
 		lack = "cycles to compare with the other trace's";
 	if (lack) {
 		g_autofree char *names = info_column_names(info), *present = text_terminal(names);

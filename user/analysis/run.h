@@ -4,7 +4,7 @@
 #define PMUSAMP_ANALYSIS_RUN_H
 
 #include "analysis/buckets.h"
-#include "rows/measure.h"
+#include "rows/ratio.h"
 
 #define RUN_BUCKETS	2048
 #define RUN_SYMBOLS	16	/* in a bucket */

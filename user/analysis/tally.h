@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_ANALYSIS_TALLY_H
 #define PMUSAMP_ANALYSIS_TALLY_H
 
-#include "rows/measure.h"
+#include "rows/ratio.h"
 
 struct tallied_event {
 	const char *label;	/* "cycles", or "cycles:u" if that is all there is */

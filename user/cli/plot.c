@@ -123,22 +123,22 @@ static bool read_curves(const struct plot *plot, struct feed *feed, struct curve
 
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
 {
-	g_autoptr(GArray) measures = g_array_new(false, false, sizeof(struct measure));
+	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
 	OWNED(feed) *feed = trace_open(plot->input, error);
 	OWNED(curves) *curves = NULL;
 	struct chart *chart;
 	struct term axis;
 
 	if (!feed || !export_check(feed->info, &plot->spec, error) ||
-	    !measures_parse(feed->info, plot->list->str, measures, error) ||
+	    !ratios_parse(feed->info, plot->list->str, ratios, error) ||
 	    !term_parse(feed->info, plot->over, &axis, error))
 		return NULL;
-	if (measures->len > MAX_PANELS || !measures->len) {
+	if (ratios->len > MAX_PANELS || !ratios->len) {
 		fail(error, ERROR_USAGE, "a plot has 1 to %d panels, not %u; pick them with -e",
-		     MAX_PANELS, measures->len);
+		     MAX_PANELS, ratios->len);
 		return NULL;
 	}
-	curves = curves_new(feed->info, &axis, measures, steps);
+	curves = curves_new(feed->info, &axis, ratios, steps);
 	if (!read_curves(plot, feed, curves, error))
 		return NULL;
 	warnings_print(feed, NULL);

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "rows/measure.h"
+#include "rows/ratio.h"
 #include "views/perfetto/packets.h"
 
 /* A value for every row would be more than the viewer can load. Bins are kept as they are. */
@@ -50,7 +50,7 @@ struct perfetto {
 	struct writer writer;
 	struct writer_setup setup;
 	GString *out;
-	GArray *ratios;		/* of struct measure */
+	GArray *ratios;		/* of struct ratio */
 	GHashTable *lanes;
 	GHashTable *tasks;
 	u64 last_track;
@@ -240,7 +240,7 @@ static void set_counter(struct perfetto *p, struct lane *lane, unsigned int inde
 		return;
 	if (!counter->track) {
 		if (index < p->ratios->len)
-			name = g_strdup(g_array_index(p->ratios, struct measure, index).label);
+			name = g_strdup(g_array_index(p->ratios, struct ratio, index).label);
 		else
 			name = g_strconcat(p->setup.info->columns[index - p->ratios->len].event,
 					   " per second", NULL);
@@ -260,9 +260,9 @@ static void close_window(struct perfetto *p, struct lane *lane)
 		return;
 	lane->window.open = false;
 	for (unsigned int i = 0; i < p->ratios->len; i++) {
-		const struct measure *ratio = &g_array_index(p->ratios, struct measure, i);
+		const struct ratio *ratio = &g_array_index(p->ratios, struct ratio, i);
 
-		if (term_read(&ratio->above, sum, &above) && term_read(&ratio->below, sum, &below))
+		if (term_read(&ratio->numerator, sum, &above) && term_read(&ratio->denominator, sum, &below))
 			set_counter(p, lane, i, from, below ? ratio->scale * above / below : 0);
 	}
 	for (unsigned int i = 0; i < p->setup.info->nr_columns; i++) {
@@ -365,11 +365,11 @@ struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **er
 		.writer = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free },
 		.setup = *setup,
 		.out = g_string_new(NULL),
-		.ratios = g_array_new(false, false, sizeof(struct measure)),
+		.ratios = g_array_new(false, false, sizeof(struct ratio)),
 		.lanes = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
 		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
 	};
-	measures_add_usual(setup->info, p->ratios);
+	ratios_add_usual(setup->info, p->ratios);
 	packet_preamble(p->out);
 	return &p->writer;
 }

@@ -12,8 +12,8 @@
 #define LEAST_CYCLES (PMUSAMP_MIN_CYCLES / 2)
 
 struct sums {
-	double above;
-	double below;
+	double numerator;
+	double denominator;
 };
 
 struct band {
@@ -53,8 +53,8 @@ struct curves {
 	u64 origin_ns;
 	unsigned int nr_grids;
 	struct grid grids[MAX_EVENTS];
-	unsigned int nr_measures;
-	struct measure measures[MAX_PANELS];
+	unsigned int nr_ratios;
+	struct ratio ratios[MAX_PANELS];
 	struct pool pools[MAX_PANELS];
 };
 
@@ -72,8 +72,8 @@ static void merge(void *to, const void *other)
 
 	into->marks |= from->marks;
 	for (unsigned int i = 0; i < MAX_PANELS; i++) {
-		into->sums[i].above += from->sums[i].above;
-		into->sums[i].below += from->sums[i].below;
+		into->sums[i].numerator += from->sums[i].numerator;
+		into->sums[i].denominator += from->sums[i].denominator;
 		if (from->bands[i].set)
 			band_include(&into->bands[i], from->bands[i].low, from->bands[i].high);
 	}
@@ -89,7 +89,8 @@ static bool counter_term(const struct capture_info *info, int index, struct term
 			return true;
 	}
 	return counter->quantity != QUANTITY_OTHER &&
-	       term_find(info, counter->quantity, counter->modes, term);
+	       term_find(info, counter->quantity == QUANTITY_CYCLES ? "cycles" : "instructions",
+			 counter->modes, term);
 }
 
 static void find_grids(struct curves *curves)
@@ -108,19 +109,19 @@ static void find_grids(struct curves *curves)
 }
 
 struct curves *curves_new(const struct capture_info *info, const struct term *axis,
-			  const GArray *measures, unsigned int max_steps)
+			  const GArray *ratios, unsigned int max_steps)
 {
 	struct curves *curves = g_new0(struct curves, 1);
 
 	curves->info = info;
 	curves->axis = *axis;
-	curves->nr_measures = MIN(measures->len, MAX_PANELS);
-	for (unsigned int i = 0; i < curves->nr_measures; i++) {
-		const struct measure *measure = &g_array_index(measures, struct measure, i);
-		bool per_cycle = measure->below.a != TERM_TIME &&
-				 info->columns[measure->below.a].quantity == QUANTITY_CYCLES;
+	curves->nr_ratios = MIN(ratios->len, MAX_PANELS);
+	for (unsigned int i = 0; i < curves->nr_ratios; i++) {
+		const struct ratio *ratio = &g_array_index(ratios, struct ratio, i);
+		bool per_cycle = ratio->denominator.a != TERM_TIME &&
+				 info->columns[ratio->denominator.a].quantity == QUANTITY_CYCLES;
 
-		curves->measures[i] = *measure;
+		curves->ratios[i] = *ratio;
 		curves->pools[i].least_below = per_cycle ? LEAST_CYCLES : 1;
 	}
 	find_grids(curves);
@@ -152,12 +153,12 @@ static double pool_add(struct pool *pool, const struct sums *sums, double interv
 {
 	double ratio;
 
-	pool->sums.above += sums->above;
-	pool->sums.below += sums->below;
+	pool->sums.numerator += sums->numerator;
+	pool->sums.denominator += sums->denominator;
 	pool->intervals += intervals;
-	if (pool->intervals < 0.5 || pool->sums.below < pool->least_below)
+	if (pool->intervals < 0.5 || pool->sums.denominator < pool->least_below)
 		return NAN;
-	ratio = pool->sums.above / pool->sums.below;
+	ratio = pool->sums.numerator / pool->sums.denominator;
 	*pool = (struct pool){ .least_below = pool->least_below };
 	return ratio;
 }
@@ -180,30 +181,30 @@ static struct span place(struct curves *curves, const struct row *row)
 
 void curves_add(struct curves *curves, const struct row *row)
 {
-	double intervals = intervals_of(curves, row), ratios[MAX_PANELS];
-	unsigned int nr_measures = curves->nr_measures;
+	double intervals = intervals_of(curves, row), values[MAX_PANELS];
+	unsigned int nr_ratios = curves->nr_ratios;
 	struct span span = place(curves, row);
 	struct sums sums[MAX_PANELS];
 	struct bucket *bucket;
 
-	for (unsigned int i = 0; i < nr_measures; i++) {
-		const struct measure *measure = &curves->measures[i];
+	for (unsigned int i = 0; i < nr_ratios; i++) {
+		const struct ratio *ratio = &curves->ratios[i];
 		u64 above, below;
 
 		sums[i] = (struct sums){};
-		ratios[i] = NAN;
-		if (term_read(&measure->above, row, &above) && term_read(&measure->below, row, &below)) {
-			sums[i] = (struct sums){ above * measure->scale, below };
-			ratios[i] = pool_add(&curves->pools[i], &sums[i], intervals);
+		values[i] = NAN;
+		if (term_read(&ratio->numerator, row, &above) && term_read(&ratio->denominator, row, &below)) {
+			sums[i] = (struct sums){ above * ratio->scale, below };
+			values[i] = pool_add(&curves->pools[i], &sums[i], intervals);
 		}
 	}
 	while ((bucket = span_next(&span))) {
 		bucket->marks |= row_marks(row);
-		for (unsigned int i = 0; i < nr_measures; i++) {
-			bucket->sums[i].above += span.share * sums[i].above;
-			bucket->sums[i].below += span.share * sums[i].below;
-			if (!isnan(ratios[i]))
-				band_include(&bucket->bands[i], ratios[i], ratios[i]);
+		for (unsigned int i = 0; i < nr_ratios; i++) {
+			bucket->sums[i].numerator += span.share * sums[i].numerator;
+			bucket->sums[i].denominator += span.share * sums[i].denominator;
+			if (!isnan(values[i]))
+				band_include(&bucket->bands[i], values[i], values[i]);
 		}
 	}
 }
@@ -230,7 +231,7 @@ struct writer *curves_writer(struct curves *curves)
  * A bucket that holds only scraps of rows has no band. Its value is held within
  * the band that its pool went to, which is the next, or at the end within the last.
  */
-static void fill(const struct buckets *buckets, unsigned int measure, struct point *points)
+static void fill(const struct buckets *buckets, unsigned int index, struct point *points)
 {
 	struct band limits = { .low = 0, .high = INFINITY };
 	unsigned int used = buckets_used(buckets);
@@ -238,20 +239,20 @@ static void fill(const struct buckets *buckets, unsigned int measure, struct poi
 	for (unsigned int i = used; i-- && !limits.set;) {
 		const struct bucket *bucket = buckets_at(buckets, i);
 
-		if (bucket->bands[measure].set)
-			limits = bucket->bands[measure];
+		if (bucket->bands[index].set)
+			limits = bucket->bands[index];
 	}
 	for (unsigned int i = used; i--;) {
 		const struct bucket *bucket = buckets_at(buckets, i);
-		const struct band *band = &bucket->bands[measure];
-		const struct sums *sums = &bucket->sums[measure];
+		const struct band *band = &bucket->bands[index];
+		const struct sums *sums = &bucket->sums[index];
 		double value;
 
 		if (band->set)
 			limits = *band;
-		if (sums->below <= 0)
+		if (sums->denominator <= 0)
 			continue;
-		value = CLAMP(sums->above / sums->below, limits.low, limits.high);
+		value = CLAMP(sums->numerator / sums->denominator, limits.low, limits.high);
 		points[i] = (struct point){ value, band->set ? band->low : value,
 					    band->set ? band->high : value };
 	}
@@ -280,10 +281,11 @@ struct chart *curves_chart(const struct curves *curves, GError **error)
 		chart->edges[i] = offset + buckets_edge(buckets, i);
 	for (unsigned int i = 0; i < chart->nr_steps; i++)
 		chart->marks[i] = ((const struct bucket *)buckets_at(buckets, i))->marks;
-	for (unsigned int i = 0; i < curves->nr_measures; i++) {
-		const struct measure *measure = &curves->measures[i];
-		struct panel *panel = chart_add_panel(chart, measure->label,
-						      measure->split ? PANEL_SPLIT : PANEL_BAND);
+	for (unsigned int i = 0; i < curves->nr_ratios; i++) {
+		const struct ratio *ratio = &curves->ratios[i];
+		struct panel *panel = chart_add_panel(chart, ratio->label,
+						      ratio->metric == metric_find("kernel") ?
+						      PANEL_SPLIT : PANEL_BAND);
 
 		fill(buckets, i, chart_add_curve(chart, panel, NULL));
 	}

@@ -3,19 +3,19 @@
 #ifndef PMUSAMP_VIEWS_PLOT_CURVES_H
 #define PMUSAMP_VIEWS_PLOT_CURVES_H
 
-#include "rows/measure.h"
+#include "rows/ratio.h"
 #include "rows/writer.h"
 #include "views/plot/chart.h"
 
 struct curves;
 
 /*
- * Follows up to MAX_PANELS of @measures along @axis, which is time or the running
+ * Follows up to MAX_PANELS of @ratios along @axis, which is time or the running
  * total of an event. The chart has from half of @max_steps to all of them.
  * @info must outlive the curves.
  */
 struct curves *curves_new(const struct capture_info *info, const struct term *axis,
-			  const GArray *measures, unsigned int max_steps);
+			  const GArray *ratios, unsigned int max_steps);
 void curves_free(struct curves *curves);
 DEFINE_OWNED(curves)
 

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An event's count in a row: one of its columns, or the sum or difference of two. */
+#ifndef PMUSAMP_ROWS_TERM_H
+#define PMUSAMP_ROWS_TERM_H
+
+#include "rows/rows.h"
+
+#define TERM_TIME (-1)
+
+/* Column @a plus @sign times column @b, or the row's length if @a is TERM_TIME. */
+struct term {
+	int a;
+	int b;
+	int sign;
+};
+
+/* Finds or derives an event in exactly those @modes, by its generic name. "time" is one. */
+bool term_find(const struct capture_info *info, const char *event, unsigned int modes,
+	       struct term *term);
+
+/* Takes a column's name, an event in any spelling of that name, or "time". */
+bool term_parse(const struct capture_info *info, const char *text, struct term *term,
+		GError **error);
+
+/* What to call a term, such as "cycles:u". The caller frees it. */
+char *term_label(const struct capture_info *info, const struct term *term);
+
+/* False if the row has an empty cell for it. */
+static inline bool term_read(const struct term *term, const struct row *row, u64 *value)
+{
+	if (term->a == TERM_TIME) {
+		*value = row->dur_ns;
+		return true;
+	}
+	*value = row->values[term->a];
+	if (term->sign > 0)
+		*value += row->values[term->b];
+	else if (term->sign < 0)
+		*value -= MIN(*value, row->values[term->b]);
+	return row->counted >> term->a & row->counted >> term->b & 1;
+}
+
+/* Gives @text in lower case, less any ":u" or ":k", which goes to @modes. The caller frees it. */
+char *cut_modes(const char *text, unsigned int *modes);
+
+/* ":u", ":k", or "" for both. */
+const char *modes_suffix(unsigned int modes);
+
+/* For messages: the events that have counts, with commas between. The caller frees it. */
+char *counted_events(const struct capture_info *info);
+
+#endif
