@@ -178,6 +178,21 @@ static bool is_like_vendors(const char *name)
 	return strpbrk(name, "_.") && !name_is_plain(dashed);
 }
 
+static void consider(const char *name, const char *description G_GNUC_UNUSED, void *search)
+{
+	nearest_consider(search, name);
+}
+
+static char *nearest_names(const char *name)
+{
+	struct nearest search = { name };
+
+	for (enum event_family family = 0; family < NR_FAMILIES; family++)
+		if (family != FAMILY_TRACEPOINT || strchr(name, ':') || !search.best[0].name)
+			events_each(family, consider, &search);
+	return nearest_finish(&search);
+}
+
 static bool fail_unknown(const char *name, GError **error)
 {
 	g_autofree char *nearest = nearest_names(name);

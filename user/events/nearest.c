@@ -1,19 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "events/nearest.h"
 
-#include "events/events.h"
-
-#define MAX_LENGTH	96
-#define MAX_NEAREST	3
-
-struct search {
-	char *wanted;
-	/* The best so far, in order. The spare place takes the one that falls off. */
-	struct match {
-		char *name;
-		unsigned int distance;
-	} best[MAX_NEAREST + 1];
-};
+#define MAX_LENGTH 96
 
 /* Letter case and the choice of punctuation make no difference. */
 static char *simplify(const char *name)
@@ -41,15 +29,14 @@ static unsigned int edit_distance(const char *a, const char *b)
 	return row[length];
 }
 
-static void consider(const char *name, const char *description G_GNUC_UNUSED, void *data)
+void nearest_consider(struct nearest *search, const char *name)
 {
-	struct search *search = data;
-	g_autofree char *simple = simplify(name);
-	unsigned int limit = strlen(search->wanted) / 4 + 1, place = 0;
-	unsigned int distance = edit_distance(search->wanted, simple);
+	g_autofree char *wanted = simplify(search->wanted), *simple = simplify(name);
+	unsigned int limit = strlen(wanted) / 4 + 1, place = 0;
+	unsigned int distance = edit_distance(wanted, simple);
 
 	/* A part of a name is near, though less so than a slip of the finger. */
-	if (distance > limit && strlen(search->wanted) > 2 && strstr(simple, search->wanted))
+	if (distance > limit && strlen(wanted) > 2 && strstr(simple, wanted))
 		distance = limit;
 	if (distance > limit)
 		return;
@@ -62,16 +49,11 @@ static void consider(const char *name, const char *description G_GNUC_UNUSED, vo
 	g_clear_pointer(&search->best[MAX_NEAREST].name, g_free);
 }
 
-char *nearest_names(const char *name)
+char *nearest_finish(struct nearest *search)
 {
-	g_autofree char *wanted = simplify(name);
-	struct search search = { wanted };
 	GString *text = g_string_new(NULL);
 
-	for (enum event_family family = 0; family < NR_FAMILIES; family++)
-		if (family != FAMILY_TRACEPOINT || strchr(name, ':') || !search.best[0].name)
-			events_each(family, consider, &search);
-	for (struct match *match = search.best; match->name; match++) {
+	for (struct match *match = search->best; match->name; match++) {
 		g_string_append_printf(text, "%s'%s'", !text->len ? "" : match[1].name ? ", " : " or ",
 				       match->name);
 		g_free(match->name);
