@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "capture/perf/probe.h"
 #include "cli/cli.h"
 #include "events/events.h"
 
@@ -92,7 +93,7 @@ static char *where(const char *name)
 
 	if (!events_parse(events, name, NULL))
 		return NULL;
-	events_probe(events);
+	probe_events(events);
 	for (unsigned int i = 0; i < count; i++)
 		if (g_array_index(events, struct event, 0).encodings[i].present)
 			g_string_append_printf(text, "%s%s", found++ ? ", " : "", core[i].name);

@@ -243,10 +243,7 @@ static bool finish(struct options *options, GError **error)
 		g_array_set_size(request->events, 0);
 	else if (!request->events->len && !request_add_defaults(request, DEFAULT_EVENTS, error))
 		return false;
-	if (!triggers_apply(&options->triggers, options->events, request, error))
-		return false;
-	events_probe(request->events);
-	return true;
+	return triggers_apply(&options->triggers, options->events, request, error);
 }
 
 static char *option_name(int key)

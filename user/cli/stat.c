@@ -136,7 +136,6 @@ static bool choose_events(struct stat_command *stat, GError **error)
 	request->events = events_new();
 	if (stat->rings && !request_add_defaults(request, RINGS_EVENTS, error))
 		return false;
-	events_probe(request->events);
 	stat->defaults = stat->rings;
 	for_each_event(event, parsed) {
 		/* As in perf stat, a period means nothing here. */

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parsed events, and arrays of them. */
-#include <errno.h>
-#include <unistd.h>
-
-#include "capture/perf/ring.h"
 #include "events/events.h"
+#include "events/perf-abi.h"
 
 static const char *const fixed_columns[] = {
 	"time_ns", "dur_ns", "cpu", "pid", "tid", "comm", "interval", "reason", "flags", "ip",
@@ -72,35 +69,6 @@ bool events_add(GArray *events, const struct event *event, GError **error)
 			    MAX_EVENTS, event->spelling);
 	events_append(events, event);
 	return true;
-}
-
-static bool kernel_lacks(const struct encoding *encoding)
-{
-	struct perf_event_attr attr = {
-		.type = encoding->type,
-		.config = encoding->config,
-		.disabled = true,
-		.exclude_kernel = true,
-	};
-	int fd = perf_open(&attr, 0, -1, -1);
-
-	/* Other errors, such as a PMU in use, say nothing about the event. */
-	if (fd < 0)
-		return errno == ENOENT || errno == EINVAL || errno == EOPNOTSUPP;
-	close(fd);
-	return false;
-}
-
-void events_probe(GArray *events)
-{
-	for_each_event(event, events) {
-		/* Every PMU has cycles and instructions, so the usual capture asks nothing. */
-		if (event->quantity != QUANTITY_OTHER)
-			continue;
-		for (struct encoding *e = event->encodings; e < event->encodings + MAX_CORE_TYPES; e++)
-			if (e->present && (e->type == PERF_TYPE_HARDWARE || e->type == PERF_TYPE_HW_CACHE))
-				e->present = !kernel_lacks(e);
-	}
 }
 
 bool event_same(const struct event *a, const struct event *b)

@@ -63,9 +63,6 @@ bool events_parse(GArray *events, const char *list, GError **error);
  */
 bool events_add(GArray *events, const struct event *event, GError **error);
 
-/* Asks the kernel which generic events each core type has, and marks the others absent. */
-void events_probe(GArray *events);
-
 /* Appends a copy of @event, whatever is there already. */
 struct event *events_append(GArray *events, const struct event *event);
 

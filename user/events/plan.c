@@ -30,6 +30,8 @@ static bool add_columns(GArray *columns, const GArray *events, const struct plan
 		g_autoptr(GArray) holder = events_new();
 		struct event *copy = events_append(holder, event);
 
+		if (rules->probe)
+			rules->probe(holder);
 		if (!rules->kernel && copy->any_mode && !event_is_clock(copy) &&
 		    !event_needs_kernel(copy))
 			event_narrow(copy);

@@ -73,6 +73,7 @@ struct plan_rules {
 	u64 safe_period_cycles;	/* if not 0, it replaces a default period of the request's */
 	bool hardware;		/* there is a PMU */
 	bool kernel;		/* ring 0 may be counted */
+	void (*probe)(GArray *events);	/* marks those that the CPU lacks; may be NULL */
 };
 
 /*

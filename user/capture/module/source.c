@@ -8,6 +8,7 @@
 #include "capture/module/causes.h"
 #include "capture/module/layouts.h"
 #include "capture/module/watchdog.h"
+#include "capture/perf/probe.h"
 
 struct module_source {
 	struct source source;
@@ -113,7 +114,7 @@ static bool can_serve(const struct request *request, const struct target *target
 static bool make_setup(struct module_source *module, const struct request *request,
 		       const struct target *target, GError **error)
 {
-	struct plan_rules rules = { .hardware = true, .kernel = true };
+	struct plan_rules rules = { .hardware = true, .kernel = true, .probe = probe_events };
 	g_autoptr(GArray) silicon = control_core_types(module->control, error);
 	struct module_status status;
 

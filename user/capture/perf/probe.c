@@ -62,6 +62,36 @@ bool probe_abilities(struct abilities *can, GError **error)
 	return true;
 }
 
+static bool kernel_lacks(const struct encoding *encoding)
+{
+	struct perf_event_attr attr = {
+		.type = encoding->type,
+		.config = encoding->config,
+		.config1 = encoding->config1,
+		.config2 = encoding->config2,
+		.disabled = true,
+		.exclude_kernel = true,
+	};
+	int fd = perf_open(&attr, self.tid, self.cpu, -1);
+
+	/* Other errors, such as a PMU in use, say nothing about the event. */
+	if (fd < 0)
+		return errno == ENOENT || errno == EINVAL || errno == EOPNOTSUPP;
+	close(fd);
+	return false;
+}
+
+void probe_events(GArray *events)
+{
+	for_each_event(event, events) {
+		/* Every PMU has cycles and instructions, and a tracepoint has been looked up. */
+		if (event->quantity != QUANTITY_OTHER || event->kind == EVENT_TRACEPOINT)
+			continue;
+		for (struct encoding *e = event->encodings; e < event->encodings + MAX_CORE_TYPES; e++)
+			e->present = e->present && !kernel_lacks(e);
+	}
+}
+
 /* Opening shows what an empty PMU could hold. Only running shows what is free. */
 static bool runs(const struct recipe *recipe)
 {

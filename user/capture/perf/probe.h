@@ -18,6 +18,9 @@ bool probe_abilities(struct abilities *can, GError **error);
 /* Fails because perf_event_paranoid is above @needed. @what is as "count whole CPUs". */
 bool fail_paranoid(GError **error, const char *what, int needed);
 
+/* Asks the kernel which of @events each core type has, and marks the others absent. */
+void probe_events(GArray *events);
+
 /* How many of the PMU's counters each of a plan's events is to take. */
 struct demand {
 	unsigned int trigger;

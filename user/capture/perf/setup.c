@@ -71,6 +71,7 @@ static struct plan_rules usual_rules(const struct setup *setup)
 			       pmu_present() ? 0 : NO_PMU_INTERVAL_NS,
 		.hardware = pmu_present(),
 		.kernel = setup->can.kernel,
+		.probe = probe_events,
 	};
 }
 

@@ -73,8 +73,6 @@ static bool choose_events(const struct counting *counting, struct request *chose
 			      request_add_defaults(chosen, steps[counting->step].events, error) :
 			      events_add(chosen->events, event, error)))
 			return false;
-	if (counting->step)
-		events_probe(chosen->events);
 	return true;
 }
 
@@ -192,7 +190,7 @@ static bool start_turns_by_interval(struct counting *counting, GArray *events, G
 	if (!probe_abilities(&can, error))
 		return false;
 	whole.events = events;
-	plan = plan_new(&whole, &(struct plan_rules){ .hardware = true, .kernel = can.kernel }, info, error);
+	plan = plan_new(&whole, &(struct plan_rules){ .hardware = true, .kernel = can.kernel, .probe = probe_events }, info, error);
 	if (!plan || !events_parse(counting->request.events, "task-clock", error))
 		return false;
 	add_columns(counting, info, true);
