@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (write(fd, data, size) != (ssize_t)size)
 		g_error("cannot hold the input");
-	feed = trace_open(path, &error);
+	feed = trace_open(path, NULL, &error);
 	g_assert(!feed != !error);
 	if (feed)
 		export(feed, g_bytes_hash(bytes) * 2654435761U);

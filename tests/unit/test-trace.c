@@ -32,24 +32,22 @@ static struct feed *opened(const void *bytes, size_t size, GError **error)
 	struct feed *feed;
 
 	assert_int_equal(write(fd, bytes, size), size);
-	feed = trace_open(path, error);
+	feed = trace_open(path, NULL, error);
 	close(fd);
 	return feed;
 }
 
-/* Sets *@warned if anything was said on standard error. */
+/* Sets *@warned if the feed gave any notice. */
 static char *csv_of(struct feed *feed, bool *warned)
 {
-	int usual = dup(STDERR_FILENO), fd = memfd_create("said", 0);
-	g_autoptr(GByteArray) said = NULL;
+	struct notices notices = {};
 	char *text;
 
-	dup2(fd, STDERR_FILENO);
+	feed->notices = &notices;
 	text = exported(feed, (struct export_spec){}, NULL);
-	dup2(usual, STDERR_FILENO);
-	close(usual);
-	said = contents(fd);
-	*warned = said->len;
+	feed->notices = NULL;
+	*warned = notices.kept.length;
+	notices_move(&notices, NULL);
 	return text;
 }
 

@@ -32,7 +32,7 @@ struct capture {
 	struct drainer *drainer;
 	struct source *source;
 	struct sideband *sideband;
-	struct vigil vigil;
+	struct exit_watch exit_watch;
 
 	GQueue backlog;		/* of GBytes: sideband blocks from before a late start */
 	GBytes *given;		/* the one of them that the reader has now */
@@ -56,10 +56,11 @@ static struct capture *to_capture(struct feed *feed)
 static void wait_for_work(struct capture *capture, int source_fd, u64 until)
 {
 	enum { SIGNALS, COMMAND, TARGET, SOURCE, SIDEBAND };
+	const struct interrupt *interrupt = capture->request->interrupt;
 	struct pollfd fds[] = {
-		[SIGNALS]  = { drainer_fd(capture->drainer), POLLIN },
+		[SIGNALS]  = { interrupt ? interrupt->fd : -1, POLLIN },
 		[COMMAND]  = { capture->launch ? capture->launch->pidfd : -1, POLLIN },
-		[TARGET]   = { capture->vigil.fd, POLLIN },
+		[TARGET]   = { capture->exit_watch.fd, POLLIN },
 		[SOURCE]   = { source_fd, POLLIN },
 		[SIDEBAND] = { capture->sideband ? sideband_fd(capture->sideband) : -1, POLLIN },
 	};
@@ -69,11 +70,11 @@ static void wait_for_work(struct capture *capture, int source_fd, u64 until)
 	ppoll(fds, G_N_ELEMENTS(fds),
 	      &(struct timespec){ .tv_nsec = until > now ? MIN(until - now, longest) : 0 }, NULL);
 	/* Ctrl-C may have reached the command first. */
-	if (fds[SIGNALS].revents || fds[COMMAND].revents)
-		capture->signal = drainer_signal(capture->drainer, &capture->from_terminal);
+	if (interrupt && (fds[SIGNALS].revents || fds[COMMAND].revents))
+		capture->signal = interrupt->take(interrupt, &capture->from_terminal);
 	capture->command_exited = fds[COMMAND].revents;
 	capture->ending = capture->signal || capture->command_exited ||
-			  vigil_is_over(&capture->vigil, capture->request);
+			  targets_are_gone(&capture->exit_watch, capture->request);
 }
 
 static bool begin_round(struct capture *capture, GError **error)
@@ -168,18 +169,18 @@ static void capture_free(struct feed *feed)
 	if (capture->outcome.lost_mappings) {
 		g_autofree char *warning = sideband_loss_text(capture->outcome.lost_mappings);
 
-		notice("%s", warning);
+		notices_add(feed->notices, "%s", warning);
 	}
 	for (char **warning = capture->outcome.warnings; warning && *warning; warning++)
-		notice("%s", *warning);
+		notices_add(feed->notices, "%s", *warning);
 	g_clear_pointer(&capture->launch, launch_free);
 	g_clear_pointer(&capture->drainer, drainer_free);
 	g_clear_pointer(&capture->target, target_free);
 	g_clear_pointer(&capture->info, capture_info_free);
 	g_clear_pointer(&capture->given, g_bytes_unref);
 	g_queue_clear_full(&capture->backlog, (GDestroyNotify)g_bytes_unref);
-	if (capture->vigil.fd >= 0)
-		close(capture->vigil.fd);
+	if (capture->exit_watch.fd >= 0)
+		close(capture->exit_watch.fd);
 	g_free(capture->outcome.failure);
 	g_strfreev(capture->outcome.warnings);
 	g_free(capture);
@@ -190,7 +191,7 @@ static bool hold_command(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
 
-	capture->launch = launch_new(request->command, error);
+	capture->launch = launch_new(request, error);
 	if (!capture->launch)
 		return false;
 	if (request_measures_command(request)) {
@@ -204,9 +205,10 @@ static void watch_mappings(struct capture *capture)
 {
 	g_autoptr(GError) error = NULL;
 
-	capture->sideband = sideband_new(capture->target, &error);
-	if (!capture->sideband && !capture->request->quiet)
-		notice("addresses will have no symbols: %s", error->message);
+	capture->sideband = sideband_new(capture->target, capture->feed.notices, &error);
+	if (!capture->sideband)
+		notices_add(unless_quiet(capture->request), "addresses will have no symbols: %s",
+			    error->message);
 }
 
 static bool prepare(struct capture *capture, GError **error)
@@ -216,9 +218,7 @@ static bool prepare(struct capture *capture, GError **error)
 	capture->target = target_new(request, error);
 	if (!capture->target || (request->command && !hold_command(capture, error)))
 		return false;
-	capture->drainer = drainer_new(error);
-	if (!capture->drainer)
-		return false;
+	capture->drainer = drainer_new();
 	capture->source = choose_source(request, capture->target, &capture->info, error);
 	if (!capture->source)
 		return false;
@@ -226,7 +226,7 @@ static bool prepare(struct capture *capture, GError **error)
 	if (request->mappings)
 		watch_mappings(capture);
 	drainer_step_aside(capture->drainer, capture->target);
-	capture->ending = vigil_is_over(&capture->vigil, request);
+	capture->ending = targets_are_gone(&capture->exit_watch, request);
 	return true;
 }
 
@@ -240,17 +240,18 @@ static void sit_out_delay(struct capture *capture)
 		while (capture->sideband && sideband_next(capture->sideband, &block))
 			g_queue_push_tail(&capture->backlog, g_bytes_new(block.data, block.size));
 	}
-	if (capture->ending && !capture->request->quiet)
-		notice("the capture ended before its delay did, so nothing was counted");
+	if (capture->ending)
+		notices_add(unless_quiet(capture->request),
+			    "the capture ended before its delay did, so nothing was counted");
 }
 
 static void announce(const struct capture *capture)
 {
 	g_autofree char *description = describe_capture(capture->info);
 
-	notice("%s", description);
+	notices_add(capture->feed.notices, "%s", description);
 	for (const char *const *caveat = capture->source->caveats; caveat && *caveat; caveat++)
-		notice("%s", *caveat);
+		notices_add(capture->feed.notices, "%s", *caveat);
 }
 
 static bool start(struct capture *capture, GError **error)
@@ -280,8 +281,9 @@ struct feed *capture_start(const struct request *request, GError **error)
 
 	capture->feed.next = capture_next;
 	capture->feed.free = capture_free;
+	capture->feed.notices = request->notices;
 	capture->request = request;
-	capture->vigil.fd = -1;
+	capture->exit_watch.fd = -1;
 	if (prepare(capture, error) && start(capture, error))
 		return &capture->feed;
 	capture_free(&capture->feed);

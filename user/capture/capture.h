@@ -7,10 +7,10 @@
 #include "trace/feed.h"
 
 /*
- * Starts a capture, and says how unless the request is quiet. It ends with the
- * command or the targets, at the timeout, or on SIGINT, SIGTERM or SIGHUP. A
- * command that cannot be run gives an outcome with exit status 126 or 127.
- * @request must outlive the feed.
+ * Starts a capture, which ends with the command or the targets, at the timeout,
+ * or at the request's interrupt. Notices go to the request's list, the opening
+ * ones before the command runs. A command that cannot be run gives an outcome
+ * with exit status 126 or 127. @request must outlive the feed.
  */
 struct feed *capture_start(const struct request *request, GError **error);
 

@@ -47,9 +47,9 @@ static struct source *fall_back(const struct request *request, const struct targ
 		     refusal->message, cause->message);
 	if (!source || request->quiet)
 		return source;
-	notice("taking the perf source: %s", refusal->message);
+	notices_add(request->notices, "taking the perf source: %s", refusal->message);
 	if (module_would_help(request))
-		notice("the module samples at less cost, is not throttled, and keeps its own work out of the counts");
+		notices_add(request->notices, "the module samples at less cost, is not throttled, and keeps its own work out of the counts");
 	return source;
 }
 
@@ -59,7 +59,7 @@ struct source *choose_source(const struct request *request, const struct target 
 	g_autoptr(GError) refusal = NULL;
 	struct source *source;
 
-	watchdog_repair();
+	watchdog_repair(request->notices);
 	if (request->callchains && request->source == SOURCE_MODULE) {
 		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");
 		return NULL;

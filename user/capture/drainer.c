@@ -2,83 +2,36 @@
 #include "capture/drainer.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #include "util/proc.h"
 
 /* Three times the share of a busy neighbour, which is enough to keep up beside it. */
 #define NICE_BOOST 5
 
+/* As they were. */
 struct drainer {
-	int signals;
-	/* As they were. */
-	sigset_t mask;
 	struct cpu_mask affinity;
 	int nice;
 	struct rlimit descriptors;
 };
 
-static void ending_signals(sigset_t *set)
+struct drainer *drainer_new(void)
 {
-	struct sigaction hangup;
+	struct drainer *drainer = g_new0(struct drainer, 1);
 
-	sigemptyset(set);
-	sigaddset(set, SIGINT);
-	sigaddset(set, SIGTERM);
-	/* Under nohup, a hang-up is to pass us by. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaddset(set, SIGHUP);
-}
-
-struct drainer *drainer_new(GError **error)
-{
-	g_autofree struct drainer *drainer = g_new0(struct drainer, 1);
-	sigset_t set;
-
-	ending_signals(&set);
-	drainer->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (drainer->signals < 0) {
-		fail_errno(error, "cannot watch for signals");
-		return NULL;
-	}
-	pthread_sigmask(SIG_BLOCK, &set, &drainer->mask);
 	sched_getaffinity(0, sizeof(drainer->affinity), drainer->affinity.set);
 	drainer->nice = getpriority(PRIO_PROCESS, 0);
 	getrlimit(RLIMIT_NOFILE, &drainer->descriptors);
-	return g_steal_pointer(&drainer);
+	return drainer;
 }
 
 void drainer_free(struct drainer *drainer)
 {
-	bool from_terminal;
-
 	setrlimit(RLIMIT_NOFILE, &drainer->descriptors);
 	setpriority(PRIO_PROCESS, 0, drainer->nice);
 	sched_setaffinity(0, sizeof(drainer->affinity), drainer->affinity.set);
-	/* A signal that came while the capture was ending has had its wish. */
-	while (drainer_signal(drainer, &from_terminal))
-		;
-	pthread_sigmask(SIG_SETMASK, &drainer->mask, NULL);
-	close(drainer->signals);
 	g_free(drainer);
-}
-
-int drainer_fd(const struct drainer *drainer)
-{
-	return drainer->signals;
-}
-
-int drainer_signal(struct drainer *drainer, bool *from_terminal)
-{
-	struct signalfd_siginfo info;
-
-	if (read(drainer->signals, &info, sizeof(info)) != sizeof(info))
-		return 0;
-	*from_terminal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
-	return info.ssi_signo;
 }
 
 /* Where the target's threads may run; everywhere if it is whole CPUs. */

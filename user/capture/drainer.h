@@ -7,15 +7,9 @@
 
 struct drainer;
 
-/* From here on, the signals that end a capture wait to be read. */
-struct drainer *drainer_new(GError **error);
+/* Notes the CPUs, the priority and the limit on descriptors that we have now. */
+struct drainer *drainer_new(void);
 void drainer_free(struct drainer *drainer);
-
-/* Readable when such a signal has come. */
-int drainer_fd(const struct drainer *drainer);
-
-/* The next of them, or 0. @from_terminal: then the command has had it too. */
-int drainer_signal(struct drainer *drainer, bool *from_terminal);
 
 /* Leaves the measured CPUs if there are others, and takes a higher priority if it may. */
 void drainer_step_aside(const struct drainer *drainer, const struct target *target);

@@ -24,20 +24,22 @@ static bool is_not_found(int cause)
 }
 
 /* The gate closes at the exec, or carries back the reason why there was none. */
-static G_GNUC_NORETURN void run_child(char **command, int gate)
+static G_GNUC_NORETURN void run_child(const struct request *request, int gate)
 {
 	int cause;
 	char go;
 
+	if (request->interrupt)
+		request->interrupt->reset_in_child(request->interrupt);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
-	execvp(command[0], command);
+	execvp(request->command[0], request->command);
 	cause = errno;
 	send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
 	_exit(is_not_found(cause) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-struct launch *launch_new(char **command, GError **error)
+struct launch *launch_new(const struct request *request, GError **error)
 {
 	struct launch *launch;
 	int gate[2];
@@ -47,14 +49,12 @@ struct launch *launch_new(char **command, GError **error)
 		return NULL;
 	}
 	launch = g_new(struct launch, 1);
-	*launch = (struct launch){ .command = command, .pid = fork(), .gate = gate[0] };
+	*launch = (struct launch){ .request = request, .pid = fork(), .gate = gate[0] };
 	if (!launch->pid) {
 		close(gate[0]);
-		run_child(command, gate[1]);
+		run_child(request, gate[1]);
 	}
 	close(gate[1]);
-	/* Were SIGCHLD ignored, the kernel would throw the exit status away. */
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->sigchld);
 	launch->pidfd = launch->pid > 0 ? proc_pidfd(launch->pid) : -1;
 	if (launch->pidfd >= 0)
 		return launch;
@@ -71,23 +71,23 @@ void launch_free(struct launch *launch)
 		close(launch->gate);
 	if (launch->pidfd >= 0)
 		close(launch->pidfd);
-	sigaction(SIGCHLD, &launch->sigchld, NULL);
 	g_free(launch);
 }
 
-static void explain(const char *program, int cause)
+static void explain(const char *program, int cause, struct notices *notices)
 {
 	g_autofree char *found = g_find_program_in_path(program);
 	g_autofree char *name = text_terminal(program);
 
 	if (!is_not_found(cause))
-		notice("cannot run '%s': %s", name, g_strerror(cause));
+		notices_add(notices, "cannot run '%s': %s", name, g_strerror(cause));
 	else if (found)
-		notice("cannot run '%s': its interpreter was not found", name);
+		notices_add(notices, "cannot run '%s': its interpreter was not found", name);
 	else if (!strchr(program, '/') && g_file_test(program, G_FILE_TEST_IS_REGULAR))
-		notice("%s: command not found; for the file in this directory, type ./%s", name, name);
+		notices_add(notices, "%s: command not found; for the file in this directory, type ./%s",
+			    name, name);
 	else
-		notice("%s: command not found", name);
+		notices_add(notices, "%s: command not found", name);
 }
 
 void launch_release(struct launch *launch)
@@ -96,7 +96,7 @@ void launch_release(struct launch *launch)
 
 	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
 	    TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) == sizeof(cause)) {
-		explain(launch->command[0], cause);
+		explain(launch->request->command[0], cause, launch->request->notices);
 		launch->failed = true;
 	}
 	close(launch->gate);
@@ -112,7 +112,7 @@ static bool exits_within(const struct launch *launch, int ms)
 
 static void terminate(const struct launch *launch, int signal)
 {
-	g_autofree char *name = text_terminal(launch->command[0]);
+	g_autofree char *name = text_terminal(launch->request->command[0]);
 
 	kill(launch->pid, signal);
 	if (signal == SIGKILL)
@@ -126,7 +126,8 @@ static void terminate(const struct launch *launch, int signal)
 	kill(launch->pid, SIGCONT);
 	if (exits_within(launch, TERM_GRACE_MS))
 		return;
-	notice("'%s' still ran %d s after SIGTERM, so it was killed", name, TERM_GRACE_MS / 1000);
+	notices_add(launch->request->notices, "'%s' still ran %d s after SIGTERM, so it was killed",
+		    name, TERM_GRACE_MS / 1000);
 	kill(launch->pid, SIGKILL);
 }
 

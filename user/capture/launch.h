@@ -3,25 +3,22 @@
 #ifndef PMUSAMP_CAPTURE_LAUNCH_H
 #define PMUSAMP_CAPTURE_LAUNCH_H
 
-#include <signal.h>
-
-#include "util/base.h"
+#include "events/request.h"
 
 struct launch {
-	char **command;
+	const struct request *request;
 	pid_t pid;		/* 0 once it is reaped */
 	int pidfd;		/* readable once it has exited */
 	int gate;		/* a socket that it waits on, or -1 once it is let go */
-	struct sigaction sigchld;
 	bool failed;		/* it was let go, and could not exec */
 };
 
 /* The child is held before its exec, with all that a process inherits as it is now. */
-struct launch *launch_new(char **command, GError **error);
+struct launch *launch_new(const struct request *request, GError **error);
 /* A command that is still held never runs, and one that runs is terminated. */
 void launch_free(struct launch *launch);
 
-/* Returns after the exec. If that fails, it says why, and the child exits as in a shell. */
+/* Returns after the exec. If that fails, a notice says why, and the child exits as in a shell. */
 void launch_release(struct launch *launch);
 
 /*

@@ -104,27 +104,27 @@ void target_free(struct target *target)
 	g_free(target);
 }
 
-static bool process_lives(struct vigil *vigil, u32 pid)
+static bool process_lives(struct exit_watch *watch, u32 pid)
 {
-	if (vigil->fd < 0)
-		vigil->fd = proc_pidfd(pid);
-	if (vigil->fd < 0)
+	if (watch->fd < 0)
+		watch->fd = proc_pidfd(pid);
+	if (watch->fd < 0)
 		return errno != ESRCH && errno != EINVAL && errno != ENOENT;
-	if (poll(&(struct pollfd){ .fd = vigil->fd, .events = POLLIN }, 1, 0) <= 0)
+	if (poll(&(struct pollfd){ .fd = watch->fd, .events = POLLIN }, 1, 0) <= 0)
 		return true;
-	close(vigil->fd);
-	vigil->fd = -1;
+	close(watch->fd);
+	watch->fd = -1;
 	return false;
 }
 
-bool vigil_is_over(struct vigil *vigil, const struct request *request)
+bool targets_are_gone(struct exit_watch *watch, const struct request *request)
 {
-	for (; vigil->nr_pids_gone < request->pids->len; vigil->nr_pids_gone++)
-		if (process_lives(vigil, g_array_index(request->pids, u32, vigil->nr_pids_gone)))
+	for (; watch->nr_pids_gone < request->pids->len; watch->nr_pids_gone++)
+		if (process_lives(watch, g_array_index(request->pids, u32, watch->nr_pids_gone)))
 			return false;
 	/* A thread has no pidfd before Linux 6.9, so its end is noticed at the next wake-up. */
-	for (; vigil->nr_tids_gone < request->tids->len; vigil->nr_tids_gone++)
-		if (thread_lives(g_array_index(request->tids, u32, vigil->nr_tids_gone)))
+	for (; watch->nr_tids_gone < request->tids->len; watch->nr_tids_gone++)
+		if (thread_lives(g_array_index(request->tids, u32, watch->nr_tids_gone)))
 			return false;
 	return has_ids(request);
 }

@@ -13,13 +13,13 @@ struct target *target_new(const struct request *request, GError **error);
 void target_free(struct target *target);
 
 /* All must be gone for a capture to end, so it is enough to watch one at a time. */
-struct vigil {
+struct exit_watch {
 	unsigned int nr_pids_gone;
 	unsigned int nr_tids_gone;
 	int fd;			/* readable when the watched process exits, or -1 */
 };
 
 /* Moves on past those of @request's ids that are gone. True if it has ids, and all are. */
-bool vigil_is_over(struct vigil *vigil, const struct request *request);
+bool targets_are_gone(struct exit_watch *watch, const struct request *request);
 
 #endif

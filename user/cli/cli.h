@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-#include "trace/info.h"
+#include "cli/messages.h"
 
 #define EXIT_USAGE 2
 

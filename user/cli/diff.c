@@ -109,7 +109,7 @@ static bool read_run(const struct diff *diff, struct feed *feed, const char *nam
 	const struct row *row;
 	enum rows_step step;
 
-	trace_show_progress(feed);
+	progress_show(feed);
 	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
 		if (step == ROWS_ROW)
 			run_add(run, row, symbol_name(symbols, row));
@@ -168,8 +168,8 @@ static bool show(const struct diff *diff, struct run *a, struct run *b, struct o
 
 static bool compare(const struct diff *diff, struct output *output, GError **error)
 {
-	OWNED(feed) *first = trace_open(diff->inputs[0], error);
-	OWNED(feed) *second = first ? trace_open(diff->inputs[1], error) : NULL;
+	OWNED(feed) *first = trace_open(diff->inputs[0], &printed_notices, error);
+	OWNED(feed) *second = first ? trace_open(diff->inputs[1], &printed_notices, error) : NULL;
 	OWNED(run) *a = NULL;
 	OWNED(run) *b = NULL;
 	unsigned int modes;

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "cli/signals.h"
 #include "util/output.h"
 #include "util/proc.h"
 #include "util/units.h"
@@ -86,24 +87,30 @@ int cmd_doctor(int argc, char **argv)
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GArray) findings = NULL;
 	g_autoptr(GError) error = NULL;
-	OWNED(exam) *exam = NULL;
+	OWNED(doctor_results) *results = NULL;
+	struct request base = { .notices = &printed_notices };
+	struct signals *signals;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &doctor);
-	findings = machine_survey();
+	findings = machine_survey(&printed_notices);
 	/* There is something to read while the loops run. */
 	if (!doctor.json) {
 		diagnosis_findings(text, findings);
 		if (!flush(text, &error))
 			return cli_fail(error);
 	}
-	exam = exam_run(doctor.cpu, doctor.quick, &error);
-	if (!exam)
+	signals = signals_catch(&base, &error);
+	if (!signals)
+		return cli_fail(error);
+	results = doctor_run_checks(&base, doctor.cpu, doctor.quick, &error);
+	signals_free(signals);
+	if (!results)
 		return cli_fail(error);
 	if (doctor.json)
-		diagnosis_json(text, findings, exam);
+		diagnosis_json(text, findings, results);
 	else
-		diagnosis_exam(text, exam);
+		diagnosis_results(text, results);
 	if (!flush(text, &error) && cli_fail(error))
 		return EXIT_FAILURE;
-	return exam_verdict(exam) > VERDICT_SOUND ? EXIT_FAILURE : EXIT_SUCCESS;
+	return doctor_verdict(results) > VERDICT_SOUND ? EXIT_FAILURE : EXIT_SUCCESS;
 }

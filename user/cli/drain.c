@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/shape.h"
+#include "cli/signals.h"
 #include "views/summary/summary.h"
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -33,6 +34,7 @@ int cmd_drain(int argc, char **argv)
 	OWNED(request) *request = request_new();
 	g_autoptr(GError) error = NULL;
 	OWNED(output) *output = NULL;
+	OWNED(signals) *signals = NULL;
 	OWNED(feed) *feed = NULL;
 	struct export_tally tally;
 
@@ -42,8 +44,8 @@ int cmd_drain(int argc, char **argv)
 	if (!shape_prepare(&spec, request, &error))
 		return cli_fail(error);
 	output = output_open("-", &error);
-	if (output)
-		feed = capture_start(request, &error);
+	signals = output ? signals_catch(request, &error) : NULL;
+	feed = signals ? capture_start(request, &error) : NULL;
 	if (!feed || !export_rows(feed, &spec, output, &tally, &error) ||
 	    !output_finish(output, false, &error))
 		return cli_fail(error);

@@ -72,7 +72,7 @@ static bool is_file(const char *path)
 
 static bool export(struct args *args, GError **error)
 {
-	OWNED(feed) *feed = trace_open(args->input, error);
+	OWNED(feed) *feed = trace_open(args->input, &printed_notices, error);
 	OWNED(output) *output = NULL;
 	struct export_tally tally;
 
@@ -90,7 +90,7 @@ static bool export(struct args *args, GError **error)
 	args->spec.live = !is_file(args->input);
 	/* Rows on the terminal, even by way of a pager, would be garbled by a meter. */
 	if (output->path || (is_file("/dev/stdout") && !args->output))
-		trace_show_progress(feed);
+		progress_show(feed);
 	if (!export_rows(feed, &args->spec, output, &tally, error) ||
 	    !output_finish(output, false, error))
 		return false;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/signals.h"
 #include "version.h"
 
 static const struct command {
@@ -54,11 +54,6 @@ int cli_status(const struct outcome *outcome)
 	return EXIT_FAILURE;
 }
 
-/* Unlike SIG_IGN, a handler is not handed down to the measured command. */
-static void ignore(int number G_GNUC_UNUSED)
-{
-}
-
 /*
  * A file that took the number of a closed standard stream would get what is meant
  * for that. These stand-ins fail reads and writes, and are closed again by an exec.
@@ -92,9 +87,7 @@ int main(int argc, char **argv)
 	cli_invocation = g_strdupv(argv);
 	argp_err_exit_status = EXIT_USAGE;
 	argp_program_version = "pmusamp " PMUSAMP_RELEASE;
-	/* A closed pipe and a file size limit are errors of the write that meets them. */
-	signal(SIGPIPE, ignore);
-	signal(SIGXFSZ, ignore);
+	signals_init();
 
 	if (argc < 2) {
 		usage(stderr);

@@ -305,6 +305,7 @@ void options_parse(const struct argp *argp, void *input, unsigned int sets,
 		if (shared_options[i].sets & sets)
 			*next++ = shared_options[i].option;
 	request->invocation = cli_invocation;
+	request->notices = &printed_notices;
 	/* In order, so that what follows the command's name is the command's. */
 	if (argp_parse(&root, argc, argv, ARGP_IN_ORDER, NULL, &options))
 		exit(EXIT_USAGE);

@@ -117,14 +117,14 @@ static bool read_curves(const struct plot *plot, struct feed *feed, struct curve
 	struct export_tally tally;
 	OWNED(writer) *filter = filter_new(feed->info, &plot->spec, &tally, curves_writer(curves));
 
-	trace_show_progress(feed);
+	progress_show(feed);
 	return rows_write(rows, filter, error);
 }
 
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
 {
 	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
-	OWNED(feed) *feed = trace_open(plot->input, error);
+	OWNED(feed) *feed = trace_open(plot->input, &printed_notices, error);
 	OWNED(curves) *curves = NULL;
 	struct chart *chart;
 	struct term axis;

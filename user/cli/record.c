@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/shape.h"
+#include "cli/signals.h"
 #include "trace/trace.h"
 #include "util/units.h"
 #include "views/summary/summary.h"
@@ -144,7 +145,8 @@ static void say_written(const struct recording *rec, const struct output *output
 static int capture(struct recording *rec, bool *captured)
 {
 	g_autoptr(GError) error = NULL;
-	OWNED(feed) *feed = capture_start(rec->request, &error);
+	OWNED(signals) *signals = signals_catch(rec->request, &error);
+	OWNED(feed) *feed = signals ? capture_start(rec->request, &error) : NULL;
 	struct block block = {};
 	int status;
 
@@ -174,13 +176,13 @@ static int capture(struct recording *rec, bool *captured)
 
 static bool convert(struct recording *rec, GError **error)
 {
-	OWNED(feed) *feed = trace_open(rec->trace_path, error);
+	OWNED(feed) *feed = trace_open(rec->trace_path, &printed_notices, error);
 	struct export_tally tally;
 
 	if (!feed)
 		return false;
 	if (rec->rows->path)
-		trace_show_progress(feed);
+		progress_show(feed);
 	rec->spec.summed = true;
 	if (!export_rows(feed, &rec->spec, rec->rows, &tally, error))
 		return false;

@@ -199,7 +199,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 		symbols_on_notice(symbols, browser_notice, browser);
 	}
 
-	trace_show_progress(feed);
+	progress_show(feed);
 	if (!read_rows(rows, profile, error))
 		return false;
 	warn(profile, feed, browser);
@@ -221,6 +221,6 @@ int cmd_report(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &report);
 	report.input = report.input ?: TRACE_DEFAULT_PATH;
-	feed = trace_open(report.input, &error);
+	feed = trace_open(report.input, &printed_notices, &error);
 	return feed && show(&report, feed, &error) ? EXIT_SUCCESS : cli_fail(error);
 }

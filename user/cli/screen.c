@@ -4,9 +4,10 @@
 #include <curses.h>
 #include <locale.h>
 #include <poll.h>
-#include <signal.h>
 #include <term.h>
 #include <unistd.h>
+
+#include "cli/signals.h"
 
 struct screen {
 	FILE *keyboard;
@@ -36,24 +37,17 @@ bool screen_possible(void)
 }
 
 /* endwin() is not safe here in theory. It is what ncurses itself does on SIGINT. */
-static void restore_and_die(int number)
+static void restore_terminal(void)
 {
 	if (stdscr && !isendwin())
 		endwin();
-	raise(number);
 }
 
 struct screen *screen_new(void)
 {
-	static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
-				     SIGXCPU, SIGABRT, SIGTRAP, SIGBUS, SIGSEGV };
-	struct sigaction action = { .sa_handler = restore_and_die, .sa_flags = SA_RESETHAND }, old;
 	struct screen *screen = g_new(struct screen, 1);
 
-	for (unsigned int i = 0; i < G_N_ELEMENTS(fatal); i++) {
-		if (!sigaction(fatal[i], NULL, &old) && old.sa_handler == SIG_DFL)
-			sigaction(fatal[i], &action, NULL);
-	}
+	signals_on_fatal(restore_terminal);
 	setlocale(LC_CTYPE, "");
 	screen->keyboard = open_keyboard();
 	screen->curses = newterm(NULL, stdout, screen->keyboard);

@@ -7,6 +7,7 @@
 #include "capture/target.h"
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "cli/signals.h"
 #include "events/triggers.h"
 #include "util/output.h"
 #include "util/units.h"
@@ -204,10 +205,13 @@ static bool take_readout(struct readout *readout, bool last, void *data, GError 
 /* Gives the exit status of the first run that failed. */
 static int run(struct stat_command *stat, GError **error)
 {
+	OWNED(signals) *signals = signals_catch(stat->request, error);
 	OWNED(counting) *counting = counting_new(stat->request, stat->by);
 	int status = EXIT_SUCCESS;
 	bool stop = false;
 
+	if (!signals)
+		return EXIT_FAILURE;
 	for (u64 i = 0; i < stat->runs && !stop; i++) {
 		const struct outcome *outcome;
 

@@ -58,7 +58,7 @@ int cmd_status(int argc, char **argv)
 	struct module_status status = {};
 
 	argp_parse(&argp, argc, argv, 0, NULL, NULL);
-	watchdog_repair();
+	watchdog_repair(&printed_notices);
 	control = control_open(false, &error);
 	if (control && control_status(control, &status, &error))
 		print_module(&status);

@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "cli/screen.h"
+#include "cli/signals.h"
 #include "trace/warnings.h"
 #include "util/units.h"
 
@@ -208,13 +209,15 @@ int cmd_top(int argc, char **argv)
 	struct top top = { .refresh_ns = NSEC_PER_SEC, .entries = 20 };
 	OWNED(request) *request = request_new();
 	g_autoptr(GError) error = NULL;
+	OWNED(signals) *signals = NULL;
 	OWNED(feed) *feed = NULL;
 
 	options_parse(&argp, &top, OPTIONS_ALL, request, argc, argv);
 	choose_cheap_period(request);
 	request->live = true;
 	request->mappings = true;
-	feed = capture_start(request, &error);
+	signals = signals_catch(request, &error);
+	feed = signals ? capture_start(request, &error) : NULL;
 	top.feed = feed;
 	if (!feed || !run(&top, &error))
 		return cli_fail(error);

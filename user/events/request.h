@@ -4,6 +4,7 @@
 #define PMUSAMP_EVENTS_REQUEST_H
 
 #include "events/events.h"
+#include "util/notices.h"
 
 enum source_choice {
 	SOURCE_AUTO,
@@ -11,7 +12,18 @@ enum source_choice {
 	SOURCE_PERF,
 };
 
+/* Signals belong to the owner of the process, who passes them on through this. */
+struct interrupt {
+	int fd;			/* readable when the capture is to end */
+	/* Takes the next such signal, or gives 0. @from_terminal: the command has had it too. */
+	int (*take)(const struct interrupt *interrupt, bool *from_terminal);
+	/* Runs in the command's process before its exec, to undo what was done to catch them. */
+	void (*reset_in_child)(const struct interrupt *interrupt);
+};
+
 struct request {
+	struct notices *notices;		/* not owned; may be NULL */
+	const struct interrupt *interrupt;	/* likewise */
 	char **invocation;	/* pmusamp's own arguments; not owned */
 
 	/* With @whole_cpus, @pids or @tids, @command only sets how long the capture lasts. */
@@ -45,6 +57,12 @@ struct request {
 	u32 ring_kb;		/* 0 for the source's default */
 	u32 max_overhead;	/* in percent; likewise */
 };
+
+/* The list for notices that a quiet request does without. */
+static inline struct notices *unless_quiet(const struct request *request)
+{
+	return request->quiet ? NULL : request->notices;
+}
 
 /* An empty request: no events and no target. */
 struct request *request_new(void);

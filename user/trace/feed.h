@@ -4,6 +4,7 @@
 #define PMUSAMP_TRACE_FEED_H
 
 #include "trace/info.h"
+#include "util/notices.h"
 
 #define NO_CPU		UINT32_MAX	/* the stream of rows that belong to no one CPU */
 #define MAX_BLOCK_SIZE	(16 << 20)
@@ -27,6 +28,8 @@ struct feed {
 	const struct capture_info *info;
 	/* Set by BLOCK_END. It stays NULL for a trace that was cut short. */
 	const struct outcome *outcome;
+	/* For the feed and its readers. It is the caller's, and may be NULL. */
+	struct notices *notices;
 	/* A live feed waits for data, and yields a watermark at every wake-up. */
 	bool (*next)(struct feed *feed, struct block *block, GError **error);
 	void (*free)(struct feed *feed);

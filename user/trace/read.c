@@ -4,14 +4,13 @@
 #include "trace/input.h"
 #include "trace/record.h"
 #include "trace/trace.h"
-#include "util/progress.h"
 
 struct trace {
 	struct feed feed;
 	struct input *input;
 	struct capture_info *info;
 	struct outcome outcome;
-	struct progress progress;
+	trace_progress_fn *progress;
 	struct frame frame;
 	GByteArray *payload;	/* shorter than @frame says if the file ends in it */
 	GByteArray *unpacked;
@@ -50,7 +49,6 @@ static bool read_block(struct trace *trace, GError **error)
 	/* Only records are of use without the rest of their block. */
 	if (trace->cut && frame->type != FRAME_RECORDS && frame->type != FRAME_SIDEBAND)
 		frame->type = FRAME_NONE;
-	progress_update(&trace->progress, trace->input->position);
 	return true;
 }
 
@@ -80,10 +78,10 @@ static bool read_outcome(struct trace *trace, GError **error)
 	more = input_read(trace->input, &byte, 1, error);
 	if (more < 0)
 		return false;
-	progress_end(&trace->progress);
 	if (more)
-		notice("%s goes on after the end of its trace, and the rest is left unread; keep one trace in a file",
-		       trace->input->name);
+		notices_add(trace->feed.notices,
+			    "%s goes on after the end of its trace, and the rest is left unread; keep one trace in a file",
+			    trace->input->name);
 	trace->cut = !more && trace->input->in_frame;
 	trace->feed.outcome = &trace->outcome;
 	return true;
@@ -140,10 +138,10 @@ static bool next_block(struct trace *trace, struct block *block, GError **error)
 			break;
 		}
 	}
-	progress_end(&trace->progress);
 	if (trace->cut && !trace->ended)
-		notice("warning: %s was cut short, as by a kill or a full disk; it is read up to its last whole record",
-		       trace->input->name);
+		notices_add(trace->feed.notices,
+			    "warning: %s was cut short, as by a kill or a full disk; it is read up to its last whole record",
+			    trace->input->name);
 	trace->ended = true;
 	*block = (struct block){ .type = BLOCK_END };
 	return true;
@@ -152,18 +150,20 @@ static bool next_block(struct trace *trace, struct block *block, GError **error)
 static bool trace_next(struct feed *feed, struct block *block, GError **error)
 {
 	struct trace *trace = container_of(feed, struct trace, feed);
+	bool ok = next_block(trace, block, error);
 
-	if (next_block(trace, block, error))
-		return true;
-	progress_end(&trace->progress);
-	return false;
+	if (trace->progress)
+		trace->progress(ok && !trace->ended ? trace->input->position : TRACE_READ_ENDED,
+				trace->input->length);
+	return ok;
 }
 
 static void trace_free(struct feed *feed)
 {
 	struct trace *trace = container_of(feed, struct trace, feed);
 
-	progress_end(&trace->progress);
+	if (trace->progress)
+		trace->progress(TRACE_READ_ENDED, 0);
 	input_free(trace->input);
 	if (trace->info)
 		capture_info_free(trace->info);
@@ -252,7 +252,7 @@ static bool read_description(struct trace *trace, GError **error)
 	return trace->info || damaged(trace, fault->message, error);
 }
 
-struct feed *trace_open(const char *path, GError **error)
+struct feed *trace_open(const char *path, struct notices *notices, GError **error)
 {
 	struct input *input = input_open(path, error);
 	struct trace *trace;
@@ -262,6 +262,7 @@ struct feed *trace_open(const char *path, GError **error)
 	trace = g_new0(struct trace, 1);
 	trace->feed.next = trace_next;
 	trace->feed.free = trace_free;
+	trace->feed.notices = notices;
 	trace->input = input;
 	trace->payload = g_byte_array_sized_new(4096);
 	trace->unpacked = g_byte_array_sized_new(4096);
@@ -271,9 +272,7 @@ struct feed *trace_open(const char *path, GError **error)
 	return NULL;
 }
 
-void trace_show_progress(struct feed *feed)
+void trace_on_progress(struct feed *feed, trace_progress_fn *progress)
 {
-	struct trace *trace = container_of(feed, struct trace, feed);
-
-	progress_start(&trace->progress, "reading the trace", trace->input->length);
+	container_of(feed, struct trace, feed)->progress = progress;
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/warnings.h"
 
-#include "util/text.h"
-
 void warnings_add(struct outcome *outcome, char *text)
 {
 	unsigned int count = outcome->warnings ? g_strv_length(outcome->warnings) : 0;
@@ -31,16 +29,4 @@ void warnings_collect(const struct feed *feed, GPtrArray *messages)
 		g_ptr_array_add(messages, g_strdup(mixed));
 	for (char **text = feed->outcome ? feed->outcome->warnings : NULL; text && *text; text++)
 		g_ptr_array_add(messages, g_strdup(*text));
-}
-
-void warnings_print(const struct feed *feed, const char *name)
-{
-	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
-
-	warnings_collect(feed, messages);
-	for (unsigned int i = 0; i < messages->len; i++) {
-		g_autofree char *message = text_terminal(messages->pdata[i]);
-
-		notice("warning: %s%s%s", name ?: "", name ? ": " : "", message);
-	}
 }

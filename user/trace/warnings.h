@@ -14,7 +14,4 @@ const char *warnings_mixed_rows(const struct capture_info *info);
 /* Appends copies of those of a feed that has been read to its end. */
 void warnings_collect(const struct feed *feed, GPtrArray *messages);
 
-/* Prints them, each after the trace's @name unless that is NULL. */
-void warnings_print(const struct feed *feed, const char *name);
-
 #endif

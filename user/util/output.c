@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,22 +12,11 @@
 /* The temporary files that a fatal signal must not leave behind. */
 static char *volatile pending[8];
 
-static void remove_pending(int number)
+void output_remove_temporaries(void)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(pending); i++)
 		if (pending[i])
 			unlink(pending[i]);
-	raise(number);
-}
-
-static void catch_fatal_signals(void)
-{
-	static const int fatal[] = { SIGHUP, SIGINT, SIGTERM };
-	struct sigaction old, new = { .sa_handler = remove_pending, .sa_flags = SA_RESETHAND };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
-		if (!sigaction(fatal[i], NULL, &old) && old.sa_handler == SIG_DFL)
-			sigaction(fatal[i], &new, NULL);
 }
 
 static void set_temporary(struct output *output, char *name)
@@ -73,10 +61,8 @@ static int open_beside(struct output *output, mode_t mode)
 {
 	g_autofree char *directory = g_path_get_dirname(output->path);
 	g_autofree char *name = g_build_filename(directory, ".pmusamp-XXXXXX", NULL);
-	int fd;
+	int fd = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, mode);
 
-	catch_fatal_signals();
-	fd = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, mode);
 	if (fd >= 0) {
 		set_temporary(output, g_steal_pointer(&name));
 		give_to_caller(fd);

@@ -27,6 +27,9 @@ struct output *output_open_private(const char *path, GError **error);
 void output_free(struct output *output);
 DEFINE_OWNED(output)
 
+/* Removes every file that was not committed. It is safe in a signal handler. */
+void output_remove_temporaries(void);
+
 /* Fails if writing to @path would destroy @input. Either may be "-". */
 bool output_spares(const char *path, const char *input, GError **error);
 

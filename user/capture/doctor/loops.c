@@ -10,7 +10,7 @@
 
 const bool loops_exist = true;
 
-void loop_adds(u64 turns)
+void loop_adds(u64 iterations)
 {
 	u64 sum = 1;
 
@@ -18,18 +18,18 @@ void loop_adds(u64 turns)
 			 "1:	.rept %c[adds]\n"
 			 "	add %[sum], %[sum]\n"
 			 "	.endr\n"
-			 "	dec %[turns]\n"
+			 "	dec %[iterations]\n"
 			 "	jnz 1b"
-			 : [turns] "+r" (turns), [sum] "+r" (sum) : [adds] "i" (ADDS) : "cc");
+			 : [iterations] "+r" (iterations), [sum] "+r" (sum) : [adds] "i" (ADDS) : "cc");
 }
 
-void loop_system_calls(u64 turns)
+void loop_system_calls(u64 iterations)
 {
 	__asm__ volatile("1:	mov %[number], %%eax\n"
 			 "	syscall\n"
-			 "	dec %[turns]\n"
+			 "	dec %[iterations]\n"
 			 "	jnz 1b"
-			 : [turns] "+r" (turns) : [number] "i" (SYS_getppid)
+			 : [iterations] "+r" (iterations) : [number] "i" (SYS_getppid)
 			 : "rax", "rcx", "r11", "cc");
 }
 
@@ -37,7 +37,7 @@ void loop_system_calls(u64 turns)
 
 const bool loops_exist = true;
 
-void loop_adds(u64 turns)
+void loop_adds(u64 iterations)
 {
 	u64 sum = 1;
 
@@ -45,30 +45,30 @@ void loop_adds(u64 turns)
 			 "1:	.rept %c[adds]\n"
 			 "	add %[sum], %[sum], %[sum]\n"
 			 "	.endr\n"
-			 "	subs %[turns], %[turns], #1\n"
+			 "	subs %[iterations], %[iterations], #1\n"
 			 "	b.ne 1b"
-			 : [turns] "+r" (turns), [sum] "+r" (sum) : [adds] "i" (ADDS) : "cc");
+			 : [iterations] "+r" (iterations), [sum] "+r" (sum) : [adds] "i" (ADDS) : "cc");
 }
 
-void loop_system_calls(u64 turns)
+void loop_system_calls(u64 iterations)
 {
 	__asm__ volatile("1:	mov x8, %[number]\n"
 			 "	svc #0\n"
-			 "	subs %[turns], %[turns], #1\n"
+			 "	subs %[iterations], %[iterations], #1\n"
 			 "	b.ne 1b"
-			 : [turns] "+r" (turns) : [number] "i" (SYS_getppid) : "x0", "x8", "cc");
+			 : [iterations] "+r" (iterations) : [number] "i" (SYS_getppid) : "x0", "x8", "cc");
 }
 
 #else
 
 const bool loops_exist;
 
-void loop_adds(u64 turns G_GNUC_UNUSED)
+void loop_adds(u64 iterations G_GNUC_UNUSED)
 {
 	g_assert_not_reached();
 }
 
-void loop_system_calls(u64 turns G_GNUC_UNUSED)
+void loop_system_calls(u64 iterations G_GNUC_UNUSED)
 {
 	g_assert_not_reached();
 }

@@ -178,12 +178,12 @@ static void survey_module(GArray *findings, bool has_pmu)
 		survey_hybrid(findings, control);
 }
 
-GArray *machine_survey(void)
+GArray *machine_survey(struct notices *notices)
 {
 	GArray *findings = findings_new();
 	bool has_pmu;
 
-	watchdog_repair();
+	watchdog_repair(notices);
 	survey_system(findings);
 	has_pmu = survey_pmu(findings);
 	if (has_pmu)

@@ -26,6 +26,7 @@ struct task_event {
 
 struct sideband {
 	struct watcher *watcher;
+	struct notices *notices;
 	bool everyone;			/* the capture is of whole CPUs */
 	bool children;
 	GHashTable *processes;		/* those followed: sets of thread ids, by pid */
@@ -59,8 +60,8 @@ static void follow_running(struct sideband *sideband, u32 pid, u64 ns)
 	for (unsigned int i = 0; i < tids->len; i++)
 		g_hash_table_add(threads, GUINT_TO_POINTER(g_array_index(tids, u32, i)));
 	if (!snapshot_process(sideband->snapshot, pid, tids, ns) && !sideband->everyone && !ns)
-		notice("cannot read /proc/%u/maps, so that process's functions will have no names",
-		       pid);
+		notices_add(sideband->notices,
+			    "cannot read /proc/%u/maps, so that process's functions will have no names", pid);
 }
 
 /* At the start, and to make up for records that were missed since @ns. */
@@ -198,12 +199,13 @@ static GArray *target_processes(struct sideband *sideband, const struct target *
 	return pids;
 }
 
-struct sideband *sideband_new(const struct target *target, GError **error)
+struct sideband *sideband_new(const struct target *target, struct notices *notices, GError **error)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
 	g_autoptr(GArray) pids = NULL;
 
 	sideband->everyone = !target->pids->len && !target->tids->len;
+	sideband->notices = notices;
 	sideband->children = target->inherit;
 	sideband->processes = g_hash_table_new_full(NULL, NULL, NULL,
 						    (GDestroyNotify)g_hash_table_destroy);

@@ -175,14 +175,16 @@ static bool prepare(struct module_source *module, const struct request *request,
 		if (!control_status(module->control, &status, error) ||
 		    (status.cause.code == PMUSAMP_CAUSE_DEAD_PMU && !cause_check(&status, module->plan, error)))
 			return false;
-		notice("rows will be raw, as the cost of a sample could not be measured: %s", trouble->message);
+		notices_add(request->notices,
+			    "rows will be raw, as the cost of a sample could not be measured: %s",
+			    trouble->message);
 	}
 	if (!configure(module, error) || !control_status(module->control, &status, error))
 		return false;
 	info->firmware_counters = status.firmware_counters;
 	rings_rewind(module->rings);
-	if (module->watchdog.guardian && !request->quiet)
-		notice("the NMI watchdog is paused until the capture ends");
+	if (module->watchdog.guardian)
+		notices_add(unless_quiet(request), "the NMI watchdog is paused until the capture ends");
 	info->source = g_strdup("module");
 	module->source.fd = module->control->device;
 	return true;
@@ -206,7 +208,7 @@ struct source *module_source_new(const struct request *request, const struct tar
 		.finish = module_finish, .free = module_free,
 	};
 	module->info = info;
-	module->watchdog = WATCHDOG_UNTOUCHED;
+	module->watchdog = WATCHDOG_UNTOUCHED(request->notices);
 	if (prepare(module, request, target, &cause))
 		return &module->source;
 	fail(error, is_the_modules_fault(cause, request) ? ERROR_UNAVAILABLE : cause->code, "%s",

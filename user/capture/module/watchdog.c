@@ -52,19 +52,20 @@ static bool pmu_is_held(void)
  * Returns whether it restarted the watchdog. The kernel acts only on a change,
  * and the sysctl may have been set to 1 in vain meanwhile.
  */
-static bool settle_note(int note)
+static bool settle_note(int note, struct notices *notices)
 {
 	struct stat status;
 
 	if (fstat(note, &status) || !status.st_size)
 		return false;
 	if (pmu_is_held()) {
-		notice("the NMI watchdog stays paused, as another capture has the PMU; 'sudo pmusamp status' restarts it afterwards");
+		notices_add(notices, "the NMI watchdog stays paused, as another capture has the PMU; 'sudo pmusamp status' restarts it afterwards");
 		return false;
 	}
 	if (set_sysctl("0") && set_sysctl("1"))
 		return !ftruncate(note, 0);
-	notice("cannot restart the NMI watchdog: %s; write 0 and then 1 to " SYSCTL, g_strerror(errno));
+	notices_add(notices, "cannot restart the NMI watchdog: %s; write 0 and then 1 to " SYSCTL,
+		    g_strerror(errno));
 	return false;
 }
 
@@ -108,11 +109,11 @@ static G_GNUC_NORETURN void guard(int lifeline, int note, struct control *contro
 		;
 	control_stop(control, NULL);
 	close(control->device);
-	settle_note(note);
+	settle_note(note, NULL);
 	_exit(0);
 }
 
-static bool post_guardian(struct watchdog *watchdog, struct control *control, GError **error)
+static bool start_guardian(struct watchdog *watchdog, struct control *control, GError **error)
 {
 	int ends[2];
 	pid_t pid;
@@ -156,10 +157,10 @@ bool watchdog_pause(struct watchdog *watchdog, struct control *control, GError *
 		return fail(error, ERROR_UNAVAILABLE,
 			    "another capture has the PMU; end it or wait for it ('pmusamp status' shows it)");
 	}
-	settle_note(watchdog->note);
+	settle_note(watchdog->note, watchdog->notices);
 	if (!watchdog_is_on())
 		return true;
-	if (!post_guardian(watchdog, control, error))
+	if (!start_guardian(watchdog, control, error))
 		return false;
 	if (pwrite(watchdog->note, NOTE_TEXT, strlen(NOTE_TEXT), 0) <= 0 || !set_sysctl("0"))
 		return fail_errno(error, "cannot pause the NMI watchdog");
@@ -174,19 +175,19 @@ void watchdog_resume(struct watchdog *watchdog)
 		;
 	/* In case it was the guardian that was killed. */
 	if (watchdog->note >= 0) {
-		settle_note(watchdog->note);
+		settle_note(watchdog->note, watchdog->notices);
 		close(watchdog->note);
 	}
-	*watchdog = WATCHDOG_UNTOUCHED;
+	*watchdog = WATCHDOG_UNTOUCHED(watchdog->notices);
 }
 
-void watchdog_repair(void)
+void watchdog_repair(struct notices *notices)
 {
 	int note = open(NOTE, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 
 	if (note < 0)
 		return;
-	if (!flock(note, LOCK_EX | LOCK_NB) && settle_note(note))
-		notice("restarted the NMI watchdog, which a killed capture had left paused");
+	if (!flock(note, LOCK_EX | LOCK_NB) && settle_note(note, notices))
+		notices_add(notices, "restarted the NMI watchdog, which a killed capture had left paused");
 	close(note);
 }

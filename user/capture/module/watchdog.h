@@ -4,14 +4,16 @@
 #define PMUSAMP_CAPTURE_MODULE_WATCHDOG_H
 
 #include "capture/module/control.h"
+#include "util/notices.h"
 
 struct watchdog {
+	struct notices *notices;
 	int note;		/* locked while we or the guardian live; or -1 */
 	int lifeline;		/* the guardian acts when this closes */
 	pid_t guardian;		/* 0 if the watchdog was not paused */
 };
 
-#define WATCHDOG_UNTOUCHED ((struct watchdog){ .note = -1, .lifeline = -1 })
+#define WATCHDOG_UNTOUCHED(list) ((struct watchdog){ .notices = (list), .note = -1, .lifeline = -1 })
 
 bool watchdog_is_on(void);
 
@@ -22,6 +24,6 @@ bool watchdog_pause(struct watchdog *watchdog, struct control *control, GError *
 void watchdog_resume(struct watchdog *watchdog);
 
 /* Restarts a watchdog that was left paused because tool and guardian were both killed. */
-void watchdog_repair(void);
+void watchdog_repair(struct notices *notices);
 
 #endif

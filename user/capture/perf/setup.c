@@ -160,8 +160,8 @@ static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 	}
 	for (unsigned int i = 0; i < setup->info->nr_core_types; i++)
 		setup->info->core_types[i].absent |= unplaced;
-	if (!setup->request->quiet)
-		notice("no counter is left for %s%s", names->str, where_counters_went(setup));
+	notices_add(unless_quiet(setup->request), "no counter is left for %s%s", names->str,
+		    where_counters_went(setup));
 	return true;
 }
 

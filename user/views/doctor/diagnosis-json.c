@@ -32,29 +32,29 @@ static json_object *number(double value, int decimals)
 static json_object *check_json(const struct check *check)
 {
 	json_object *object = json_object_new_object();
-	const struct lap_order *order = &check->order;
-	const struct lap *lap = &check->lap;
-	u64 period = order->period_cycles ?: order->period_instructions;
+	const struct loop_params *params = &check->params;
+	const struct loop_run *run = &check->run;
+	u64 period = params->period_cycles ?: params->period_instructions;
 
 	put(object, "trigger",
-	    text_to_json(!period ? NULL : order->period_cycles ? "cycles" : "instructions:u"));
+	    text_to_json(!period ? NULL : params->period_cycles ? "cycles" : "instructions:u"));
 	put(object, "period", period ? number(period, 0) : NULL);
-	put(object, "after_another_process", json_object_new_boolean(order->after_another));
+	put(object, "after_another_process", json_object_new_boolean(params->after_another));
 	put(object, "expected", number(check->expected, 0));
 	put(object, "least", number(check->least, 0));
 	put(object, "most", number(check->most, 0));
-	put(object, "counted", number(lap->instructions_u, 0));
+	put(object, "counted", number(run->instructions_u, 0));
 	put(object, "ok", check->judged ? json_object_new_boolean(!check->wrong) : NULL);
-	put(object, "cycles_u", number(lap->cycles_u, 0));
-	put(object, "samples", number(lap->samples, 0));
-	put(object, "interrupts", number(lap->interrupts, 0));
-	put(object, "page_faults", number(lap->faults, 0));
-	put(object, "throttled", json_object_new_boolean(lap->throttled));
-	put(object, "slowdown_percent", number(100 * lap->slowdown, 2));
+	put(object, "cycles_u", number(run->cycles_u, 0));
+	put(object, "samples", number(run->samples, 0));
+	put(object, "interrupts", number(run->interrupts, 0));
+	put(object, "page_faults", number(run->faults, 0));
+	put(object, "throttled", json_object_new_boolean(run->throttled));
+	put(object, "slowdown_percent", number(100 * run->slowdown, 2));
 	return object;
 }
 
-static json_object *source_json(const struct source_exam *source)
+static json_object *source_json(const struct source_result *source)
 {
 	json_object *object = json_object_new_object(), *checks;
 
@@ -85,20 +85,20 @@ static void put_findings(json_object *machine, const GArray *findings)
 	}
 }
 
-void diagnosis_json(GString *out, const GArray *findings, const struct exam *exam)
+void diagnosis_json(GString *out, const GArray *findings, const struct doctor_results *results)
 {
 	json_object *root = json_object_new_object(), *machine, *sources;
 
-	put(root, "verdict", text_to_json(verdict_names[exam_verdict(exam)]));
+	put(root, "verdict", text_to_json(verdict_names[doctor_verdict(results)]));
 	machine = put(root, "machine", json_object_new_object());
 	put_findings(machine, findings);
-	put_findings(machine, exam->findings);
-	put(root, "source", text_to_json(exam_serving(exam)));
-	put(root, "cpu", number(exam->cpu, 0));
-	put(root, "quick", json_object_new_boolean(exam->quick));
-	put(root, "switch_ns", number(exam->switch_ns, 1));
+	put_findings(machine, results->findings);
+	put(root, "source", text_to_json(doctor_auto_source(results)));
+	put(root, "cpu", number(results->cpu, 0));
+	put(root, "quick", json_object_new_boolean(results->quick));
+	put(root, "switch_ns", number(results->switch_ns, 1));
 	sources = put(root, "sources", json_object_new_object());
-	for_each_source(source, exam)
+	for_each_source(source, results)
 		put(sources, source->name, source_json(source));
 	g_string_append_printf(out, "%s\n",
 			       json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |

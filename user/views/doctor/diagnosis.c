@@ -36,29 +36,29 @@ static struct formatted figure(double value)
 
 static char *describe_check(const struct check *check)
 {
-	const struct lap_order *order = &check->order;
+	const struct loop_params *params = &check->params;
 
-	if (!order->period_cycles && !order->period_instructions)
+	if (!params->period_cycles && !params->period_instructions)
 		return g_strdup("no samples");
-	if (order->after_another)
+	if (params->after_another)
 		return g_strdup("after another process");
 	return g_strdup_printf("every %s %s",
-			       format_count(order->period_cycles ?: order->period_instructions).text,
-			       order->period_cycles ? "cycles" : "instructions");
+			       format_count(params->period_cycles ?: params->period_instructions).text,
+			       params->period_cycles ? "cycles" : "instructions");
 }
 
-static void add_counts(GString *out, const struct exam *exam)
+static void add_counts(GString *out, const struct doctor_results *results)
 {
 	g_string_append_printf(out, "\nUser instructions of a loop on CPU %-9u" CELL CELL CELL "\n",
-			       exam->cpu, "expected", "counted", "most allowed");
-	for_each_source(source, exam) {
+			       results->cpu, "expected", "counted", "most allowed");
+	for_each_source(source, results) {
 		for (const struct check *c = source->checks; c < source->checks + source->nr_checks; c++) {
 			g_autofree char *how = describe_check(c);
 			g_autofree char *label = g_strdup_printf("  %s, %s", source->name, how);
 
 			g_string_append_printf(out, LABEL CELL CELL CELL "  %s\n", label,
 					       format_count(c->expected).text,
-					       figure(c->lap.instructions_u).text, format_count(c->most).text,
+					       figure(c->run.instructions_u).text, format_count(c->most).text,
 					       c->wrong ? "WRONG" : c->judged ? "ok" : "throttled: not judged");
 		}
 	}
@@ -73,26 +73,26 @@ static void add_pair(GString *out, const char *label, double module, double perf
 	g_string_append_printf(out, LABEL CELL CELL "\n", label, figure(module).text, figure(perf).text);
 }
 
-static void add_slowdown(GString *out, const struct exam *exam, unsigned int index)
+static void add_slowdown(GString *out, const struct doctor_results *results, unsigned int index)
 {
-	const struct source_exam *sound = &exam->sources[exam->sources[0].verdict != VERDICT_SOUND];
+	const struct source_result *sound = &results->sources[results->sources[0].verdict != VERDICT_SOUND];
 	g_autofree char *how = describe_check(&sound->checks[index]);
 	g_autofree char *label = g_strconcat("  slowdown, ", how, NULL);
 
 	g_string_append_printf(out, LABEL, label);
-	for_each_source(source, exam) {
-		const struct lap *lap = &source->checks[index].lap;
-		g_autofree char *cell = g_strdup_printf("%s%.1f%%", lap->throttled ? "throttled, " : "",
-							100 * lap->slowdown);
+	for_each_source(source, results) {
+		const struct loop_run *run = &source->checks[index].run;
+		g_autofree char *cell = g_strdup_printf("%s%.1f%%", run->throttled ? "throttled, " : "",
+							100 * run->slowdown);
 
 		g_string_append_printf(out, CELL, index < source->nr_checks ? cell : "-");
 	}
 	g_string_append_c(out, '\n');
 }
 
-static void add_costs(GString *out, const struct exam *exam)
+static void add_costs(GString *out, const struct doctor_results *results)
 {
-	const struct source_exam *module = &exam->sources[0], *perf = &exam->sources[1];
+	const struct source_result *module = &results->sources[0], *perf = &results->sources[1];
 
 	if (module->verdict != VERDICT_SOUND && perf->verdict != VERDICT_SOUND)
 		return;
@@ -102,7 +102,7 @@ static void add_costs(GString *out, const struct exam *exam)
 	add_pair(out, "  a sample, in ns", module->sample_ns, perf->sample_ns);
 	add_pair(out, "  a sample, in cycles", module->sample_cycles, perf->sample_cycles);
 	for (unsigned int i = CHECK_FIRST_PERIOD; i < CHECK_ARMING; i++)
-		add_slowdown(out, exam, i);
+		add_slowdown(out, results, i);
 	add_pair(out, "  shortest period under 5%, in cycles", module->shortest_period,
 		 perf->shortest_period);
 	add_pair(out, "  user-kernel-user, in cycles", module->switch_cycles, perf->switch_cycles);
@@ -110,18 +110,18 @@ static void add_costs(GString *out, const struct exam *exam)
 		 perf->switch_instructions);
 }
 
-void diagnosis_exam(GString *out, const struct exam *exam)
+void diagnosis_results(GString *out, const struct doctor_results *results)
 {
-	enum verdict verdict = exam_verdict(exam);
+	enum verdict verdict = doctor_verdict(results);
 
-	diagnosis_findings(out, exam->findings);
-	add_line(out, "source", exam_serving(exam) ?: "none can count hardware events");
-	if (exam->sources[0].nr_checks || exam->sources[1].nr_checks)
-		add_counts(out, exam);
-	add_costs(out, exam);
+	diagnosis_findings(out, results->findings);
+	add_line(out, "source", doctor_auto_source(results) ?: "none can count hardware events");
+	if (results->sources[0].nr_checks || results->sources[1].nr_checks)
+		add_counts(out, results);
+	add_costs(out, results);
 	g_string_append_printf(out, "\nA bare user-kernel-user switch takes %s ns.\n\n",
-			       figure(exam->switch_ns).text);
-	for_each_source(source, exam) {
+			       figure(results->switch_ns).text);
+	for_each_source(source, results) {
 		g_autofree char *text = g_strconcat(source->verdict == VERDICT_UNCHECKED ? "not checked: " : "",
 						    source->problem ?: "counts right", NULL);
 

@@ -3,11 +3,11 @@
 #ifndef PMUSAMP_VIEWS_DOCTOR_DIAGNOSIS_H
 #define PMUSAMP_VIEWS_DOCTOR_DIAGNOSIS_H
 
-#include "capture/doctor/exam.h"
+#include "capture/doctor/checks.h"
 #include "capture/doctor/machine.h"
 
 void diagnosis_findings(GString *out, const GArray *findings);
-void diagnosis_exam(GString *out, const struct exam *exam);
-void diagnosis_json(GString *out, const GArray *findings, const struct exam *exam);
+void diagnosis_results(GString *out, const struct doctor_results *results);
+void diagnosis_json(GString *out, const GArray *findings, const struct doctor_results *results);
 
 #endif

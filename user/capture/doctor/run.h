@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One capture of one loop, made as any other command would make it. */
-#ifndef PMUSAMP_CAPTURE_DOCTOR_LAP_H
-#define PMUSAMP_CAPTURE_DOCTOR_LAP_H
+#ifndef PMUSAMP_CAPTURE_DOCTOR_RUN_H
+#define PMUSAMP_CAPTURE_DOCTOR_RUN_H
 
 #include "capture/doctor/loops.h"
 #include "events/request.h"
 
-struct lap_order {
+struct loop_params {
+	const struct request *base;	/* has the notices and the interrupt */
 	enum source_choice source;
 	u32 cpu;
 	loop_fn *loop;
-	u64 turns;		/* in each of the subject's rounds */
+	u64 iterations;		/* in each of the workload's rounds */
 	/* One at most. With neither, no samples are taken. */
 	u64 period_cycles;
 	u64 period_instructions;
@@ -19,8 +20,8 @@ struct lap_order {
 };
 
 /* A figure that was not measured is NAN. */
-struct lap {
-	u64 turns;		/* in all */
+struct loop_run {
+	u64 iterations;		/* in all */
 	double instructions_u;
 	double instructions_k;
 	double cycles_u;
@@ -36,10 +37,10 @@ struct lap {
 	/* With @period_instructions: by how many the samples were late. */
 	double median_skid;
 	double most_skid;
-	bool interrupted;	/* by a signal; the lap then fails */
+	bool interrupted;	/* by a signal; the run then fails */
 };
 
 /* Fails with ERROR_UNAVAILABLE if the source cannot serve. */
-bool lap_run(const struct lap_order *order, struct lap *lap, GError **error);
+bool capture_loop(const struct loop_params *params, struct loop_run *run, GError **error);
 
 #endif

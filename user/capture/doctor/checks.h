@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Runs loops of known length through each source, and judges the counts. */
-#ifndef PMUSAMP_CAPTURE_DOCTOR_EXAM_H
-#define PMUSAMP_CAPTURE_DOCTOR_EXAM_H
+#ifndef PMUSAMP_CAPTURE_DOCTOR_CHECKS_H
+#define PMUSAMP_CAPTURE_DOCTOR_CHECKS_H
 
 #include "capture/doctor/finding.h"
-#include "capture/doctor/lap.h"
+#include "capture/doctor/run.h"
 
 /* A count may be off by this share, and over by the instructions around the loop too. */
 #define TOLERANCE_SHARE		0.0001
@@ -21,8 +21,8 @@ enum check_kind {
 };
 
 struct check {
-	struct lap_order order;
-	struct lap lap;
+	struct loop_params params;
+	struct loop_run run;
 	u64 expected;		/* user instructions */
 	u64 least;
 	u64 most;
@@ -42,7 +42,7 @@ enum verdict {
 };
 
 /* A figure that was not measured is NAN. */
-struct source_exam {
+struct source_result {
 	const char *name;
 	enum verdict verdict;
 	char *problem;		/* with its cure; NULL if it is sound */
@@ -59,26 +59,28 @@ struct source_exam {
 
 #define NR_SOURCES 2
 
-struct exam {
+struct doctor_results {
+	const struct request *base;
 	u32 cpu;
 	bool quick;
 	double switch_ns;
 	GArray *findings;	/* those that only a capture shows */
-	struct source_exam sources[NR_SOURCES];	/* in the order that --source auto tries */
+	struct source_result sources[NR_SOURCES];	/* in the order that --source auto tries */
 };
 
-/* A fault of the PMU's or of a source's is a verdict, and no error. */
-struct exam *exam_run(u32 cpu, bool quick, GError **error);
-void exam_free(struct exam *exam);
-DEFINE_OWNED(exam)
+/* A fault of the PMU's or of a source's is a verdict, and no error. See struct loop_params for @base. */
+struct doctor_results *doctor_run_checks(const struct request *base, u32 cpu, bool quick,
+				  GError **error);
+void doctor_results_free(struct doctor_results *results);
+DEFINE_OWNED(doctor_results)
 
-#define for_each_source(each, exam) \
-	for (const struct source_exam *each = (exam)->sources; each < (exam)->sources + NR_SOURCES; each++)
+#define for_each_source(each, results) \
+	for (const struct source_result *each = (results)->sources; each < (results)->sources + NR_SOURCES; each++)
 
 /* The worst of the sources'. */
-enum verdict exam_verdict(const struct exam *exam);
+enum verdict doctor_verdict(const struct doctor_results *results);
 
 /* The source that a capture of hardware events would take, or NULL. */
-const char *exam_serving(const struct exam *exam);
+const char *doctor_auto_source(const struct doctor_results *results);
 
 #endif

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/messages.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "trace/trace.h"
+#include "trace/warnings.h"
+#include "util/text.h"
+
+#define FIRST_DRAW_NS	(400 * NSEC_PER_MSEC)
+#define REDRAW_NS	(100 * NSEC_PER_MSEC)
+
+static u64 meter_due_ns;
+static bool meter_drawn;
+
+static void wipe_meter(void)
+{
+	if (meter_drawn)
+		fputs("\033[K", stderr);
+	meter_drawn = false;
+}
+
+static void print_notice(const char *text, void *data G_GNUC_UNUSED)
+{
+	wipe_meter();
+	notice("%s", text);
+}
+
+struct notices printed_notices = { print_notice };
+
+void warnings_print(const struct feed *feed, const char *name)
+{
+	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
+
+	warnings_collect(feed, messages);
+	for (unsigned int i = 0; i < messages->len; i++) {
+		g_autofree char *message = text_terminal(messages->pdata[i]);
+
+		notice("warning: %s%s%s", name ?: "", name ? ": " : "", message);
+	}
+}
+
+static void draw_meter(u64 done, u64 total)
+{
+	if (done == TRACE_READ_ENDED) {
+		wipe_meter();
+		return;
+	}
+	if (monotonic_ns() < meter_due_ns)
+		return;
+	if (total && done <= total)
+		fprintf(stderr, "\rreading the trace: %.0f%%\033[K\r", 100.0 * done / total);
+	else
+		fprintf(stderr, "\rreading the trace: %" PRIu64 " MiB\033[K\r", done >> 20);
+	meter_due_ns = monotonic_ns() + REDRAW_NS;
+	meter_drawn = true;
+}
+
+void progress_show(struct feed *trace)
+{
+	meter_due_ns = monotonic_ns() + FIRST_DRAW_NS;
+	if (isatty(STDERR_FILENO))
+		trace_on_progress(trace, draw_meter);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What goes to standard error: errors, notices and the progress meter. */
+#ifndef PMUSAMP_CLI_MESSAGES_H
+#define PMUSAMP_CLI_MESSAGES_H
+
+#include "trace/feed.h"
+
+/* Prints each notice as it is added. Requests and traces get this list by default. */
+extern struct notices printed_notices;
+
+/* Prints the warnings of a feed that has ended, each after the trace's @name unless that is NULL. */
+void warnings_print(const struct feed *feed, const char *name);
+
+/* Shows how much of a trace has been read, if that takes a while and standard error is a terminal. */
+void progress_show(struct feed *trace);
+
+#endif

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/signals.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "events/request.h"
+#include "util/output.h"
+
+struct signals {
+	struct interrupt interrupt;
+	sigset_t old_mask;
+};
+
+static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+			     SIGXCPU, SIGABRT, SIGTRAP, SIGBUS, SIGSEGV };
+
+static void (*fatal_cleanup)(void);
+
+/* The signals whose actions were changed, and those that we started with. */
+static sigset_t changed;
+static struct sigaction inherited[NSIG];
+
+static void set_action(int number, void (*handler)(int), int flags)
+{
+	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags },
+		  &inherited[number]);
+	sigaddset(&changed, number);
+}
+
+static bool has_action(int number, void (*handler)(int))
+{
+	struct sigaction action;
+
+	return !sigaction(number, NULL, &action) && action.sa_handler == handler;
+}
+
+static void clean_up_and_die(int number)
+{
+	if (fatal_cleanup)
+		fatal_cleanup();
+	output_remove_temporaries();
+	raise(number);
+}
+
+/* Unlike SIG_IGN, a handler is not handed down to the programs that we run, such as gnuplot. */
+static void ignore(int number G_GNUC_UNUSED)
+{
+}
+
+void signals_init(void)
+{
+	sigemptyset(&changed);
+	for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
+		if (has_action(fatal[i], SIG_DFL))
+			set_action(fatal[i], clean_up_and_die, SA_RESETHAND);
+	/* A closed pipe and a file size limit are errors of the write that meets them. */
+	signal(SIGPIPE, ignore);
+	signal(SIGXFSZ, ignore);
+	/* Were SIGCHLD ignored, the kernel would throw the command's exit status away. */
+	set_action(SIGCHLD, SIG_DFL, 0);
+}
+
+void signals_on_fatal(void (*cleanup)(void))
+{
+	fatal_cleanup = cleanup;
+}
+
+static int take(const struct interrupt *interrupt, bool *from_terminal)
+{
+	struct signalfd_siginfo info;
+
+	if (read(interrupt->fd, &info, sizeof(info)) != sizeof(info))
+		return 0;
+	*from_terminal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
+	return info.ssi_signo;
+}
+
+static void reset_in_child(const struct interrupt *interrupt)
+{
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&changed, number) == 1)
+			sigaction(number, &inherited[number], NULL);
+	sigprocmask(SIG_SETMASK, &container_of(interrupt, struct signals, interrupt)->old_mask, NULL);
+}
+
+struct signals *signals_catch(struct request *request, GError **error)
+{
+	g_autofree struct signals *signals = g_new0(struct signals, 1);
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	/* Under nohup, a hang-up is to pass us by. */
+	if (!has_action(SIGHUP, SIG_IGN))
+		sigaddset(&set, SIGHUP);
+	signals->interrupt = (struct interrupt){
+		signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), take, reset_in_child,
+	};
+	if (signals->interrupt.fd < 0) {
+		fail_errno(error, "cannot watch for signals");
+		return NULL;
+	}
+	pthread_sigmask(SIG_BLOCK, &set, &signals->old_mask);
+	request->interrupt = &signals->interrupt;
+	return g_steal_pointer(&signals);
+}
+
+void signals_free(struct signals *signals)
+{
+	bool from_terminal;
+
+	/* A signal that came while the capture was ending has had its wish. */
+	while (take(&signals->interrupt, &from_terminal))
+		;
+	pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
+	close(signals->interrupt.fd);
+	g_free(signals);
+}
