@@ -20,7 +20,7 @@ files() {
 
 # The total of task_clock in the summary in $stderr, and in the JSON Lines on standard input.
 summary_total() {
-	assert_matches '^ +task_clock +([0-9,]+)' "$stderr"
+	assert_matches '^ +task_clock +([0-9,]+)  ns$' "$stderr"
 	echo "${BASH_REMATCH[1]//,/}"
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts: nothing vanishes, the sampler's work comes off, and the summary says so. */
 #include "exported.h"
+#include "rows/correct.h"
 #include "views/summary/summary.h"
 
 #define CELLS "events,sampler_cycles,sampler_instructions"

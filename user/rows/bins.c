@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/bins.h"
 
+#include "rows/correct.h"
 #include "util/units.h"
 
 #define LEAST_BIN_NS	1000

@@ -23,7 +23,8 @@ struct step {
 	u64 share[PMUSAMP_NR_WORK];
 };
 
-struct recipe {
+/* How all columns are worked out on one core type. */
+struct correction_plan {
 	unsigned int nr_steps;
 	struct step steps[2 * MAX_EVENTS];
 	int terms[MAX_EVENTS][2];	/* each column's steps, or NONE */
@@ -36,7 +37,7 @@ struct corrector {
 	bool raw;
 	unsigned int nr_parts;
 	struct part parts[MAX_PARTS];
-	struct recipe recipes[MAX_CORE_TYPES];
+	struct correction_plan plans[MAX_CORE_TYPES];
 };
 
 /* One for each part. The debts are kept apart so that raw = shown + sampler in every row. */
@@ -114,7 +115,7 @@ static unsigned int part_index(struct corrector *corrector, const struct part *p
 	return corrector->nr_parts++;
 }
 
-static u64 less(u64 a, u64 b)
+static u64 excess(u64 a, u64 b)
 {
 	return a > b ? a - b : 0;
 }
@@ -129,36 +130,36 @@ static void set_costs(struct step *step, const struct core_type_info *type, bool
 		step->missed_plus[w] = plus.missed;
 		step->missed_minus[w] = minus.missed;
 		if (!raw && is_corrected(&step->part))
-			step->share[w] = less(plus.counted + plus.missed, minus.counted + minus.missed);
+			step->share[w] = excess(plus.counted + plus.missed, minus.counted + minus.missed);
 	}
 }
 
-static int step_for(struct corrector *corrector, unsigned int layout, const struct part *part)
+static int step_for(struct corrector *corrector, unsigned int type, const struct part *part)
 {
-	struct recipe *recipe = &corrector->recipes[layout];
+	struct correction_plan *plan = &corrector->plans[type];
 	unsigned int index = part_index(corrector, part);
 	struct step *step;
 
-	for (unsigned int i = 0; i < recipe->nr_steps; i++)
-		if (recipe->steps[i].index == index)
+	for (unsigned int i = 0; i < plan->nr_steps; i++)
+		if (plan->steps[i].index == index)
 			return i;
-	step = &recipe->steps[recipe->nr_steps];
+	step = &plan->steps[plan->nr_steps];
 	*step = (struct step){ *part, index };
 	if (corrector->info->calibrated)
-		set_costs(step, &corrector->info->core_types[layout], corrector->raw);
+		set_costs(step, &corrector->info->core_types[type], corrector->raw);
 	/* Two counters of one thing see the same sampler, which must show only once. */
-	if (!corrector->raw && !(recipe->modes[part->quantity] & part->modes)) {
-		recipe->modes[part->quantity] |= part->modes;
+	if (!corrector->raw && !(plan->modes[part->quantity] & part->modes)) {
+		plan->modes[part->quantity] |= part->modes;
 		step->cell = part->quantity;
 	}
-	return recipe->nr_steps++;
+	return plan->nr_steps++;
 }
 
-static void make_recipe(struct corrector *corrector, unsigned int layout)
+static void plan_corrections(struct corrector *corrector, unsigned int type)
 {
 	const struct capture_info *info = corrector->info;
-	struct recipe *recipe = &corrector->recipes[layout];
-	u64 absent = info->core_types[layout].absent;
+	struct correction_plan *plan = &corrector->plans[type];
+	u64 absent = info->core_types[type].absent;
 
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		struct part parts[2];
@@ -166,10 +167,10 @@ static void make_recipe(struct corrector *corrector, unsigned int layout)
 
 		if (is_present(&info->columns[i], absent)) {
 			count = split(info, absent, &info->columns[i], parts);
-			recipe->counted |= BIT(i);
+			plan->counted |= BIT(i);
 		}
 		for (int k = 0; k < 2; k++)
-			recipe->terms[i][k] = k < count ? step_for(corrector, layout, &parts[k]) : NONE;
+			plan->terms[i][k] = k < count ? step_for(corrector, type, &parts[k]) : NONE;
 	}
 }
 
@@ -179,8 +180,8 @@ struct corrector *corrector_new(const struct capture_info *info, bool raw)
 
 	corrector->info = info;
 	corrector->raw = raw || !info->calibrated;
-	for (unsigned int layout = 0; layout < info->nr_core_types; layout++)
-		make_recipe(corrector, layout);
+	for (unsigned int type = 0; type < info->nr_core_types; type++)
+		plan_corrections(corrector, type);
 	return corrector;
 }
 
@@ -195,7 +196,7 @@ struct carry *carry_new(const struct corrector *corrector)
 }
 
 /* With @only a kind of work, @work is known to be one unit of that. */
-static inline u64 weigh(const u64 *work, int only, const u64 *costs)
+static inline u64 work_cost(const u64 *work, int only, const u64 *costs)
 {
 	if (only != NONE)
 		return costs[only];
@@ -216,7 +217,7 @@ static int only_work(const u64 *work)
 }
 
 /* Takes as much of @debt plus @more off @value as it has, and returns how much that was. */
-static u64 settle(u64 *value, u64 *debt, u64 more)
+static u64 take_off(u64 *value, u64 *debt, u64 more)
 {
 	u64 taken = MIN(*value, *debt + more);
 
@@ -225,35 +226,36 @@ static u64 settle(u64 *value, u64 *debt, u64 more)
 	return taken;
 }
 
-void correct(const struct corrector *corrector, unsigned int layout, const struct totals *raw,
+void correct(const struct corrector *corrector, unsigned int type, const struct totals *raw,
 	     struct carry *carry, struct row *row)
 {
-	const struct recipe *recipe = &corrector->recipes[layout];
+	const struct correction_plan *plan = &corrector->plans[type];
 	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {};
-	u64 slots[1 + G_N_ELEMENTS(recipe->steps)];
+	u64 slots[1 + G_N_ELEMENTS(plan->steps)];
 	int only = only_work(raw->work);
 	u64 *values = slots + 1;
 
 	values[NONE] = 0;
-	for (unsigned int i = 0; i < recipe->nr_steps; i++) {
-		const struct step *step = &recipe->steps[i];
+	for (unsigned int i = 0; i < plan->nr_steps; i++) {
+		const struct step *step = &plan->steps[i];
 		struct carry *debts = &carry[step->index];
-		u64 value = raw->counts[step->part.plus] + weigh(raw->work, only, step->missed_plus);
+		u64 value = raw->counts[step->part.plus] + work_cost(raw->work, only, step->missed_plus);
 
 		if (step->part.minus != NONE)
-			settle(&value, &debts->skew,
-			       raw->counts[step->part.minus] + weigh(raw->work, only, step->missed_minus));
-		taken[step->cell] += settle(&value, &debts->share, weigh(raw->work, only, step->share));
+			take_off(&value, &debts->skew,
+				 raw->counts[step->part.minus] + work_cost(raw->work, only, step->missed_minus));
+		taken[step->cell] += take_off(&value, &debts->share,
+					      work_cost(raw->work, only, step->share));
 		values[i] = value;
 	}
 	for (unsigned int i = 0; i < corrector->info->nr_columns; i++)
-		row->values[i] = values[recipe->terms[i][0]] + values[recipe->terms[i][1]];
+		row->values[i] = values[plan->terms[i][0]] + values[plan->terms[i][1]];
 
-	row->counted = recipe->counted;
+	row->counted = plan->counted;
 	row->flags |= corrector->raw ? ROW_RAW : 0;
 	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
-	row->has_sampler_cycles = recipe->modes[QUANTITY_CYCLES];
-	row->has_sampler_instructions = recipe->modes[QUANTITY_INSTRUCTIONS];
+	row->has_sampler_cycles = plan->modes[QUANTITY_CYCLES];
+	row->has_sampler_instructions = plan->modes[QUANTITY_INSTRUCTIONS];
 	row->sampler_cycles = taken[QUANTITY_CYCLES];
 	row->sampler_instructions = taken[QUANTITY_INSTRUCTIONS];
 }
@@ -278,7 +280,7 @@ void rows_total(const struct capture_info *info, const struct outcome *outcome, 
 
 	*sum = (struct row){
 		.time_ns = outcome->end_ns,
-		.dur_ns = less(outcome->end_ns, info->epoch_ns),
+		.dur_ns = excess(outcome->end_ns, info->epoch_ns),
 		.cpu = NO_CPU,
 		.pid = PMUSAMP_NO_ID,
 		.tid = PMUSAMP_NO_ID,

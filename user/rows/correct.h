@@ -9,7 +9,7 @@
 #ifndef PMUSAMP_ROWS_CORRECT_H
 #define PMUSAMP_ROWS_CORRECT_H
 
-#include "rows/rows.h"
+#include "rows/row.h"
 
 struct corrector;
 
@@ -20,9 +20,13 @@ DEFINE_OWNED(corrector)
 /* What a thread's rows could not give up yet. g_free() releases it. */
 struct carry *carry_new(const struct corrector *corrector);
 
-/* Sets @row's values, sampler cells and ROW_RAW. @raw is from a core of type @layout. */
-void correct(const struct corrector *corrector, unsigned int layout, const struct totals *raw,
+/* Sets @row's values, sampler cells and ROW_RAW. @raw is from a core of that @type. */
+void correct(const struct corrector *corrector, unsigned int type, const struct totals *raw,
 	     struct carry *carry, struct row *row);
+
+/* What all rows of a capture sum to, from its outcome alone. */
+void rows_total(const struct capture_info *info, const struct outcome *outcome, bool raw,
+		struct row *sum);
 
 /* How far the corrected total of column @index may be from the truth. */
 u64 column_uncertainty(const struct capture_info *info, const struct outcome *outcome,

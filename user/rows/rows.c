@@ -7,7 +7,6 @@
 #include "rows/correct.h"
 #include "rows/stream.h"
 #include "rows/writer.h"
-#include "trace/record.h"
 
 #define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
 
@@ -34,39 +33,6 @@ struct rows {
 	struct row row;
 	struct totals raw;
 };
-
-const char *reason_name(enum pmusamp_reason reason)
-{
-	static const char *const names[] = {
-		[PMUSAMP_REASON_PERIOD] = "period",
-		[PMUSAMP_REASON_TIMER] = "timer",
-		[PMUSAMP_REASON_SWITCH] = "switch",
-		[PMUSAMP_REASON_EXIT] = "exit",
-		[PMUSAMP_REASON_EXEC] = "exec",
-		[PMUSAMP_REASON_RENAME] = "rename",
-		[PMUSAMP_REASON_MARK] = "mark",
-		[PMUSAMP_REASON_LOST] = "lost",
-		[PMUSAMP_REASON_STOP] = "stop",
-		[PMUSAMP_REASON_OFFLINE] = "offline",
-		[PMUSAMP_REASON_SUSPEND] = "suspend",
-		[REASON_BIN] = "bin",
-	};
-
-	return reason < G_N_ELEMENTS(names) && names[reason] ? names[reason] : "unknown";
-}
-
-void row_add(struct row *sum, const struct row *row)
-{
-	for (u64 left = row->counted; left; left &= left - 1)
-		sum->values[__builtin_ctzll(left)] += row->values[__builtin_ctzll(left)];
-	sum->counted |= row->counted;
-	sum->flags |= row->flags | (row->reason == PMUSAMP_REASON_LOST ? ROW_LOST : 0);
-	sum->dropped += row->dropped;
-	sum->has_sampler_cycles |= row->has_sampler_cycles;
-	sum->has_sampler_instructions |= row->has_sampler_instructions;
-	sum->sampler_cycles += row->sampler_cycles;
-	sum->sampler_instructions += row->sampler_instructions;
-}
 
 struct rows *rows_new(struct feed *feed, bool raw)
 {

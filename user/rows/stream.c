@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/stream.h"
 
-#include "trace/record.h"
-
 struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held)
 {
 	struct stream *stream = g_new0(struct stream, 1);

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_ROWS_STREAM_H
 #define PMUSAMP_ROWS_STREAM_H
 
-#include "rows/rows.h"
+#include "rows/row.h"
 
 struct stream {
 	u64 time_ns;		/* the end of @head */

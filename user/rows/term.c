@@ -19,11 +19,17 @@ static bool derive(const family_t family, unsigned int modes, struct term *term)
 	return term->a >= 0 && term->b >= 0;
 }
 
+bool counts_ns(const char *event)
+{
+	return !g_ascii_strncasecmp(event, "task-clock", strlen("task-clock")) ||
+	       !g_ascii_strncasecmp(event, "cpu-clock", strlen("cpu-clock"));
+}
+
 static const char *generic_name(const struct column_info *column)
 {
 	if (column->quantity != QUANTITY_OTHER)
 		return column->quantity == QUANTITY_CYCLES ? "cycles" : "instructions";
-	return !strcmp(column->base, "cpu-clock") ? "task-clock" : column->base;
+	return counts_ns(column->base) ? "task-clock" : column->base;
 }
 
 bool term_find(const struct capture_info *info, const char *event, unsigned int modes,
@@ -97,6 +103,8 @@ char *term_label(const struct capture_info *info, const struct term *term)
 {
 	if (term->a == TERM_TIME)
 		return g_strdup("time (ns)");
+	if (counts_ns(info->columns[term->a].base))
+		return g_strconcat("ns of ", info->columns[term->a].base, NULL);
 	if (!term->sign)
 		return g_strdup(info->columns[term->a].event);
 	if (term->sign > 0)

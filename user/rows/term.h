@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_ROWS_TERM_H
 #define PMUSAMP_ROWS_TERM_H
 
-#include "rows/rows.h"
+#include "rows/row.h"
 
 #define TERM_TIME (-1)
 
@@ -39,6 +39,9 @@ static inline bool term_read(const struct term *term, const struct row *row, u64
 		*value -= MIN(*value, row->values[term->b]);
 	return row->counted >> term->a & row->counted >> term->b & 1;
 }
+
+/* Whether an event, in any spelling, is a clock and so counts nanoseconds. */
+bool counts_ns(const char *event);
 
 /* Gives @text in lower case, less any ":u" or ":k", which goes to @modes. The caller frees it. */
 char *cut_modes(const char *text, unsigned int *modes);

@@ -4,7 +4,6 @@
 #define PMUSAMP_SYMBOLS_SYMBOLS_H
 
 #include "rows/rows.h"
-#include "trace/record.h"
 
 #define SYMBOL_UNKNOWN "[unknown]"
 
@@ -19,12 +18,6 @@ struct symbol {
 	const char *name;	/* demangled */
 	bool known;		/* @name is a function's */
 };
-
-/* A trigger or the timer ended @row, so its place was drawn fairly. */
-static inline bool row_is_sample(const struct row *row)
-{
-	return reason_is_sample(row->reason);
-}
 
 struct symbols;
 

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_VIEWS_PERFETTO_PACKETS_H
 #define PMUSAMP_VIEWS_PERFETTO_PACKETS_H
 
-#include "rows/rows.h"
+#include "rows/row.h"
 
 /* Every file starts with this. Alone, it is a trace with no events. */
 void packet_preamble(GString *out);

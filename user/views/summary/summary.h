@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "rows/rows.h"
+#include "rows/row.h"
 
 /* All of it. @sum is what the rows that were written add up to, or NULL if none were made. */
 void summary_print(FILE *out, const struct capture_info *info, const struct outcome *outcome,
