@@ -122,12 +122,12 @@ test_a_capture_is_shown_and_named_as_the_holder() {
 
 test_firmware_is_named_as_the_holder() {
 	echo 0 >"$WATCHDOG"
-	labctl poke 0 "$LAST_SELECT" 0x4300c0
+	labctl poke 0 "$LAST_SELECT" 0x5300c0
 	defer labctl poke 0 "$LAST_SELECT" 0
 	assert_status 1 "${record[@]}" true
-	assert_matches "firmware.* MSR $LAST_SELECT of CPU 0 is 0x4300c0.*--force" "$stderr"
+	assert_matches "firmware.* MSR $LAST_SELECT of CPU 0 is 0x5300c0.*--force" "$stderr"
 	assert_status 0 "${record[@]}" --force true
-	assert_equal 0x4300c0 "$(labctl peek 0 "$LAST_SELECT")" "its register after --force"
+	assert_equal 0x5300c0 "$(labctl peek 0 "$LAST_SELECT")" "its register after --force"
 }
 
 test_a_mediated_kvm_pmu_is_refused() {
