@@ -3,7 +3,7 @@
 obj-m := pmusamp.o
 pmusamp-y := $(addprefix module/,main.o device.o netlink.o config.o capture.o system.o cpu.o claim.o layout.o \
 	placeholder.o pmu.o quirks.o sampler.o pmi.o late.o timer.o watch.o governor.o echo.o \
-	tasks.o threads.o stream.o buffer.o)
+	software.o tasks.o threads.o stream.o buffer.o)
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

@@ -10,6 +10,7 @@
 
 /* The reader can write anywhere in @shared and @data: trust nothing read from there. */
 struct pmusamp_buffer {
+	struct page **pages;
 	struct pmusamp_ring *shared;
 	void *data;
 	size_t size;

@@ -217,7 +217,7 @@ static int resolve_layout(const struct pmusamp_capture *capture, struct pmusamp_
 
 	if (!s->joined)
 		return -ENXIO;
-	err = pmusamp_layout_resolve(layout, config->nr_counters, &s->pmu,
+	err = pmusamp_layout_resolve(layout, config->nr_hardware, &s->pmu,
 				     config->flags & PMUSAMP_F_FORCE ? 0 : capture->firmware,
 				     &in_the_way, cause);
 	if (in_the_way)
@@ -293,12 +293,39 @@ static int claim(struct pmusamp_capture *capture, struct pmusamp_cause *cause)
 	return err;
 }
 
+/* Opens the software events that online CPUs lack. Hotplug must not be held off. */
+static int open_software(struct pmusamp_capture *capture)
+{
+	struct pmusamp_cause cause = {};
+	unsigned int cpu;
+	int err = 0;
+
+	for_each_cpu(cpu, &capture->config->cpus) {
+		err = pmusamp_software_open(&capture->samplers[cpu]->software, &cause);
+		if (err) {
+			pmusamp_capture_abort(capture, &cause);
+			break;
+		}
+	}
+	return err;
+}
+
+static void reopen_software(struct work_struct *work)
+{
+	struct pmusamp_capture *capture = container_of(work, struct pmusamp_capture, software_work);
+
+	mutex_lock(&control_lock);
+	if (holder == capture)
+		open_software(capture);
+	mutex_unlock(&control_lock);
+}
+
 static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_targets *targets,
 		    struct pmusamp_cause *cause)
 {
 	int err;
 
-	err = allocate(capture, targets) ?: claim(capture, cause);
+	err = allocate(capture, targets) ?: open_software(capture) ?: claim(capture, cause);
 	if (err)
 		goto err_claim;
 	err = pmusamp_tasks_attach(capture, targets);
@@ -383,6 +410,8 @@ int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch)
 		err = holder == capture ? -EALREADY : -ENOTCONN;
 		goto out;
 	}
+	/* A CPU may have come online before the capture could see that. */
+	open_software(capture);
 	cpus_read_lock();
 	capture->epoch = ktime_get_ns();
 	*epoch = capture->epoch;
@@ -446,12 +475,14 @@ struct pmusamp_capture *pmusamp_capture_alloc(void)
 	init_waitqueue_head(&capture->readers);
 	raw_spin_lock_init(&capture->cause_lock);
 	INIT_WORK(&capture->abort_work, stop_aborted);
+	INIT_WORK(&capture->software_work, reopen_software);
 	return capture;
 }
 
 void pmusamp_capture_free(struct pmusamp_capture *capture)
 {
 	pmusamp_capture_stop(capture);
+	cancel_work_sync(&capture->software_work);
 	cancel_work_sync(&capture->abort_work);
 	pmusamp_buffers_free(capture->buffers);
 	kfree(capture);
@@ -491,6 +522,9 @@ int pmusamp_holder_cpu_online(unsigned int cpu)
 
 	if (!holder || !holder->samplers[cpu])
 		return 0;
+	if (pmusamp_software_note_online(&holder->samplers[cpu]->software,
+					 holder->epoch && !suspended))
+		schedule_work(&holder->software_work);
 	if (pmusamp_claim_cpu(&holder->claim, cpu, false, &cause))
 		pmusamp_capture_abort(holder, &cause);
 	else if (!suspended)
@@ -511,6 +545,8 @@ int pmusamp_holder_cpu_offline(unsigned int cpu)
 void pmusamp_holder_suspend(bool asleep)
 {
 	mutex_lock(&control_lock);
+	if (holder && !asleep)
+		open_software(holder);
 	cpus_read_lock();
 	suspended = asleep;
 	if (holder)

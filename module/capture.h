@@ -17,6 +17,7 @@ struct pmusamp_capture {
 	raw_spinlock_t cause_lock; /* @cause, which any context but NMI may set */
 	struct pmusamp_cause cause;
 	struct work_struct abort_work;
+	struct work_struct software_work;
 	u64 firmware;				/* the counters that configure found in use */
 
 	/* From configure to stop. */

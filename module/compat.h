@@ -110,6 +110,13 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define PERF_EVENT_FLAG_USER_READ_CNT 0
 #endif
 
+/* Before 5.11, a page that is charged to a cgroup cannot be mapped into user space. */
+#ifdef HAVE_MEMCG_DATA
+#define PMUSAMP_GFP_MAPPED GFP_KERNEL_ACCOUNT
+#else
+#define PMUSAMP_GFP_MAPPED GFP_KERNEL
+#endif
+
 #ifndef HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

@@ -115,6 +115,16 @@ static int parse_event(struct pmusamp_event *event, const struct nlattr *nest,
 	return 0;
 }
 
+/* A software event anywhere but at the end is taken for the PMU's, which then lacks it. */
+static unsigned int count_hardware(const struct pmusamp_event *events, unsigned int count)
+{
+	while (count > 1 && !events[count - 1].period &&
+	       (events[count - 1].type == PERF_TYPE_SOFTWARE ||
+		events[count - 1].type == PERF_TYPE_TRACEPOINT))
+		count--;
+	return count;
+}
+
 static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest,
 			struct netlink_ext_ack *extack)
 {
@@ -154,7 +164,10 @@ static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest
 		return reject(extack, nest, "each layout needs the same number of events");
 	if (triggers > PMUSAMP_MAX_TRIGGERS)
 		return reject(extack, nest, "more than 8 triggers");
+	if (config->nr_layouts && count_hardware(layout->events, count) != config->nr_hardware)
+		return reject(extack, nest, "the layouts differ in their software events");
 	config->nr_counters = count;
+	config->nr_hardware = count_hardware(layout->events, count);
 	config->nr_triggers = triggers;
 	config->nr_layouts++;
 	return 0;

@@ -39,6 +39,7 @@ struct pmusamp_config {
 	u32 max_threads;
 	u64 interval_ns;
 	unsigned int nr_counters;
+	unsigned int nr_hardware;	/* the first so many; the rest are software events */
 	unsigned int nr_triggers;
 	unsigned int nr_layouts;
 	struct pmusamp_layout layouts[PMUSAMP_MAX_LAYOUTS];

@@ -18,10 +18,13 @@ struct pmusamp_sampler *pmusamp_cpu_alloc(struct pmusamp_capture *capture, unsig
 		return NULL;
 	s->capture = capture;
 	s->nr_counters = config->nr_counters;
+	s->nr_hardware = config->nr_hardware;
+	s->four_hardware = s->nr_counters == 4 && s->nr_hardware == 4;
 	s->nr_triggers = config->nr_triggers;
 	s->interval_ns = config->interval_ns;
 	s->follows_threads = capture->threads;
 	pmusamp_stream_init(&s->stream, &capture->buffers->of[cpu], config->nr_counters);
+	pmusamp_software_init(&s->software, config, cpu);
 	pmusamp_timer_init(s);
 	pmusamp_watch_init(s);
 	pmusamp_echo_init(s);
@@ -35,6 +38,7 @@ void pmusamp_cpu_free(struct pmusamp_sampler *s)
 	/* The watch may have stopped its own CPU, and not yet have returned. */
 	hrtimer_cancel(&s->watch);
 	pmusamp_echo_uninit(s);
+	pmusamp_software_uninit(&s->software);
 	kfree(s);
 }
 
@@ -116,8 +120,8 @@ static void give_back(struct pmusamp_sampler *s)
 	/* Those that perf has taken from us go on counting for it. */
 	if (pmusamp_placeholder_was_evicted())
 		counters &= ~pmusamp_pmu_changed(&s->pmu, &s->ours);
-	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters, counters);
-	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_counters, counters, s->reloads);
+	pmusamp_pmu_halt(&s->pmu, s->events, s->nr_hardware, counters);
+	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_hardware, counters, s->reloads);
 	pmusamp_pmu_restore(&s->pmu, &s->found, counters);
 }
 
@@ -127,11 +131,11 @@ void pmusamp_cpu_start(struct pmusamp_sampler *s)
 	struct pmusamp_cause cause;
 
 	if (__this_cpu_read(pmusamp_sampler) || !pmusamp_cpu_pick_layout(s) ||
-	    !survey(s, pmusamp_events_counters(s->events, s->nr_counters)))
+	    !survey(s, pmusamp_events_counters(s->events, s->nr_hardware)))
 		return;
 	memset(s->reloads, 0, sizeof(s->reloads));
-	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_counters, s->taken, s->reloads);
-	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_counters, s->taken, &s->ours, &cause)) {
+	pmusamp_pmu_swap_reloads(&s->pmu, s->events, s->nr_hardware, s->taken, s->reloads);
+	if (pmusamp_pmu_program(&s->pmu, s->events, s->nr_hardware, s->taken, &s->ours, &cause)) {
 		give_back(s);
 		pmusamp_capture_abort(capture, &cause);
 		return;
@@ -203,6 +207,7 @@ void pmusamp_cpu_finish(struct pmusamp_sampler *s)
 	s->totals.dropped = s->stream.dropped;
 	s->stream.shared->totals = s->totals;
 	s->stream.shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
+	s->stream.shared->software_gap_ns = s->software.gap_ns;
 	s->stream.shared->missed = s->missed;
 	s->stream.shared->layout = s->stream.clock.layout;
 	s->stream.urgency = PMUSAMP_FINAL;

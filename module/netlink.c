@@ -11,6 +11,9 @@
 /* More than any reply takes, but for its list of core types. */
 #define REPLY_SIZE 512
 
+#define FEATURES (PMUSAMP_FEATURE_CORE_TYPES | PMUSAMP_FEATURE_PLACEHOLDERS | \
+		  PMUSAMP_FEATURE_FIRMWARE | PMUSAMP_FEATURE_TIME | PMUSAMP_FEATURE_SOFTWARE)
+
 static struct genl_family family;
 
 static const char *const cause_text[] = {
@@ -91,6 +94,7 @@ static int do_status(struct pmusamp_capture *capture, struct genl_info *info, st
 	bool by_placeholders;
 
 	if (nla_put_string(reply, PMUSAMP_A_RELEASE, PMUSAMP_RELEASE) ||
+	    nla_put_u64_64bit(reply, PMUSAMP_A_FEATURES, FEATURES, PMUSAMP_A_PAD) ||
 	    nla_put_u64_64bit(reply, PMUSAMP_A_PERIOD, READ_ONCE(defaults->period_cycles),
 			      PMUSAMP_A_PAD) ||
 	    nla_put_u64_64bit(reply, PMUSAMP_A_INTERVAL_NS, READ_ONCE(defaults->interval_ns),

@@ -19,6 +19,7 @@ done <<'END'
 CPUID_API asm/cpuid/api.h cpuid_eax(0)
 EXTABLE_TYPE asm/msr.h asm(_ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR))
 HRTIMER_SETUP linux/hrtimer.h hrtimer_setup(p, p, 0, 0)
+MEMCG_DATA linux/memcontrol.h (void)MEMCG_DATA_KMEM
 MSRQ_SAFE asm/msr.h wrmsrq_safe(0, rdmsrq_safe(0, p))
 PANIC_NOTIFIER_H linux/panic_notifier.h (void)panic_notifier_list
 SWITCH_PREV_STATE trace/events/sched.h check_trace_callback_type_sched_switch((void (*)(void *, bool, struct task_struct *, struct task_struct *, unsigned int))p)

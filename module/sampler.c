@@ -71,7 +71,8 @@ void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
 	unsigned int i;
 
 	for (i = 0; i < s->nr_counters; i++) {
-		s->counters[i].mask = pmusamp_pmu_mask(&s->pmu, &s->events[i]);
+		s->counters[i].mask = i < s->nr_hardware ? pmusamp_pmu_mask(&s->pmu, &s->events[i]) :
+							   U64_MAX;
 		s->counters[i].rdpmc = s->events[i].rdpmc;
 		s->counters[i].msr = s->events[i].msr;
 	}
@@ -155,13 +156,21 @@ static noinline void disbelieve(struct pmusamp_sampler *s, u64 *deltas, u64 most
 {
 	unsigned int i;
 
-	for (i = 0; i < s->nr_counters; i++) {
+	for (i = 0; i < s->nr_hardware; i++) {
 		if (deltas[i] > most) {
 			s->overwritten = s->counters[i].msr;
 			s->counters[i].base += deltas[i];
 			deltas[i] = 0;
 		}
 	}
+}
+
+static u64 gain_to(struct pmusamp_counter *counter, u64 value)
+{
+	u64 delta = (value - counter->last) & counter->mask;
+
+	counter->last += delta;
+	return delta;
 }
 
 /* Adds what the counters have gained to the open row. */
@@ -174,13 +183,12 @@ static void add_gains(struct pmusamp_sampler *s)
 	/* The grids are about to be looked at, which is all that the note asks. */
 	WRITE_ONCE(s->sample_owed, false);
 	s->read_at = max(rdtsc(), s->stream.ticks);
-	for (i = 0; i < s->nr_counters; i++) {
-		struct pmusamp_counter *counter = &s->counters[i];
-
-		deltas[i] = (pmusamp_rdpmc(counter->rdpmc) - counter->last) & counter->mask;
-		counter->last += deltas[i];
+	for (i = 0; i < s->nr_hardware; i++) {
+		deltas[i] = gain_to(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
 		bits |= deltas[i];
 	}
+	for (; i < s->nr_counters; i++)
+		deltas[i] = gain_to(&s->counters[i], pmusamp_software_read(&s->software, i));
 	if (unlikely(bits > U32_MAX)) {
 		most = (rdtsc() - s->stream.ticks + PMUSAMP_QUICK_TICKS) << PMUSAMP_MAX_RATE_BITS;
 		disbelieve(s, deltas, most);
@@ -485,8 +493,10 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
 	s->counted_ticks -= s->stream.ticks;
-	for (i = s->nr_triggers; i < s->nr_counters; i++)
+	for (i = s->nr_triggers; i < s->nr_hardware; i++)
 		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
+	for (; i < s->nr_counters; i++)
+		rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
 	s->strays_charged = READ_ONCE(s->strays);
 	WRITE_ONCE(s->sample_owed, false);
 	WRITE_ONCE(s->owed_ip, 0);

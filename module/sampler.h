@@ -18,6 +18,7 @@
 #include "echo.h"
 #include "governor.h"
 #include "pmu.h"
+#include "software.h"
 #include "stream.h"
 
 /* No event counts more than 2^this times in a TSC tick. A longer row takes the full path. */
@@ -54,12 +55,15 @@ struct pmusamp_sampler {
 	u64 timer_step;			/* in TSC ticks */
 	u64 timer_late_at;		/* a later tick has to find its place on the grid again */
 	u64 kernel_ip_mask;		/* 0 under lockdown */
+	bool four_hardware;		/* and no software events: the default */
 	unsigned int nr_counters;
+	unsigned int nr_hardware;
 	unsigned int nr_triggers;
 	struct pmusamp_counter counters[PMUSAMP_MAX_COUNTERS];
 	struct pmusamp_place places[PMUSAMP_MAX_TRIGGERS];
 	struct pmusamp_stream stream;
 	struct pmusamp_pmu pmu;
+	struct pmusamp_software software;
 
 	/* The nesting rule's state. */
 	bool entered;
@@ -156,14 +160,20 @@ pmusamp_quick_begin(struct pmusamp_sampler *s, enum pmusamp_work ring, u64 ticks
 }
 
 /* The row is too short for any counter to gain 2^32, so the low halves will do. */
-static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count)
+static __always_inline void pmusamp_quick_add(struct pmusamp_counter *counter, u32 value,
+					      u32 *count)
 {
-	u32 delta = (u32)pmusamp_rdpmc(counter->rdpmc) - (u32)counter->last;
+	u32 delta = value - (u32)counter->last;
 
 	*count = delta;
 	/* So that the sum is made in memory, in one instruction. */
 	barrier();
 	counter->last += delta;
+}
+
+static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count)
+{
+	pmusamp_quick_add(counter, pmusamp_rdpmc(counter->rdpmc), count);
 }
 
 /* Reads the counters from @first on, and hands the sample to the reader. */
@@ -177,15 +187,18 @@ static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum
 	s->quick[ring].taken++;
 
 	/* The default events, without a loop. */
-	if (likely(s->nr_counters == 4)) {
+	if (likely(s->four_hardware)) {
 		if (!first)
 			pmusamp_quick_count(&s->counters[0], &sample->counts[0]);
 		pmusamp_quick_count(&s->counters[1], &sample->counts[1]);
 		pmusamp_quick_count(&s->counters[2], &sample->counts[2]);
 		pmusamp_quick_count(&s->counters[3], &sample->counts[3]);
 	} else {
-		for (i = first; i < s->nr_counters; i++)
+		for (i = first; i < s->nr_hardware; i++)
 			pmusamp_quick_count(&s->counters[i], &sample->counts[i]);
+		for (; i < s->nr_counters; i++)
+			pmusamp_quick_add(&s->counters[i], pmusamp_software_read(&s->software, i),
+					  &sample->counts[i]);
 	}
 	pmusamp_stream_commit(&s->stream, s->stream.sample_size);
 }

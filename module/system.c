@@ -39,7 +39,7 @@ static int on_panic(struct notifier_block *block, unsigned long action, void *un
 
 	if (s) {
 		pmusamp_late_note_stop();
-		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_counters, PMUSAMP_ALL_COUNTERS);
+		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_hardware, PMUSAMP_ALL_COUNTERS);
 	}
 	return NOTIFY_DONE;
 }

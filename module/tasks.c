@@ -57,6 +57,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct ta
 	if (!s)
 		return;
 	pmusamp_sampler_enter(s);
+	pmusamp_software_count_switch(&s->software);
 	pmusamp_sampler_cut(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
 			    PMUSAMP_REASON_SWITCH);
 	name_task(s, next, next->comm);
@@ -80,6 +81,8 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 
 	if (s && s->counting) {
 		pmusamp_sampler_enter(s);
+		if (!gone)
+			pmusamp_software_count_switch(&s->software);
 		pmusamp_sampler_cut(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
 		thread = counted_thread(capture, next);
 		if (thread)

@@ -9,7 +9,7 @@
  * Commands
  * --------
  * STATUS	[FD]
- *	Replies with RELEASE, the module's parameters (PERIOD, INTERVAL_NS,
+ *	Replies with RELEASE, FEATURES, the module's parameters (PERIOD, INTERVAL_NS,
  *	RING_KB, MAX_OVERHEAD) and, on a CPU that has a PMU, PMU_VERSION,
  *	NR_GENERAL and NR_FIXED. A hybrid CPU adds CORE_TYPES. HOLDER describes
  *	the capture that has the PMU, if one has, and PLACEHOLDERS how it keeps
@@ -24,6 +24,10 @@
  *	triggers (events with a period) first. INTERVAL_NS samples by timer
  *	instead; with no trigger and no timer, only switches end rows.
  *
+ *	With PMUSAMP_FEATURE_SOFTWARE, perf's software events and tracepoints may
+ *	follow the hardware events, with no period. The clocks count a row's
+ *	nanoseconds, and context switches are those that ended rows.
+ *
  * START	FD
  *	Starts counting. Replies with EPOCH, the origin of the timer's grid.
  *
@@ -36,8 +40,8 @@
  *	For calibration. Runs a loop of ITERATIONS in the kernel ROUNDS times,
  *	and ends a row (PMUSAMP_REASON_MARK) before and after each.
  *
- * Every error has an extended ack. The family's version is PMUSAMP_ABI_VERSION.
- * It grows when commands or attributes are added; none is removed or changed.
+ * Every error has an extended ack. An attribute or a flag that the module does
+ * not know is an error.
  *
  * Rings
  * -----
@@ -57,6 +61,19 @@
  * that starts with a CLOCK and a CONTEXT; those two hold until the next of
  * their type. A row (SAMPLE or ROW) holds what was counted since the row or
  * the CONTEXT before it.
+ *
+ * Growth
+ * ------
+ * Nothing here is ever removed or changed, and the family's version stays 1.
+ * Each addition has a bit in FEATURES, which a client asks for instead:
+ *
+ * - New commands, attributes, flags and causes take the next number.
+ * - New totals go at the end of struct pmusamp_ring. Its page starts as zeroes.
+ * - The fields of SAMPLE and ROW are final, @work and the info bits included.
+ *   Any more that is to be said of a row (callers, a region, a cgroup, a new
+ *   kind of the sampler's work) is a record of a new type just before it.
+ *   The module writes those only if CONFIGURE has asked for them.
+ * - Other records may grow at their end, so a reader goes by @size.
  */
 #ifndef _UAPI_LINUX_PMUSAMP_H
 #define _UAPI_LINUX_PMUSAMP_H
@@ -64,7 +81,14 @@
 #include <linux/types.h>
 
 #define PMUSAMP_NAME		"pmusamp"
-#define PMUSAMP_ABI_VERSION	2
+#define PMUSAMP_ABI_VERSION	1
+
+/* A module that does not send FEATURES has none. */
+#define PMUSAMP_FEATURE_CORE_TYPES	0x01	/* the attribute of that name */
+#define PMUSAMP_FEATURE_PLACEHOLDERS	0x02	/* likewise, and PMUSAMP_CAUSE_EVICTED */
+#define PMUSAMP_FEATURE_FIRMWARE	0x04	/* likewise; its counters are planned around */
+#define PMUSAMP_FEATURE_TIME		0x08	/* a ring's @counted_ns and @missed */
+#define PMUSAMP_FEATURE_SOFTWARE	0x10	/* software events, and a ring's @software_gap_ns */
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -115,7 +139,7 @@ enum pmusamp_attr {
 	PMUSAMP_A_NR_FIXED,	/* u32 */
 	PMUSAMP_A_HOLDER,	/* struct pmusamp_holder */
 	PMUSAMP_A_CAUSE,	/* struct pmusamp_cause */
-	/* From version 2. */
+	PMUSAMP_A_FEATURES,	/* u64: PMUSAMP_FEATURE_* */
 	PMUSAMP_A_CORE_TYPES,	/* array of u32, by CPU: CPUID leaf 0x1a, or 0 if offline */
 	PMUSAMP_A_PLACEHOLDERS,	/* flag: perf's events open, and wait for a counter */
 	PMUSAMP_A_FIRMWARE,	/* u64: a bit for each counter; the fixed ones' from 32 */
@@ -224,9 +248,10 @@ struct pmusamp_ring {
 	__u32 layout;		/* set, with @totals, when the capture ends */
 	__u32 reserved3;
 	struct pmusamp_totals totals;
-	/* From version 2. These are set when the capture ends too. */
+	/* These too are set when the capture ends. */
 	__u64 counted_ns;	/* the time of what was counted, with the sampler's work on it */
 	__u64 missed;		/* samples that fell due while their trigger's interrupt was late */
+	__u64 software_gap_ns;	/* how long software events were missed after the CPU came online */
 };
 
 enum pmusamp_record_type {
@@ -235,7 +260,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_CONTEXT,
 	PMUSAMP_RECORD_SAMPLE,
 	PMUSAMP_RECORD_ROW,
-	/* The tool writes the rest into traces; the module never does. */
+	/* Up to 63 are kept for the module. The tool writes the rest into traces. */
 	PMUSAMP_RECORD_CALLCHAIN = 64,
 	PMUSAMP_RECORD_MAP,
 	PMUSAMP_RECORD_FORK,
