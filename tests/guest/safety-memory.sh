@@ -48,3 +48,27 @@ test_every_allocation_may_fail() {
 	assert_whole
 	assert_perf_counts
 }
+
+test_the_rings_are_charged_to_the_callers_cgroup() {
+	local group=$PWD/cgroup/capture before
+
+	[[ $LAB_KERNEL != debug ]] || skip "this kernel has no memory controller"
+	[[ $LAB_KERNEL != 5.10 ]] || skip "before Linux 5.11, charged pages cannot be mapped"
+	load_without_watchdog
+	mkdir cgroup
+	mount -t cgroup2 none cgroup
+	defer umount -l "$PWD/cgroup"
+	echo +memory >cgroup/cgroup.subtree_control
+	mkdir "$group"
+	echo "$BASHPID" >"$group/cgroup.procs"
+	before=$(<"$group/memory.current")
+	begin_capture -r 32768 sleep 100
+	# The programs themselves, and their files' pages, take the rest.
+	assert_between $((32 * LAB_CPUS)) $((32 * LAB_CPUS + 16)) \
+		$((($(<"$group/memory.current") - before) >> 20)) "the MiB charged"
+	end_capture
+
+	echo 24M >"$group/memory.max"
+	assert_status 1 minicap -r 32768 true
+	assert_matches "^refused out of memory" "$stdout"
+}

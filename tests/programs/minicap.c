@@ -3,9 +3,10 @@
  * The least capture there is, for tests of the module alone.
  *
  *	minicap [-af] [-e EVENT[:u|:k][=PERIOD]]... [-I NS] [-r RING_KB] [-o PERCENT]
- *		[-c COST_NS] [-t MAX_THREADS] COMMAND...
+ *		[-c COST_NS] [-t MAX_THREADS] [-s TYPE:CONFIG]... COMMAND...
  *
  * It counts the events and instructions:u for COMMAND, or with -a for all CPUs.
+ * -s adds a software event or a tracepoint, by perf's numbers.
  * -f forces. SIGTERM kills COMMAND, and so does an end of the capture.
  *
  * It prints lines of a name and a value: "target" once the capture runs, and the
@@ -38,6 +39,7 @@ static struct setup setup = { .ring_kb = 256 };
 static struct pmusamp_ring *rings[MAX_CPUS];
 static struct sums sums[MAX_CPUS];
 static bool whole_cpus;
+static unsigned int nr_hardware;
 static pid_t target;
 static int cpus;
 
@@ -63,8 +65,12 @@ static struct event parse_event(const char *text)
 
 static void parse_options(int argc, char **argv)
 {
-	for (int option; (option = getopt(argc, argv, "+afe:I:r:o:c:t:")) != -1;) {
-		unsigned long number = optarg ? strtoul(optarg, NULL, 0) : 0;
+	struct event software[PMUSAMP_MAX_COUNTERS];
+	unsigned int nr_software = 0;
+
+	for (int option; (option = getopt(argc, argv, "+afe:I:r:o:c:t:s:")) != -1;) {
+		char *rest = NULL;
+		unsigned long number = optarg ? strtoul(optarg, &rest, 0) : 0;
 
 		switch (option) {
 		case 'a':
@@ -92,6 +98,12 @@ static void parse_options(int argc, char **argv)
 		case 't':
 			setup.max_threads = number;
 			break;
+		case 's':
+			check(rest && *rest == ':' && nr_software < ARRAY_SIZE(software));
+			software[nr_software++] = (struct event){
+				.type = number, .config = strtoull(rest + 1, NULL, 0),
+			};
+			break;
 		default:
 			exit(2);
 		}
@@ -99,6 +111,10 @@ static void parse_options(int argc, char **argv)
 	if (optind == argc)
 		errx(2, "name a command");
 	setup.events[setup.nr_events++] = user_instructions;
+	nr_hardware = setup.nr_events;
+	check(nr_hardware + nr_software <= ARRAY_SIZE(setup.events));
+	for (unsigned int i = 0; i < nr_software; i++)
+		setup.events[setup.nr_events++] = software[i];
 }
 
 /* The command runs once something has been written to the descriptor returned. */
@@ -158,10 +174,13 @@ static void print_cause(int fd)
 static void print_sums(void)
 {
 	struct sums all = {};
+	__u64 gap_ns = 0;
 
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		check(!memcmp(sums[cpu].counts, rings[cpu]->totals.counts, sizeof(all.counts)));
-		all.counts[0] += sums[cpu].counts[setup.nr_events - 1];
+		for (unsigned int i = 0; i < setup.nr_events; i++)
+			all.counts[i] += sums[cpu].counts[i];
+		gap_ns += rings[cpu]->software_gap_ns;
 		for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
 			all.rows[i] += sums[cpu].rows[i];
 		all.throttled += sums[cpu].throttled;
@@ -173,7 +192,11 @@ static void print_sums(void)
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
 		printf("%s %llu\n", reasons[i], all.rows[i]);
 	printf("instructions %llu\nthrottled %llu\nlast_throttled %d\nuser_ips %llu\nkernel_ips %llu\n",
-	       all.counts[0], all.throttled, all.last_throttled, all.user_ips, all.kernel_ips);
+	       all.counts[nr_hardware - 1], all.throttled, all.last_throttled, all.user_ips,
+	       all.kernel_ips);
+	for (unsigned int i = nr_hardware; i < setup.nr_events; i++)
+		printf("software_%u %llu\n", i - nr_hardware, all.counts[i]);
+	printf("software_gap_ns %llu\n", gap_ns);
 }
 
 int main(int argc, char **argv)
