@@ -5,8 +5,8 @@ MIX_SEED ?= $(shell date +%j%H%M | sed 's/^0*//')
 MIX_SECONDS ?= 600
 MIX_CHIP ?= skylake
 
-.PHONY: check-full check-distros check-kernels check-kvm check-split check-mix check-arm64
-check-full: check-distros check-kernels check-kvm check-split check-mix check-arm64
+.PHONY: check-full check-distros check-kernels check-kvm check-split check-mix check-arm64 check-release
+check-full: check-distros check-kernels check-kvm check-split check-mix check-arm64 check-release
 
 check-distros: check-debian-11 check-debian-13
 	@scripts/deps build lab check
@@ -42,3 +42,7 @@ check-mix:
 
 check-arm64:
 	tests/full/arm64
+
+check-release:
+	@scripts/deps build lab check
+	tests/full/check-release
