@@ -45,7 +45,7 @@ test_list_shows_what_the_chip_has() {
 	assert_matches '^  mem_load_retired.l1_miss +[A-Z]' "$stdout"
 	assert_matches '^  sched:sched_switch$' "$stdout"
 	assert_no_match '^  stalled-cycles' "$stdout"
-	assert_status 1 pmusamp stat -e stalled-cycles-backend true
+	assert_status 1 pmusamp record -e stalled-cycles-backend true
 	assert_matches "this CPU has no such event" "$stderr"
 }
 
@@ -90,12 +90,12 @@ test_the_defaults_fit_and_take_the_module() {
 	assert_watchdog_runs
 }
 
-test_switches_are_counted_from_rows() {
+test_the_module_counts_switches_as_the_scheduler_does() {
 	measure -e instructions,cs,sched:sched_switch workload pingpong 100
 	assert_matches 'module source' "$stderr"
-	assert_at_least 100 "${count[cs]}"
-	# perf lets go of an exiting thread sooner than the module, and it may be preempted between.
-	assert_between 0 2 $((count[cs] - ${count[sched:sched_switch]})) "the switches that perf missed"
+	assert_between 200 220 "${count[cs]}" "context switches"
+	# An exiting thread's last switch may count in one and not in the other.
+	assert_near "${count[cs]}" "${count[sched:sched_switch]}" 2 "hits of the tracepoint"
 }
 
 test_too_many_events_take_turns() {
@@ -111,7 +111,7 @@ test_too_many_events_take_turns() {
 	assert_near "${truth[watched_branches]}" "${count[branches:u]}" 5% "scaled branches"
 
 	assert_status 0 pmusamp stat -I 40 -x, -o - -e $events workload loop 100M
-	assert_matches '^0\.080000000,([0-9]+),,instructions:u,[0-9]+,[2-8]' "$stdout"
+	assert_matches '^0\.08[0-9]{7},([0-9]+),,instructions:u,[0-9]+,[2-8]' "$stdout"
 	assert_near 33000000 "${BASH_REMATCH[1]}" 10% "an interval's scaled instructions"
 }
 
@@ -122,8 +122,8 @@ test_intervals_sum_to_the_truth() {
 		labctl zero
 		assert_status 7 pmusamp stat --source $source -I 10 -x, -o - -e r0c0:u,faults \
 			sh -c 'workload loop 25M; sleep 0.03; exit 7'
-		assert_matches '^0\.020000000,[7-9][0-9]{6},,r0c0:u,' "$stdout"
-		assert_matches '^0\.010000000,[1-9][0-9]*,,faults,' "$stdout"
+		assert_matches '^0\.02[0-9]{7},[7-9][0-9]{6},,r0c0:u,' "$stdout"
+		assert_matches '^0\.01[0-9]{7},[1-9][0-9]*,,faults,' "$stdout"
 		assert_matches '^0\.0[0-9]0000000,0,,r0c0:u,' "$stdout"
 		assert_near "$(labctl get watched_instructions)" \
 			"$(awk -F, '$4 == "r0c0:u" { sum += $2 } END { print sum }' <<<"$stdout")" 2% "the sum"

@@ -48,6 +48,9 @@ test_the_command_keeps_its_options_output_and_status() {
 	assert_status 127 pmusamp stat -e page-faults -o counts -p $$ no-such-program
 	[[ ! -e counts ]] || fail "counts were written for a length that was never set"
 
+	assert_status 127 pmusamp stat -j -e task-clock no-such-program
+	assert_matches '^pmusamp: .*no-such-program' "$stderr"
+
 	assert_status 127 pmusamp stat -x, -e emulation-faults sh -c 'exit 127'
 	assert_matches '^0,,emulation-faults' "$stderr"
 }
@@ -57,13 +60,14 @@ test_the_defaults_work_with_no_pmu() {
 	if perf stat -x, -e cycles:u true 2>&1 | grep -q '^[0-9]'; then
 		skip "this machine has a PMU"
 	fi
-	assert_status 0 pmusamp stat -x, true
-	assert_matches 'taking the perf source: .*no PMU' "$stderr"
-	assert_matches '^[1-9][0-9]*,,page-faults' "$stderr"
-	assert_matches '^<not supported>,,cycles:u,' "$stderr"
-	assert_status 1 pmusamp stat -e cycles true
-	assert_matches '^  module: .*no PMU' "$stderr"
-	assert_matches "^  perf: cannot count 'cycles(:u)?'.*no PMU" "$stderr"
+	assert_status 0 pmusamp stat -x, -o - true
+	assert_matches 'no PMU' "$stderr"
+	assert_matches '^[1-9][0-9]*,,page-faults' "$stdout"
+	assert_matches '^<not supported>,,cycles:u,' "$stdout"
+	assert_status 3 pmusamp stat -x, -e cycles:u sh -c 'exit 3'
+	assert_equal '<not supported>,,cycles:u,0,100.00,,' "$stderr"
+	assert_status 1 pmusamp record -e cycles true
+	assert_matches 'no PMU' "$stderr"
 	assert_no_match 'taking the perf source' "$stderr"
 }
 
@@ -75,11 +79,25 @@ test_json_has_numbers_and_the_spread_of_runs() {
 		"$(jq -c '[.runs, (.counters[0] | .event, ."counter-value" > 10, (.variance | type))]' counts)"
 }
 
-test_intervals_end_on_the_grid() {
+test_intervals_end_at_their_ticks_or_later() {
 	need_perf_events
-	assert_status 0 pmusamp stat -I 100 -x '\t' -o - -e task-clock sleep 0.25
-	assert_equal $'0.100000000\n0.200000000' "$(cut -f1 <<<"$stdout" | head -2)"
-	assert_at_least 3 "$(wc -l <<<"$stdout")" "the number of intervals"
+	assert_status 0 pmusamp stat -I 100 --json -o - -e task-clock sleep 0.25
+	assert_equal true "$(jq -s '.[0].interval >= 0.1 and .[-1].interval >= 0.25 and
+		((map(.elapsed_ns) | add) / 1e9 - .[-1].interval | fabs) < 1e-6' <<<"$stdout")" "$stdout"
+}
+
+test_standard_error_holds_only_data_for_a_script() {
+	need_perf_events
+	pmusamp stat -x, true 2>counts.csv
+	pmusamp stat -j true 2>counts.json
+	pmusamp stat -x, --per-thread -e faults -p $$ --timeout 10ms 2>threads.csv
+	assert_status 0 /usr/bin/python3 -c '
+import csv, json
+print({len(line) for line in csv.reader(open("counts.csv"))},
+      {len(line) for line in csv.reader(open("threads.csv"))} - {8},
+      any("source" in text for text in json.load(open("counts.json"))["notices"]))'
+	assert_equal '{7} set() True' "$stdout"
+	assert_no_match warning "$(<counts.csv)"
 }
 
 test_running_processes_are_counted_for_as_long_as_the_command_lasts() {

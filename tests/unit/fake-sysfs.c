@@ -79,6 +79,8 @@ void fake_sysfs(enum fake_machine machine)
 		atexit(remove_all);
 		put(top, "events/sched/sched_switch/id", G_STRINGIFY(FAKE_TRACEPOINT_ID));
 		put(top, "events/sched/sched_switch/enable", "0\n");
+		put(top, "events/irq/irq_handler_entry/id", "1\n");
+		put(top, "events/irq_vectors/irq_work_entry/id", "2\n");
 		tracepoints_set_folder(top);
 	}
 	root = g_strdup_printf("%s/%d", top, machine);

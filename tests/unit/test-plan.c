@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "events/entries.h"
 #include "events/triggers.h"
 #include "expect.h"
 #include "fake-sysfs.h"
@@ -7,11 +8,13 @@
 static const struct plan_rules usual = { .period_cycles = 10000, .hardware = true, .kernel = true };
 static const struct plan_rules user_only = { .period_cycles = 10000, .hardware = true };
 static const struct plan_rules no_pmu = { .period_cycles = 10000, .kernel = true };
+static const struct plan_rules in_turns = { .hardware = true, .kernel = true, .multiplex = true };
+static const struct plan_rules old_module = { .hardware = true, .kernel = true, .hardware_only = true };
 
 /* A command line, and the machine that it is typed on. */
 struct call {
 	const char *e, *c, *every, *interval, *frequency, *cpus;
-	bool count_only, multiplex, hybrid;
+	bool count_only, hybrid;
 	const struct plan_rules *rules;
 };
 
@@ -24,7 +27,6 @@ static struct plan *make_plan(const struct call *call, struct capture_info *info
 
 	fake_sysfs(call->rules == &no_pmu ? FAKE_NO_PMU : call->hybrid ? FAKE_HYBRID : FAKE_PLAIN);
 	request->count_only = call->count_only;
-	request->multiplex = call->multiplex;
 	if (call->every)
 		g_ptr_array_add(every, (char *)call->every);
 	if (call->cpus)
@@ -124,7 +126,7 @@ TEST(what_follows_costs_no_counter_but_a_user_column_is_always_read)
 	check(CALL(.e = "r1:k,r1,r1:u", .c = "5"), "r1:k@5 r1:u | r1_k=0 r1=0+1 r1_u=1");
 	check(CALL(.e = "r1,r1:k", .c = "5"), "r1@5 r1:k | r1=0 r1_k=1");
 	check(CALL(.e = "r1,cpu/event=1/", .count_only = true), "r1 | r1=0 cpu_event_1=0");
-	check(CALL(.e = "r1,r1:u,r1:k", .count_only = true, .multiplex = true),
+	check(CALL(.e = "r1,r1:u,r1:k", .count_only = true, .rules = &in_turns),
 	      "r1 r1:u r1:k | r1=0 r1_u=1 r1_k=2");
 }
 
@@ -191,8 +193,35 @@ TEST(no_room_says_how_many_fit_and_what_to_drop)
 	OWNED(plan) *plan = make_plan(&CALL(.e = "r1,cs,r2,r3"), info, NULL);
 	GError *error = NULL;
 
-	assert_false(plan_fail_no_room(plan, 1 << 3 | 1 << 4, &error));
+	assert_false(plan_fail_no_room(plan, 1 << 2 | 1 << 3, &error));
 	assert_error(&error, ERROR_NO_ROOM, "take 4, and only 2 fit; drop 'r2', 'r3'");
+}
+
+TEST(groups_that_take_turns_have_counters_of_their_own)
+{
+	check(CALL(.e = "{r1,r2},r4,{r3,r1}", .count_only = true, .rules = &in_turns),
+	      "r1 r2 r1 r3 r4 | r1=0 r2=1 r1=2 r3=3 r4=4");
+	check(CALL(.e = "{r1,r2},r4,{r3,r1}", .count_only = true), "r1 r2 r4 r3 | r1=0 r2=1 r4=2 r3=3");
+}
+
+TEST(software_events_come_after_the_hardwares)
+{
+	check(CALL(.e = "faults,r1", .count_only = true), "r1 faults | faults=1 r1=0");
+	refuses(CALL(.e = "faults,r1", .count_only = true, .rules = &old_module), ERROR_UNAVAILABLE,
+		"too old to count 'faults'");
+}
+
+TEST(a_missing_tracepoint_hides_no_other_entry)
+{
+	OWNED(request) *request = request_new();
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	fake_sysfs(FAKE_PLAIN);
+	assert_true(request_count_entries(request, NULL));
+	for_each_event(event, request->events)
+		if (event->kind == EVENT_TRACEPOINT)
+			g_string_append_printf(names, "%s ", event->spelling);
+	assert_string_equal("irq:irq_handler_entry irq_vectors:irq_work_entry ", names->str);
 }
 
 int main(void)
@@ -207,6 +236,9 @@ int main(void)
 		cmocka_unit_test(an_event_may_be_absent_on_a_core_type_but_a_trigger_may_not),
 		cmocka_unit_test(conflicts_and_limits_are_refused),
 		cmocka_unit_test(no_room_says_how_many_fit_and_what_to_drop),
+		cmocka_unit_test(groups_that_take_turns_have_counters_of_their_own),
+		cmocka_unit_test(software_events_come_after_the_hardwares),
+		cmocka_unit_test(a_missing_tracepoint_hides_no_other_entry),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,7 +25,7 @@ enum phase {
 
 struct capture {
 	struct feed feed;
-	const struct request *request;
+	struct request *request;
 	struct capture_info *info;
 	struct target *target;
 	struct launch *launch;
@@ -219,7 +219,7 @@ static bool prepare(struct capture *capture, GError **error)
 	if (!capture->target || (request->command && !hold_command(capture, error)))
 		return false;
 	capture->drainer = drainer_new();
-	capture->source = choose_source(request, capture->target, &capture->info, error);
+	capture->source = choose_source(capture->request, capture->target, &capture->info, error);
 	if (!capture->source)
 		return false;
 	capture->feed.info = capture->info;
@@ -275,7 +275,7 @@ static bool start(struct capture *capture, GError **error)
 	return true;
 }
 
-struct feed *capture_start(const struct request *request, GError **error)
+struct feed *capture_start(struct request *request, GError **error)
 {
 	struct capture *capture = g_new0(struct capture, 1);
 

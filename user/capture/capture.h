@@ -10,9 +10,10 @@
  * Starts a capture, which ends with the command or the targets, at the timeout,
  * or at the request's interrupt. Notices go to the request's list, the opening
  * ones before the command runs. A command that cannot be run gives an outcome
- * with exit status 126 or 127. @request must outlive the feed.
+ * with exit status 126 or 127. @request must outlive the feed, and loses those of
+ * its default events that had to be given up to fit the counters.
  */
-struct feed *capture_start(const struct request *request, GError **error);
+struct feed *capture_start(struct request *request, GError **error);
 
 /* Asks for an early end. The feed still yields all that was counted. */
 void capture_stop(struct feed *feed);

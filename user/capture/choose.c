@@ -8,7 +8,7 @@ typedef struct source *source_new_fn(const struct request *request, const struct
 				     struct capture_info *info, GError **error);
 
 /* Each try has a description of its own, so that a failed one leaves no trace in it. */
-static struct source *try_source(source_new_fn *source_new, const struct request *request,
+static struct source *try_events(source_new_fn *source_new, const struct request *request,
 				 const struct target *target, struct capture_info **result,
 				 GError **error)
 {
@@ -25,7 +25,26 @@ static struct source *try_source(source_new_fn *source_new, const struct request
 	return source;
 }
 
-/* It samples the PMU's events, and nothing else. */
+/* Gives up default events until the rest fit the counters. */
+static struct source *try_source(source_new_fn *source_new, struct request *request,
+				 const struct target *target, struct capture_info **info, GError **error)
+{
+	for (;;) {
+		g_autoptr(GError) cause = NULL;
+		struct source *source = try_events(source_new, request, target, info, &cause);
+
+		if (source)
+			return source;
+		if (cause->code != ERROR_NO_ROOM || !request_can_shrink(request)) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return NULL;
+		}
+		if (!request_shrink(request, error))
+			return NULL;
+	}
+}
+
+/* Its triggers are the PMU's events, and nothing else. */
 static bool module_would_help(const struct request *request)
 {
 	for_each_event(event, request->events)
@@ -34,7 +53,7 @@ static bool module_would_help(const struct request *request)
 	return pmu_present() && !request->count_only;
 }
 
-static struct source *fall_back(const struct request *request, const struct target *target,
+static struct source *fall_back(struct request *request, const struct target *target,
 				struct capture_info **info, const GError *refusal, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
@@ -53,8 +72,8 @@ static struct source *fall_back(const struct request *request, const struct targ
 	return source;
 }
 
-struct source *choose_source(const struct request *request, const struct target *target,
-			     struct capture_info **info, GError **error)
+static struct source *try_sources(struct request *request, const struct target *target,
+				  struct capture_info **info, GError **error)
 {
 	g_autoptr(GError) refusal = NULL;
 	struct source *source;
@@ -64,8 +83,6 @@ struct source *choose_source(const struct request *request, const struct target 
 		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");
 		return NULL;
 	}
-	if (request->module_refusal)
-		return fall_back(request, target, info, request->module_refusal, error);
 	if (request->callchains || request->source == SOURCE_PERF)
 		return try_source(perf_source_new, request, target, info, error);
 
@@ -74,8 +91,22 @@ struct source *choose_source(const struct request *request, const struct target 
 		return source;
 	if (request->source == SOURCE_AUTO && refusal->code == ERROR_UNAVAILABLE)
 		return fall_back(request, target, info, refusal, error);
+	/* Only perf lets events take turns. */
+	if (request->source == SOURCE_AUTO && refusal->code == ERROR_NO_ROOM && request->multiplex)
+		return try_source(perf_source_new, request, target, info, error);
 	g_propagate_error(error, g_steal_pointer(&refusal));
 	return NULL;
+}
+
+struct source *choose_source(struct request *request, const struct target *target,
+			     struct capture_info **info, GError **error)
+{
+	const struct fewer_defaults *before = request->fewer_defaults;
+	struct source *source = try_sources(request, target, info, error);
+
+	if (source && request->fewer_defaults != before)
+		notices_add(unless_quiet(request), "to fit the counters, %s", request->fewer_defaults[-1].loss);
+	return source;
 }
 
 static void describe_triggers(GString *text, const struct capture_info *info)

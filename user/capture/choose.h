@@ -6,7 +6,7 @@
 #include "capture/source.h"
 
 /* On success, @info is the caller's to free, after the source. */
-struct source *choose_source(const struct request *request, const struct target *target,
+struct source *choose_source(struct request *request, const struct target *target,
 			     struct capture_info **info, GError **error);
 
 /* The source, the trigger and the expected overhead, in one line. */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
-#include "capture/stat/entries.h"
+#include "capture/perf/entry-costs.h"
 #include "capture/target.h"
 #include "cli/cli.h"
 #include "cli/options.h"
@@ -11,8 +12,9 @@
 #include "events/triggers.h"
 #include "util/output.h"
 #include "util/units.h"
-#include "views/stat/layout.h"
-#include "views/stat/tally.h"
+#include "views/stat/entries.h"
+#include "views/stat/print.h"
+#include "views/stat/sum.h"
 
 #define MAX_RUNS 1000000
 
@@ -20,7 +22,6 @@ enum { KEY_PER_THREAD = 0x100, KEY_RINGS };
 
 struct stat_command {
 	struct request *request;
-	enum stat_by by;
 	u64 runs;
 	bool rings;
 	bool json;
@@ -29,10 +30,10 @@ struct stat_command {
 
 	bool defaults;		/* -e did not replace them */
 	char *subject;
-	struct entries *entries;
+	struct entry_costs entry_costs;
 	struct output *output;	/* NULL for standard error */
-	struct readout *mean;	/* of the runs so far */
-	struct readout *latest;
+	struct notices notices;	/* those that wait to be printed as data */
+	struct stat_result *mean;	/* of the runs so far */
 	bool printed;
 };
 
@@ -54,21 +55,20 @@ static const char *find_conflict(const struct stat_command *stat)
 
 	if (stat->json && stat->separator)
 		return "-x and --json are two formats; give one";
+	if (request->by_cpu && request->by_thread)
+		return "-A and --per-thread are two ways to divide; give one";
 	if (stat->runs > 1 && request->interval_ns)
 		return "-r averages whole runs, and -I prints parts of one; give one";
-	if (stat->runs > 1 && stat->by == STAT_BY_THREAD)
+	if (stat->runs > 1 && request->by_thread)
 		return "-r cannot match up the threads of different runs; drop it or --per-thread";
 	if (stat->runs > 1 && !request->command && !request->timeout_ns)
 		return "-r needs runs that end; give a command or --timeout";
-	if (stat->rings && stat->by != STAT_BY_ALL && !(stat->by == STAT_BY_CPU && request->whole_cpus))
-		return "--rings can divide only whole CPUs; drop -A or --per-thread, or use -a -A";
 	return NULL;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct stat_command *stat = state->input;
-	enum stat_by by = key == 'A' ? STAT_BY_CPU : STAT_BY_THREAD;
 	g_autoptr(GError) error = NULL;
 	const char *option = NULL;
 
@@ -85,10 +85,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			fail(&error, ERROR_USAGE, "'%s' is under 1 ms; use 'pmusamp record' for that", arg);
 		break;
 	case 'A':
+		stat->request->by_cpu = true;
+		break;
 	case KEY_PER_THREAD:
-		if (stat->by != STAT_BY_ALL && stat->by != by)
-			fail(&error, ERROR_USAGE, "-A and --per-thread are two ways to divide; give one");
-		stat->by = by;
+		stat->request->by_thread = true;
 		break;
 	case KEY_RINGS:
 		stat->rings = true;
@@ -128,26 +128,30 @@ static const struct argp argp = {
 	"  sudo pmusamp stat --rings ./app",
 };
 
-/* Settles the events. The parser could not know that --rings has defaults of its own. */
-static bool choose_events(struct stat_command *stat, GError **error)
+static bool complete_request(struct stat_command *stat, GError **error)
 {
 	struct request *request = stat->request;
-	g_autoptr(GArray) parsed = request->events;
 
-	request->events = events_new();
-	if (stat->rings && !request_add_defaults(request, RINGS_EVENTS, error))
-		return false;
-	stat->defaults = stat->rings;
-	for_each_event(event, parsed) {
+	request->count_only = true;
+	request->multiplex = true;
+	request->skip_unsupported = true;
+	request->live = request->interval_ns;
+	/* Where a program reads the counts from standard error, nothing else may be there. */
+	if ((stat->json || stat->separator) && !stat->path && !isatty(STDERR_FILENO)) {
+		request->notices = &stat->notices;
+		request->quiet |= !stat->json;
+	}
+	if (stat->rings) {
+		if (!request_count_entries(request, error))
+			return false;
+		stat->entry_costs = entry_costs_measure();
+	}
+	for_each_event(event, request->events) {
 		/* As in perf stat, a period means nothing here. */
 		event->period = 0;
 		stat->defaults |= !event->named;
-		if ((event->named || !stat->rings) && !events_add(request->events, event, error))
-			return false;
 	}
-	if (stat->rings)
-		stat->entries = entries_new(request, error);
-	return !stat->rings || stat->entries;
+	return true;
 }
 
 static char *describe_subject(const struct request *request)
@@ -164,70 +168,95 @@ static char *describe_subject(const struct request *request)
 			   *tids ? "thread " : "", tids, NULL);
 }
 
-static bool print(struct stat_command *stat, struct readout *readout, GError **error)
+static bool print(struct stat_command *stat, struct stat_result *result, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+	bool first = !stat->printed;
 
-	for (unsigned int i = 0; stat->entries && i < readout->sheets->len; i++)
-		entries_add_means(readout->sheets->pdata[i]);
+	if (stat->rings)
+		for_each_part(part, result)
+			stat_add_entry_means(part);
 	if (stat->json)
-		layout_json(text, readout, stat->subject);
+		stat_print_json(text, result, stat->subject, stat->notices.kept.head);
 	else if (stat->separator)
-		layout_separated(text, readout, stat->separator);
+		stat_print_separated(text, result, stat->separator, stat->notices.kept.head);
 	else
-		layout_table(text, readout, stat->printed ? NULL : stat->subject);
-	if (!stat->output) {
-		stat->printed = true;
+		stat_print_table(text, result, first ? stat->subject : NULL);
+	notices_move(&stat->notices, NULL);
+	stat->printed = true;
+	if (!stat->output)
 		return write_parts(STDERR_FILENO, "standard error", &(struct iovec){ text->str, text->len },
 				   1, error);
-	}
-	if (!stat->printed && !output_commit(stat->output, false, error))
-		return false;
-	stat->printed = true;
-	return output_write(stat->output, text->str, text->len, error);
+	return (!first || output_commit(stat->output, false, error)) &&
+	       output_write(stat->output, text->str, text->len, error);
 }
 
-/* The latest is held back: it is dropped if the command turns out not to have run. */
-static bool take_readout(struct readout *readout, bool last, void *data, GError **error)
+static void complete(const struct stat_command *stat, struct stat_result *result)
 {
-	struct stat_command *stat = data;
-
-	g_clear_pointer(&stat->latest, readout_free);
-	stat->latest = readout;
-	for (unsigned int i = 0; i < readout->sheets->len; i++) {
-		if (stat->entries)
-			entries_fold(stat->entries, readout->sheets->pdata[i]);
-		sheet_complete(readout->sheets->pdata[i], stat->defaults);
+	for_each_part(part, result) {
+		if (stat->rings)
+			stat_sum_entries(part, &stat->entry_costs);
+		stat_complete(part, stat->defaults);
 	}
-	return last || print(stat, readout, error);
 }
 
-/* Gives the exit status of the first run that failed. */
+static bool print_interval(struct stat_result *interval, void *stat, GError **error)
+{
+	complete(stat, interval);
+	return print(stat, interval, error);
+}
+
+static struct stat_count time_between(struct timeval before, struct timeval after)
+{
+	return stat_count_of("time", UNIT_NS,
+			     (after.tv_sec - before.tv_sec) * 1e9L + (after.tv_usec - before.tv_usec) * 1e3L);
+}
+
+/* Adds a run to the mean, and keeps the first exit status that is not 0. False ends the series. */
+static bool run_once(struct stat_command *stat, int *status, GError **error)
+{
+	struct request *request = stat->request;
+	OWNED(feed) *feed = capture_start(request, error);
+	OWNED(stat_result) *result = NULL;
+	struct rusage before, after;
+	bool whole;
+
+	getrusage(RUSAGE_CHILDREN, &before);
+	result = feed ? stat_sum(feed, request, print_interval, stat, error) : NULL;
+	if (!result)
+		return false;
+	getrusage(RUSAGE_CHILDREN, &after);
+	if (!request->interval_ns && request_measures_command(request)) {
+		result->user = time_between(before.ru_utime, after.ru_utime);
+		result->system = time_between(before.ru_stime, after.ru_stime);
+	}
+	complete(stat, result);
+	if (feed->outcome->failure)
+		notices_add(request->notices, "the capture ended early: %s", feed->outcome->failure);
+	*status = feed->outcome->failure ? EXIT_FAILURE : *status ?: feed->outcome->exit_status;
+	if (capture_command_failed(feed))
+		return false;
+
+	/* A run that was cut short would spoil the mean of whole ones. */
+	whole = !feed->outcome->failure && !capture_interrupted(feed);
+	if (!stat->mean)
+		stat->mean = g_steal_pointer(&result);
+	else if (whole)
+		stat_add_run(stat->mean, result);
+	/* The runs to come are to count as this one did, which has been said. */
+	request->source = strcmp(feed->info->source, "module") ? SOURCE_PERF : SOURCE_MODULE;
+	request->quiet = true;
+	return whole;
+}
+
 static int run(struct stat_command *stat, GError **error)
 {
 	OWNED(signals) *signals = signals_catch(stat->request, error);
-	OWNED(counting) *counting = counting_new(stat->request, stat->by);
 	int status = EXIT_SUCCESS;
-	bool stop = false;
 
-	if (!signals)
-		return EXIT_FAILURE;
-	for (u64 i = 0; i < stat->runs && !stop; i++) {
-		const struct outcome *outcome;
-
-		if (!counting_start(counting, error) || !tally_capture(counting, take_readout, stat, error))
-			return EXIT_FAILURE;
-		outcome = counting->feed->outcome;
-		stop = outcome->failure || capture_interrupted(counting->feed);
-		status = status && !outcome->failure ? status : cli_status(outcome);
-		if (capture_command_failed(counting->feed))
+	for (u64 i = 0; signals && i < stat->runs; i++)
+		if (!run_once(stat, &status, error))
 			break;
-		/* A run that was cut short would spoil the mean of whole ones. */
-		if (!stat->mean)
-			stat->mean = g_steal_pointer(&stat->latest);
-		else if (!stop)
-			readout_add_run(stat->mean, stat->latest);
-	}
 	return status;
 }
 
@@ -238,26 +267,21 @@ int cmd_stat(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	int status = EXIT_FAILURE;
 
-	request_add_defaults(request, SOFTWARE_EVENTS "," STAT_EVENTS, NULL);
+	request_add_stat_defaults(request);
 	options_parse(&argp, &stat, OPTIONS_ALL & ~(OPTIONS_TRIGGERS | OPTIONS_CALLCHAINS), request,
 		      argc, argv);
-	request->count_only = true;
-	request->by_cpu = stat.by == STAT_BY_CPU;
-	request->by_thread = stat.by == STAT_BY_THREAD;
-	request->live = request->interval_ns;
 	stat.subject = describe_subject(request);
 	if (stat.path)
 		stat.output = output_open(stat.path, &error);
-	if (!error && choose_events(&stat, &error))
+	if (!error && complete_request(&stat, &error))
 		status = run(&stat, &error);
 	/* The runs before a failed one still stand. */
 	if (stat.mean && print(&stat, stat.mean, error ? NULL : &error) && stat.output)
 		output_finish(stat.output, false, error ? NULL : &error);
+	notices_move(&stat.notices, &printed_notices);
 
 	g_clear_pointer(&stat.output, output_free);
-	g_clear_pointer(&stat.entries, entries_free);
-	g_clear_pointer(&stat.mean, readout_free);
-	g_clear_pointer(&stat.latest, readout_free);
+	g_clear_pointer(&stat.mean, stat_result_free);
 	g_free(stat.subject);
 	return error ? cli_fail(error) : status;
 }

@@ -49,6 +49,8 @@ static bool merge(struct event *old, const struct event *new, GError **error)
 			    new->spelling, old->period, new->period);
 	old->period = old->period ?: new->period;
 	old->named |= new->named;
+	old->groups |= new->groups;
+	old->weak |= new->weak;
 	return true;
 }
 

@@ -41,7 +41,9 @@ struct event {
 	enum quantity quantity;
 	unsigned int modes;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
-	bool any_mode;		/* no ring was asked for, so user mode alone will do */
+	u64 groups;		/* a bit for each pair of braces that it was in */
+	bool weak;		/* its group may be split up if it does not fit */
+	bool any_mode;		/* no mode was asked for, so user mode alone will do */
 	bool named;		/* by the user: an error if it cannot be counted */
 	/* By core type. Other kinds than hardware fill every slot alike. */
 	struct encoding encodings[MAX_CORE_TYPES];
@@ -50,9 +52,7 @@ struct event {
 /* An array of struct event that owns its elements. */
 GArray *events_new(void);
 
-#define for_each_event(each, events)					\
-	for (struct event *each = (struct event *)(events)->data;	\
-	     each && each < (struct event *)(events)->data + (events)->len; each++)
+#define for_each_event(each, events) for_each_element(struct event, each, events)
 
 /* Adds the events of a list in perf's spelling, as events_add() does. They are @named. */
 bool events_parse(GArray *events, const char *list, GError **error);
@@ -72,13 +72,13 @@ bool event_same(const struct event *a, const struct event *b);
 /* Whether any core type has it. */
 bool event_present(const struct event *event);
 
-/* A clock counts nanoseconds, in every ring whichever is asked for. */
+/* A clock counts nanoseconds, in both modes whichever is asked for. */
 bool event_is_clock(const struct event *event);
 
 /* Whether it happens only in the kernel, so that a count in user mode would be a false 0. */
 bool event_needs_kernel(const struct event *event);
 
-/* Turns an event that names no ring into its ":u" form. */
+/* Turns an event that names no mode into its ":u" form. */
 void event_narrow(struct event *event);
 
 enum event_family {

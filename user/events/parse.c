@@ -26,6 +26,13 @@ struct parts {
 	char *name;
 };
 
+/* What a pair of braces gives its events. All zero outside braces. */
+struct braces {
+	u64 group;
+	unsigned int modes;
+	bool weak;
+};
+
 static void parts_clear(struct parts *parts)
 {
 	g_free(parts->head);
@@ -262,7 +269,7 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 	return name_encode(event, parts->head, error);
 }
 
-static bool parse_event(GArray *events, const char *text, unsigned int group_modes, GError **error)
+static bool parse_event(GArray *events, const char *text, struct braces braces, GError **error)
 {
 	__attribute__((cleanup(parts_clear))) struct parts parts = {
 		.modifiers = g_string_new(NULL),
@@ -276,17 +283,19 @@ static bool parse_event(GArray *events, const char *text, unsigned int group_mod
 	if (!split_event(&parts, event, text, error) || !encode(event, &parts, error))
 		return false;
 	modes = modes_of(parts.modifiers->str);
-	if (group_modes & ~modes & PMUSAMP_RING_USER)
+	if (braces.modes & ~modes & PMUSAMP_RING_USER)
 		g_string_append_c(parts.modifiers, 'u');
-	if (group_modes & ~modes & PMUSAMP_RING_KERNEL)
+	if (braces.modes & ~modes & PMUSAMP_RING_KERNEL)
 		g_string_append_c(parts.modifiers, 'k');
-	modes |= group_modes;
+	modes |= braces.modes;
 	if (!modes && strchr(parts.modifiers->str, 'h'))
 		return fail(error, ERROR_USAGE, "'%s' asks for the hypervisor alone; use :u or :k", text);
 
 	event->modes = modes ?: PMUSAMP_RING_BOTH;
 	event->any_mode = !modes;
 	event->named = true;
+	event->groups = braces.group;
+	event->weak = braces.weak;
 	event->spelling = spell(parts.head, parts.terms, parts.modifiers->str);
 	event->column = parts.name ? g_strdup(parts.name) : column_of(event->spelling);
 	if (parts.name) {
@@ -296,22 +305,29 @@ static bool parse_event(GArray *events, const char *text, unsigned int group_mod
 	return events_add(events, event, error);
 }
 
-static bool parse_list(GArray *events, const char *list, unsigned int modes, GError **error);
+static bool parse_list(GArray *events, const char *list, struct braces braces, GError **error);
 
-/* All events are read together in any case, so braces only share out modifiers. */
 static bool parse_group(GArray *events, const char *text, GError **error)
 {
 	const char *rest = text + 1;
 	g_autofree char *members = take(&rest, "{}");
 	g_autoptr(GString) modifiers = g_string_new(NULL);
+	u64 used = 0;
 
 	if (!rest || rest[-1] != '}')
 		return fail(error, ERROR_USAGE, "the braces in '%s' do not pair up; write {a,b}:S", text);
+	for_each_event(event, events)
+		used |= event->groups;
+	if (used == UINT64_MAX)
+		return fail(error, ERROR_USAGE, "a capture takes 64 groups at most; drop '%s' and the rest",
+			    text);
 	return add_modifiers(modifiers, rest, error) &&
-	       parse_list(events, members, modes_of(modifiers->str), error);
+	       parse_list(events, members, (struct braces){
+			used + 1, modes_of(modifiers->str), strpbrk(modifiers->str, "wW"),
+	       }, error);
 }
 
-static bool parse_list(GArray *events, const char *list, unsigned int modes, GError **error)
+static bool parse_list(GArray *events, const char *list, struct braces braces, GError **error)
 {
 	for (const char *rest = list; rest;) {
 		g_autofree char *item = take(&rest, ",");
@@ -320,7 +336,7 @@ static bool parse_list(GArray *events, const char *list, unsigned int modes, GEr
 			return fail(error, ERROR_USAGE,
 				    "an event is missing in '%s'; a list with spaces needs quotes", list);
 		if (!(*item == '{' ? parse_group(events, item, error) :
-				     parse_event(events, item, modes, error)))
+				     parse_event(events, item, braces, error)))
 			return false;
 	}
 	return true;
@@ -332,5 +348,5 @@ bool events_parse(GArray *events, const char *list, GError **error)
 		return fail(error, ERROR_USAGE, "a list of events may be %d bytes long at most", MAX_LIST);
 	if (!g_utf8_validate(list, -1, NULL))
 		return fail(error, ERROR_USAGE, "the list of events is not UTF-8; type it again in ASCII");
-	return parse_list(events, list, 0, error);
+	return parse_list(events, list, (struct braces){}, error);
 }

@@ -14,6 +14,10 @@ static bool can_count(const struct event *event, const struct plan_rules *rules,
 		return fail(error, ERROR_UNAVAILABLE,
 			    "cannot count '%s': this CPU has no such event; 'pmusamp list' shows what it has",
 			    event->spelling);
+	if (event->kind != EVENT_HARDWARE && rules->hardware_only)
+		return fail(error, ERROR_UNAVAILABLE,
+			    "the loaded module is too old to count '%s'; load the one that came with this tool",
+			    event->spelling);
 	if (!rules->kernel && !event_is_clock(event) &&
 	    (event->modes & PMUSAMP_RING_KERNEL || event_needs_kernel(event)))
 		return fail(error, ERROR_UNAVAILABLE,
@@ -22,30 +26,37 @@ static bool can_count(const struct event *event, const struct plan_rules *rules,
 	return true;
 }
 
-/* Adds @events to @columns as they will be counted here. */
-static bool add_columns(GArray *columns, const GArray *events, const struct plan_rules *rules,
+static bool is_unsupported(const struct event *event, const struct plan_rules *rules)
+{
+	return (event->kind == EVENT_HARDWARE && !rules->hardware) || !event_present(event);
+}
+
+/* Adds @request's events to @columns as they will be counted here. */
+static bool add_columns(GArray *columns, const struct request *request, const struct plan_rules *rules,
 			GError **error)
 {
-	for_each_event(event, events) {
+	for_each_event(event, request->events) {
 		g_autoptr(GArray) holder = events_new();
 		struct event *copy = events_append(holder, event);
+		bool needed;
 
 		if (rules->probe)
 			rules->probe(holder);
+		needed = copy->named && !(request->skip_unsupported && is_unsupported(copy, rules));
 		if (!rules->kernel && copy->any_mode && !event_is_clock(copy) &&
 		    !event_needs_kernel(copy))
 			event_narrow(copy);
-		if ((copy->named && !can_count(copy, rules, error)) || !events_add(columns, copy, error))
+		if ((needed && !can_count(copy, rules, error)) || !events_add(columns, copy, error))
 			return false;
 	}
 	return true;
 }
 
-/* The index of the first of @events that counts what @like does, in @modes; or -1. */
+/* The index of the first of @events that counts what @like does, in its group and in @modes; or -1. */
 static int find(const GArray *events, const struct event *like, unsigned int modes)
 {
 	for_each_event(event, events)
-		if (event->modes == modes && event_same(event, like))
+		if (event->modes == modes && event->groups == like->groups && event_same(event, like))
 			return event - (struct event *)events->data;
 	return -1;
 }
@@ -162,6 +173,7 @@ static void describe_column(struct column_info *info, const struct event *column
 		.base = g_strdup(column->base),
 		.quantity = column->quantity,
 		.modes = column->modes,
+		.group = __builtin_ffsll(column->groups),
 		.a = counted ? find(counters, column, column->modes) : -1,
 	};
 	if (counted && info->a < 0) {
@@ -194,28 +206,63 @@ static void describe(struct capture_info *info, const struct plan *plan, const G
 				can_count(column, rules, NULL));
 }
 
-static bool choose_columns(GArray *columns, const struct request *request,
-			   const struct plan_rules *rules, GError **error)
+/*
+ * Groups matter only where counters take turns. There, the events of a group are
+ * put next to each other, and an event has a column in each group that it is in.
+ */
+static GArray *arrange_groups(const GArray *events, bool multiplex)
+{
+	GArray *columns = events_new();
+	u64 done = 0;
+
+	for_each_event(event, events) {
+		if (!multiplex || !event->groups) {
+			events_append(columns, event)->groups = 0;
+			continue;
+		}
+		for (u64 left = event->groups & ~done; left; left &= left - 1)
+			for_each_event(member, events)
+				if (member->groups & left & -left)
+					events_append(columns, member)->groups = left & -left;
+		done |= event->groups;
+	}
+	return columns;
+}
+
+static GArray *choose_columns(const struct request *request, const struct plan_rules *rules,
+			      GError **error)
 {
 	OWNED(request) *stand_ins = request_new();
+	g_autoptr(GArray) events = events_new();
 
 	for_each_event(event, request->events)
 		if (!event->named && !rules->hardware && !stand_ins->events->len &&
 		    !request_add_defaults(stand_ins, SOFTWARE_EVENTS, error))
-			return false;
-	return add_columns(columns, request->events, rules, error) &&
-	       add_columns(columns, stand_ins->events, rules, error);
+			return NULL;
+	if (!add_columns(events, request, rules, error) || !add_columns(events, stand_ins, rules, error))
+		return NULL;
+	return arrange_groups(events, rules->multiplex);
+}
+
+/* Counters that take turns cover different times, so nothing follows from them. */
+static void add_counters(GArray *counters, const GArray *columns, const struct plan_rules *rules,
+			 bool hardware)
+{
+	for_each_event(column, columns)
+		if ((column->kind == EVENT_HARDWARE) == hardware && can_count(column, rules, NULL) &&
+		    find(counters, column, column->modes) < 0 &&
+		    (rules->multiplex || !follows_from_others(column, columns, counters)))
+			events_append(counters, column);
 }
 
 struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
 		      struct capture_info *info, GError **error)
 {
 	OWNED(plan) *plan = g_new0(struct plan, 1);
-	g_autoptr(GArray) columns = events_new();
+	g_autoptr(GArray) columns = choose_columns(request, rules, error);
 
 	plan->counters = events_new();
-	if (!choose_columns(columns, request, rules, error) ||
-	    !choose_trigger(plan, columns, request, rules, error))
+	if (!columns || !choose_trigger(plan, columns, request, rules, error))
 		return NULL;
 	for_each_event(column, columns)
 		if (column->period)
@@ -223,19 +270,16 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 	if (!check_triggers(plan->counters, request, error))
 		return NULL;
 
-	/* Counters that take turns cover different times, so nothing follows from them. */
-	for_each_event(column, columns)
-		if (can_count(column, rules, NULL) && find(plan->counters, column, column->modes) < 0 &&
-		    (request->multiplex || !follows_from_others(column, columns, plan->counters)))
-			events_append(plan->counters, column);
-	if (plan->counters->len > MAX_EVENTS) {
+	add_counters(plan->counters, columns, rules, true);
+	add_counters(plan->counters, columns, rules, false);
+	if (MAX(plan->counters->len, columns->len) > MAX_EVENTS) {
 		fail(error, ERROR_USAGE, "a capture takes %d events at most, with its trigger; drop one",
 		     MAX_EVENTS);
 		return NULL;
 	}
 	describe(info, plan, columns, rules);
 
-	/* Without privilege the kernel opens nothing that includes ring 0, not even a clock. */
+	/* Without privilege the kernel opens nothing that includes kernel mode, not even a clock. */
 	for_each_event(counter, plan->counters)
 		if (!rules->kernel)
 			counter->modes = PMUSAMP_RING_USER;

@@ -34,3 +34,44 @@ bool request_add_defaults(struct request *request, const char *list, GError **er
 	}
 	return true;
 }
+
+void request_add_stat_defaults(struct request *request)
+{
+	static const struct fewer_defaults fewer[] = {
+		{ DEFAULT_EVENTS ",branches,branch-misses", "branches are not split into user and kernel" },
+		{ DEFAULT_EVENTS, "branches and branch-misses are left out" },
+		{ "cycles,instructions:u,instructions:k", "branches are left out, and cycles are not split", true },
+		{ "cycles,instructions", "branches are left out, and nothing is split", true },
+		{},
+	};
+
+	request_add_defaults(request, SOFTWARE_EVENTS "," DEFAULT_EVENTS
+			     ",branches:u,branches:k,branch-misses:u,branch-misses:k", NULL);
+	request->fewer_defaults = fewer;
+}
+
+bool request_can_shrink(const struct request *request)
+{
+	const struct fewer_defaults *next = request->fewer_defaults;
+	bool defaults = false, named = false;
+
+	for_each_event(event, request->events) {
+		defaults |= event->kind == EVENT_HARDWARE && !event->named;
+		named |= event->kind == EVENT_HARDWARE && event->named;
+	}
+	return next && next->events && defaults && !(named && next->last_resort);
+}
+
+bool request_shrink(struct request *request, GError **error)
+{
+	const char *fewer = request->fewer_defaults++->events;
+	g_autoptr(GArray) before = request->events;
+
+	request->events = events_new();
+	for_each_event(event, before)
+		if (!(event->kind == EVENT_HARDWARE && !event->named ?
+			      request_add_defaults(request, fewer, error) :
+			      events_add(request->events, event, error)))
+			return false;
+	return true;
+}

@@ -21,6 +21,13 @@ struct interrupt {
 	void (*reset_in_child)(const struct interrupt *interrupt);
 };
 
+/* Default hardware events that take fewer counters than the ones before. */
+struct fewer_defaults {
+	const char *events;
+	const char *loss;	/* for the notice */
+	bool last_resort;	/* not to be taken for the sake of named events */
+};
+
 struct request {
 	struct notices *notices;		/* not owned; may be NULL */
 	const struct interrupt *interrupt;	/* likewise */
@@ -37,17 +44,17 @@ struct request {
 	u64 timeout_ns;		/* 0 for none */
 
 	GArray *events;		/* the columns in order, triggers among them */
+	const struct fewer_defaults *fewer_defaults;	/* the next to try, or NULL */
 	u64 period_cycles;	/* of a cycles trigger that no event stands for, or 0 */
 	bool period_is_default;	/* the command chose that, so a source may lengthen it */
 	u64 interval_ns;
 	bool count_only;	/* with no trigger and no timer, take no samples */
-	bool multiplex;		/* more events than counters may take turns */
+	bool multiplex;		/* with @count_only: more events than counters may take turns */
+	bool skip_unsupported;	/* a named event that the machine lacks is left uncounted */
 	bool by_thread;		/* with @count_only: the threads are wanted apart */
 	bool by_cpu;		/* likewise the CPUs */
 
 	enum source_choice source;
-	/* Set by a caller that has tried the module with other events, and now falls back to perf. */
-	const GError *module_refusal;
 	bool callchains;
 	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
 	bool mappings;		/* record them, for symbols */
@@ -75,7 +82,14 @@ DEFINE_OWNED(request)
 /* Adds events that are not @named: their columns stay empty if they cannot be counted. */
 bool request_add_defaults(struct request *request, const char *list, GError **error);
 
-/* What a source counts, triggers first. The strings belong to the plan. */
+/* Adds stat's default events, with smaller sets to fall back on. */
+void request_add_stat_defaults(struct request *request);
+
+/* Whether there is such a set left, and the change to it. */
+bool request_can_shrink(const struct request *request);
+bool request_shrink(struct request *request, GError **error);
+
+/* What a source counts: triggers, then hardware events, then the rest. The strings belong to the plan. */
 struct plan {
 	GArray *counters;	/* of struct event */
 	u64 interval_ns;
@@ -90,7 +104,9 @@ struct plan_rules {
 	u64 interval_ns;	/* if not 0, it wins */
 	u64 safe_period_cycles;	/* if not 0, it replaces a default period of the request's */
 	bool hardware;		/* there is a PMU */
-	bool kernel;		/* ring 0 may be counted */
+	bool kernel;		/* kernel mode may be counted */
+	bool hardware_only;	/* the source is a module that lacks software events */
+	bool multiplex;		/* the counters will take turns */
 	void (*probe)(GArray *events);	/* marks those that the CPU lacks; may be NULL */
 };
 

@@ -32,6 +32,7 @@ struct row {
 	u64 ip;			/* 0 if there is none */
 	const u64 *callers;	/* innermost first */
 	unsigned int nr_callers;
+	const struct pmusamp_time *times;	/* by counter; NULL if all counted for @dur_ns */
 	u64 dropped;		/* rows that were summed into this one */
 	bool has_sampler_cycles;	/* if not, the cell is empty and the value 0 */
 	bool has_sampler_instructions;

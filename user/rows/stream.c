@@ -73,6 +73,8 @@ static size_t least_size(unsigned int type, unsigned int nr_counters)
 		return sizeof(struct pmusamp_clock);
 	case PMUSAMP_RECORD_CONTEXT:
 		return sizeof(struct pmusamp_context);
+	case PMUSAMP_RECORD_TIMES:
+		return record_times_size(nr_counters);
 	default:
 		return 0;
 	}
@@ -152,6 +154,11 @@ bool stream_advance(struct stream *stream, GError **error)
 		case PMUSAMP_RECORD_CALLCHAIN:
 			set_callers(stream, record);
 			break;
+		case PMUSAMP_RECORD_TIMES:
+			memcpy(stream->times, ((const struct pmusamp_times *)record)->times,
+			       stream->info->nr_counters * sizeof(*stream->times));
+			stream->has_times = true;
+			break;
 		}
 	}
 	return true;
@@ -205,6 +212,8 @@ void stream_take(struct stream *stream, struct row *row, struct totals *raw)
 		     (info & PMUSAMP_INFO_GUEST ? ROW_GUEST : 0);
 	row->callers = (const u64 *)stream->callers->data;
 	row->nr_callers = stream->callers->len;
+	row->times = stream->has_times ? stream->times : NULL;
+	stream->has_times = false;
 
 	if (stream->head->type == PMUSAMP_RECORD_SAMPLE)
 		take_sample(stream, row, raw);

@@ -20,6 +20,8 @@ struct stream {
 	struct pmusamp_context context;	/* its ticks and interval move on with each row */
 	u64 start_ns;		/* of @head */
 	GArray *callers;
+	bool has_times;		/* for @head */
+	struct pmusamp_time times[MAX_EVENTS];
 };
 
 struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held);

@@ -27,6 +27,7 @@ struct column_info {
 	char *base;		/* the event without its modes, such as "cycles" */
 	enum quantity quantity;
 	unsigned int modes;
+	unsigned int group;	/* from 1, of the events that take their turns together; or 0 */
 	int a;			/* -1 if the column is not counted */
 	int b;
 	int sign;		/* 0, 1 or -1 */
@@ -92,12 +93,6 @@ struct outcome {
 	char *failure;		/* why the capture ended early, or NULL */
 	char **warnings;	/* of what the counts leave out, or NULL */
 	struct totals totals[MAX_CORE_TYPES];
-	/*
-	 * Only where counters took turns, and 0 otherwise: for how long each was
-	 * wanted, and for how much of that it counted. Rows and totals stay raw.
-	 */
-	u64 enabled_ns[MAX_EVENTS];
-	u64 running_ns[MAX_EVENTS];
 };
 
 /* A zeroed description, with the release, the machine and @invocation filled in. */

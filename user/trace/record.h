@@ -20,6 +20,11 @@ static inline size_t record_row_size(unsigned int nr_counters)
 	return sizeof(struct pmusamp_row) + nr_counters * sizeof(u64);
 }
 
+static inline size_t record_times_size(unsigned int nr_counters)
+{
+	return sizeof(struct pmusamp_times) + nr_counters * sizeof(struct pmusamp_time);
+}
+
 /* The size of the record at @data, or 0 if the @left bytes there do not hold a whole one. */
 static inline size_t record_size(const void *data, size_t left)
 {

@@ -24,6 +24,10 @@ typedef int64_t s64;
 
 #define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
 
+/* Loops over a GArray of @type, with @each pointing at the element. */
+#define for_each_element(type, each, array) \
+	for (type *each = (type *)(array)->data; each && each < (type *)(array)->data + (array)->len; each++)
+
 /* "OWNED(x) *p" declares a struct x that x_free() releases at the end of the scope. */
 #define OWNED(type) __attribute__((cleanup(type##_cleanup))) struct type
 #define DEFINE_OWNED(type)					\

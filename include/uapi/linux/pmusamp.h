@@ -266,6 +266,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_FORK,
 	PMUSAMP_RECORD_EXEC,
 	PMUSAMP_RECORD_EXIT,
+	PMUSAMP_RECORD_TIMES,
 };
 
 struct pmusamp_header {
@@ -345,6 +346,18 @@ struct pmusamp_callchain {
 	struct pmusamp_header header;
 	__u32 reserved;
 	__u64 ips[];
+};
+
+struct pmusamp_time {
+	__u64 enabled_ns;	/* for how long a counter was wanted */
+	__u64 running_ns;	/* for how much of that it counted */
+};
+
+/* The next row's counters did not all count for its whole length. Its counts are not scaled. */
+struct pmusamp_times {
+	struct pmusamp_header header;
+	__u32 reserved;
+	struct pmusamp_time times[];	/* one for each event */
 };
 
 /* An executable mapping. The kernel's text is mapped in pid PMUSAMP_NO_ID. */

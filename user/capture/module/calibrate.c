@@ -6,7 +6,7 @@
  *
  * The trials count what the capture will count, so that the sampler takes the
  * same path. Only the first trigger may be too rare to wait for, so a pacer
- * takes its place: cycles or instructions, in both rings.
+ * takes its place: cycles or instructions, in both modes.
  */
 #include "capture/module/calibrate.h"
 
@@ -158,7 +158,7 @@ static bool start_paced(struct trial *trial, const struct module_setup *real, u3
 	return counters && trial_start(trial, &setup, error);
 }
 
-/* A twin that is never reloaded shows what the pacer misses while it is. */
+/* The pacer misses events while it is reloaded. A second counter with no period shows how many. */
 static bool measure_trigger(struct trial *trial, const struct module_setup *real, u32 scale,
 			    u32 iterations, struct costs *costs, GError **error)
 {

@@ -93,7 +93,7 @@ static const char *first_event(const struct plan *plan, u64 mask)
 static bool can_drop_events(const struct plan *plan)
 {
 	for_each_event(counter, plan->counters)
-		if (!counter->named && counter->quantity == QUANTITY_OTHER)
+		if (!counter->named && counter->kind == EVENT_HARDWARE && counter->quantity == QUANTITY_OTHER)
 			return true;
 	return false;
 }

@@ -100,6 +100,7 @@ bool control_status(struct control *control, struct module_status *status, GErro
 		.by_placeholders = reply.attrs[PMUSAMP_A_PLACEHOLDERS],
 	};
 	get(&reply, PMUSAMP_A_RELEASE, status->release, sizeof(status->release) - 1);
+	GET(&reply, FEATURES, status->features);
 	GET(&reply, PERIOD, status->period_cycles);
 	GET(&reply, INTERVAL_NS, status->interval_ns);
 	GET(&reply, RING_KB, status->ring_kb);

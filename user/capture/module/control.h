@@ -13,6 +13,7 @@ struct control {
 
 struct module_status {
 	char release[32];
+	u64 features;
 	u64 period_cycles;
 	u64 interval_ns;
 	u32 ring_kb;

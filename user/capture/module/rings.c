@@ -5,6 +5,13 @@
 #include <unistd.h>
 
 #include "trace/record.h"
+#include "trace/warnings.h"
+#include "util/units.h"
+
+/* A capture that only counts writes a row at each context switch, and little else. */
+#define COUNTING_KB		512
+#define COUNTING_LEAST_KB	64
+#define COUNTING_ALL_KB		16384
 
 struct ring {
 	struct pmusamp_ring *shared;
@@ -23,6 +30,18 @@ struct rings {
 	u64 watermark;
 	struct ring ring[];
 };
+
+u32 rings_size_kb(const struct request *request, unsigned int nr_cpus, u32 default_kb)
+{
+	/* A full ring leaves totals exact, but blurs whose they are. */
+	u32 scale = request->by_thread ? 4 : 1, kb = COUNTING_KB;
+
+	if (request->ring_kb || !request->count_only)
+		return request->ring_kb ?: default_kb;
+	while (kb > COUNTING_LEAST_KB && kb * nr_cpus > COUNTING_ALL_KB)
+		kb /= 2;
+	return MIN(kb * scale, default_kb);
+}
 
 struct rings *rings_map(int device, const GArray *cpus, u32 ring_kb, GError **error)
 {
@@ -117,5 +136,9 @@ void rings_sum(const struct rings *rings, struct outcome *outcome)
 			sum->work[i] += part->work[i];
 		for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
 			sum->counts[i] += part->counts[i];
+		if (ring->shared->software_gap_ns)
+			warnings_add(outcome, g_strdup_printf(
+				"CPU %u came online during the capture, and its faults, migrations and tracepoints were missed for up to %s",
+				ring->cpu, format_duration(ring->shared->software_gap_ns).text));
 	}
 }

@@ -3,9 +3,13 @@
 #ifndef PMUSAMP_CAPTURE_MODULE_RINGS_H
 #define PMUSAMP_CAPTURE_MODULE_RINGS_H
 
+#include "events/request.h"
 #include "trace/feed.h"
 
 struct rings;
+
+/* The size of each ring for @request. @default_kb is the module's parameter. */
+u32 rings_size_kb(const struct request *request, unsigned int nr_cpus, u32 default_kb);
 
 struct rings *rings_map(int device, const GArray *cpus, u32 ring_kb, GError **error);
 void rings_free(struct rings *rings);
@@ -19,7 +23,7 @@ void rings_rewind(struct rings *rings);
  */
 void rings_next(struct rings *rings, struct block *block);
 
-/* Adds up the totals of a capture that has ended. */
+/* Adds up the totals and the warnings of a capture that has ended. */
 void rings_sum(const struct rings *rings, struct outcome *outcome);
 
 #endif

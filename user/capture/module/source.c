@@ -88,27 +88,46 @@ static void module_free(struct source *source)
 	g_free(module);
 }
 
-static bool can_serve(const struct request *request, const struct target *target, GError **error)
+static bool can_serve(const struct target *target, GError **error)
 {
-	unsigned int nr_pmus;
-
-	core_types(&nr_pmus);
-	if (!nr_pmus)
+	if (!pmu_present())
 		return fail(error, ERROR_UNAVAILABLE,
 			    "this machine has no PMU, as is usual in a virtual machine; have the hypervisor pass one through");
-	for_each_event(event, request->events) {
-		bool plain = event->kind == EVENT_HARDWARE;
-
-		for (unsigned int type = 0; type < nr_pmus; type++)
-			plain &= !event->encodings[type].config1 && !event->encodings[type].config2;
-		if (!plain)
-			return fail(error, ERROR_UNAVAILABLE, "the module does not count '%s'; use --source perf",
-				    event->spelling);
-	}
 	if (MAX(target->pids->len, target->tids->len) > PMUSAMP_MAX_TARGETS)
 		return fail(error, ERROR_USAGE, "-p and -t take %d ids each at most; use -a",
 			    PMUSAMP_MAX_TARGETS);
 	return check_kvm(error);
+}
+
+static bool can_count(const struct plan *plan, GError **error)
+{
+	unsigned int hardware = 0;
+
+	for_each_event(counter, plan->counters) {
+		hardware += counter->kind == EVENT_HARDWARE;
+		if (counter->kind != EVENT_HARDWARE && counter->period)
+			return fail(error, ERROR_UNAVAILABLE, "only the perf source can take samples on '%s'",
+				    counter->spelling);
+		for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
+			if (counter->encodings[type].config1 || counter->encodings[type].config2)
+				return fail(error, ERROR_UNAVAILABLE, "only the perf source can count '%s'",
+					    counter->spelling);
+	}
+	if (!hardware)
+		return fail(error, ERROR_UNAVAILABLE, "the module needs at least one hardware event to count");
+	/* If the hardware events alone are too many, the module will say which of them fit. */
+	if (hardware <= PMUSAMP_MAX_COUNTERS && plan->counters->len > PMUSAMP_MAX_COUNTERS)
+		return fail(error, ERROR_UNAVAILABLE, "only the perf source can count more than %d events",
+			    PMUSAMP_MAX_COUNTERS);
+	return true;
+}
+
+static bool has_software(const struct request *request)
+{
+	for_each_event(event, request->events)
+		if (event->kind != EVENT_HARDWARE)
+			return true;
+	return false;
 }
 
 static bool make_setup(struct module_source *module, const struct request *request,
@@ -122,8 +141,9 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		return false;
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
+	rules.hardware_only = !(status.features & PMUSAMP_FEATURE_SOFTWARE);
 	module->plan = plan_new(request, &rules, module->info, error);
-	if (!module->plan)
+	if (!module->plan || !can_count(module->plan, error))
 		return false;
 	status.cause.code = status.held ? PMUSAMP_CAUSE_CAPTURE : PMUSAMP_CAUSE_NONE;
 	if (!cause_check(&status, module->plan, error))
@@ -135,7 +155,7 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		.cpus = target->cpus,
 		.pids = target->pids,
 		.tids = target->tids,
-		.ring_kb = request->ring_kb ?: status.ring_kb,
+		.ring_kb = rings_size_kb(request, target->cpus->len, status.ring_kb),
 		.max_overhead = request->max_overhead,
 		.interval_ns = module->plan->interval_ns,
 		.counters = module->plan->counters,
@@ -156,7 +176,7 @@ static bool prepare(struct module_source *module, const struct request *request,
 	struct capture_info *info = module->info;
 	struct module_status status;
 
-	if (!can_serve(request, target, error))
+	if (!can_serve(target, error))
 		return false;
 	module->control = control_open(true, error);
 	/* A dry run makes the rings, and finds any fault while it is still the user's own. */
@@ -185,6 +205,9 @@ static bool prepare(struct module_source *module, const struct request *request,
 	rings_rewind(module->rings);
 	if (module->watchdog.guardian)
 		notices_add(unless_quiet(request), "the NMI watchdog is paused until the capture ends");
+	if (!(status.features & PMUSAMP_FEATURE_SOFTWARE) && has_software(request))
+		notices_add(unless_quiet(request),
+			    "the loaded module is too old to count software events; load the one that came with this tool");
 	info->source = g_strdup("module");
 	module->source.fd = module->control->device;
 	return true;

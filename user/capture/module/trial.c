@@ -43,7 +43,7 @@ struct trial {
 	bool sees_switches;
 };
 
-static void *echo(void *data)
+static void *answer(void *data)
 {
 	const struct trial *trial = data;
 	eventfd_t word;
@@ -84,7 +84,7 @@ struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, u
 		return NULL;
 	}
 	settle_down();
-	trial->partner = g_thread_try_new(NULL, echo, trial, error);
+	trial->partner = g_thread_try_new(NULL, answer, trial, error);
 	if (!trial->partner)
 		return NULL;
 	eventfd_read(trial->pong, &word);
@@ -242,7 +242,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	g_autoptr(GArray) plain = g_array_new(FALSE, FALSE, sizeof(struct round));
 	g_autoptr(GArray) sampled = g_array_new(FALSE, FALSE, sizeof(struct round));
 	g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(struct round));
-	enum pmusamp_work ring = drill == DRILL_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+	enum pmusamp_work work = drill == DRILL_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
 	/* The closing mark counts as one. */
 	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : 1;
 	u64 began = monotonic_ns(), elapsed = 0;
@@ -265,7 +265,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 				continue;
 			if (!samples)
 				g_array_append_val(plain, *round);
-			else if (samples == 1 && round->work[ring])
+			else if (samples == 1 && round->work[work])
 				g_array_append_val(sampled, *round);
 		}
 		elapsed = monotonic_ns() - began;

@@ -40,7 +40,7 @@ DEFINE_OWNED(trial)
 /* Starts a capture like @setup, but on the one CPU and, if it has targets, of our threads. */
 bool trial_start(struct trial *trial, const struct module_setup *setup, GError **error);
 
-/* Sorts rounds into those with no sample and, for the loops, those with one in the loop's ring. */
+/* Sorts rounds into those with no sample and, for the loops, those with one in the loop's mode. */
 bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct estimate *without,
 	       struct estimate *with, GError **error);
 

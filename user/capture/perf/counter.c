@@ -12,7 +12,7 @@
 #include "util/proc.h"
 
 /* All the groups of one site. */
-struct tally {
+struct site_counters {
 	struct owner owner;
 	u32 cpu;
 	u32 layout;			/* the CPU's; 0 with none */
@@ -25,16 +25,15 @@ struct counter {
 	struct source source;
 	struct setup setup;
 	GPtrArray *recipes;
-	GPtrArray *tallies;
+	GPtrArray *sites;
 	GArray *threads;		/* of struct owner: the target's, at the start */
 	struct emitter *emitter;
 	struct hotplug *hotplug;
 	int timer;
 	u64 last_ns;
-	u64 interval;			/* the grid point ahead */
+	u64 tick;			/* the next to read at, from 1; 0 with no interval */
 	bool started;
 	bool stopped;
-	struct outcome times;		/* enabled and running, of the sites that are done */
 	GError *failure;
 };
 
@@ -43,18 +42,15 @@ static struct counter *to_counter(struct source *source)
 	return container_of(source, struct counter, source);
 }
 
-static bool is_hardware(const struct setup *setup, unsigned int index)
-{
-	return g_array_index(setup->plan->counters, struct event, index).kind == EVENT_HARDWARE;
-}
-
 /*
  * Software events have a group to themselves, as they count on every core type and
  * never wait their turn. Its time is thus the time for which the others were wanted.
+ * Those are one group, unless they take turns: then only braces keep them together.
  */
 static void write_recipes(struct counter *counter)
 {
 	const struct setup *setup = &counter->setup;
+	const struct event *events = (struct event *)setup->plan->counters->data;
 	struct recipe_options options = {
 		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
 		.on_exec = setup->target->on_exec,
@@ -62,63 +58,65 @@ static void write_recipes(struct counter *counter)
 	struct recipe *recipe = recipe_new(0, &options);
 
 	for (unsigned int i = 0; i < setup->info->nr_counters; i++)
-		if (!is_hardware(setup, i))
+		if (events[i].kind != EVENT_HARDWARE)
 			recipe_add_counter(recipe, setup->plan, i);
 	g_ptr_array_add(counter->recipes, recipe);
 
 	options.takes_turns = setup->multiplex;
 	for (u32 layout = 0; layout < setup->info->nr_core_types; layout++) {
-		recipe = NULL;
+		const struct event *last = NULL;
+
 		for (unsigned int i = 0; i < setup->info->nr_counters; i++) {
-			if (!is_hardware(setup, i) || !setup_counts(setup, layout, i))
+			if (events[i].kind != EVENT_HARDWARE || !setup_counts(setup, layout, i))
 				continue;
-			if (!recipe || setup->multiplex) {
+			if (!last || (setup->multiplex && !(last->groups & events[i].groups))) {
 				recipe = recipe_new(layout, &options);
 				g_ptr_array_add(counter->recipes, recipe);
 			}
 			recipe_add_counter(recipe, setup->plan, i);
+			last = &events[i];
 		}
 	}
 }
 
-static void tally_free(void *data)
+static void site_free(void *data)
 {
-	struct tally *tally = data;
+	struct site_counters *site = data;
 
-	g_ptr_array_unref(tally->groups);
-	g_free(tally->last);
-	g_free(tally);
+	g_ptr_array_unref(site->groups);
+	g_free(site->last);
+	g_free(site);
 }
 
-static bool open_tally(struct counter *counter, const struct owner *owner, struct site site,
+static bool open_site(struct counter *counter, const struct owner *owner, struct site where,
 		       GError **error)
 {
-	struct tally *tally = g_new0(struct tally, 1);
-	int layout = site.cpu < 0 ? -1 : hotplug_core_type(site.cpu);
+	struct site_counters *site = g_new0(struct site_counters, 1);
+	int layout = where.cpu < 0 ? -1 : hotplug_core_type(where.cpu);
 
-	tally->owner = *owner;
-	tally->opened_ns = monotonic_ns();
-	tally->layout = MAX(layout, 0);
-	tally->cpu = site.cpu < 0 ? NO_CPU : (u32)site.cpu;
-	tally->groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
-	tally->last = g_new0(struct reading, counter->recipes->len);
+	site->owner = *owner;
+	site->opened_ns = monotonic_ns();
+	site->layout = MAX(layout, 0);
+	site->cpu = where.cpu < 0 ? NO_CPU : (u32)where.cpu;
+	site->groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
+	site->last = g_new0(struct reading, counter->recipes->len);
 	for (unsigned int i = 0; i < counter->recipes->len; i++) {
 		const struct recipe *recipe = counter->recipes->pdata[i];
 		GError *cause = NULL;
 		struct group *group;
 
-		if (i && site.cpu >= 0 && layout != (int)recipe->layout)
+		if (i && where.cpu >= 0 && layout != (int)recipe->layout)
 			continue;
-		group = group_open(recipe, site, &cause);
+		group = group_open(recipe, where, &cause);
 		if (!group) {
-			tally_free(tally);
+			site_free(site);
 			if (cause)
 				g_propagate_error(error, cause);
 			return !cause;
 		}
-		g_ptr_array_add(tally->groups, group);
+		g_ptr_array_add(site->groups, group);
 	}
-	g_ptr_array_add(counter->tallies, tally);
+	g_ptr_array_add(counter->sites, site);
 	return true;
 }
 
@@ -132,11 +130,11 @@ static bool opens_by_cpu(const struct setup *setup)
 static bool open_on_cpu(struct counter *counter, int cpu, GError **error)
 {
 	if (counter->setup.method == METHOD_CPUS)
-		return open_tally(counter, &no_owner, (struct site){ -1, cpu }, error);
+		return open_site(counter, &no_owner, (struct site){ -1, cpu }, error);
 	for (unsigned int i = 0; i < counter->threads->len; i++) {
 		const struct owner *owner = &g_array_index(counter->threads, struct owner, i);
 
-		if (!open_tally(counter, owner, (struct site){ owner->tid, cpu }, error))
+		if (!open_site(counter, owner, (struct site){ owner->tid, cpu }, error))
 			return false;
 	}
 	return true;
@@ -144,77 +142,93 @@ static bool open_on_cpu(struct counter *counter, int cpu, GError **error)
 
 static void enable_from(struct counter *counter, unsigned int first, bool on)
 {
-	for (unsigned int i = first; i < counter->tallies->len; i++) {
-		const struct tally *tally = counter->tallies->pdata[i];
+	for (unsigned int i = first; i < counter->sites->len; i++) {
+		const struct site_counters *site = counter->sites->pdata[i];
 
-		for (unsigned int j = 0; j < tally->groups->len; j++)
-			group_enable(tally->groups->pdata[j], on);
+		for (unsigned int j = 0; j < site->groups->len; j++)
+			group_enable(site->groups->pdata[j], on);
 	}
 }
 
-static void add_news(struct counter *counter, struct tally *tally, unsigned int index, u64 *counts)
+/* Reads a group, and gives what is new since the last time. */
+static struct reading read_news(struct counter *counter, struct site_counters *site, unsigned int index)
 {
-	struct reading *last = &tally->last[index], now = *last;
+	struct reading *last = &site->last[index], now = *last, news = {};
 
-	if (!group_read(tally->groups->pdata[index], &now, counter->failure ? NULL : &counter->failure))
+	if (!group_read(site->groups->pdata[index], &now, counter->failure ? NULL : &counter->failure))
 		counter->source.ended = true;
 	for (unsigned int i = 0; i < counter->setup.info->nr_counters; i++) {
-		now.counts[i] = MAX(now.counts[i], last->counts[i]);
-		counts[i] += now.counts[i] - last->counts[i];
+		news.counts[i] = now.counts[i] - MIN(now.counts[i], last->counts[i]);
+		last->counts[i] += news.counts[i];
 	}
-	*last = now;
+	news.running_ns = now.running_ns - MIN(now.running_ns, last->running_ns);
+	last->running_ns += news.running_ns;
+	return news;
+}
+
+/* The number of ticks up to the time @ns. */
+static u64 ticks_until(const struct counter *counter, u64 ns)
+{
+	const struct capture_info *info = counter->setup.info;
+
+	return info->interval_ns ? (ns - info->epoch_ns) / info->interval_ns : 0;
 }
 
 /* A row for each core type that the site has; the first has the software events too. */
-static void read_tally(struct counter *counter, struct tally *tally, struct emission row)
+static void read_site(struct counter *counter, struct site_counters *site, enum pmusamp_reason reason, u64 now)
 {
-	row.cpu = tally->cpu;
-	row.owner = &tally->owner;
-	row.layout = tally->layout;
-	row.start_ns = MAX(counter->last_ns, tally->opened_ns);
-	row.interval = counter->interval;
-	for (unsigned int i = 0; i < tally->groups->len; i++) {
-		const struct group *group = tally->groups->pdata[i];
+	struct pmusamp_time times[MAX_EVENTS] = {};
+	struct emission row = {
+		.cpu = site->cpu,
+		.layout = site->layout,
+		.owner = &site->owner,
+		.start_ns = MAX(counter->last_ns, site->opened_ns),
+		.end_ns = now,
+		.reason = reason,
+		/* A row that is late holds all the intervals that have passed. */
+		.interval = ticks_until(counter, now) + (counter->tick && reason != PMUSAMP_REASON_TIMER),
+		.times = times,
+	};
+	u64 wanted_ns = 0, seen = 0;
 
-		if (i && group->recipe->layout != row.layout) {
+	for (unsigned int i = 0; i < site->groups->len; i++) {
+		const struct recipe *recipe = ((struct group *)site->groups->pdata[i])->recipe;
+		struct reading news = read_news(counter, site, i);
+
+		if (!i) {
+			wanted_ns = news.running_ns;
+		} else if (recipe->layout != row.layout) {
 			emitter_add(counter->emitter, &row);
 			memset(row.counts, 0, sizeof(row.counts));
-			row.layout = group->recipe->layout;
+			memset(times, 0, sizeof(times));
+			row.layout = recipe->layout;
 		}
-		add_news(counter, tally, i, row.counts);
+		for (unsigned int j = 1; j < recipe->nr_members; j++) {
+			int index = recipe->members[j].counter;
+
+			row.counts[index] = news.counts[index];
+			times[index].running_ns = news.running_ns;
+			if (!counter->setup.multiplex)
+				times[index].enabled_ns = news.running_ns;
+			else if (!(seen & BIT(index)))
+				times[index].enabled_ns = wanted_ns;
+			seen |= BIT(index);
+		}
 	}
 	emitter_add(counter->emitter, &row);
 }
 
 static void read_all(struct counter *counter, enum pmusamp_reason reason, u64 now)
 {
-	struct emission row = { .end_ns = now, .reason = reason };
-
-	for (unsigned int i = 0; i < counter->tallies->len; i++)
-		read_tally(counter, counter->tallies->pdata[i], row);
+	for (unsigned int i = 0; i < counter->sites->len; i++)
+		read_site(counter, counter->sites->pdata[i], reason, now);
 	counter->last_ns = now;
-}
-
-static void add_times(const struct tally *tally, struct outcome *outcome)
-{
-	u64 wanted = 0;
-
-	for (unsigned int i = 0; i < tally->groups->len; i++) {
-		const struct recipe *recipe = ((const struct group *)tally->groups->pdata[i])->recipe;
-
-		for (unsigned int j = 1; j < recipe->nr_members; j++) {
-			outcome->running_ns[recipe->members[j].counter] += tally->last[i].running_ns;
-			wanted |= BIT(recipe->members[j].counter);
-		}
-	}
-	for (; wanted; wanted &= wanted - 1)
-		outcome->enabled_ns[__builtin_ctzll(wanted)] += tally->last[0].running_ns;
 }
 
 static bool open_cpu(u32 cpu, void *data, GError **error)
 {
 	struct counter *counter = data;
-	unsigned int first = counter->tallies->len;
+	unsigned int first = counter->sites->len;
 	bool opened;
 
 	if (hotplug_core_type(cpu) < 0)
@@ -224,23 +238,21 @@ static bool open_cpu(u32 cpu, void *data, GError **error)
 	opened = open_on_cpu(counter, cpu, error);
 	if (counter->started)
 		enable_from(counter, first, true);
-	return opened && counter->tallies->len > first;
+	return opened && counter->sites->len > first;
 }
 
 static void close_cpu(u32 cpu, void *data)
 {
-	struct emission row = { .end_ns = monotonic_ns(), .reason = PMUSAMP_REASON_OFFLINE };
 	struct counter *counter = data;
 
-	for (unsigned int i = counter->tallies->len; i--;) {
-		struct tally *tally = counter->tallies->pdata[i];
+	for (unsigned int i = counter->sites->len; i--;) {
+		struct site_counters *site = counter->sites->pdata[i];
 
-		if (tally->cpu != cpu)
+		if (site->cpu != cpu)
 			continue;
 		if (counter->started)
-			read_tally(counter, tally, row);
-		add_times(tally, &counter->times);
-		g_ptr_array_remove_index(counter->tallies, i);
+			read_site(counter, site, PMUSAMP_REASON_OFFLINE, monotonic_ns());
+		g_ptr_array_remove_index(counter->sites, i);
 	}
 }
 
@@ -266,7 +278,7 @@ static bool counter_start(struct source *source, GError **error)
 		enable_from(counter, 0, true);
 	if (!info->interval_ns)
 		return true;
-	counter->interval = 1;
+	counter->tick = 1;
 	grid.it_interval = to_timespec(info->interval_ns);
 	grid.it_value = to_timespec(info->epoch_ns + info->interval_ns);
 	return !timerfd_settime(counter->timer, TFD_TIMER_ABSTIME, &grid, NULL) ||
@@ -276,19 +288,25 @@ static bool counter_start(struct source *source, GError **error)
 static bool counter_next(struct source *source, struct block *block, GError **error G_GNUC_UNUSED)
 {
 	struct counter *counter = to_counter(source);
-	u64 ticks;
+	u64 now, expiries;
 
 	if (emitter_next(counter->emitter, block))
 		return true;
-	if (!counter->stopped && read(counter->timer, &ticks, sizeof(ticks)) == sizeof(ticks)) {
-		/* A row that is late holds all the intervals that have passed. */
-		counter->interval += ticks - 1;
-		read_all(counter, PMUSAMP_REASON_TIMER, monotonic_ns());
-		counter->interval++;
+	/* The last rows may span ticks, so no watermark is to pass those before the rows do. */
+	if (counter->stopped) {
+		emitter_seal(counter->emitter, 0);
+		return emitter_next(counter->emitter, block);
 	}
-	if (!counter->stopped)
-		hotplug_check(counter->hotplug);
-	emitter_seal(counter->emitter, counter->stopped ? counter->last_ns : monotonic_ns());
+	/* The timer only wakes us. It is the clock that says how many ticks have passed. */
+	while (read(counter->timer, &expiries, sizeof(expiries)) > 0)
+		;
+	now = monotonic_ns();
+	if (counter->tick && ticks_until(counter, now) >= counter->tick) {
+		read_all(counter, PMUSAMP_REASON_TIMER, now);
+		counter->tick = ticks_until(counter, now) + 1;
+	}
+	hotplug_check(counter->hotplug);
+	emitter_seal(counter->emitter, now + 1);
 	return emitter_next(counter->emitter, block);
 }
 
@@ -315,23 +333,23 @@ static void warn_of_hotplug(const struct counter *counter, struct outcome *outco
 	warnings_add(outcome, hotplug_failed_text(counter->hotplug));
 }
 
+static void warn_of_threads(const struct setup *setup, struct outcome *outcome)
+{
+	if (setup->request->by_thread && setup->method == METHOD_CPUS)
+		warnings_add(outcome, g_strdup("threads are not told apart while counters take turns; count fewer events"));
+	else if (setup->request->by_thread && setup->target->inherit)
+		warnings_add(outcome, g_strdup("new threads and children are counted with their parent; to tell them apart, run as root, with events that fit the counters"));
+}
+
 static void counter_finish(struct source *source, struct outcome *outcome)
 {
 	struct counter *counter = to_counter(source);
 
 	warn_of_hotplug(counter, outcome);
+	warn_of_threads(&counter->setup, outcome);
 	emitter_finish(counter->emitter, outcome);
 	if (counter->failure)
 		outcome->failure = g_strdup(counter->failure->message);
-	if (!counter->setup.multiplex)
-		return;
-	for (unsigned int i = 0; i < counter->tallies->len; i++)
-		add_times(counter->tallies->pdata[i], &counter->times);
-	for (unsigned int i = 0; i < MAX_EVENTS; i++) {
-		outcome->running_ns[i] = counter->times.running_ns[i];
-		/* Groups are started and stopped one after another. */
-		outcome->enabled_ns[i] = MAX(counter->times.enabled_ns[i], outcome->running_ns[i]);
-	}
 }
 
 static void counter_free(struct source *source)
@@ -340,7 +358,7 @@ static void counter_free(struct source *source)
 
 	g_clear_pointer(&counter->hotplug, hotplug_free);
 	g_array_unref(counter->threads);
-	g_ptr_array_unref(counter->tallies);
+	g_ptr_array_unref(counter->sites);
 	g_ptr_array_unref(counter->recipes);
 	emitter_free(counter->emitter);
 	plan_free(counter->setup.plan);
@@ -375,7 +393,7 @@ static bool open_all(struct counter *counter, GError **error)
 			return false;
 		}
 	}
-	return counter->tallies->len || setup_fail_all_gone(setup, error);
+	return counter->sites->len || setup_fail_all_gone(setup, error);
 }
 
 struct source *perf_counter_new(const struct setup *setup, GError **error)
@@ -395,7 +413,7 @@ struct source *perf_counter_new(const struct setup *setup, GError **error)
 	counter->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	counter->threads = setup_threads(setup);
 	counter->recipes = g_ptr_array_new_with_free_func(g_free);
-	counter->tallies = g_ptr_array_new_with_free_func(tally_free);
+	counter->sites = g_ptr_array_new_with_free_func(site_free);
 	counter->emitter = emitter_new(setup->info);
 	if (open_all(counter, error))
 		return &counter->source;

@@ -145,6 +145,14 @@ static void put_callers(struct outlet *outlet, const struct emission *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
+static void put_times(struct outlet *outlet, const struct emission *row, size_t nr_counters)
+{
+	struct pmusamp_times *record = append_zeroed(outlet, PMUSAMP_RECORD_TIMES,
+						     record_times_size(nr_counters));
+
+	memcpy(record->times, row->times, nr_counters * sizeof(*row->times));
+}
+
 static enum pmusamp_work work_of(const struct emission *row)
 {
 	if (!reason_is_sample(row->reason))
@@ -209,6 +217,8 @@ void emitter_add(struct emitter *emitter, const struct emission *row)
 	put_context(outlet, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
 	if (row->nr_callers)
 		put_callers(outlet, row);
+	if (row->times)
+		put_times(outlet, row, info->nr_counters);
 	if (!put_sample(outlet, row, info->nr_counters, end_ns - outlet->context.ticks, totals)) {
 		put_wide_row(outlet, row, info->nr_counters, end_ns);
 		sums->dropped += row->dropped;

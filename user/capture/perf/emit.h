@@ -28,6 +28,7 @@ struct emission {
 	u64 dropped;
 	const u64 *callers;
 	unsigned int nr_callers;
+	const struct pmusamp_time *times;	/* by counter, or NULL */
 	u64 counts[MAX_EVENTS];
 };
 

@@ -71,6 +71,7 @@ static struct plan_rules usual_rules(const struct setup *setup)
 			       pmu_present() ? 0 : NO_PMU_INTERVAL_NS,
 		.hardware = pmu_present(),
 		.kernel = setup->can.kernel,
+		.multiplex = setup->multiplex,
 		.probe = probe_events,
 	};
 }
@@ -114,8 +115,8 @@ static enum method choose_method(const struct setup *setup)
 	return setup->can.whole_cpus ? METHOD_FILTERED : METHOD_FIRST_THREADS;
 }
 
-static bool find_unplaced(const struct setup *setup, struct demand demand, u64 *unplaced,
-			  GError **error)
+static bool find_unplaced(const struct setup *setup, const struct plan *plan, struct demand demand,
+			  u64 *unplaced, GError **error)
 {
 	const GArray *cpus = setup->target->cpus;
 	u32 tried = 0;
@@ -127,7 +128,7 @@ static bool find_unplaced(const struct setup *setup, struct demand demand, u64 *
 		if (layout < 0 || tried & BIT(layout))
 			continue;
 		tried |= BIT(layout);
-		if (!probe_room(setup->plan, layout, demand, unplaced, error))
+		if (!probe_room(plan, layout, demand, unplaced, error))
 			return false;
 	}
 	return true;
@@ -142,7 +143,7 @@ static const char *where_counters_went(const struct setup *setup)
 	return g_strcmp0(watchdog, "1") ? "" : "; the NMI watchdog holds a counter, which the module would free";
 }
 
-/* Default events that do not fit leave their columns empty. stat has its own way with them. */
+/* Default events that do not fit leave their columns empty. For totals, smaller sets are tried. */
 static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -173,6 +174,46 @@ static bool fail_no_room(const struct setup *setup, u64 unplaced, GError **error
 	return fail(error, ERROR_NO_ROOM, "%s%s", cause->message, where_counters_went(setup));
 }
 
+/* A group that can never be on the counters whole is refused, or split up if it is weak. */
+static bool fit_group(struct setup *setup, u64 group, GError **error)
+{
+	g_autoptr(GArray) members = events_new();
+	u64 unplaced;
+
+	for_each_event(counter, setup->plan->counters)
+		if (counter->groups == group)
+			events_append(members, counter);
+	if (!find_unplaced(setup, &(struct plan){ members }, (struct demand){ 1, 1 }, &unplaced, error))
+		return false;
+	for_each_event(counter, setup->plan->counters) {
+		if (!unplaced || counter->groups != group)
+			continue;
+		if (!counter->weak)
+			return fail(error, ERROR_NO_ROOM,
+				    "the group of '%s' does not fit the counters; make it smaller, or write {...}:W to let its events take turns%s",
+				    counter->spelling, where_counters_went(setup));
+		counter->groups = 0;
+	}
+	return true;
+}
+
+static bool plan_multiplexing(struct setup *setup, GError **error)
+{
+	u64 last = 0;
+
+	setup->multiplex = true;
+	setup->method = choose_method(setup);
+	plan_free(setup->plan);
+	if (!make_plan(setup, error))
+		return false;
+	for_each_event(counter, setup->plan->counters) {
+		if (counter->groups && counter->groups != last && !fit_group(setup, counter->groups, error))
+			return false;
+		last = counter->groups;
+	}
+	return true;
+}
+
 /* perf stops a trigger's counter while it throttles it, so only a twin has the true total. */
 static bool find_room(struct setup *setup, GError **error)
 {
@@ -180,21 +221,19 @@ static bool find_room(struct setup *setup, GError **error)
 	u64 unplaced;
 
 	if (info_nr_triggers(setup->info)) {
-		if (!find_unplaced(setup, (struct demand){ each + 1, each }, &unplaced, error))
+		if (!find_unplaced(setup, setup->plan, (struct demand){ each + 1, each }, &unplaced, error))
 			return false;
 		setup->twins = !unplaced;
 		if (setup->twins)
 			return true;
 	}
-	if (!find_unplaced(setup, (struct demand){ each, each }, &unplaced, error))
+	if (!find_unplaced(setup, setup->plan, (struct demand){ each, each }, &unplaced, error))
 		return false;
 	if (!unplaced || leave_out_defaults(setup, unplaced))
 		return true;
-	if (!setup->request->multiplex || !setup->request->count_only || info_nr_triggers(setup->info))
+	if (!setup->request->multiplex || request_can_shrink(setup->request))
 		return fail_no_room(setup, unplaced, error);
-	setup->multiplex = true;
-	setup->method = choose_method(setup);
-	return true;
+	return plan_multiplexing(setup, error);
 }
 
 static bool wants_hardware(const struct request *request)
@@ -270,10 +309,8 @@ static void list_caveats(struct setup *setup)
 		*next++ = "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1";
 	if (setup->method == METHOD_FIRST_THREADS)
 		*next = "new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12";
-	else if (setup->request->by_thread && setup->multiplex && setup->method == METHOD_CPUS)
-		*next = "threads are not told apart while counters take turns; count fewer events";
-	else if (setup->request->by_thread && !takes_samples(setup) && setup->target->inherit)
-		*next = "new threads and children are counted with their parent; to tell them apart, run as root, with events that fit the counters";
+	else if (setup->multiplex)
+		*next = "more events than counters, so they take turns on the perf source; totals are scaled estimates";
 }
 
 static bool decide(struct setup *setup, GError **error)

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/stat/print.h"
+
+#include <json.h>
+
+#include "rows/ratio.h"
+#include "trace/describe.h"
+#include "util/text.h"
+#include "util/units.h"
+#include "views/table.h"
+
+/* The least widths, so that the tables of intervals line up. */
+#define TIME_WIDTH	11
+#define CPU_WIDTH	6
+#define THREAD_WIDTH	23
+#define NAME_WIDTH	24
+#define COUNT_WIDTH	15
+
+/* The table has a column for each of these, in this order. */
+#define for_each_mode(modes) \
+	for (unsigned int modes = PMUSAMP_RING_USER; modes <= PMUSAMP_RING_BOTH; modes++)
+
+static struct formatted G_GNUC_PRINTF(1, 2) print(const char *format, ...)
+{
+	struct formatted result;
+	va_list args;
+
+	va_start(args, format);
+	g_vsnprintf(result.text, sizeof(result.text), format, args);
+	va_end(args);
+	return result;
+}
+
+static u64 whole(long double value)
+{
+	return MIN(value + 0.5L, UINT64_MAX);
+}
+
+/* As perf gives it: milliseconds for a clock. */
+static double real_value(const struct stat_count *count)
+{
+	return count->value / (count->unit == UNIT_NS ? NSEC_PER_MSEC : 1);
+}
+
+static struct formatted plain_value(const struct stat_count *count)
+{
+	if (!count->counted)
+		return print("<not %s>", count->supported ? "counted" : "supported");
+	if (count->unit == UNIT_COUNT)
+		return print("%" PRIu64, whole(count->value));
+	return print("%.2f", real_value(count));
+}
+
+static struct formatted who(const struct stat_result *result, const struct stat_part *part)
+{
+	if (part->id == PMUSAMP_NO_ID)
+		return print("(unknown)");
+	if (result->by == STAT_BY_CPU)
+		return print("CPU%u", part->id);
+	return print("%s-%u", part->comm, part->id);
+}
+
+static struct formatted seconds(u64 ns)
+{
+	return print("%" PRIu64 ".%09" PRIu64, ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
+}
+
+static struct formatted table_value(const struct stat_count *count)
+{
+	if (count->counted && count->unit == UNIT_COUNT)
+		return format_count(whole(count->value));
+	return print("%s%s", plain_value(count).text, count->counted && count->unit == UNIT_NS ? " ms" : "");
+}
+
+/* An event's line, and under it those for its ratio, its standard error and its share of time. */
+static void add_event(struct table *table, const struct stat_result *result,
+		      const struct stat_part *part, const struct stat_count *const by_mode[])
+{
+	enum { VALUE, RATIO, ERROR, SHARE, NR_LINES };
+	const struct stat_count *kernel = by_mode[PMUSAMP_RING_KERNEL], *total = by_mode[PMUSAMP_RING_BOTH];
+	struct formatted cells[NR_LINES][PMUSAMP_RING_BOTH + 1] = {};
+	g_autoptr(GString) remark = g_string_new(NULL);
+	const char *names[NR_LINES] = {};
+
+	for_each_mode(modes) {
+		const struct stat_count *count = by_mode[modes];
+		struct stat_metric metric;
+
+		if (!count || (count->implied && !count->counted))
+			continue;
+		names[VALUE] = count->base;
+		cells[VALUE][modes] = table_value(count);
+		if (!count->counted)
+			continue;
+		metric = stat_metric(count, part, result);
+		if (metric.per_mode) {
+			names[RATIO] = metric.unit;
+			cells[RATIO][modes] = print("%.2f%s", metric.value, metric.percent ? "%" : "");
+		} else if (metric.unit) {
+			g_string_printf(remark, "%.3f %s", metric.value, metric.unit);
+		}
+		if (result->runs > 1 && count->unit != UNIT_MEAN)
+			names[ERROR] = "standard error";
+		cells[ERROR][modes] = print("+- %.2f%%", stat_error_percent(count, result->runs));
+		if (count->share < 1)
+			names[SHARE] = "scaled up from";
+		cells[SHARE][modes] = print("%.1f%% of time", 100 * count->share);
+	}
+	if (kernel && kernel->counted && total && total->counted && total->value > 0)
+		g_string_append_printf(remark, "%s%.1f%% kernel", remark->len ? ", " : "",
+				       percent_of(kernel->value, total->value));
+
+	for (int line = 0; line < NR_LINES; line++) {
+		if (!names[line])
+			continue;
+		table_add_line(table);
+		if (result->time_ns)
+			table_put_real(table, result->time_ns / 1e9, 3, " s");
+		if (result->by != STAT_BY_ALL)
+			table_put(table, who(result, part).text);
+		table_putf(table, "%s%s", line == VALUE ? "" : "  ", names[line]);
+		for_each_mode(modes)
+			table_put(table, cells[line][modes].text);
+		table_put(table, line == VALUE ? remark->str : NULL);
+	}
+}
+
+/* Counts that differ only in their modes share a line. An event in two groups has two. */
+static void add_part(struct table *table, const struct stat_result *result, const struct stat_part *part)
+{
+	g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+
+	for_each_count(first, part) {
+		const struct stat_count *by_mode[PMUSAMP_RING_BOTH + 1] = {};
+
+		if (g_hash_table_contains(shown, first))
+			continue;
+		for_each_count(count, part)
+			if (count->base == first->base && !by_mode[count->modes] &&
+			    g_hash_table_add(shown, count))
+				by_mode[count->modes] = count;
+		add_event(table, result, part, by_mode);
+	}
+}
+
+static void add_time(GString *out, const struct stat_count *time, unsigned int runs, const char *what)
+{
+	if (!time->counted)
+		return;
+	g_string_append_printf(out, "%16s seconds %s", seconds(whole(time->value)).text, what);
+	if (runs > 1)
+		g_string_append_printf(out, " (+- %.2f%%)", stat_error_percent(time, runs));
+	g_string_append_c(out, '\n');
+}
+
+void stat_print_table(GString *out, const struct stat_result *result, const char *subject)
+{
+	static const char *const headings[] = { NULL, "user", "kernel", "total" };
+	OWNED(table) *table = table_new(0);
+
+	if (subject) {
+		g_autofree char *text = text_terminal(subject);
+
+		g_string_append_printf(out, "\nCounts for %s", text);
+		if (result->runs > 1)
+			g_string_append_printf(out, ", the mean of %u runs", result->runs);
+		g_string_append(out, ":\n\n");
+	}
+	if (result->time_ns)
+		table_add_column(table, subject ? "time" : NULL, ALIGN_RIGHT, TIME_WIDTH);
+	if (result->by != STAT_BY_ALL)
+		table_add_column(table, NULL, ALIGN_LEFT, result->by == STAT_BY_CPU ? CPU_WIDTH : THREAD_WIDTH);
+	table_add_column(table, subject ? "event" : NULL, ALIGN_LEFT, NAME_WIDTH);
+	for_each_mode(modes)
+		table_add_column(table, subject ? headings[modes] : NULL, ALIGN_RIGHT, COUNT_WIDTH);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	for_each_part(part, result)
+		add_part(table, result, part);
+	table_print(table, out);
+	if (result->time_ns)
+		return;
+	g_string_append_c(out, '\n');
+	add_time(out, &result->elapsed, result->runs, "time elapsed");
+	add_time(out, &result->user, result->runs, "user");
+	add_time(out, &result->system, result->runs, "sys");
+}
+
+enum field { TIME, WHO, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT, NR_FIELDS };
+
+static void add_fields(GString *out, const struct stat_result *result, const char *separator,
+		       const char *const fields[NR_FIELDS])
+{
+	for (enum field field = 0; field < NR_FIELDS; field++) {
+		const char *bytes = fields[field] ?: "", *quote;
+		g_autofree char *cell = text_csv(bytes);
+		int quoted = *cell == '"';
+
+		if ((field == TIME && !result->time_ns) || (field == WHO && result->by == STAT_BY_ALL) ||
+		    (field == ERROR && result->runs == 1))
+			continue;
+		/* A comma needs no quotes between other separators, and scripts for perf expect none. */
+		quote = strstr(cell, separator) || strpbrk(bytes, "\"\r\n") ? "\"" : "";
+		g_string_append_printf(out, "%s%.*s%s%s", quote, (int)strlen(cell) - 2 * quoted,
+				       cell + quoted, quote, field == METRIC_UNIT ? "\n" : separator);
+	}
+}
+
+void stat_print_separated(GString *out, const struct stat_result *result, const char *separator,
+			  const GList *notices)
+{
+	for_each_part(part, result) {
+		for_each_count(count, part) {
+			struct stat_metric metric = stat_metric(count, part, result);
+			struct formatted value = print("%.3f", metric.value);
+
+			if (count->implied)
+				continue;
+			add_fields(out, result, separator, (const char *[NR_FIELDS]){
+				[TIME] = seconds(result->time_ns).text,
+				[WHO] = who(result, part).text,
+				[VALUE] = plain_value(count).text,
+				[UNIT] = count->unit == UNIT_NS ? "msec" : NULL,
+				[EVENT] = count->event,
+				[ERROR] = print("%.2f%%", stat_error_percent(count, result->runs)).text,
+				[RUN_TIME] = print("%.0f", count->running_ns).text,
+				[SHARE] = print("%.2f", 100 * count->share).text,
+				[METRIC] = metric.unit ? value.text : NULL,
+				[METRIC_UNIT] = metric.unit,
+			});
+		}
+	}
+	for (; notices; notices = notices->next)
+		add_fields(out, result, separator, (const char *[NR_FIELDS]){
+			[TIME] = seconds(result->time_ns).text,
+			[EVENT] = "warning",
+			[METRIC_UNIT] = notices->data,
+		});
+}
+
+static void put_text(json_object *object, const char *key, const char *bytes)
+{
+	json_object_object_add(object, key, text_to_json(bytes));
+}
+
+static void put_whole(json_object *object, const char *key, bool known, long double value)
+{
+	json_object_object_add(object, key, known ? json_object_new_uint64(whole(value)) : NULL);
+}
+
+static void put_real(json_object *object, const char *key, bool known, double value)
+{
+	json_object_object_add(object, key,
+			       known ? json_object_new_double_s(value, print("%.6f", value).text) : NULL);
+}
+
+/* The keys are those of "perf stat -j", where it has one. */
+static json_object *count_json(const struct stat_count *count, const struct stat_part *part,
+			       const struct stat_result *result)
+{
+	static const char *const mode_names[] = { NULL, "user", "kernel", "both" };
+	struct stat_metric metric = stat_metric(count, part, result);
+	json_object *object = json_object_new_object();
+
+	if (result->by != STAT_BY_ALL)
+		put_whole(object, result->by == STAT_BY_CPU ? "cpu" : "tid", part->id != PMUSAMP_NO_ID,
+			  part->id);
+	if (result->by == STAT_BY_THREAD)
+		put_text(object, "comm", part->comm);
+	put_text(object, "event", count->event);
+	put_text(object, "rings", mode_names[count->modes]);
+	if (count->unit == UNIT_COUNT)
+		put_whole(object, "counter-value", count->counted, count->value);
+	else
+		put_real(object, "counter-value", count->counted, real_value(count));
+	put_text(object, "unit", count->unit == UNIT_NS ? "msec" : "");
+	if (result->runs > 1)
+		put_real(object, "variance", count->counted, stat_error_percent(count, result->runs));
+	put_whole(object, "event-runtime", true, count->running_ns);
+	put_real(object, "pcnt-running", true, 100 * count->share);
+	put_real(object, "metric-value", metric.unit, metric.value);
+	put_text(object, "metric-unit", metric.unit);
+	return object;
+}
+
+void stat_print_json(GString *out, const struct stat_result *result, const char *subject,
+		     const GList *notices)
+{
+	json_object *root = json_object_new_object(), *counters = json_object_new_array();
+	json_object *texts = json_object_new_array();
+
+	put_text(root, "subject", subject);
+	put_text(root, "source", result->source);
+	put_whole(root, "runs", true, result->runs);
+	if (result->time_ns)
+		put_real(root, "interval", true, result->time_ns / 1e9);
+	put_whole(root, "elapsed_ns", true, result->elapsed.value);
+	put_whole(root, "user_ns", result->user.counted, result->user.value);
+	put_whole(root, "system_ns", result->system.counted, result->system.value);
+	for_each_part(part, result)
+		for_each_count(count, part)
+			json_object_array_add(counters, count_json(count, part, result));
+	json_object_object_add(root, "counters", counters);
+	for (; notices; notices = notices->next)
+		json_object_array_add(texts, text_to_json(notices->data));
+	json_object_object_add(root, "notices", texts);
+	g_string_append_printf(out, "%s\n",
+			       json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(root);
+}

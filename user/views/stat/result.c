@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/stat/result.h"
+
+#include <math.h>
+
+#include "rows/ratio.h"
+
+static void part_clear(void *part)
+{
+	g_array_unref(((struct stat_part *)part)->counts);
+}
+
+struct stat_result *stat_result_new(enum stat_by by, const char *source)
+{
+	struct stat_result *result = g_new0(struct stat_result, 1);
+
+	result->by = by;
+	result->parts = g_array_new(false, false, sizeof(struct stat_part));
+	g_array_set_clear_func(result->parts, part_clear);
+	result->source = g_intern_string(source);
+	result->runs = 1;
+	return result;
+}
+
+void stat_result_free(struct stat_result *result)
+{
+	g_array_unref(result->parts);
+	g_free(result);
+}
+
+struct stat_part *stat_add_part(struct stat_result *result, u32 id, const char *comm)
+{
+	struct stat_part part = { id, .counts = g_array_new(false, false, sizeof(struct stat_count)) };
+
+	g_strlcpy(part.comm, comm, sizeof(part.comm));
+	g_array_append_val(result->parts, part);
+	return &g_array_index(result->parts, struct stat_part, result->parts->len - 1);
+}
+
+/* Welford's update, which loses nothing when the spread is tiny next to the mean. */
+static void add_run(struct stat_count *mean, const struct stat_count *run, unsigned int runs)
+{
+	long double distance = run->value - mean->value;
+
+	mean->value += distance / runs;
+	mean->squares += distance * (run->value - mean->value);
+	mean->share += (run->share - mean->share) / runs;
+	mean->running_ns += (run->running_ns - mean->running_ns) / runs;
+	/* A run that never counted it has no value to average. */
+	mean->counted &= run->counted;
+}
+
+static const GArray *counts_of(const struct stat_result *result, u32 id)
+{
+	for_each_part(part, result)
+		if (part->id == id)
+			return part->counts;
+	return NULL;
+}
+
+void stat_add_run(struct stat_result *result, const struct stat_result *run)
+{
+	unsigned int runs = ++result->runs;
+
+	add_run(&result->elapsed, &run->elapsed, runs);
+	add_run(&result->user, &run->user, runs);
+	add_run(&result->system, &run->system, runs);
+	for_each_part(part, result) {
+		const GArray *other = counts_of(run, part->id);
+		bool alike = other && other->len == part->counts->len;
+
+		for (unsigned int i = 0; i < part->counts->len; i++)
+			add_run(&g_array_index(part->counts, struct stat_count, i),
+				alike ? &g_array_index(other, struct stat_count, i) : &(struct stat_count){},
+				runs);
+	}
+}
+
+struct stat_count stat_count_of(const char *event, enum stat_unit unit, long double value)
+{
+	const char *name = g_intern_string(event);
+
+	return (struct stat_count){
+		name, name, name, PMUSAMP_RING_BOTH, .unit = unit, .supported = true, .counted = true,
+		.value = value, .share = 1,
+	};
+}
+
+double stat_error_percent(const struct stat_count *count, unsigned int runs)
+{
+	if (runs < 2 || count->value <= 0)
+		return 0;
+	return percent_of(sqrtl(count->squares / (runs - 1) / runs), count->value);
+}
+
+static bool is_called(const struct stat_count *count, const char *name)
+{
+	return !strcmp(count->base, name) || !g_ascii_strcasecmp(count->generic, name);
+}
+
+/* A clock runs in both modes, whichever it was asked for. */
+static bool covers(const struct stat_count *count, unsigned int modes)
+{
+	return count->modes == modes || (count->unit == UNIT_NS && modes == PMUSAMP_RING_BOTH);
+}
+
+struct stat_count *stat_find(const struct stat_part *part, const char *name, unsigned int modes,
+			     unsigned int group)
+{
+	struct stat_count *first = NULL;
+
+	for_each_count(count, part) {
+		if (!covers(count, modes) || !is_called(count, name))
+			continue;
+		if (count->group == group)
+			return count;
+		first = first ?: count;
+	}
+	return first;
+}
+
+void stat_complete(struct stat_part *part, bool totals_asked)
+{
+	for (unsigned int i = 0; i < part->counts->len; i++) {
+		struct stat_count new = g_array_index(part->counts, struct stat_count, i);
+		const struct stat_count *user = stat_find(part, new.base, PMUSAMP_RING_USER, new.group);
+		bool total = new.modes == PMUSAMP_RING_KERNEL;
+		g_autofree char *event = g_strconcat(new.base, total ? "" : ":k", NULL);
+
+		if (!user || user->base != new.base || new.modes == PMUSAMP_RING_USER ||
+		    new.unit != UNIT_COUNT || stat_find(part, new.base, new.modes ^ PMUSAMP_RING_USER, 0))
+			continue;
+		new.event = g_intern_string(event);
+		new.modes ^= PMUSAMP_RING_USER;
+		new.implied = !total || !totals_asked;
+		new.share = MIN(new.share, user->share);
+		new.supported &= user->supported;
+		/* The difference of two scaled estimates could be all error. */
+		new.counted &= user->counted && (total || new.share == 1);
+		new.value = total ? new.value + user->value : MAX(new.value - user->value, 0);
+		g_array_insert_val(part->counts, ++i, new);
+	}
+}
+
+/* What to divide @count by, or 0. */
+static double denominator(const char *name, unsigned int modes, const struct stat_count *count,
+			  const struct stat_part *part, const struct stat_result *result)
+{
+	const struct stat_count *found = strcmp(name, "time") ? stat_find(part, name, modes, count->group) :
+								&result->elapsed;
+
+	return found && found->counted ? found->value : 0;
+}
+
+struct stat_metric stat_metric(const struct stat_count *count, const struct stat_part *part,
+			       const struct stat_result *result)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	static const struct ratio per_second = { .scale = NSEC_PER_SEC };
+	size_t unit = 0;
+	double value;
+
+	if (!count->counted || count->overhead || count->unit == UNIT_MEAN)
+		return (struct stat_metric){};
+	for_each_metric(metric) {
+		unsigned int modes = metric->per_mode ? count->modes : PMUSAMP_RING_BOTH;
+
+		if (!metric->unit || !is_called(count, metric->numerator) || !covers(count, modes))
+			continue;
+		value = metric_value(metric, count->value,
+				     denominator(metric->denominator, modes, count, part, result));
+		if (!isnan(value))
+			return (struct stat_metric){ value, metric->unit, metric->per_mode, metric->percent };
+	}
+
+	value = ratio_divide(&per_second, count->value,
+			     denominator("task-clock", PMUSAMP_RING_BOTH, count, part, result));
+	for (; value >= 1000 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		value /= 1000;
+	return isnan(value) ? (struct stat_metric){} : (struct stat_metric){ value, units[unit] };
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sums a capture's rows into results: one for each interval, or one for all of it. */
+#ifndef PMUSAMP_VIEWS_STAT_SUM_H
+#define PMUSAMP_VIEWS_STAT_SUM_H
+
+#include "events/request.h"
+#include "trace/feed.h"
+#include "views/stat/result.h"
+
+typedef bool stat_interval_fn(struct stat_result *interval, void *data, GError **error);
+
+/*
+ * Reads the feed of @request to its end, and gives the result of the whole. With
+ * intervals it gives that of the last one, and lends the others to @fn as they end.
+ */
+struct stat_result *stat_sum(struct feed *feed, const struct request *request, stat_interval_fn *fn,
+			     void *data, GError **error);
+
+#endif
