@@ -17,7 +17,8 @@ test_tracefs_is_found_where_it_is_mounted() {
 
 test_naming_a_tracepoint_mounts_tracefs_and_listing_does_not() {
 	assert_status 1 without_tracefs "pmusamp list 'task:*'"
-	assert_matches "to see tracepoints too" "$stderr"
+	assert_matches "to see tracepoints too, mount tracefs" "$stderr"
+	assert_no_match "as root" "$stderr"
 	assert_status 0 without_tracefs "pmusamp stat -x, -e syscalls:sys_enter_getppid workload syscalls 100"
 	assert_matches '^100,,syscalls:sys_enter_getppid,' "$stderr"
 }

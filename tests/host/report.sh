@@ -192,9 +192,10 @@ test_perfs_options_work_as_typed() {
 	assert_status 0 pmusamp report --stdio --sort=comm,dso --show-total-period -n
 	assert_matches '^ *share +samples +task-clock +comm +dso$' "$stdout"
 	assert_matches '% +[0-9,]+ +[0-9]+,[0-9]{3},[0-9]{3} +hot +hot$' "$stdout"
+	assert_matches '^# +[0-9,]+  task-clock \(ns\)$' "$stdout"
 	assert_status 0 pmusamp report -s SYM --percent-limit '50,5 %'
 	assert_no_match light "$stdout"
-	assert_matches heavy "$stdout"
+	assert_matches '% +[0-9.]+ms +heavy$' "$stdout"
 }
 
 test_pipes_and_compressed_traces() {

@@ -24,10 +24,9 @@ char *exported(struct feed *feed, struct export_spec spec, GError **error)
 {
 	struct output output = { memfd_create("rows", MFD_CLOEXEC), "memory" };
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", output.fd);
-	struct export_tally tally;
 	char *text = NULL;
 
-	if (export_rows(feed, &spec, &output, &tally, error))
+	if (export_rows(feed, &spec, &output, NULL, error))
 		g_file_get_contents(path, &text, NULL, error);
 	close(output.fd);
 	return text;

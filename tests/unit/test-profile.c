@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
 #include "synth.h"
-#include "views/report/dump.h"
-#include "views/report/sheet.h"
+#include "views/report/formats.h"
+#include "views/report/tables.h"
 
 #define SAMPLE (PMUSAMP_REASON_PERIOD | PMUSAMP_INFO_USER)
 
@@ -33,25 +33,21 @@ static char *render(struct synth *synth, const char *keys, enum form form)
 	OWNED(rows) *rows = rows_new(synth_feed(synth), true);
 	OWNED(symbols) *symbols = symbols_new(rows);
 	struct query query = { .tree = form != CSV };
-	g_autoptr(GPtrArray) lines = NULL, text = NULL;
+	g_autoptr(GPtrArray) lines = NULL;
+	GString *text = g_string_new(NULL);
 	OWNED(profile) *profile = NULL;
-	const struct row *row;
-	enum rows_step step;
 
 	assert_true(sort_parse(&query.sort, keys, NULL));
 	profile = profile_new(synth->info, symbols, query.sort.set, true);
-	while ((step = rows_next(rows, &row, NULL)) > ROWS_END) {
-		if (step == ROWS_ROW)
-			profile_add(profile, row);
-	}
-	assert_int_equal(step, ROWS_END);
-	profile_finish(profile);
+	assert_true(profile_read(profile, rows, NULL));
 	lines = lines_new(profile, &query);
-	text = form == CSV ? dump_csv(profile, &query, lines) :
-	       form == FOLDED ? dump_folded(&query, lines) :
-	       sheet_table(profile, &query, lines, &(struct sheet_style){ .narrow = true });
-	g_ptr_array_add(text, NULL);
-	return g_strjoinv("\n", (char **)text->pdata);
+	if (form == CSV)
+		report_csv(profile, &query, text);
+	else if (form == FOLDED)
+		report_folded(profile, &query, text);
+	else
+		report_table(profile, &query, lines, &(struct report_style){ .narrow = true }, text);
+	return g_strchomp(g_string_free(text, false));
 }
 
 /* @expected is the CSV less its heading: the keys, share, samples, then the events and IPC. */
@@ -205,10 +201,10 @@ static void test_every_count_is_somewhere(void **state G_GNUC_UNUSED)
 	}
 	profile_finish(profile);
 	assert_true(sum.values[1] > 0);
-	assert_int_equal(profile->total->events[0].user, sum.values[0]);
-	assert_int_equal(profile->total->events[0].kernel, sum.values[1]);
-	assert_int_equal(profile->total->events[1].user, sum.values[2]);
-	assert_int_equal(profile->total->events[1].kernel, sum.values[3]);
+	assert_int_equal(profile->total->values[0], sum.values[0]);
+	assert_int_equal(profile->total->values[1], sum.values[1]);
+	assert_int_equal(profile->total->values[2], sum.values[2]);
+	assert_int_equal(profile->total->values[3], sum.values[3]);
 	assert_in_range(g_hash_table_size(profile->entries), 8, 100);
 }
 

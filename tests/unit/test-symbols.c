@@ -21,6 +21,7 @@ struct bench {
 	struct rows *rows;
 	struct symbols *symbols;
 	GString *notices;
+	struct notices list;
 };
 
 static void keep_notice(const char *message, void *notices)
@@ -82,7 +83,8 @@ static void play(struct bench *bench)
 		synth_sideband(bench->synth, record);
 	bench->rows = rows_new(synth_feed(bench->synth), true);
 	bench->symbols = symbols_new(bench->rows);
-	symbols_on_notice(bench->symbols, keep_notice, bench->notices);
+	bench->list = (struct notices){ keep_notice, bench->notices };
+	rows_feed(bench->rows)->notices = &bench->list;
 	while (rows_next(bench->rows, &none, NULL) == ROWS_PAUSE)
 		;
 }
@@ -207,6 +209,22 @@ static void test_a_device_is_never_read(void **state)
 	assert_non_null(strstr(bench->notices->str, "cannot read /dev/zero"));
 }
 
+static void test_many_missing_files_get_a_few_notices(void **state)
+{
+	struct bench *bench = *state;
+
+	for (u64 i = 1; i <= 1000; i++) {
+		g_autofree char *path = g_strdup_printf("/none/%" PRIu64, i);
+
+		snapshot_mapping(bench->snapshot, &(struct mapping){ .pid = 7, .start = i * 4096,
+								     .length = 4096, .path = path });
+	}
+	for (u64 i = 1; i <= 1000; i++)
+		assert_false(at(bench, 7, 1, i * 4096)->known);
+	assert_true(g_regex_match_simple("^(cannot read /none/[1-5] [^\n]*\n){5}[^\n]*more files[^\n]*\n$",
+					 bench->notices->str, 0, 0));
+}
+
 static void test_a_mapping_replaces_what_it_covers(void **state G_GNUC_UNUSED)
 {
 	struct spaces *spaces = spaces_new();
@@ -256,6 +274,7 @@ int main(void)
 		bench_test(test_the_kernel_is_named_after_a_reboot),
 		bench_test(test_another_kernel_is_not_named),
 		bench_test(test_a_device_is_never_read),
+		bench_test(test_many_missing_files_get_a_few_notices),
 		cmocka_unit_test(test_a_mapping_replaces_what_it_covers),
 		cmocka_unit_test(test_a_function_has_its_plainest_name_and_an_end),
 	};

@@ -51,6 +51,23 @@ TEST(test_text_stays_text_and_lines_up)
 			     "\\xff\\      |\n");
 }
 
+TEST(test_a_very_long_name_pushes_only_its_own_line_out)
+{
+	g_autofree char *name = g_strdup_printf("%047d %0100d", 1, 2);
+	g_autofree char *expected = g_strdup_printf("%s  a\n%-47s  b\n", name, "short");
+	OWNED(table) *table = table_new(0);
+
+	table_add_column(table, NULL, ALIGN_NAMES, 0);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	table_add_line(table);
+	table_put(table, name);
+	table_put(table, "a");
+	table_add_line(table);
+	table_put(table, "short");
+	table_put(table, "b");
+	assert_prints(table, expected);
+}
+
 TEST(test_no_lines_leave_the_headings)
 {
 	OWNED(table) *table = table_new(0);
@@ -66,6 +83,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_columns_fit_their_cells),
 		cmocka_unit_test(test_text_stays_text_and_lines_up),
+		cmocka_unit_test(test_a_very_long_name_pushes_only_its_own_line_out),
 		cmocka_unit_test(test_no_lines_leave_the_headings),
 	};
 

@@ -2,10 +2,12 @@
 #include "analysis/alignment.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-/* A change is no stretch if it is under either: of the whole swing, and of a run's cycles. */
-#define LEAST_OF_SWING	0.02
+/*
+ * A stretch must change by more than both: this share of the range that B's cycles
+ * less A's cover over the whole run, and this share of A's cycles.
+ */
+#define LEAST_OF_RANGE	0.02
 #define LEAST_OF_RUN	0.001
 
 /* A symbol is named if it makes this much of a stretch's change. */
@@ -22,9 +24,9 @@ bool runs_differ(const struct run *a, const struct run *b)
 
 static const char *top_symbol(const struct run_bucket *bucket)
 {
-	const struct tally *top = bucket->tallies;
+	const struct symbol_cycles *top = bucket->symbols;
 
-	for (const struct tally *t = top; t < bucket->tallies + RUN_SYMBOLS; t++) {
+	for (const struct symbol_cycles *t = top; t < bucket->symbols + RUN_SYMBOLS; t++) {
 		if (t->cycles > top->cycles)
 			top = t;
 	}
@@ -45,7 +47,7 @@ static void fill_side(struct alignment *alignment, const struct run *run, int si
 		step->to = buckets_edge(&run->buckets, i + 1);
 		step->reached[side] = CLAMP(run->total_instructions, step->from, step->to) - step->from;
 		step->symbols[side] = top_symbol(bucket);
-		step->marks |= bucket->marks;
+		step->flags |= bucket->flags;
 		/* Rounding the running total keeps the sum exact. */
 		running += bucket->cycles;
 		if (step->to < run->total_instructions)
@@ -108,7 +110,7 @@ static void cut(const struct alignment *alignment, unsigned int first, unsigned 
 
 static void add_symbols(GHashTable *changes, const struct run_bucket *bucket, double factor)
 {
-	for (const struct tally *t = bucket->tallies; t < bucket->tallies + RUN_SYMBOLS; t++) {
+	for (const struct symbol_cycles *t = bucket->symbols; t < bucket->symbols + RUN_SYMBOLS; t++) {
 		double *change;
 
 		if (!t->symbol)
@@ -123,7 +125,7 @@ static void add_symbols(GHashTable *changes, const struct run_bucket *bucket, do
 }
 
 /* The symbols whose cycles changed, rather than those that are hot in both runs. */
-static void blame(struct stretch *stretch, const struct run *a, const struct run *b)
+static void name_symbols(struct stretch *stretch, const struct run *a, const struct run *b)
 {
 	g_autoptr(GHashTable) changes = g_hash_table_new_full(g_str_hash, NULL, NULL, g_free);
 
@@ -163,7 +165,7 @@ static struct stretch stretch_of(const struct alignment *alignment, unsigned int
 	for (const struct step *s = alignment->steps + first; s < alignment->steps + end; s++) {
 		stretch.cycles[0] += s->cycles[0];
 		stretch.cycles[1] += s->cycles[1];
-		stretch.marks |= s->marks;
+		stretch.flags |= s->flags;
 	}
 	return stretch;
 }
@@ -184,7 +186,7 @@ static double tolerance_of(const struct alignment *alignment, const struct run *
 		least = MIN(least, alignment->steps[i].behind);
 		most = MAX(most, alignment->steps[i].behind);
 	}
-	return MAX((most - least) * LEAST_OF_SWING, a->total_cycles * LEAST_OF_RUN);
+	return MAX((most - least) * LEAST_OF_RANGE, a->total_cycles * LEAST_OF_RUN);
 }
 
 static void find_stretches(struct alignment *alignment, const struct run *a, const struct run *b)
@@ -199,7 +201,7 @@ static void find_stretches(struct alignment *alignment, const struct run *a, con
 		struct stretch stretch = stretch_of(alignment, edge[-1], edge[0]);
 
 		if (fabs((double)stretch.change) > tolerance) {
-			blame(&stretch, a, b);
+			name_symbols(&stretch, a, b);
 			g_array_append_val(alignment->stretches, stretch);
 		}
 	}
@@ -227,55 +229,4 @@ void alignment_free(struct alignment *alignment)
 	g_array_unref(alignment->stretches);
 	g_free(alignment->steps);
 	g_free(alignment);
-}
-
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* An exec or an exit spends its cycles on no user instructions, and would flatten all else. */
-static double ceiling_of(const struct panel *panel, unsigned int nr_steps)
-{
-	g_autofree double *values = g_new(double, nr_steps);
-
-	for (unsigned int i = 0; i < nr_steps; i++)
-		values[i] = fmax(fmax(panel->curves[0][i].value, panel->curves[1][i].value), 0);
-	qsort(values, nr_steps, sizeof(*values), by_value);
-	return 2 * values[nr_steps * 98 / 100];
-}
-
-struct chart *alignment_chart(const struct alignment *alignment, char * const names[2])
-{
-	struct chart *chart = chart_new(alignment->nr_steps);
-	struct panel *rates = chart_add_panel(chart, "Cycles per user instruction", PANEL_LINES);
-	struct panel *total = chart_add_panel(chart, "Cycles so far, B less A", PANEL_LINES);
-	struct point *behind = chart_add_curve(chart, total, NULL);
-
-	chart->x_label = g_strdup("User instructions");
-	for (int side = 0; side < 2; side++) {
-		g_autofree char *file = g_path_get_basename(names[side]);
-		g_autofree char *name = g_strdup_printf("%c: %s", 'A' + side, file);
-		struct point *points = chart_add_curve(chart, rates, name);
-
-		for (unsigned int i = 0; i < chart->nr_steps; i++) {
-			const struct step *step = &alignment->steps[i];
-
-			if (step->reached[side])
-				points[i].value = (double)step->cycles[side] / step->reached[side];
-		}
-	}
-	rates->ceiling = ceiling_of(rates, chart->nr_steps);
-	for (unsigned int i = 0; i < chart->nr_steps; i++) {
-		chart->edges[i + 1] = alignment->steps[i].to;
-		chart->marks[i] = alignment->steps[i].marks;
-		behind[i].value = alignment->steps[i].behind;
-	}
-	for (unsigned int n = 0; n < alignment->stretches->len; n++) {
-		const struct stretch *s = &g_array_index(alignment->stretches, struct stretch, n);
-
-		for (unsigned int i = s->first; i < s->end; i++)
-			chart->marks[i] |= 1 << (s->change > 0 ? MARK_SLOWER : MARK_FASTER);
-	}
-	return chart;
 }

@@ -4,7 +4,6 @@
 #define PMUSAMP_ANALYSIS_ALIGNMENT_H
 
 #include "analysis/run.h"
-#include "views/plot/chart.h"
 
 #define STRETCH_SYMBOLS 3
 
@@ -15,7 +14,7 @@ struct step {
 	u64 reached[2];		/* how many of them the run got through */
 	u64 cycles[2];		/* over all steps, these sum to the run's total */
 	const char *symbols[2];	/* the one with most cycles, or NULL */
-	u8 marks;
+	unsigned int flags;
 	s64 behind;		/* B's cycles less A's, from the start to @to */
 };
 
@@ -27,7 +26,7 @@ struct stretch {
 	u64 to;
 	u64 cycles[2];
 	s64 change;
-	u8 marks;
+	unsigned int flags;
 	/* Those that account for most of the change; NULL after the last. */
 	const char *symbols[STRETCH_SYMBOLS + 1];
 };
@@ -45,8 +44,5 @@ DEFINE_OWNED(alignment)
 
 /* Whether the user instructions are too far apart for the same work. */
 bool runs_differ(const struct run *a, const struct run *b);
-
-/* The chart has no title yet. */
-struct chart *alignment_chart(const struct alignment *alignment, char * const names[2]);
 
 #endif

@@ -38,26 +38,26 @@ static void line_free(void *data)
 static struct line *credit(struct builder *builder, struct line *parent, struct place place,
 			   const struct entry *entry, bool self)
 {
-	const struct tallied_events *events = &builder->profile->events;
+	const struct profile_events *events = &builder->profile->events;
 	struct line key = { place, parent, parent ? parent->depth + 1 : 0 };
 	struct line *line = g_hash_table_lookup(builder->lines, &key);
 
 	if (!line) {
 		line = g_memdup(&key, sizeof(key));
-		line->self = tally_new(events);
-		line->children = tally_new(events);
+		line->self = counts_new(events);
+		line->children = counts_new(events);
 		g_hash_table_add(builder->lines, line);
 		if (parent && !parent->callees)
 			parent->callees = g_ptr_array_new();
 		g_ptr_array_add(parent ? parent->callees : builder->roots, line);
 	}
 	if (line->last != entry)
-		tally_add(events, line->children, entry->tally);
+		counts_add(line->children, entry->counts);
 	line->last = entry;
 	/* Where an event was counted, a line that no sample ended in has 0 of it. */
-	line->self->counted |= entry->tally->counted;
+	line->self->counted |= entry->counts->counted;
 	if (self)
-		tally_add(events, line->self, entry->tally);
+		counts_add(line->self, entry->counts);
 	return line;
 }
 
@@ -108,7 +108,7 @@ static void add_to_tree(struct builder *builder, const struct entry *entry)
 		line = credit(builder, line, place_keep(&stack[depth], CODE_KEYS), entry, !depth);
 }
 
-static const struct tally *ranked(const struct query *query, const struct line *line)
+static const struct counts *ranked(const struct query *query, const struct line *line)
 {
 	return query->by_self && !query->tree ? line->self : line->children;
 }
@@ -116,9 +116,10 @@ static const struct tally *ranked(const struct query *query, const struct line *
 static int compare_lines(const void *left, const void *right, void *data)
 {
 	const struct line *a = *(void *const *)left, *b = *(void *const *)right;
-	const struct query *query = data;
-	u64 first = tally_count(ranked(query, a), query->event);
-	u64 second = tally_count(ranked(query, b), query->event);
+	const struct builder *builder = data;
+	const struct profile_event *event = query_event(builder->profile, builder->query);
+	u64 first = counts_total(ranked(builder->query, a), event);
+	u64 second = counts_total(ranked(builder->query, b), event);
 
 	if (first != second)
 		return first > second ? -1 : 1;
@@ -128,18 +129,18 @@ static int compare_lines(const void *left, const void *right, void *data)
 static bool is_shown(const struct builder *builder, const struct line *line)
 {
 	const struct query *query = builder->query;
-	const struct tally *tally = ranked(query, line);
-	bool any = tally->samples;
+	const struct counts *counts = ranked(query, line);
+	bool any = counts->samples;
 
-	for (unsigned int i = 0; i < builder->profile->events.count; i++)
-		any |= tally_count(tally, i) != 0;
-	return any && !(tally_share(tally, builder->profile->total, query->event) < query->limit);
+	for (unsigned int i = 0; i < builder->profile->info->nr_columns; i++)
+		any |= counts->values[i] != 0;
+	return any && !(query_share(builder->profile, query, counts) < query->limit);
 }
 
 /* Moves the lines that are shown from the builder to @out. */
 static void collect(struct builder *builder, GPtrArray *siblings, GPtrArray *out)
 {
-	g_ptr_array_sort_with_data(siblings, compare_lines, (void *)builder->query);
+	g_ptr_array_sort_with_data(siblings, compare_lines, builder);
 	for (unsigned int i = 0; i < siblings->len; i++) {
 		struct line *line = siblings->pdata[i];
 

@@ -23,8 +23,8 @@ struct line {
 	struct place place;
 	const struct line *parent;	/* in a tree */
 	unsigned int depth;
-	struct tally *self;		/* what ended here */
-	struct tally *children;		/* that, and what ended in a call from here */
+	struct counts *self;		/* what ended here */
+	struct counts *children;		/* that, and what ended in a call from here */
 
 	const struct entry *last;	/* so that a recursive stack counts once */
 	GPtrArray *callees;
@@ -35,6 +35,21 @@ GPtrArray *lines_new(const struct profile *profile, const struct query *query);
 
 /* The values of a tree's root, with spaces between them. The caller frees it. */
 char *line_root_text(const struct query *query, const struct line *root);
+
+static inline const struct profile_event *query_event(const struct profile *profile,
+						      const struct query *query)
+{
+	return &profile->events.list[query->event];
+}
+
+/* The percentage of the whole profile that @counts are, by the event that ranks the lines. */
+static inline double query_share(const struct profile *profile, const struct query *query,
+				 const struct counts *counts)
+{
+	const struct profile_event *event = query_event(profile, query);
+
+	return counts_share(counts, profile->total, event, event->modes);
+}
 
 /* Whether @self and @children can differ in those lines. */
 static inline bool lines_have_children(const struct profile *profile, const struct query *query)

@@ -25,7 +25,7 @@ static int entry_equal(const void *left, const void *right)
 
 static void entry_free(void *entry)
 {
-	g_free(((struct entry *)entry)->tally);
+	g_free(((struct entry *)entry)->counts);
 	g_free(entry);
 }
 
@@ -57,11 +57,12 @@ struct profile *profile_new(const struct capture_info *info, struct symbols *sym
 	struct profile *profile = g_new0(struct profile, 1);
 
 	profile->info = info;
-	tallied_events_init(&profile->events, info);
+	profile_events_init(&profile->events, info);
 	profile->stacks = stacks && info->callchains;
 	profile->keys = keys | (profile->stacks ? CODE_KEYS : 0);
 	profile->symbols = symbols;
-	profile->total = tally_new(&profile->events);
+	profile->total = counts_new(&profile->events);
+	profile->metric = metric_find("ipc");
 	profile->entries = g_hash_table_new_full(entry_hash, entry_equal, entry_free, NULL);
 	profile->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 	profile->waiting = g_hash_table_new_full(thread_hash, thread_equal, g_free, NULL);
@@ -108,10 +109,10 @@ static void add_to_entry(struct profile *profile, const struct entry *key, const
 
 	if (!entry) {
 		entry = g_memdup(key, sizeof(*key));
-		entry->tally = tally_new(&profile->events);
+		entry->counts = counts_new(&profile->events);
 		g_hash_table_add(profile->entries, entry);
 	}
-	tally_add_row(&profile->events, entry->tally, row, modes);
+	counts_add_row(&profile->events, entry->counts, row, modes);
 }
 
 static void charge(struct profile *profile, const struct row *row)
@@ -197,7 +198,7 @@ void profile_add(struct profile *profile, const struct row *row)
 	}
 }
 
-static int settle(void *waiting, void *value G_GNUC_UNUSED, void *profile)
+static int charge_waiting(void *waiting, void *value G_GNUC_UNUSED, void *profile)
 {
 	charge(profile, &((struct waiting *)waiting)->sum);
 	return true;
@@ -207,20 +208,25 @@ static void add_to_total(void *entry, void *value G_GNUC_UNUSED, void *data)
 {
 	struct profile *profile = data;
 
-	tally_add(&profile->events, profile->total, ((struct entry *)entry)->tally);
+	counts_add(profile->total, ((struct entry *)entry)->counts);
 }
 
 void profile_finish(struct profile *profile)
 {
-	g_hash_table_foreach_remove(profile->waiting, settle, profile);
+	g_hash_table_foreach_remove(profile->waiting, charge_waiting, profile);
 	g_hash_table_foreach(profile->entries, add_to_total, profile);
+	profile->has_ratio = ratio_find_widest(profile->info, profile->metric, &profile->ratio) &&
+			     !isnan(counts_ratio(profile->total, &profile->ratio));
 }
 
-unsigned int profile_ipc_modes(const struct profile *profile)
+bool profile_read(struct profile *profile, struct rows *rows, GError **error)
 {
-	if (!isnan(tally_ipc(&profile->events, profile->total, PMUSAMP_RING_BOTH)))
-		return PMUSAMP_RING_BOTH;
-	if (!isnan(tally_ipc(&profile->events, profile->total, PMUSAMP_RING_USER)))
-		return PMUSAMP_RING_USER;
-	return 0;
+	const struct row *row;
+	enum rows_step step;
+
+	while ((step = rows_next(rows, &row, error)) > ROWS_END)
+		if (step == ROWS_ROW)
+			profile_add(profile, row);
+	profile_finish(profile);
+	return step == ROWS_END;
 }

@@ -7,8 +7,8 @@
 #ifndef PMUSAMP_ANALYSIS_PROFILE_H
 #define PMUSAMP_ANALYSIS_PROFILE_H
 
+#include "analysis/counts.h"
 #include "analysis/place.h"
-#include "analysis/tally.h"
 #include "symbols/symbols.h"
 
 /* A call in a stack. Stacks share their outer frames. */
@@ -21,15 +21,18 @@ struct frame {
 struct entry {
 	struct place place;
 	const struct frame *caller;
-	struct tally *tally;
+	struct counts *counts;
 };
 
 struct profile {
 	const struct capture_info *info;
-	struct tallied_events events;
+	struct profile_events events;
 	bool stacks;		/* entries have callers */
 	GHashTable *entries;	/* a set */
-	struct tally *total;	/* once it is finished */
+	struct counts *total;	/* once it is finished */
+	const struct metric *metric;	/* that is shown beside the counts */
+	bool has_ratio;		/* once it is finished: there are counts for the metric */
+	struct ratio ratio;
 	u64 dropped;
 	unsigned int flags;	/* of any row */
 
@@ -50,7 +53,7 @@ void profile_add(struct profile *profile, const struct row *row);
 /* Call it once, after the last row. */
 void profile_finish(struct profile *profile);
 
-/* The modes that a finished profile has an IPC for: both, else user mode's, else 0. */
-unsigned int profile_ipc_modes(const struct profile *profile);
+/* Adds all of @rows, and finishes the profile. */
+bool profile_read(struct profile *profile, struct rows *rows, GError **error);
 
 #endif

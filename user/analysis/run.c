@@ -1,27 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/run.h"
 
-#include "util/text.h"
-#include "views/plot/curves.h"
+#include "symbols/symbols.h"
 
 /*
  * The space-saving algorithm: a newcomer takes the place and the rank of the
  * least, so a symbol with more than 1/RUN_SYMBOLS of the cycles is never left out.
  */
-static void charge(struct run_bucket *bucket, const struct tally *more)
+static void charge(struct run_bucket *bucket, const struct symbol_cycles *more)
 {
-	struct tally *tally = bucket->tallies;
+	struct symbol_cycles *least = bucket->symbols;
 
-	for (struct tally *t = bucket->tallies; t < bucket->tallies + RUN_SYMBOLS; t++) {
+	for (struct symbol_cycles *t = bucket->symbols; t < bucket->symbols + RUN_SYMBOLS; t++) {
 		if (t->symbol == more->symbol) {
 			t->cycles += more->cycles;
 			t->rank += more->rank;
 			return;
 		}
-		if (t->rank < tally->rank)
-			tally = t;
+		if (t->rank < least->rank)
+			least = t;
 	}
-	*tally = (struct tally){ more->symbol, more->cycles, tally->rank + more->rank };
+	*least = (struct symbol_cycles){ more->symbol, more->cycles, least->rank + more->rank };
 }
 
 static void merge(void *to, const void *other)
@@ -30,8 +29,8 @@ static void merge(void *to, const void *other)
 	struct run_bucket *into = to;
 
 	into->cycles += from->cycles;
-	into->marks |= from->marks;
-	for (const struct tally *t = from->tallies; t < from->tallies + RUN_SYMBOLS; t++) {
+	into->flags |= from->flags;
+	for (const struct symbol_cycles *t = from->symbols; t < from->symbols + RUN_SYMBOLS; t++) {
 		if (t->symbol)
 			charge(into, t);
 	}
@@ -59,16 +58,17 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 	else if (!term_find(info, "cycles", modes, &cycles))
 		lack = "cycles to compare with the other trace's";
 	if (lack) {
-		g_autofree char *names = info_column_names(info), *present = text_terminal(names);
+		g_autofree char *counted = counted_events(info);
 
 		fail(error, ERROR_FAILED,
 		     "%s has no %s, only %s; record both runs with the default events",
-		     name, lack, present);
+		     name, lack, counted);
 		return NULL;
 	}
 	run = g_new(struct run, 1);
 	*run = (struct run){
 		.info = info,
+		.name = name,
 		.instructions = instructions,
 		.cycles = cycles,
 		.modes = modes,
@@ -90,12 +90,9 @@ void run_add(struct run *run, const struct row *row, const char *symbol)
 	u64 instructions, cycles;
 	struct span span;
 
-	for (unsigned int i = 0; i < run->info->nr_columns; i++)
-		run->totals[i] += row->counted >> i & 1 ? row->values[i] : 0;
-	run->counted |= row->counted;
-	run->start_ns = MIN(run->start_ns, row->time_ns - row->dur_ns);
+	row_add(&run->sum, row);
+	run->start_ns = MIN(run->start_ns, row_start_ns(row));
 	run->end_ns = MAX(run->end_ns, row->time_ns);
-	run->raw |= row->flags & ROW_RAW;
 	if (!term_read(&run->instructions, row, &instructions) ||
 	    !term_read(&run->cycles, row, &cycles))
 		return;
@@ -109,8 +106,35 @@ void run_add(struct run *run, const struct row *row, const char *symbol)
 		double share = span.share * cycles;
 
 		bucket->cycles += share;
-		bucket->marks |= row_marks(row);
+		bucket->flags |= row_sum_flags(row);
 		if (symbol)
-			charge(bucket, &(struct tally){ symbol, share, share });
+			charge(bucket, &(struct symbol_cycles){ symbol, share, share });
 	}
+}
+
+/* An unknown function is told by its library. */
+static const char *symbol_name(struct symbols *symbols, const struct row *row)
+{
+	const struct symbol *symbol;
+
+	if (!row->ip)
+		return NULL;
+	symbol = symbols_of_row(symbols, row);
+	return symbol->known ? symbol->name : symbol->dso;
+}
+
+bool run_read(struct run *run, struct feed *feed, bool raw, GError **error)
+{
+	OWNED(rows) *rows = rows_new(feed, raw);
+	OWNED(symbols) *symbols = symbols_new(rows);
+	const struct row *row;
+	enum rows_step step;
+
+	while ((step = rows_next(rows, &row, error)) > ROWS_END)
+		if (step == ROWS_ROW)
+			run_add(run, row, symbol_name(symbols, row));
+	if (step == ROWS_END && !run->total_instructions)
+		return fail(error, ERROR_FAILED,
+			    "%s has no user instructions to align by; check what was recorded", run->name);
+	return step == ROWS_END;
 }

@@ -4,12 +4,12 @@
 #define PMUSAMP_ANALYSIS_RUN_H
 
 #include "analysis/buckets.h"
-#include "rows/ratio.h"
+#include "rows/term.h"
 
 #define RUN_BUCKETS	2048
 #define RUN_SYMBOLS	16	/* in a bucket */
 
-struct tally {
+struct symbol_cycles {
 	const char *symbol;	/* interned */
 	double cycles;		/* the symbol had at least these */
 	double rank;		/* and at most these */
@@ -17,29 +17,28 @@ struct tally {
 
 struct run_bucket {
 	double cycles;
-	u8 marks;
-	struct tally tallies[RUN_SYMBOLS];
+	unsigned int flags;	/* of any of its rows */
+	struct symbol_cycles symbols[RUN_SYMBOLS];
 };
 
 struct run {
 	const struct capture_info *info;
+	const char *name;	/* of its trace */
 	struct term instructions;
 	struct term cycles;
 	unsigned int modes;	/* of @cycles */
 	struct buckets buckets;
 	u64 total_instructions;
 	u64 total_cycles;
-	u64 totals[MAX_EVENTS];	/* by column */
-	u64 counted;		/* a bit for each of those that is not empty */
+	struct row sum;
 	u64 start_ns;
 	u64 end_ns;
-	bool raw;
 };
 
 /* The modes whose cycles both traces have: both, or else user mode. */
 unsigned int run_modes(const struct capture_info *a, const struct capture_info *b);
 
-/* Fails if the trace lacks a column. @name is for that message; @info must outlive the run. */
+/* Fails if the trace lacks a column. @info and @name must outlive the run. */
 struct run *run_new(const struct capture_info *info, const char *name, unsigned int modes,
 		    GError **error);
 void run_free(struct run *run);
@@ -47,5 +46,8 @@ DEFINE_OWNED(run)
 
 /* @symbol is where the row ended, or NULL. */
 void run_add(struct run *run, const struct row *row, const char *symbol);
+
+/* Adds all the rows of @feed. */
+bool run_read(struct run *run, struct feed *feed, bool raw, GError **error);
 
 #endif

@@ -6,7 +6,7 @@
 #include "cli/screen.h"
 #include "util/text.h"
 
-#define HEAD_ROWS	3	/* the title, the way here, and the table's heading */
+#define HEAD_ROWS	3	/* the path, the totals, and the table's heading */
 #define MAX_LEVELS	4	/* the keys of --sort, libraries, functions, calls */
 #define TREE_LIMIT	0.1
 #define SIDEWAYS_STEP	16
@@ -24,17 +24,20 @@ struct level {
 struct browser {
 	const struct profile *profile;
 	char *title;
-	struct sheet_style style;
+	struct report_style style;
 	struct level levels[MAX_LEVELS];
 	struct level *level;
 	GPtrArray *lines;	/* of that level */
-	GPtrArray *table;
+	GString *text;
+	GPtrArray *table;	/* the lines in @text: the heading, then one for each of @lines */
 	unsigned int shift;	/* characters that are scrolled off to the left */
-	GPtrArray *notices;
+	struct feed *feed;
+	struct notices *feed_notices;	/* where they went before */
+	struct notices notices;
 	struct screen *screen;
 };
 
-struct browser *browser_new(const struct view *view)
+struct browser *browser_new(const struct view *view, struct feed *feed)
 {
 	struct browser *browser = g_new0(struct browser, 1);
 
@@ -42,30 +45,27 @@ struct browser *browser_new(const struct view *view)
 	browser->style.narrow = true;
 	browser->level = browser->levels;
 	browser->level->query = view->query;
-	browser->notices = g_ptr_array_new_with_free_func(g_free);
+	browser->text = g_string_new(NULL);
+	browser->table = g_ptr_array_new();
+	browser->feed = feed;
+	browser->feed_notices = feed->notices;
+	feed->notices = &browser->notices;
 	return browser;
 }
 
 void browser_free(struct browser *browser)
 {
 	g_clear_pointer(&browser->screen, screen_free);
-	for (unsigned int i = 0; i < browser->notices->len; i++)
-		notice("%s", (char *)browser->notices->pdata[i]);
-	g_ptr_array_unref(browser->notices);
-	g_clear_pointer(&browser->table, g_ptr_array_unref);
+	browser->feed->notices = browser->feed_notices;
+	notices_move(&browser->notices, browser->feed_notices);
+	g_string_free(browser->text, true);
+	g_ptr_array_unref(browser->table);
 	g_clear_pointer(&browser->lines, g_ptr_array_unref);
 	g_free(browser->title);
 	g_free(browser);
 }
 
-void browser_notice(const char *message, void *data)
-{
-	struct browser *browser = data;
-
-	g_ptr_array_add(browser->notices, g_strdup(message));
-}
-
-void browser_distrust_screen(struct browser *browser)
+void browser_clear_screen(struct browser *browser)
 {
 	if (browser->screen)
 		clearok(curscr, true);
@@ -78,18 +78,20 @@ static const struct line *line_at(const struct browser *browser, unsigned int in
 
 static unsigned int page_size(const struct browser *browser)
 {
-	return MAX(LINES - HEAD_ROWS - 1 - !!browser->notices->len, 1);
+	return MAX(LINES - HEAD_ROWS - 1 - !!browser->notices.kept.length, 1);
 }
 
 static void rebuild(struct browser *browser)
 {
 	struct level *level = browser->level;
 
-	g_clear_pointer(&browser->table, g_ptr_array_unref);
 	g_clear_pointer(&browser->lines, g_ptr_array_unref);
 	browser->lines = lines_new(browser->profile, &level->query);
-	browser->table = sheet_table(browser->profile, &level->query, browser->lines,
-				     &browser->style);
+	g_string_truncate(browser->text, 0);
+	report_table(browser->profile, &level->query, browser->lines, &browser->style, browser->text);
+	g_ptr_array_set_size(browser->table, 0);
+	for (char *rest = browser->text->str; *rest;)
+		g_ptr_array_add(browser->table, strsep(&rest, "\n"));
 	for (unsigned int i = 0; i < browser->lines->len && level->moved && !level->query.tree; i++) {
 		if (place_equal(&line_at(browser, i)->place, &level->selected))
 			level->cursor = i;
@@ -117,40 +119,40 @@ static void draw_table_row(const struct browser *browser, int row, unsigned int 
 }
 
 /* The lines that were opened to get here. */
-static char *way_here(const struct browser *browser)
+static char *opened_path(const struct browser *browser)
 {
 	const struct query *query = &browser->level->query;
-	g_autoptr(GString) way = g_string_new(browser->title);
+	g_autoptr(GString) path = g_string_new(browser->title);
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		g_autofree char *value = place_text(&query->within, key);
 
 		if (query->fixed & KEY_BIT(key))
-			g_string_append_printf(way, " > %s", value);
+			g_string_append_printf(path, " > %s", value);
 	}
-	return text_terminal(way->str);
+	return text_terminal(path->str);
 }
 
 static void draw(struct browser *browser)
 {
 	struct level *level = browser->level;
-	g_autofree char *headline = sheet_headline(browser->profile, level->query.event);
-	g_autofree char *way = way_here(browser);
+	g_autofree char *headline = report_headline(browser->profile, &level->query);
+	g_autofree char *path = opened_path(browser);
 	unsigned int page = page_size(browser);
-	const GPtrArray *notices = browser->notices;
+	g_autofree char *last_notice = text_terminal(g_queue_peek_tail(&browser->notices.kept));
 
 	level->first = MIN(level->first, MIN(level->cursor, MAX(browser->lines->len, page) - page));
 	if (level->cursor >= level->first + page)
 		level->first = level->cursor - page + 1;
 
-	draw_row(0, way, A_BOLD);
+	draw_row(0, path, A_BOLD);
 	draw_row(1, headline, A_NORMAL);
 	draw_table_row(browser, 2, 0, A_UNDERLINE);
 	for (unsigned int i = level->first; i < level->first + page; i++)
 		draw_table_row(browser, HEAD_ROWS + i - level->first, i + 1,
 			       i == level->cursor && browser->lines->len ? A_REVERSE : A_NORMAL);
-	if (notices->len && LINES > HEAD_ROWS + 2)
-		draw_row(LINES - 2, notices->pdata[notices->len - 1], A_BOLD);
+	if (*last_notice && LINES > HEAD_ROWS + 2)
+		draw_row(LINES - 2, last_notice, A_BOLD);
 	if (LINES > HEAD_ROWS + 1)
 		draw_row(LINES - 1, browser->profile->stacks ?
 			 "Enter open  Left back  Tab next event  c children/self  < > scroll  q quit" :
@@ -251,7 +253,7 @@ static void scroll_by_key(struct browser *browser, int key)
 	else if (key == '<' && browser->shift)
 		browser->shift -= SIDEWAYS_STEP;
 	else if (key == CONTROL('l'))
-		browser_distrust_screen(browser);
+		browser_clear_screen(browser);
 }
 
 bool browser_input(struct browser *browser, bool wait)

@@ -7,15 +7,15 @@
 
 struct browser;
 
-/* Leaves the terminal alone until the first browser_show(). It needs screen_possible(). */
-struct browser *browser_new(const struct view *view);
+/*
+ * Leaves the terminal alone until the first browser_show(). It needs screen_possible().
+ * From now on, the last of @feed's notices is shown at the foot of the screen.
+ */
+struct browser *browser_new(const struct view *view, struct feed *feed);
 
-/* Gives the terminal back, and prints the notices. */
+/* Gives the terminal back, and hands the notices on. */
 void browser_free(struct browser *browser);
 DEFINE_OWNED(browser)
-
-/* A symbols_notice_fn: the message is shown at the foot of the screen. */
-void browser_notice(const char *message, void *browser);
 
 /* Shows a finished profile, at the same place as the last. It is in use until the next. */
 void browser_show(struct browser *browser, const struct profile *profile, const char *title);
@@ -24,6 +24,6 @@ void browser_show(struct browser *browser, const struct profile *profile, const 
 bool browser_input(struct browser *browser, bool wait);
 
 /* Draws it all again next time, as something else may have written to the terminal. */
-void browser_distrust_screen(struct browser *browser);
+void browser_clear_screen(struct browser *browser);
 
 #endif

@@ -12,6 +12,9 @@
 /* pmusamp's whole command line. */
 extern char **cli_invocation;
 
+/* Writes @text to standard output at once. */
+bool cli_print(const GString *text, GError **error);
+
 /* Prints @error and gives the exit status for it. */
 int cli_fail(const GError *error);
 

@@ -3,9 +3,8 @@
 
 #include "cli/cli.h"
 #include "cli/options.h"
-#include "symbols/symbols.h"
+#include "cli/screen.h"
 #include "trace/trace.h"
-#include "trace/warnings.h"
 #include "util/units.h"
 #include "views/diff/comparison.h"
 #include "views/plot/picture.h"
@@ -25,7 +24,7 @@ struct diff {
 	const char *size;
 	u64 stretches;
 	bool raw;
-	bool as_table;
+	bool as_csv;
 	struct picture picture;
 };
 
@@ -57,7 +56,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'o':
 		diff->output = arg;
-		diff->as_table = !strcmp(arg, "-") || path_ends_in(arg, ".csv");
+		diff->as_csv = !strcmp(arg, "-") || path_ends_in(arg, ".csv");
 		break;
 	case 'n':
 		parse_count(arg, &diff->stretches, &error);
@@ -90,62 +89,43 @@ static const struct argp argp = {
 	"  pmusamp diff pmusamp.data.old pmusamp.data -o aligned.csv"
 };
 
-/* An unknown function is told by its library. */
-static const char *symbol_name(struct symbols *symbols, const struct row *row)
+static bool read_run(const struct diff *diff, struct feed *feed, struct run *run, GError **error)
 {
-	const struct symbol *symbol;
-
-	if (!row->ip)
-		return NULL;
-	symbol = symbols_of_row(symbols, row);
-	return symbol->known ? symbol->name : symbol->dso;
-}
-
-static bool read_run(const struct diff *diff, struct feed *feed, const char *name, struct run *run,
-		     GError **error)
-{
-	OWNED(rows) *rows = rows_new(feed, diff->raw);
-	OWNED(symbols) *symbols = symbols_new(rows);
-	const struct row *row;
-	enum rows_step step;
+	bool ok;
 
 	progress_show(feed);
-	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
-		if (step == ROWS_ROW)
-			run_add(run, row, symbol_name(symbols, row));
-	}
-	warnings_print(feed, name);
-	if (step == ROWS_END && !run->total_instructions)
-		return fail(error, ERROR_FAILED,
-			    "%s has no user instructions to align by; check what was recorded", name);
-	return step == ROWS_END;
+	ok = run_read(run, feed, diff->raw, error);
+	warnings_print(feed, run->name);
+	return ok;
 }
 
-static void warn(const struct diff *diff, const struct run *a, const struct run *b)
+static void warn(const struct run *a, const struct run *b)
 {
+	const struct run *raw = a->sum.flags & ROW_RAW ? a : b;
+
 	if (runs_differ(a, b))
 		notice("warning: the runs did different work (%s and %s user instructions), so the "
 		       "same place in each need not be the same code",
 		       format_count(a->total_instructions).text,
 		       format_count(b->total_instructions).text);
-	if (a->raw != b->raw)
+	if ((a->sum.flags ^ b->sum.flags) & ROW_RAW)
 		notice("warning: %s is raw and %s is corrected, so only the first includes the "
 		       "sampler's work; record both with one --source, or pass --raw",
-		       diff->inputs[b->raw], diff->inputs[a->raw]);
+		       raw->name, (raw == a ? b : a)->name);
 }
 
 static bool write_aligned(const struct diff *diff, const struct alignment *alignment,
-			  struct output *output, GError **error)
+			  const struct run *a, const struct run *b, struct output *output, GError **error)
 {
 	OWNED(chart) *chart = NULL;
 
-	if (diff->as_table) {
+	if (diff->as_csv) {
 		g_autoptr(GString) csv = comparison_csv(alignment);
 
 		return output_write(output, csv->str, csv->len, error);
 	}
-	chart = alignment_chart(alignment, diff->inputs);
-	chart->title = diff->title && *diff->title ? g_strdup(diff->title) : NULL;
+	chart = comparison_chart(alignment, a, b);
+	chart_set_title(chart, diff->title, NULL);
 	return picture_draw(&diff->picture, chart, output, error);
 }
 
@@ -153,17 +133,13 @@ static bool show(const struct diff *diff, struct run *a, struct run *b, struct o
 		 GError **error)
 {
 	OWNED(alignment) *alignment = alignment_new(a, b, MIN(diff->stretches, RUN_BUCKETS));
-	g_autoptr(GString) text = comparison_text(alignment, a, b, diff->inputs);
-	OWNED(output) *terminal = NULL;
+	g_autoptr(GString) text = comparison_text(alignment, a, b);
 
-	warn(diff, a, b);
-	if (output && !(write_aligned(diff, alignment, output, error) &&
+	warn(a, b);
+	if (output && !(write_aligned(diff, alignment, a, b, output, error) &&
 			output_finish(output, false, error)))
 		return false;
-	if (!g_strcmp0(diff->output, "-"))
-		return true;
-	terminal = output_open(NULL, error);
-	return terminal && output_write(terminal, text->str, text->len, error);
+	return !g_strcmp0(diff->output, "-") || cli_print(text, error);
 }
 
 static bool compare(const struct diff *diff, struct output *output, GError **error)
@@ -179,8 +155,8 @@ static bool compare(const struct diff *diff, struct output *output, GError **err
 	modes = run_modes(first->info, second->info);
 	a = run_new(first->info, diff->inputs[0], modes, error);
 	b = a ? run_new(second->info, diff->inputs[1], modes, error) : NULL;
-	return b && read_run(diff, first, diff->inputs[0], a, error) &&
-	       read_run(diff, second, diff->inputs[1], b, error) && show(diff, a, b, output, error);
+	return b && read_run(diff, first, a, error) &&
+	       read_run(diff, second, b, error) && show(diff, a, b, output, error);
 }
 
 static bool run(struct diff *diff, GError **error)
@@ -188,8 +164,8 @@ static bool run(struct diff *diff, GError **error)
 	OWNED(output) *output = NULL;
 
 	if (diff->output) {
-		if (!diff->as_table &&
-		    !picture_choose(&diff->picture, diff->output, diff->size, ENDINGS, error))
+		if (!diff->as_csv &&
+		    !picture_choose(&diff->picture, diff->output, diff->size, screen_size(), ENDINGS, error))
 			return false;
 		if (!output_spares(diff->output, diff->inputs[0], error) ||
 		    !output_spares(diff->output, diff->inputs[1], error))

@@ -30,13 +30,13 @@ static const struct argp argp = {
 
 int cmd_drain(int argc, char **argv)
 {
-	struct export_spec spec = { .live = true, .summed = true, .filter.own_pid = getpid() };
+	struct export_spec spec = { .live = true, .filter.own_pid = getpid() };
 	OWNED(request) *request = request_new();
 	g_autoptr(GError) error = NULL;
 	OWNED(output) *output = NULL;
 	OWNED(signals) *signals = NULL;
 	OWNED(feed) *feed = NULL;
-	struct export_tally tally;
+	struct row sum = {};
 
 	options_parse(&argp, &spec, OPTIONS_ALL & ~(OPTIONS_TASKS | OPTIONS_CALLCHAINS), request,
 		      argc, argv);
@@ -46,10 +46,10 @@ int cmd_drain(int argc, char **argv)
 	output = output_open("-", &error);
 	signals = output ? signals_catch(request, &error) : NULL;
 	feed = signals ? capture_start(request, &error) : NULL;
-	if (!feed || !export_rows(feed, &spec, output, &tally, &error) ||
+	if (!feed || !export_rows(feed, &spec, output, &sum, &error) ||
 	    !output_finish(output, false, &error))
 		return cli_fail(error);
 	if (!request->quiet)
-		summary_print(stderr, feed->info, feed->outcome, &tally.sum, spec.raw);
+		summary_print(stderr, feed->info, feed->outcome, &sum, spec.raw);
 	return cli_status(feed->outcome);
 }

@@ -8,7 +8,6 @@
 #include "cli/shape.h"
 #include "trace/trace.h"
 #include "trace/warnings.h"
-#include "util/units.h"
 
 struct args {
 	const char *input;
@@ -74,7 +73,6 @@ static bool export(struct args *args, GError **error)
 {
 	OWNED(feed) *feed = trace_open(args->input, &printed_notices, error);
 	OWNED(output) *output = NULL;
-	struct export_tally tally;
 
 	if (!feed || !output_spares(args->output, args->input, error) ||
 	    !format_of_path(args->output, &args->spec.format, error))
@@ -91,15 +89,13 @@ static bool export(struct args *args, GError **error)
 	/* Rows on the terminal, even by way of a pager, would be garbled by a meter. */
 	if (output->path || (is_file("/dev/stdout") && !args->output))
 		progress_show(feed);
-	if (!export_rows(feed, &args->spec, output, &tally, error) ||
+	if (!export_rows(feed, &args->spec, output, NULL, error) ||
 	    !output_finish(output, false, error))
 		return false;
 
 	if (feed->outcome && feed->outcome->failure)
 		notice("warning: this capture ended early: %s", feed->outcome->failure);
 	warnings_print(feed, NULL);
-	if (tally.seen && !tally.passed)
-		notice("none of the trace's %s rows passes the filters", format_count(tally.seen).text);
 	return true;
 }
 

@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-#include "views/export/export.h"
+#include "rows/filter.h"
 
 /* A child parser whose input is a zeroed struct filter. Release that with filters_uninit(). */
 extern const struct argp filters_argp;

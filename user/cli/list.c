@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "capture/perf/probe.h"
 #include "cli/cli.h"
 #include "events/events.h"
+#include "views/table.h"
+
+#define NAME_WIDTH 37
 
 static const struct family {
 	const char *keywords;	/* each between spaces */
@@ -23,7 +26,7 @@ struct listing {
 	GPtrArray *patterns;
 	bool names_only;
 	enum event_family family;
-	unsigned int shown[NR_FAMILIES];
+	struct table *table;	/* of that family */
 	unsigned int total;
 	GHashTable *seen;	/* libpfm4's tables overlap, and perf's with them */
 };
@@ -111,22 +114,36 @@ static bool may_be_absent(enum event_family family)
 	return family <= FAMILY_CACHE || (family == FAMILY_VENDOR && count > 1);
 }
 
-static void show(const char *name, const char *description, void *data)
+static void add_event(const char *name, const char *description, void *data)
 {
 	struct listing *listing = data;
-	g_autofree char *note = NULL, *line = NULL;
+	g_autofree char *note = NULL;
 
 	if (!matches(listing, name, description) || !g_hash_table_add(listing->seen, g_strdup(name)))
 		return;
 	note = may_be_absent(listing->family) ? where(name) : g_strdup("");
 	if (!note)
 		return;
-	if (!listing->names_only && !listing->shown[listing->family])
-		printf("%s%s:\n", listing->total ? "\n" : "", families[listing->family].title);
-	listing->shown[listing->family]++;
 	listing->total++;
-	line = g_strdup_printf("  %-38s %s%s", name, description, note);
-	puts(listing->names_only ? name : g_strchomp(line));
+	table_add_line(listing->table);
+	table_put(listing->table, name);
+	if (!listing->names_only)
+		table_putf(listing->table, "%s%s", description, note);
+}
+
+static void list_family(struct listing *listing, GString *out)
+{
+	OWNED(table) *table = table_new(listing->names_only ? 0 : 2);
+	unsigned int before = listing->total;
+
+	table_add_column(table, NULL, ALIGN_NAMES, NAME_WIDTH);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	listing->table = table;
+	events_each(listing->family, add_event, listing);
+	listing->table = NULL;
+	if (!listing->names_only && listing->total > before)
+		g_string_append_printf(out, "%s%s:\n", before ? "\n" : "", families[listing->family].title);
+	table_print(table, out);
 }
 
 static void explain_vendor_names(void)
@@ -144,16 +161,15 @@ int cmd_list(int argc, char **argv)
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct listing listing = { .patterns = patterns, .seen = seen };
 	g_autoptr(GError) error = NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
 	bool explain;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &listing);
 	for (listing.family = pmu_present() ? 0 : FAMILY_SOFTWARE; listing.family < NR_FAMILIES;
 	     listing.family++)
-		events_each(listing.family, show, &listing);
-	if (fflush(stdout) || ferror(stdout)) {
-		fail_errno(&error, "cannot write the list");
+		list_family(&listing, text);
+	if (!cli_print(text, &error))
 		return cli_fail(error);
-	}
 
 	if (!listing.total)
 		notice("no event matches '%s'; 'pmusamp list' shows them all", (char *)patterns->pdata[0]);
@@ -163,6 +179,8 @@ int cmd_list(int argc, char **argv)
 	else if (explain)
 		explain_vendor_names();
 	if (explain && !tracepoints_visible())
-		notice("to see tracepoints too, run as root, with tracefs mounted on /sys/kernel/tracing");
+		notice("to see tracepoints too, %s", geteuid() ?
+		       "run as root, with tracefs mounted on /sys/kernel/tracing" :
+		       "mount tracefs: mount -t tracefs nodev /sys/kernel/tracing");
 	return listing.total ? EXIT_SUCCESS : EXIT_FAILURE;
 }

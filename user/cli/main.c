@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/signals.h"
+#include "util/output.h"
 #include "version.h"
 
 static const struct command {
@@ -36,6 +37,13 @@ static void usage(FILE *out)
 	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++)
 		fprintf(out, "  %-8s %s\n", c->name, c->summary);
 	fputs("\n'pmusamp COMMAND --help' gives a command's options, with examples.\n", out);
+}
+
+bool cli_print(const GString *text, GError **error)
+{
+	OWNED(output) *output = output_open(NULL, error);
+
+	return output && output_write(output, text->str, text->len, error);
 }
 
 int cli_fail(const GError *error)

@@ -3,14 +3,10 @@
 
 #include "cli/cli.h"
 #include "cli/filters.h"
-#include "rows/filter.h"
+#include "cli/screen.h"
 #include "trace/trace.h"
-#include "trace/warnings.h"
-#include "util/text.h"
 #include "views/plot/curves.h"
 #include "views/plot/picture.h"
-
-#define TITLE_LENGTH 80
 
 enum {
 	KEY_TITLE = 0x100,
@@ -25,14 +21,15 @@ struct plot {
 	const char *title;
 	const char *size;
 	GString *list;
-	struct export_spec spec;	/* only its filter, and whether it is raw */
+	struct filter filter;
+	bool raw;
 };
 
 static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "output", 'o', "FILE", 0, "Draw to a file that ends in " PICTURE_ENDINGS
 	  " (gnuplot's script), not on the terminal" },
-	{ "events", 'e', "LIST", 0, "What to draw, a panel each: ipc, cpi, kernel, an event, or "
+	{ "events", 'e', "LIST", 0, "What to draw, a panel each: ipc, cpi, kernel, another metric, an event, or "
 	  "EVENT/EVENT. +LIST adds to the default, which is ipc,kernel" },
 	{ "over", 'x', "AXIS", 0, "time (the default), instructions, or another event" },
 	{ "title", KEY_TITLE, "TEXT", 0, "The title, in place of the recorded command; '' for none" },
@@ -47,7 +44,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &plot->spec.filter;
+		state->child_inputs[0] = &plot->filter;
 		break;
 	case ARGP_KEY_ARG:
 	case 'i':
@@ -71,7 +68,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plot->size = arg;
 		break;
 	case KEY_RAW:
-		plot->spec.raw = true;
+		plot->raw = true;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -91,45 +88,16 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &filters_argp }, {} },
 };
 
-static char *make_title(const struct plot *plot, const struct capture_info *info)
-{
-	g_autofree char *command = NULL, *shown = NULL;
-	const char *slash;
-
-	if (plot->title)
-		return *plot->title ? g_strdup(plot->title) : NULL;
-	if (!info->command || !info->command[0])
-		return NULL;
-	command = g_strjoinv(" ", info->command);
-	/* The program goes without its directory. */
-	slash = strrchr(info->command[0], '/');
-	shown = text_terminal(command + (slash ? slash + 1 - info->command[0] : 0));
-	if (g_utf8_strlen(shown, -1) <= TITLE_LENGTH)
-		return g_steal_pointer(&shown);
-	*g_utf8_offset_to_pointer(shown, TITLE_LENGTH) = '\0';
-	return g_strconcat(shown, "...", NULL);
-}
-
-static bool read_curves(const struct plot *plot, struct feed *feed, struct curves *curves,
-			GError **error)
-{
-	OWNED(rows) *rows = rows_new(feed, plot->spec.raw);
-	struct export_tally tally;
-	OWNED(writer) *filter = filter_new(feed->info, &plot->spec, &tally, curves_writer(curves));
-
-	progress_show(feed);
-	return rows_write(rows, filter, error);
-}
-
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
 {
 	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
 	OWNED(feed) *feed = trace_open(plot->input, &printed_notices, error);
 	OWNED(curves) *curves = NULL;
+	OWNED(rows) *rows = NULL;
 	struct chart *chart;
 	struct term axis;
 
-	if (!feed || !export_check(feed->info, &plot->spec, error) ||
+	if (!feed || !filter_check(feed->info, &plot->filter, error) ||
 	    !ratios_parse(feed->info, plot->list->str, ratios, error) ||
 	    !term_parse(feed->info, plot->over, &axis, error))
 		return NULL;
@@ -139,12 +107,14 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 		return NULL;
 	}
 	curves = curves_new(feed->info, &axis, ratios, steps);
-	if (!read_curves(plot, feed, curves, error))
+	rows = rows_new(feed, plot->raw);
+	progress_show(feed);
+	if (!filter_rows(rows, &plot->filter, NULL, curves_sink(curves), NULL, error))
 		return NULL;
 	warnings_print(feed, NULL);
 	chart = curves_chart(curves, error);
 	if (chart)
-		chart->title = make_title(plot, feed->info);
+		chart_set_title(chart, plot->title, feed->info->command);
 	return chart;
 }
 
@@ -154,7 +124,7 @@ static bool run(const struct plot *plot, GError **error)
 	OWNED(chart) *chart = NULL;
 	struct picture picture;
 
-	if (!picture_choose(&picture, plot->output, plot->size, PICTURE_ENDINGS, error) ||
+	if (!picture_choose(&picture, plot->output, plot->size, screen_size(), PICTURE_ENDINGS, error) ||
 	    !output_spares(plot->output ?: "-", plot->input, error))
 		return false;
 	output = output_open(plot->output, error);
@@ -175,6 +145,6 @@ int cmd_plot(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &plot);
 	plot.input = plot.input ?: TRACE_DEFAULT_PATH;
 	status = run(&plot, &error) ? EXIT_SUCCESS : cli_fail(error);
-	filters_uninit(&plot.spec.filter);
+	filters_uninit(&plot.filter);
 	return status;
 }

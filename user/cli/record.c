@@ -177,14 +177,13 @@ static int capture(struct recording *rec, bool *captured)
 static bool convert(struct recording *rec, GError **error)
 {
 	OWNED(feed) *feed = trace_open(rec->trace_path, &printed_notices, error);
-	struct export_tally tally;
+	struct row sum = {};
 
 	if (!feed)
 		return false;
 	if (rec->rows->path)
 		progress_show(feed);
-	rec->spec.summed = true;
-	if (!export_rows(feed, &rec->spec, rec->rows, &tally, error))
+	if (!export_rows(feed, &rec->spec, rec->rows, &sum, error))
 		return false;
 	if (rec->provenance && !export_provenance(feed, &rec->spec, rec->provenance, error))
 		return false;
@@ -192,7 +191,7 @@ static bool convert(struct recording *rec, GError **error)
 	    (rec->provenance && !output_finish(rec->provenance, true, error)))
 		return false;
 	if (feed->outcome && !rec->request->quiet)
-		summary_print(stderr, feed->info, feed->outcome, &tally.sum, rec->spec.raw);
+		summary_print(stderr, feed->info, feed->outcome, &sum, rec->spec.raw);
 	say_written(rec, rec->rows);
 	return true;
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "capture/mappings/sideband.h"
@@ -10,9 +9,7 @@
 #include "trace/warnings.h"
 #include "util/text.h"
 #include "util/units.h"
-#include "views/report/dump.h"
-
-#define TREE_LIMIT 0.5
+#include "views/report/formats.h"
 
 enum report_format {
 	REPORT_TABLE,
@@ -78,21 +75,8 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &view_argp }, {} },
 };
 
-static bool read_rows(struct rows *rows, struct profile *profile, GError **error)
-{
-	const struct row *row;
-	enum rows_step step;
-
-	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
-		if (step == ROWS_ROW)
-			profile_add(profile, row);
-	}
-	profile_finish(profile);
-	return step == ROWS_END;
-}
-
 /* What bears on how far the shares can be trusted. */
-static void warn(const struct profile *profile, const struct feed *feed, struct browser *browser)
+static void warn(const struct profile *profile, const struct feed *feed)
 {
 	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
 	const struct outcome *outcome = feed->outcome;
@@ -103,70 +87,31 @@ static void warn(const struct profile *profile, const struct feed *feed, struct 
 						      NULL));
 	if (outcome && outcome->lost_mappings)
 		g_ptr_array_add(messages, sideband_loss_text(outcome->lost_mappings));
-	if (profile->dropped)
-		g_ptr_array_add(messages,
-				g_strdup_printf("%s rows were lost, and their counts stand under [lost]; record with a larger --ring-kb",
-						format_count(profile->dropped).text));
-	if (!profile->total->samples)
-		g_ptr_array_add(messages,
-				g_strdup("the trace has no samples, so no count has a place; record for longer, or at a shorter period"));
 	for (unsigned int i = 0; i < messages->len; i++) {
 		g_autofree char *message = text_terminal(messages->pdata[i]);
 
-		if (browser)
-			browser_notice(message, browser);
-		else
-			notice("%s", message);
+		notices_add(feed->notices, "%s", message);
 	}
+	if (profile->dropped)
+		notices_add(feed->notices,
+			    "%s rows were lost, and their counts stand under [lost]; record with a larger --ring-kb",
+			    format_count(profile->dropped).text);
+	if (!profile->total->samples)
+		notices_add(feed->notices,
+			    "the trace has no samples, so no count has a place; record for longer, or at a shorter period");
 }
 
-static void print_header(const struct profile *profile)
+static bool print(const struct report *report, const struct profile *profile, GError **error)
 {
-	const struct capture_info *info = profile->info;
-	g_autofree char *command = info->command ? g_strjoinv(" ", info->command) : NULL;
-	g_autofree char *bytes = g_strdup_printf("%s samples%s%s, from the %s source%s",
-						 format_count(profile->total->samples).text,
-						 command ? " during " : "", command ?: "",
-						 info->source ?: "unknown",
-						 profile->flags & ROW_RAW ?
-						 "; the sampler's own work is counted too" : "");
-	g_autofree char *title = text_terminal(bytes);
+	g_autoptr(GString) text = g_string_new(NULL);
 
-	printf("# %s\n#\n", title);
-	view_print(sheet_totals(profile), "# ");
-	putchar('\n');
-}
-
-static void print_table(const struct profile *profile, const struct query *query,
-			const struct sheet_style *style)
-{
-	g_autoptr(GPtrArray) lines = lines_new(profile, query);
-
-	view_print(sheet_table(profile, query, lines, style), "");
-}
-
-static void print(const struct report *report, const struct profile *profile)
-{
-	struct query query = report->view.query;
-	struct sheet_style style = report->view.style;
-	g_autoptr(GPtrArray) lines = NULL;
-
-	if (report->format != REPORT_TABLE) {
-		query.tree = report->format == REPORT_FOLDED;
-		lines = lines_new(profile, &query);
-		view_print(query.tree ? dump_folded(&query, lines) : dump_csv(profile, &query, lines),
-			   "");
-		return;
-	}
-	print_header(profile);
-	print_table(profile, &query, &style);
-	if (!profile->stacks)
-		return;
-	query.tree = true;
-	query.limit = query.limit ?: TREE_LIMIT;
-	style.narrow = true;
-	printf("\n# The call tree, down to %g%%\n\n", query.limit);
-	print_table(profile, &query, &style);
+	if (report->format == REPORT_CSV)
+		report_csv(profile, &report->view.query, text);
+	else if (report->format == REPORT_FOLDED)
+		report_folded(profile, &report->view.query, text);
+	else
+		report_print(profile, &report->view.query, &report->view.style, text);
+	return cli_print(text, error);
 }
 
 static bool show(struct report *report, struct feed *feed, GError **error)
@@ -188,25 +133,21 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	if (!profile->events.count)
 		return fail(error, ERROR_FAILED, "no event was counted in this trace; record again with -e");
 	if (report->event)
-		event = tallied_events_find(&profile->events, feed->info, report->event, error);
+		event = profile_events_find(&profile->events, report->event, error);
 	if (event < 0)
 		return false;
 	view->query.event = event;
 	if (report->format == REPORT_FOLDED && !profile->stacks)
 		notice("the trace has no callers, so each stack is one function; record with -g");
-	if (browse) {
-		browser = browser_new(view);
-		symbols_on_notice(symbols, browser_notice, browser);
-	}
+	if (browse)
+		browser = browser_new(view, feed);
 
 	progress_show(feed);
-	if (!read_rows(rows, profile, error))
+	if (!profile_read(profile, rows, error))
 		return false;
-	warn(profile, feed, browser);
-	if (!browser) {
-		print(report, profile);
-		return view_flush(error);
-	}
+	warn(profile, feed);
+	if (!browser)
+		return print(report, profile, error);
 	browser_show(browser, profile, report->input);
 	while (browser_input(browser, true))
 		;

@@ -36,6 +36,14 @@ bool screen_possible(void)
 	return capable;
 }
 
+struct winsize screen_size(void)
+{
+	struct winsize size = {};
+
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return size;
+}
+
 /* endwin() is not safe here in theory. It is what ncurses itself does on SIGINT. */
 static void restore_terminal(void)
 {

@@ -3,12 +3,17 @@
 #ifndef PMUSAMP_CLI_SCREEN_H
 #define PMUSAMP_CLI_SCREEN_H
 
+#include <sys/ioctl.h>
+
 #include "util/base.h"
 
 struct screen;
 
 /* Whether standard output is a terminal that can move its cursor, with a keyboard. */
 bool screen_possible(void);
+
+/* Of standard output; all 0 if that is no terminal. */
+struct winsize screen_size(void);
 
 struct screen *screen_new(void);
 void screen_free(struct screen *screen);

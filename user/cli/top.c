@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "capture/capture.h"
@@ -37,10 +36,10 @@ static const struct argp_option options[] = {
 
 static bool parse_refresh(const char *text, u64 *ns, GError **error)
 {
-	g_autofree char *seconds = g_strconcat(text, "s", NULL);
+	g_autofree char *with_unit = g_strconcat(text, "s", NULL);
 	bool bare = !text[strspn(text, "0123456789., ")];
 
-	if (!(bare && parse_duration(seconds, ns, NULL)) && !parse_duration(text, ns, error))
+	if (!(bare && parse_duration(with_unit, ns, NULL)) && !parse_duration(text, ns, error))
 		return false;
 	return *ns >= LEAST_REFRESH ||
 	       fail(error, ERROR_USAGE, "'%s' is too short; give %s or more", text,
@@ -103,22 +102,26 @@ static struct profile *empty_profile(const struct top *top)
 	return profile_new(top->feed->info, top->symbols, keys, keys & CODE_KEYS);
 }
 
+static double seconds(u64 from_ns, u64 to_ns)
+{
+	return (double)(to_ns - from_ns) / NSEC_PER_SEC;
+}
+
 static bool print(const struct top *top, u64 end_ns, GError **error)
 {
 	g_autoptr(GPtrArray) lines = lines_new(top->shown, &top->view.query);
-	g_autofree char *headline = sheet_headline(top->shown, 0);
-	u64 epoch_ns = top->feed->info->epoch_ns;
+	g_autofree char *headline = report_headline(top->shown, &top->view.query);
+	g_autoptr(GString) text = g_string_new(NULL);
 
-	printf("# %.1f s to %.1f s: %s\n", (double)(top->began_ns - epoch_ns) / NSEC_PER_SEC,
-	       (double)(end_ns - epoch_ns) / NSEC_PER_SEC, headline);
+	g_string_printf(text, "# %.1f s to %.1f s: %s\n", seconds(top->feed->info->epoch_ns, top->began_ns),
+			seconds(top->feed->info->epoch_ns, end_ns), headline);
 	g_ptr_array_set_size(lines, MIN(lines->len, top->entries));
-	view_print(sheet_table(top->shown, &top->view.query, lines, &top->view.style), "");
-	putchar('\n');
-	return view_flush(error);
+	report_table(top->shown, &top->view.query, lines, &top->view.style, text);
+	return cli_print(g_string_append_c(text, '\n'), error);
 }
 
 /* Shows what has been counted up to @end_ns, and starts afresh. */
-static bool turn_over(struct top *top, u64 end_ns, GError **error)
+static bool refresh(struct top *top, u64 end_ns, GError **error)
 {
 	struct profile *old = top->shown;
 	g_autofree char *title = NULL;
@@ -129,10 +132,10 @@ static bool turn_over(struct top *top, u64 end_ns, GError **error)
 	top->shown = top->filling;
 	top->filling = empty_profile(top);
 	if (top->browser) {
-		title = g_strdup_printf("the last %.1f s", (double)(end_ns - top->began_ns) / NSEC_PER_SEC);
+		title = g_strdup_printf("the last %.1f s", seconds(top->began_ns, end_ns));
 		/* A command that we launched writes to the same terminal. */
 		if (top->feed->info->command)
-			browser_distrust_screen(top->browser);
+			browser_clear_screen(top->browser);
 		browser_show(top->browser, top->shown, title);
 	} else {
 		ok = print(top, end_ns, error);
@@ -147,12 +150,11 @@ static bool at_pause(struct top *top, u64 now_ns, GError **error)
 	if (top->quit)
 		return true;
 	if (now_ns > top->began_ns && now_ns - top->began_ns >= top->refresh_ns &&
-	    !turn_over(top, now_ns, error))
+	    !refresh(top, now_ns, error))
 		return false;
 	if (top->browser && !browser_input(top->browser, false)) {
 		top->quit = true;
 		g_clear_pointer(&top->browser, browser_free);
-		symbols_on_notice(top->symbols, NULL, NULL);
 		capture_stop(top->feed);
 	}
 	return true;
@@ -164,7 +166,7 @@ static bool follow(struct top *top, struct rows *rows, GError **error)
 	enum rows_step step;
 
 	if (top->browser)
-		turn_over(top, top->began_ns, NULL);
+		refresh(top, top->began_ns, NULL);
 	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
 		if (step == ROWS_ROW && !top->quit)
 			profile_add(top->filling, row);
@@ -178,7 +180,7 @@ static bool follow(struct top *top, struct rows *rows, GError **error)
 	/* A capture that ends by itself leaves its last table behind. */
 	g_clear_pointer(&top->browser, browser_free);
 	return top->began_ns >= top->feed->outcome->end_ns ||
-	       turn_over(top, top->feed->outcome->end_ns, error);
+	       refresh(top, top->feed->outcome->end_ns, error);
 }
 
 static bool run(struct top *top, GError **error)
@@ -189,10 +191,9 @@ static bool run(struct top *top, GError **error)
 
 	view_default_sort(&top->view, browse);
 	if (browse) {
-		top->browser = browser_new(&top->view);
-		symbols_on_notice(symbols, browser_notice, top->browser);
+		top->browser = browser_new(&top->view, top->feed);
 		if (top->feed->info->mixed_rows)
-			browser_notice(warnings_mixed_rows(top->feed->info), top->browser);
+			notices_add(top->feed->notices, "%s", warnings_mixed_rows(top->feed->info));
 	}
 	top->symbols = symbols;
 	top->began_ns = top->feed->info->epoch_ns;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/view.h"
 
-#include <stdio.h>
-
 #include "cli/options.h"
 
 enum {
@@ -84,17 +82,4 @@ void view_default_sort(struct view *view, bool browser)
 unsigned int view_keys(const struct view *view, bool code)
 {
 	return view->query.sort.set | (code ? CODE_KEYS : 0);
-}
-
-void view_print(GPtrArray *lines, const char *prefix)
-{
-	for (unsigned int i = 0; i < lines->len && !ferror(stdout); i++)
-		printf("%s%s\n", prefix, (char *)lines->pdata[i]);
-	g_ptr_array_unref(lines);
-}
-
-bool view_flush(GError **error)
-{
-	return (!fflush(stdout) && !ferror(stdout)) ||
-	       fail_errno(error, "cannot write to standard output");
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What report and top share: the options that shape a profile's table, and its printing. */
+/* What report and top share: the options that shape a profile's table. */
 #ifndef PMUSAMP_CLI_VIEW_H
 #define PMUSAMP_CLI_VIEW_H
 
 #include <argp.h>
 
-#include "views/report/sheet.h"
+#include "views/report/tables.h"
 
 struct view {
 	struct query query;
-	struct sheet_style style;
+	struct report_style style;
 	bool stdio;
 	bool raw;
 };
@@ -22,11 +22,5 @@ void view_default_sort(struct view *view, bool browser);
 
 /* The keys that a profile needs for @view; with @code, for libraries and functions too. */
 unsigned int view_keys(const struct view *view, bool code);
-
-/* Prints each of @lines after @prefix, and frees them. */
-void view_print(GPtrArray *lines, const char *prefix);
-
-/* Fails if anything that was printed could not be written. */
-bool view_flush(GError **error);
 
 #endif

@@ -2,6 +2,7 @@
 #include "rows/bins.h"
 
 #include "rows/correct.h"
+#include "rows/term.h"
 #include "util/units.h"
 
 #define LEAST_BIN_NS	1000
@@ -18,7 +19,7 @@
 
 struct bin {
 	struct row row;
-	GList link;		/* in a group's open bins, or in the waiting line */
+	GList link;		/* in a group's open bins, or in the queue of event bins */
 	bool waiting;
 	bool closed;		/* by an event's count; or by time, with its thread's exit */
 };
@@ -34,8 +35,8 @@ struct group {
 };
 
 struct bins {
-	struct writer writer;
-	struct writer *next;
+	struct sink sink;
+	struct sink *next;
 	const struct capture_info *info;
 	struct bin_spec spec;
 	u64 columns;		/* that sum to the event; 0 for time */
@@ -46,7 +47,7 @@ struct bins {
 	u64 from;		/* where the first time bin starts, since the epoch */
 	u64 written;		/* time bins */
 	u64 latest;		/* the last of them that has a row */
-	GQueue line;		/* event bins, by the time of their last rows */
+	GQueue queue;		/* event bins, by the time of their last rows */
 };
 
 static bool parse_bin_time(const char *text, u64 *ns, GError **error)
@@ -98,7 +99,7 @@ bool bin_parse_by(struct bin_spec *spec, const char *text, GError **error)
 bool bin_columns(const struct capture_info *info, const struct bin_spec *spec, u64 *columns,
 		 GError **error)
 {
-	g_autofree char *names = info_column_names(info);
+	g_autofree char *names = counted_events(info);
 
 	*columns = *spec->event ? info_event_columns(info, spec->event) : 0;
 	if (*spec->event && !*columns)
@@ -157,7 +158,7 @@ static struct group *find_group(struct bins *bins, const struct row *row)
 		group = g_new0(struct group, 1);
 		group->blank = bins->blank;
 		group->first = UINT64_MAX;
-		group->start_ns = row->time_ns - row->dur_ns;
+		group->start_ns = row_start_ns(row);
 		if (bins->spec.by == BIN_BY_CPU) {
 			group->blank.cpu = row->cpu;
 			group->blank.counted = row->counted;
@@ -319,10 +320,10 @@ static bool write_event_bins(struct bins *bins, unsigned int most, GError **erro
 {
 	struct bin *bin;
 
-	while ((bin = g_queue_peek_head(&bins->line)) && (bin->closed || bins->line.length > most)) {
+	while ((bin = g_queue_peek_head(&bins->queue)) && (bin->closed || bins->queue.length > most)) {
 		g_autofree struct bin *closed = bin->closed ? bin : NULL;
 
-		g_queue_unlink(&bins->line, &bin->link);
+		g_queue_unlink(&bins->queue, &bin->link);
 		bin->waiting = false;
 		if (closed && !bins->next->row(bins->next, &closed->row, error))
 			return false;
@@ -338,7 +339,7 @@ static void close_event_bin(struct bins *bins, struct group *group)
 	bin->row.dur_ns = bin->row.time_ns - group->start_ns;
 	group->start_ns = bin->row.time_ns;
 	if (!bin->waiting)
-		g_queue_push_head_link(&bins->line, &bin->link);
+		g_queue_push_head_link(&bins->queue, &bin->link);
 }
 
 static bool add_by_event(struct bins *bins, const struct row *row, GError **error)
@@ -357,8 +358,8 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 	bin_add(bins, bin, row);
 	bin->row.time_ns = row->time_ns;
 	if (bin->waiting)
-		g_queue_unlink(&bins->line, &bin->link);
-	g_queue_push_tail_link(&bins->line, &bin->link);
+		g_queue_unlink(&bins->queue, &bin->link);
+	g_queue_push_tail_link(&bins->queue, &bin->link);
 	bin->waiting = true;
 
 	if (ends_group(bins, row)) {
@@ -377,46 +378,46 @@ static bool finish_event_bins(struct bins *bins, GError **error)
 	return write_event_bins(bins, 0, error);
 }
 
-static bool bins_row(struct writer *writer, const struct row *row, GError **error)
+static bool bins_row(struct sink *sink, const struct row *row, GError **error)
 {
-	struct bins *bins = container_of(writer, struct bins, writer);
+	struct bins *bins = container_of(sink, struct bins, sink);
 
 	return bins->columns ? add_by_event(bins, row, error) : add_by_time(bins, row, error);
 }
 
-static bool bins_pause(struct writer *writer, u64 ns, GError **error)
+static bool bins_pause(struct sink *sink, u64 ns, GError **error)
 {
-	struct bins *bins = container_of(writer, struct bins, writer);
+	struct bins *bins = container_of(sink, struct bins, sink);
 
 	if (bins->columns ? bins->spec.live && !write_event_bins(bins, 0, error) :
 			    !close_time_bins(bins, ns, error))
 		return false;
 	/* Bins that are still open may end before @ns. */
 	ns = bins->columns ? 0 : bins->info->epoch_ns + bins->written * bins->spec.size;
-	return !bins->next->pause || bins->next->pause(bins->next, ns, error);
+	return sink_pause(bins->next, ns, error);
 }
 
-static bool bins_finish(struct writer *writer, u64 ns, GError **error)
+static bool bins_finish(struct sink *sink, u64 ns, GError **error)
 {
-	struct bins *bins = container_of(writer, struct bins, writer);
+	struct bins *bins = container_of(sink, struct bins, sink);
 
 	return (bins->columns ? finish_event_bins(bins, error) : finish_time_bins(bins, ns, error)) &&
-	       bins->next->finish(bins->next, ns, error);
+	       sink_finish(bins->next, ns, error);
 }
 
-static void bins_free(struct writer *writer)
+static void bins_free(struct sink *sink)
 {
-	struct bins *bins = container_of(writer, struct bins, writer);
+	struct bins *bins = container_of(sink, struct bins, sink);
 	GList *link;
 
 	g_tree_unref(bins->groups);
-	while ((link = g_queue_pop_head_link(&bins->line)))
+	while ((link = g_queue_pop_head_link(&bins->queue)))
 		g_free(link->data);
 	g_free(bins);
 }
 
-struct writer *bins_new(const struct capture_info *info, const struct bin_spec *spec,
-			struct writer *next, GError **error)
+struct sink *bins_new(const struct capture_info *info, const struct bin_spec *spec,
+		      struct sink *next, GError **error)
 {
 	struct bins *bins;
 	struct row blank;
@@ -432,7 +433,7 @@ struct writer *bins_new(const struct capture_info *info, const struct bin_spec *
 	}
 	bins = g_new(struct bins, 1);
 	*bins = (struct bins){
-		.writer = { bins_row, bins_pause, bins_finish, bins_free },
+		.sink = { bins_row, bins_pause, bins_finish, bins_free },
 		.next = next,
 		.info = info,
 		.spec = *spec,
@@ -442,5 +443,5 @@ struct writer *bins_new(const struct capture_info *info, const struct bin_spec *
 	};
 	bins->from = since_epoch(bins, spec->from_ns);
 	bins->written = bins->from / spec->size;
-	return &bins->writer;
+	return &bins->sink;
 }

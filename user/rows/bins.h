@@ -7,7 +7,7 @@
 #ifndef PMUSAMP_ROWS_BINS_H
 #define PMUSAMP_ROWS_BINS_H
 
-#include "rows/writer.h"
+#include "rows/sink.h"
 
 enum bin_by {
 	BIN_BY_ALL,
@@ -38,8 +38,8 @@ void *bin_group(enum bin_by by, const struct row *row);
 /* When @row counts as ending: for a timer's row in time bins, at its grid point. */
 u64 bin_time(const struct capture_info *info, const struct bin_spec *spec, const struct row *row);
 
-/* A writer that gives bins to @next, pauses it and finishes it. @next stays the caller's. */
-struct writer *bins_new(const struct capture_info *info, const struct bin_spec *spec,
-			struct writer *next, GError **error);
+/* A sink that gives bins to @next, pauses it and finishes it. @next stays the caller's. */
+struct sink *bins_new(const struct capture_info *info, const struct bin_spec *spec,
+		      struct sink *next, GError **error);
 
 #endif

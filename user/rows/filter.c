@@ -5,17 +5,6 @@
 
 #include "util/units.h"
 
-struct sieve {
-	struct writer writer;
-	struct writer *next;
-	const struct capture_info *info;
-	const struct export_spec *spec;
-	struct export_tally *tally;
-	u64 least_ns;
-	u64 most_ns;
-	bool picky;		/* more than the own pid is filtered */
-};
-
 bool moment_parse(struct moment *moment, const char *text, GError **error)
 {
 	text += strspn(text, " ");
@@ -51,72 +40,67 @@ static bool has_comm(const GPtrArray *comms, const char *comm)
 	return !comms || !comms->len;
 }
 
-static bool passes(const struct sieve *sieve, const struct row *row)
+static bool passes(const struct filter *filter, const struct capture_info *info,
+		   const struct bin_spec *bin, const struct row *row)
 {
-	const struct filter *filter = &sieve->spec->filter;
-	const struct bin_spec *bin = &sieve->spec->bin;
-	u64 ns = bin->size ? bin_time(sieve->info, bin, row) : row->time_ns;
+	u64 ns = bin ? bin_time(info, bin, row) : row->time_ns;
 
-	return ns >= sieve->least_ns && ns <= sieve->most_ns && has_id(filter->cpus, row->cpu) &&
+	return (!filter->from.set || ns > moment_ns(info, &filter->from, 0)) &&
+	       ns <= moment_ns(info, &filter->to, UINT64_MAX) && has_id(filter->cpus, row->cpu) &&
 	       has_id(filter->pids, row->pid) && has_id(filter->tids, row->tid) &&
 	       has_comm(filter->comms, row->comm);
 }
 
-static bool sieve_row(struct writer *writer, const struct row *row, GError **error)
-{
-	struct sieve *sieve = container_of(writer, struct sieve, writer);
-	u32 own_pid = sieve->spec->filter.own_pid;
-
-	sieve->tally->seen++;
-	if ((own_pid && row->pid == own_pid) || (sieve->picky && !passes(sieve, row)))
-		return true;
-	sieve->tally->passed++;
-	if (sieve->spec->summed)
-		row_add(&sieve->tally->sum, row);
-	return sieve->next->row(sieve->next, row, error);
-}
-
-static bool sieve_pause(struct writer *writer, u64 ns, GError **error)
-{
-	struct sieve *sieve = container_of(writer, struct sieve, writer);
-
-	return !sieve->next->pause || sieve->next->pause(sieve->next, MIN(ns, sieve->most_ns), error);
-}
-
-static bool sieve_finish(struct writer *writer, u64 ns, GError **error)
-{
-	struct sieve *sieve = container_of(writer, struct sieve, writer);
-
-	return sieve->next->finish(sieve->next, MIN(ns, sieve->most_ns), error);
-}
-
-static void sieve_free(struct writer *writer)
-{
-	g_free(container_of(writer, struct sieve, writer));
-}
-
-static bool is_picky(const struct filter *filter)
+static bool has_conditions(const struct filter *filter)
 {
 	return filter->from.set || filter->to.set || (filter->cpus && filter->cpus->len) ||
 	       (filter->pids && filter->pids->len) || (filter->tids && filter->tids->len) ||
 	       (filter->comms && filter->comms->len);
 }
 
-struct writer *filter_new(const struct capture_info *info, const struct export_spec *spec,
-			  struct export_tally *tally, struct writer *next)
+bool filter_check(const struct capture_info *info, const struct filter *filter, GError **error)
 {
-	struct sieve *sieve = g_new(struct sieve, 1);
+	return moment_ns(info, &filter->from, 0) < moment_ns(info, &filter->to, UINT64_MAX) ||
+	       fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
+}
 
-	*tally = (struct export_tally){};
-	*sieve = (struct sieve){
-		.writer = { sieve_row, sieve_pause, sieve_finish, sieve_free },
-		.next = next,
-		.info = info,
-		.spec = spec,
-		.tally = tally,
-		.least_ns = moment_ns(info, &spec->filter.from, 0) + spec->filter.from.set,
-		.most_ns = moment_ns(info, &spec->filter.to, UINT64_MAX),
-		.picky = is_picky(&spec->filter),
-	};
-	return &sieve->writer;
+bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
+		 struct sink *sink, struct row *sum, GError **error)
+{
+	const struct feed *feed = rows_feed(rows);
+	u64 to_ns = moment_ns(feed->info, &filter->to, UINT64_MAX), end_ns = feed->info->epoch_ns;
+	bool conditional = has_conditions(filter), any = false;
+	const struct row *row;
+	enum rows_step step;
+	u64 refused = 0;
+
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_PAUSE) {
+			if (!sink_pause(sink, MIN(rows_watermark(rows), to_ns), error))
+				return false;
+			continue;
+		}
+		end_ns = MAX(end_ns, row->time_ns);
+		if (filter->own_pid && row->pid == filter->own_pid)
+			continue;
+		if (conditional && !passes(filter, feed->info, bin, row)) {
+			refused++;
+			continue;
+		}
+		any = true;
+		if (sum)
+			row_add(sum, row);
+		if (!sink->row(sink, row, error))
+			return false;
+	}
+	if (step == ROWS_ERROR) {
+		sink_finish(sink, MIN(end_ns, to_ns), NULL);
+		return false;
+	}
+	if (feed->outcome)
+		end_ns = MAX(end_ns, feed->outcome->end_ns);
+	if (refused && !any)
+		notices_add(feed->notices, "none of the trace's %s rows passes the filters",
+			    format_count(refused).text);
+	return sink_finish(sink, MIN(end_ns, to_ns), error);
 }

@@ -1,14 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Picks rows by their time, CPU or thread, and sends them to a sink. */
 #ifndef PMUSAMP_ROWS_FILTER_H
 #define PMUSAMP_ROWS_FILTER_H
 
-#include "views/export/export.h"
+#include "rows/bins.h"
+#include "rows/rows.h"
+
+/* A time that a filter starts or ends at. */
+struct moment {
+	u64 ns;
+	bool absolute;		/* on CLOCK_MONOTONIC, rather than since the epoch */
+	bool set;
+};
+
+/* "1.5s" since the capture's start, or "@" and a value of time_ns. */
+bool moment_parse(struct moment *moment, const char *text, GError **error);
 
 /* On CLOCK_MONOTONIC; @otherwise if it is not set. */
 u64 moment_ns(const struct capture_info *info, const struct moment *moment, u64 otherwise);
 
-/* A writer that tallies rows, and gives those that pass to @next, which stays the caller's. */
-struct writer *filter_new(const struct capture_info *info, const struct export_spec *spec,
-			  struct export_tally *tally, struct writer *next);
+/* A row passes if it meets everything that is set. The arrays may be NULL. */
+struct filter {
+	struct moment from;	/* it ends after this */
+	struct moment to;	/* and by this */
+	GArray *cpus;		/* of u32, sorted */
+	GArray *pids;
+	GArray *tids;
+	GPtrArray *comms;
+	u32 own_pid;		/* is left out, unless it is 0 */
+};
+
+/* Refuses a span of time that no row could end in. */
+bool filter_check(const struct capture_info *info, const struct filter *filter, GError **error);
+
+/*
+ * Sends the rows that pass to @sink, and finishes it, even if they end in an error.
+ * If they go into bins, @bin says when a row counts as ending. They are also added
+ * to @sum. Both may be NULL.
+ */
+bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
+		 struct sink *sink, struct row *sum, GError **error);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "rows/correct.h"
 #include "rows/stream.h"
-#include "rows/writer.h"
 
 #define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
 
@@ -60,6 +59,11 @@ void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data)
 {
 	rows->on_sideband = fn;
 	rows->sideband_data = data;
+}
+
+struct feed *rows_feed(const struct rows *rows)
+{
+	return rows->feed;
 }
 
 u64 rows_watermark(const struct rows *rows)
@@ -238,30 +242,4 @@ enum rows_step rows_next(struct rows *rows, const struct row **row, GError **err
 	rows->given = true;
 	*row = &rows->row;
 	return ROWS_ROW;
-}
-
-bool rows_write(struct rows *rows, struct writer *writer, GError **error)
-{
-	const struct feed *feed = rows->feed;
-	const struct row *row;
-	u64 end_ns;
-
-	for (;;) {
-		switch (rows_next(rows, &row, error)) {
-		case ROWS_ROW:
-			if (!writer->row(writer, row, error))
-				return false;
-			break;
-		case ROWS_PAUSE:
-			if (writer->pause && !writer->pause(writer, rows->watermark, error))
-				return false;
-			break;
-		case ROWS_END:
-			end_ns = feed->outcome ? feed->outcome->end_ns : feed->info->epoch_ns;
-			return writer->finish(writer, MAX(end_ns, rows->row.time_ns), error);
-		case ROWS_ERROR:
-			writer->finish(writer, MAX(feed->info->epoch_ns, rows->row.time_ns), NULL);
-			return false;
-		}
-	}
 }

@@ -22,6 +22,8 @@ struct rows *rows_new(struct feed *feed, bool raw);
 void rows_free(struct rows *rows);
 DEFINE_OWNED(rows)
 
+struct feed *rows_feed(const struct rows *rows);
+
 void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data);
 
 /* Rows come in order of time, then CPU. @row is valid until the next call. */

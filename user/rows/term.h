@@ -25,19 +25,23 @@ bool term_parse(const struct capture_info *info, const char *text, struct term *
 /* What to call a term, such as "cycles:u". The caller frees it. */
 char *term_label(const struct capture_info *info, const struct term *term);
 
+/* For a term that is not the time. False unless each of its columns has a bit in @counted. */
+static inline bool term_read_columns(const struct term *term, const u64 *columns, u64 counted,
+				     u64 *value)
+{
+	*value = columns[term->a];
+	if (term->sign > 0)
+		*value += columns[term->b];
+	else if (term->sign < 0)
+		*value -= MIN(*value, columns[term->b]);
+	return counted >> term->a & counted >> term->b & 1;
+}
+
 /* False if the row has an empty cell for it. */
 static inline bool term_read(const struct term *term, const struct row *row, u64 *value)
 {
-	if (term->a == TERM_TIME) {
-		*value = row->dur_ns;
-		return true;
-	}
-	*value = row->values[term->a];
-	if (term->sign > 0)
-		*value += row->values[term->b];
-	else if (term->sign < 0)
-		*value -= MIN(*value, row->values[term->b]);
-	return row->counted >> term->a & row->counted >> term->b & 1;
+	*value = row->dur_ns;
+	return term->a == TERM_TIME || term_read_columns(term, row->values, row->counted, value);
 }
 
 /* Whether an event, in any spelling, is a clock and so counts nanoseconds. */

@@ -17,6 +17,8 @@
 
 #define DELETED		" (deleted)"
 #define CACHE_BITS	14
+/* A trace from another machine may name thousands of files that are not here. */
+#define MOST_NOTICES	5
 
 /* One build of a program, a library, the kernel or a module. */
 struct dso {
@@ -42,10 +44,9 @@ struct symbols {
 	GHashTable *dsos;
 	GHashTable *kallsyms;	/* read when the first kernel address comes */
 	bool kernel_mapped;
+	const struct feed *feed;	/* for its notices */
 	GHashTable *said;
 	GStringChunk *names;
-	symbols_notice_fn *on_notice;
-	void *notice_data;
 	struct symbol unknown_user, unknown_kernel, unknown_guest;
 	struct symbol reasons[PMUSAMP_INFO_REASON + 2];
 	u32 generation;		/* of @spaces; older entries of @cache are void */
@@ -69,16 +70,16 @@ static void say_once(struct symbols *symbols, const char *format, ...)
 	va_list args;
 	char *message;
 
+	if (g_hash_table_size(symbols->said) > MOST_NOTICES)
+		return;
 	va_start(args, format);
 	bytes = g_strdup_vprintf(format, args);
 	va_end(args);
 	message = text_terminal(bytes);
 	if (!g_hash_table_add(symbols->said, message))
 		return;
-	if (symbols->on_notice)
-		symbols->on_notice(message, symbols->notice_data);
-	else
-		notice("%s", message);
+	notices_add(symbols->feed->notices, "%s", g_hash_table_size(symbols->said) <= MOST_NOTICES ? message :
+		    "the functions of more files are not named either; 'pmusamp report --sort dso,symbol' shows them as " SYMBOL_UNKNOWN);
 }
 
 static unsigned int dso_hash(const void *key)
@@ -149,7 +150,9 @@ static void load_kernel(struct symbols *symbols, struct dso *dso)
 		symbols->kallsyms = kallsyms_read();
 	dso->symtab = g_hash_table_lookup(symbols->kallsyms, dso->path);
 	if (!dso->symtab)
-		say_once(symbols, "/proc/kallsyms hides its addresses, so kernel functions are not named; run this as root, with kernel.kptr_restrict below 2");
+		say_once(symbols, "/proc/kallsyms hides its addresses, so kernel functions are not named; %s",
+			 geteuid() ? "run this as root, with kernel.kptr_restrict below 2" :
+				     "set kernel.kptr_restrict below 2, and keep CAP_SYSLOG");
 }
 
 /* Takes @fd, which may be -1. */
@@ -335,16 +338,11 @@ unsigned int symbols_count_callers(struct symbols *symbols, const struct row *ro
 	return row->nr_callers;
 }
 
-void symbols_on_notice(struct symbols *symbols, symbols_notice_fn *fn, void *data)
-{
-	symbols->on_notice = fn;
-	symbols->notice_data = data;
-}
-
 struct symbols *symbols_new(struct rows *rows)
 {
 	struct symbols *symbols = g_new0(struct symbols, 1);
 
+	symbols->feed = rows_feed(rows);
 	symbols->spaces = spaces_new();
 	symbols->dsos = g_hash_table_new_full(dso_hash, dso_equal, dso_free, NULL);
 	symbols->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -29,7 +29,8 @@ DEFINE_OWNED(symbols)
 /*
  * Ask in the order of the rows; any may be left out. The answer is never NULL,
  * and lasts as long as @symbols. One function always gives the same pointer, so
- * it can be a key. A file that is missing or has changed gets one notice().
+ * it can be a key. Of the files that are missing or have changed, the first few get
+ * a notice each, among those of the feed.
  */
 const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *row);
 
@@ -42,9 +43,5 @@ const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row
  * leads the walk into its data, so the first address that is no code ends them.
  */
 unsigned int symbols_count_callers(struct symbols *symbols, const struct row *row);
-
-/* Sends the notices to @fn instead, for a view that has the screen. */
-typedef void symbols_notice_fn(const char *message, void *data);
-void symbols_on_notice(struct symbols *symbols, symbols_notice_fn *fn, void *data);
 
 #endif

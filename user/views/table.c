@@ -7,12 +7,18 @@
 
 #include "util/text.h"
 
+#define GAP		"  "
+#define WIDEST_NAME	48
+
 struct table {
 	struct libscols_table *scols;
 	/* The first line, as libsmartcols prints no headings of its own for an empty table. */
 	struct libscols_line *headings;
 	struct libscols_line *line;
 	size_t next_cell;
+	/* For each line, what follows the start of a very long name, or NULL. */
+	GPtrArray *overflows;
+	GByteArray *aligns;
 	unsigned int indent;
 };
 
@@ -28,8 +34,10 @@ struct table *table_new(unsigned int indent)
 	struct table *table = g_new0(struct table, 1);
 
 	table->indent = indent;
+	table->overflows = g_ptr_array_new_with_free_func(g_free);
+	table->aligns = g_byte_array_new();
 	table->scols = scols_new_table();
-	check(table->scols && !scols_table_set_column_separator(table->scols, "  "));
+	check(table->scols && !scols_table_set_column_separator(table->scols, GAP));
 	scols_table_enable_noheadings(table->scols, true);
 	scols_table_enable_noencoding(table->scols, true);
 	scols_table_set_termforce(table->scols, SCOLS_TERMFORCE_NEVER);
@@ -39,42 +47,70 @@ struct table *table_new(unsigned int indent)
 void table_free(struct table *table)
 {
 	scols_unref_table(table->scols);
+	g_ptr_array_unref(table->overflows);
+	g_byte_array_unref(table->aligns);
 	g_free(table);
 }
 
-static void set_cell(struct libscols_line *line, size_t index, const char *bytes)
+static struct libscols_line *new_line(struct table *table)
 {
-	g_autofree char *text = text_terminal(bytes);
+	struct libscols_line *line = scols_table_new_line(table->scols, NULL);
 
-	check(!scols_line_set_data(line, index, text));
+	check(line);
+	g_ptr_array_add(table->overflows, NULL);
+	return line;
 }
 
 void table_add_column(struct table *table, const char *heading, enum table_align align,
 		      unsigned int min_width)
 {
-	size_t index = scols_table_get_ncols(table->scols);
+	g_autofree char *text = text_terminal(heading);
 
 	check(scols_table_new_column(table->scols, NULL, min_width,
 				     SCOLS_FL_STRICTWIDTH | (align == ALIGN_RIGHT ? SCOLS_FL_RIGHT : 0)));
+	g_byte_array_append(table->aligns, &(u8){ align }, 1);
 	if (!heading)
 		return;
-	if (!table->headings)
-		table->headings = scols_table_new_line(table->scols, NULL);
-	check(table->headings);
-	set_cell(table->headings, index, heading);
+	table->headings = table->headings ?: new_line(table);
+	check(!scols_line_set_data(table->headings, table->aligns->len - 1, text));
 }
 
 void table_add_line(struct table *table)
 {
-	table->line = scols_table_new_line(table->scols, NULL);
+	table->line = new_line(table);
 	table->next_cell = 0;
-	check(table->line);
 }
 
-void table_put(struct table *table, const char *text)
+/* Cuts a very long name short, and gives the rest. Spaces go with that, or they would be stripped. */
+static char *cut_name(char *name)
 {
-	g_assert(table->line && table->next_cell < scols_table_get_ncols(table->scols));
-	set_cell(table->line, table->next_cell++, text);
+	char *end, *rest;
+
+	if (g_utf8_strlen(name, -1) <= WIDEST_NAME)
+		return NULL;
+	for (end = g_utf8_offset_to_pointer(name, WIDEST_NAME); end > name && end[-1] == ' ';)
+		end--;
+	rest = g_strdup(end);
+	*end = '\0';
+	return rest;
+}
+
+void table_put(struct table *table, const char *bytes)
+{
+	g_autofree char *text = text_terminal(bytes), *before = NULL;
+	size_t column = table->next_cell++;
+	void **overflow;
+
+	g_assert(table->line && column < table->aligns->len);
+	overflow = &table->overflows->pdata[table->overflows->len - 1];
+	if (*overflow) {
+		before = *overflow;
+		*overflow = g_strconcat(before, *text ? GAP : "", text, NULL);
+		return;
+	}
+	if (table->aligns->data[column] == ALIGN_NAMES)
+		*overflow = cut_name(text);
+	check(!scols_line_set_data(table->line, column, text));
 }
 
 void table_putf(struct table *table, const char *format, ...)
@@ -113,12 +149,15 @@ static char *print_as_utf8(struct libscols_table *scols)
 void table_print(struct table *table, GString *out)
 {
 	g_autofree char *text = NULL;
+	char *rest;
 
 	if (scols_table_is_empty(table->scols))
 		return;
 	text = print_as_utf8(table->scols);
+	rest = text;
 	/* Empty cells at the end of a line leave spaces there. */
-	for (char *rest = text; rest;)
-		g_string_append_printf(out, "%*s%s\n", (int)table->indent, "",
-				       g_strchomp(strsep(&rest, "\n")));
+	for (unsigned int i = 0; rest && i < table->overflows->len; i++)
+		g_string_append_printf(out, "%*s%s%s\n", (int)table->indent, "",
+				       g_strchomp(strsep(&rest, "\n")),
+				       (char *)table->overflows->pdata[i] ?: "");
 }

@@ -12,6 +12,7 @@
 enum table_align {
 	ALIGN_LEFT,
 	ALIGN_RIGHT,
+	ALIGN_NAMES,	/* to the left, but a very long cell pushes only its own line out */
 };
 
 struct table;
@@ -32,7 +33,7 @@ void table_add_column(struct table *table, const char *heading, enum table_align
 void table_add_line(struct table *table);
 
 /* Each fills the line's next cell. NULL and NaN leave it empty. */
-void table_put(struct table *table, const char *text);
+void table_put(struct table *table, const char *bytes);
 void table_putf(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void table_put_real(struct table *table, double value, int decimals, const char *unit);
 

@@ -1,119 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/diff/comparison.h"
 
+#include "rows/ratio.h"
 #include "util/text.h"
 #include "util/units.h"
+#include "views/table.h"
 
-static const char * const mark_words[] = {
-	[1 << MARK_LOST] = "lost",
-	[1 << MARK_THROTTLED] = "throttled",
-	[1 << MARK_LOST | 1 << MARK_THROTTLED] = "lost+throttled",
-};
-
-static struct formatted format_change(u64 a, u64 b)
+static const char *flag_words(unsigned int flags)
 {
-	struct formatted change;
+	if (flags & ROW_LOST)
+		return flags & ROW_THROTTLED ? "lost+throttled" : "lost";
+	return flags & ROW_THROTTLED ? "throttled" : NULL;
+}
 
-	g_snprintf(change.text, sizeof(change.text), "%s%s", b > a ? "+" : b < a ? "-" : "",
+static void add_columns(struct table *table, const char * const *headings)
+{
+	for (; *headings; headings++)
+		table_add_column(table, *headings, ALIGN_RIGHT, strlen("+100.0%"));
+}
+
+/* B less A, as a count and as a percentage. */
+static void put_change(struct table *table, u64 a, u64 b)
+{
+	table_putf(table, "%s%s", b > a ? "+" : b < a ? "-" : "",
 		   format_count(MAX(a, b) - MIN(a, b)).text);
-	return change;
-}
-
-static struct formatted format_percent(u64 a, u64 b)
-{
-	struct formatted percent = {};
-
 	if (a)
-		g_snprintf(percent.text, sizeof(percent.text), "%+.1f%%", 100 * ((double)b - a) / a);
-	return percent;
+		table_putf(table, "%+.1f%%", percent_of((double)b - a, a));
+	else
+		table_put(table, NULL);
 }
 
-static void put_total(GString *text, const char *label, u64 a, u64 b)
+static void add_total(struct table *table, const char *event, bool ns, u64 a, u64 b)
 {
-	g_autofree char *shown = text_terminal(label);
-
-	g_string_append_printf(text, "%-18s %17s %17s %17s %8s\n", shown, format_count(a).text,
-			       format_count(b).text, format_change(a, b).text,
-			       format_percent(a, b).text);
+	table_add_line(table);
+	table_putf(table, "%s%s", event, ns ? " (ns)" : "");
+	table_put(table, format_count(a).text);
+	table_put(table, format_count(b).text);
+	put_change(table, a, b);
 }
 
-static u64 elapsed(const struct run *run)
+static void print_totals(const struct run *a, const struct run *b, GString *out)
 {
-	return run->end_ns - run->start_ns;
-}
+	OWNED(table) *table = table_new(0);
 
-static void put_totals(GString *text, const struct run *a, const struct run *b)
-{
-	g_string_append_printf(text, "\n%-18s %17s %17s %17s\n", "", "A", "B", "B - A");
-	put_total(text, "time (ns)", elapsed(a), elapsed(b));
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	add_columns(table, (const char *[]){ "A", "B", "B - A", "", NULL });
+	add_total(table, "time", true, a->end_ns - a->start_ns, b->end_ns - b->start_ns);
 	/* Unless one of the columns below says the same. */
 	if (a->cycles.sign || b->cycles.sign)
-		put_total(text, a->modes == PMUSAMP_RING_BOTH ? "cycles" : "cycles:u",
+		add_total(table, a->modes == PMUSAMP_RING_BOTH ? "cycles" : "cycles:u", false,
 			  a->total_cycles, b->total_cycles);
 	for (unsigned int i = 0; i < a->info->nr_columns; i++) {
 		const struct column_info *column = &a->info->columns[i];
 		int other = info_find_column(b->info, column->name);
 
-		if (other >= 0 && a->counted & BIT(i) && b->counted & BIT(other))
-			put_total(text, column->event, a->totals[i], b->totals[other]);
+		if (other >= 0 && a->sum.counted & BIT(i) && b->sum.counted & BIT(other))
+			add_total(table, column->event, counts_ns(column->base), a->sum.values[i],
+				  b->sum.values[other]);
 	}
+	table_print(table, out);
 }
 
-static void put_stretch(GString *text, const struct stretch *stretch, const struct run *a,
+static void add_cycles(struct table *table, const char *from, const char *to, const u64 cycles[2])
+{
+	table_add_line(table);
+	table_put(table, from);
+	table_put(table, to);
+	table_put(table, format_rounded(cycles[0]).text);
+	table_put(table, format_rounded(cycles[1]).text);
+	put_change(table, cycles[0], cycles[1]);
+}
+
+static void add_stretch(struct table *table, const struct stretch *stretch, const struct run *a,
 			const struct run *b)
 {
-	const u64 *cycles = stretch->cycles;
-	const char *note = mark_words[stretch->marks];
+	g_autofree char *symbols = g_strjoinv(", ", (char **)stretch->symbols);
+	g_autoptr(GString) text = g_string_new(symbols);
 
-	g_string_append_printf(text, "%8s %8s %8s %8s %15s %8s ", format_rounded(stretch->from).text,
-			       format_rounded(stretch->to).text, format_rounded(cycles[0]).text,
-			       format_rounded(cycles[1]).text,
-			       format_change(cycles[0], cycles[1]).text,
-			       format_percent(cycles[0], cycles[1]).text);
-	for (unsigned int i = 0; stretch->symbols[i]; i++) {
-		g_autofree char *shown = text_terminal(stretch->symbols[i]);
-
-		g_string_append_printf(text, "%s %s", i ? "," : "", shown);
-	}
-	if (note)
-		g_string_append_printf(text, " (%s)", note);
+	if (flag_words(stretch->flags))
+		g_string_append_printf(text, " (%s)", flag_words(stretch->flags));
 	if (stretch->from / 2 + stretch->to / 2 > MIN(a->total_instructions, b->total_instructions))
 		g_string_append_printf(text, " (%c had ended)",
 				       a->total_instructions < b->total_instructions ? 'A' : 'B');
-	g_string_append_c(text, '\n');
+	add_cycles(table, format_rounded(stretch->from).text, format_rounded(stretch->to).text,
+		   stretch->cycles);
+	table_put(table, g_strchug(text->str));
 }
 
-GString *comparison_text(const struct alignment *alignment, const struct run *a,
-			 const struct run *b, char * const names[2])
+static void print_stretches(const GArray *stretches, const struct run *a, const struct run *b,
+			    GString *out)
 {
 	u64 rest[2] = { a->total_cycles, b->total_cycles };
-	GString *text = g_string_new(NULL);
+	OWNED(table) *table = table_new(1);
 
-	for (int side = 0; side < 2; side++) {
-		g_autofree char *shown = text_terminal(names[side]);
+	g_string_append_printf(out, "%s, by stretches of user instructions:\n",
+			       a->modes == PMUSAMP_RING_BOTH ? "Cycles" : "User cycles");
+	add_columns(table, (const char *[]){ "from", "to", "A", "B", "B - A", "", NULL });
+	table_add_column(table, "symbols", ALIGN_LEFT, 0);
+	for (unsigned int i = 0; i < stretches->len; i++) {
+		const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
 
-		g_string_append_printf(text, "%c: %s\n", 'A' + side, shown);
-	}
-	put_totals(text, a, b);
-	if (!alignment->stretches->len)
-		return g_string_append(text, "\nNo stretch stands out.\n");
-
-	g_string_append_printf(text, "\n%17s %17s\n%8s %8s %8s %8s %15s %8s  %s\n",
-			       "user instructions",
-			       a->modes == PMUSAMP_RING_BOTH ? "cycles" : "user cycles",
-			       "from", "to", "A", "B", "B - A", "", "symbols");
-	for (unsigned int i = 0; i < alignment->stretches->len; i++) {
-		const struct stretch *stretch = &g_array_index(alignment->stretches, struct stretch, i);
-
-		put_stretch(text, stretch, a, b);
+		add_stretch(table, stretch, a, b);
 		rest[0] -= stretch->cycles[0];
 		rest[1] -= stretch->cycles[1];
 	}
 	if (rest[0] || rest[1])
-		g_string_append_printf(text, "%17s %8s %8s %15s %8s\n", "elsewhere",
-				       format_rounded(rest[0]).text, format_rounded(rest[1]).text,
-				       format_change(rest[0], rest[1]).text,
-				       format_percent(rest[0], rest[1]).text);
+		add_cycles(table, NULL, "elsewhere", rest);
+	table_print(table, out);
+}
+
+GString *comparison_text(const struct alignment *alignment, const struct run *a,
+			 const struct run *b)
+{
+	g_autofree char *first = text_terminal(a->name), *second = text_terminal(b->name);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "A: %s\nB: %s\n\n", first, second);
+	print_totals(a, b, text);
+	g_string_append_c(text, '\n');
+	if (alignment->stretches->len)
+		print_stretches(alignment->stretches, a, b, text);
+	else
+		g_string_append(text, "No stretch stands out.\n");
 	return text;
 }
 
@@ -133,7 +141,7 @@ GString *comparison_csv(const struct alignment *alignment)
 		}
 		g_string_append_printf(csv, ",%" PRId64 ",%" PRId64 ",%s,%s,%s\n",
 				       (s64)(s->cycles[1] - s->cycles[0]), s->behind, first, second,
-				       mark_words[s->marks] ?: "");
+				       flag_words(s->flags) ?: "");
 	}
 	return csv;
 }

@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A diff in words and in CSV. */
+/* What diff shows of two aligned runs. */
 #ifndef PMUSAMP_VIEWS_DIFF_COMPARISON_H
 #define PMUSAMP_VIEWS_DIFF_COMPARISON_H
 
 #include "analysis/alignment.h"
+#include "views/plot/chart.h"
 
-/* The totals and the stretches, for people. @names are the traces'. */
+/* The totals and the stretches, for people. */
 GString *comparison_text(const struct alignment *alignment, const struct run *a,
-			 const struct run *b, char * const names[2]);
+			 const struct run *b);
 
 /* A line for each step. */
 GString *comparison_csv(const struct alignment *alignment);
+
+/* The chart has no title yet. */
+struct chart *comparison_chart(const struct alignment *alignment, const struct run *a,
+			       const struct run *b);
 
 #endif

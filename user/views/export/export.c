@@ -3,12 +3,8 @@
 
 #include <unistd.h>
 
-#include "rows/filter.h"
-#include "symbols/symbols.h"
 #include "trace/describe.h"
 #include "views/export/fields.h"
-#include "views/export/lines.h"
-#include "views/perfetto/perfetto.h"
 
 #define ENDINGS(...) (const char *const[]){ __VA_ARGS__, NULL }
 
@@ -78,7 +74,6 @@ static u64 empty_kinds(const struct capture_info *info, const struct export_spec
 bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error)
 {
 	g_autoptr(GArray) fields = fields_parse(info, spec->fields, 0, error);
-	const struct filter *filter = &spec->filter;
 	u64 columns;
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
@@ -89,9 +84,7 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 	if (spec->bin.by && !spec->bin.size && !fields_have(fields, FIELD_TOTAL))
 		return fail(error, ERROR_USAGE,
 			    "--by is for sums; add --bin SIZE, or running totals with --fields +totals");
-	if (moment_ns(info, &filter->from, 0) >= moment_ns(info, &filter->to, UINT64_MAX))
-		return fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
-	return true;
+	return filter_check(info, &spec->filter, error);
 }
 
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
@@ -101,28 +94,24 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	return fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO));
 }
 
-static bool write_through(struct rows *rows, const struct writer_setup *setup,
-			  const struct export_spec *spec, struct writer *writer,
-			  struct export_tally *tally, GError **error)
+static bool send_rows(struct rows *rows, const struct export_spec *spec, struct sink *writer,
+		      struct row *sum, GError **error)
 {
-	OWNED(writer) *bins = NULL;
-	OWNED(writer) *filter = NULL;
+	const struct capture_info *info = rows_feed(rows)->info;
 	struct bin_spec bin = spec->bin;
+	OWNED(sink) *bins = NULL;
 
-	if (bin.size) {
-		bin.from_ns = moment_ns(setup->info, &spec->filter.from, 0);
-		bin.raw = spec->raw;
-		bin.live = spec->live;
-		bins = bins_new(setup->info, &bin, writer, error);
-		if (!bins)
-			return false;
-	}
-	filter = filter_new(setup->info, spec, tally, bins ?: writer);
-	return rows_write(rows, filter, error);
+	if (!bin.size)
+		return filter_rows(rows, &spec->filter, NULL, writer, sum, error);
+	bin.from_ns = moment_ns(info, &spec->filter.from, 0);
+	bin.raw = spec->raw;
+	bin.live = spec->live;
+	bins = bins_new(info, &bin, writer, error);
+	return bins && filter_rows(rows, &spec->filter, &bin, bins, sum, error);
 }
 
 bool export_rows(struct feed *feed, const struct export_spec *spec, struct output *output,
-		 struct export_tally *tally, GError **error)
+		 struct row *sum, GError **error)
 {
 	const struct format *format = spec->format ?: &formats[isatty(output->fd) ? FORMAT_TABLE :
 										   FORMAT_CSV];
@@ -130,7 +119,7 @@ bool export_rows(struct feed *feed, const struct export_spec *spec, struct outpu
 	OWNED(rows) *rows = rows_new(feed, spec->raw);
 	OWNED(symbols) *symbols = NULL;
 	g_autoptr(GArray) fields = NULL;
-	OWNED(writer) *writer = NULL;
+	OWNED(sink) *writer = NULL;
 	struct writer_setup setup;
 
 	if (!export_check(info, spec, error))
@@ -147,11 +136,10 @@ bool export_rows(struct feed *feed, const struct export_spec *spec, struct outpu
 		.symbols = symbols,
 		.fields = fields,
 		.bin = &spec->bin,
-		.binned = spec->bin.size,
 		.live = spec->live,
 	};
 	writer = format->writer_new(&setup, error);
-	return writer && write_through(rows, &setup, spec, writer, tally, error);
+	return writer && send_rows(rows, spec, writer, sum, error);
 }
 
 bool export_provenance(const struct feed *feed, const struct export_spec *spec,

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Table, CSV and JSON Lines. They differ in what stands around a cell, and in how text is quoted. */
-#include "views/export/lines.h"
-
-#include "rows/bins.h"
-#include "symbols/symbols.h"
 #include "util/text.h"
 #include "views/export/digits.h"
 #include "views/export/fields.h"
+#include "views/export/writer.h"
 
 #define FLUSH_SIZE	(128 << 10)
 /* Short text is copied in one move of this size, so it has that much room behind it. */
@@ -25,7 +22,7 @@
 struct style {
 	char *(*quote)(const char *bytes);
 	const char *empty;
-	bool (*row)(struct writer *writer, const struct row *row, GError **error);
+	bool (*row)(struct sink *sink, const struct row *row, GError **error);
 };
 
 /* Text that is ready to be copied out. */
@@ -51,7 +48,7 @@ struct thread {
 };
 
 struct lines {
-	struct writer writer;
+	struct sink sink;
 	const struct style *style;
 	struct writer_setup setup;
 	struct cell *cells;
@@ -179,7 +176,7 @@ static inline const struct thread *thread_of(struct lines *lines, const struct r
 	return thread;
 }
 
-static const struct piece *place_piece(const struct lines *lines, const struct row *row, bool dso)
+static const struct piece *symbol_piece(const struct lines *lines, const struct row *row, bool dso)
 {
 	const struct symbol *symbol;
 	const char *name;
@@ -256,7 +253,7 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 		return row->ip || row->triggers || row->reason == PMUSAMP_REASON_TIMER ?
 			lines->modes[row->user] : lines->empty;
 	default:
-		return place_piece(lines, row, field->kind == FIELD_DSO);
+		return symbol_piece(lines, row, field->kind == FIELD_DSO);
 	}
 	return present ? NULL : lines->empty;
 }
@@ -351,14 +348,14 @@ char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kin
 
 /* It is built into each caller, so that a format pays for none of another's tests. */
 static inline __attribute__((always_inline))
-bool put_line(struct writer *writer, const struct row *row, bool keyed, bool aligned, GError **error)
+bool put_line(struct sink *sink, const struct row *row, bool keyed, bool aligned, GError **error)
 {
 	static const enum field_kind usual[] = {
 		FIELD_TIME, FIELD_DURATION, FIELD_THREAD, FIELD_INTERVAL, FIELD_REASON,
 		FIELD_TRIGGER, FIELD_FLAGS, FIELD_IP, FIELD_EVENT, FIELD_SAMPLER_CYCLES,
 		FIELD_SAMPLER_INSTRUCTIONS,
 	};
-	struct lines *lines = container_of(writer, struct lines, writer);
+	struct lines *lines = container_of(sink, struct lines, sink);
 	const struct row *total = lines->totals ? add_to_total(lines, row) : row;
 	char *out = make_room(lines, lines->buffer->str + lines->buffer->len, 0);
 	struct cell *cell = lines->cells;
@@ -382,36 +379,36 @@ bool put_line(struct writer *writer, const struct row *row, bool keyed, bool ali
 	return lines->buffer->len < FLUSH_SIZE || flush(lines, error);
 }
 
-static bool table_row(struct writer *writer, const struct row *row, GError **error)
+static bool table_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(writer, row, false, true, error);
+	return put_line(sink, row, false, true, error);
 }
 
-static bool csv_row(struct writer *writer, const struct row *row, GError **error)
+static bool csv_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(writer, row, false, false, error);
+	return put_line(sink, row, false, false, error);
 }
 
-static bool jsonl_row(struct writer *writer, const struct row *row, GError **error)
+static bool jsonl_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(writer, row, true, false, error);
+	return put_line(sink, row, true, false, error);
 }
 
-static bool lines_pause(struct writer *writer, u64 ns G_GNUC_UNUSED, GError **error)
+static bool lines_pause(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **error)
 {
-	struct lines *lines = container_of(writer, struct lines, writer);
+	struct lines *lines = container_of(sink, struct lines, sink);
 
 	return !lines->setup.live || flush(lines, error);
 }
 
-static bool lines_finish(struct writer *writer, u64 ns G_GNUC_UNUSED, GError **error)
+static bool lines_finish(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **error)
 {
-	return flush(container_of(writer, struct lines, writer), error);
+	return flush(container_of(sink, struct lines, sink), error);
 }
 
-static void lines_free(struct writer *writer)
+static void lines_free(struct sink *sink)
 {
-	struct lines *lines = container_of(writer, struct lines, writer);
+	struct lines *lines = container_of(sink, struct lines, sink);
 
 	for (unsigned int i = 0; i < lines->nr_cells; i++)
 		g_free(lines->cells[i].key);
@@ -476,11 +473,11 @@ static void join_thread_cells(struct lines *lines)
 	}
 }
 
-static struct writer *lines_new(const struct writer_setup *setup, const struct style *style)
+static struct sink *lines_new(const struct writer_setup *setup, const struct style *style)
 {
 	struct lines *lines = g_new0(struct lines, 1);
 
-	lines->writer = (struct writer){ style->row, lines_pause, lines_finish, lines_free };
+	lines->sink = (struct sink){ style->row, lines_pause, lines_finish, lines_free };
 	digits_init();
 	lines->style = style;
 	lines->setup = *setup;
@@ -504,17 +501,17 @@ static struct writer *lines_new(const struct writer_setup *setup, const struct s
 		lines->flags[i] = flags_piece(lines, i);
 	lines->triggers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	lines->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	return &lines->writer;
+	return &lines->sink;
 }
 
-struct writer *table_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+struct sink *table_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
 	static const struct style table = { text_terminal, "-", table_row };
 
 	return lines_new(setup, &table);
 }
 
-struct writer *csv_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+struct sink *csv_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
 	static const struct style csv = { text_csv, "", csv_row };
 	/* Readers skip a blank line, and would lose the row. */
@@ -523,7 +520,7 @@ struct writer *csv_writer_new(const struct writer_setup *setup, GError **error G
 	return lines_new(setup, setup->fields->len > 1 ? &csv : &one_column);
 }
 
-struct writer *jsonl_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+struct sink *jsonl_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
 	static const struct style jsonl = { text_json, "null", jsonl_row };
 

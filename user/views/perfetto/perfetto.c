@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "views/perfetto/perfetto.h"
-
+/* Rows as a trace of Perfetto's track events: counter tracks, and slices of threads. */
+#include <math.h>
 #include <unistd.h>
 
 #include "rows/ratio.h"
+#include "views/export/writer.h"
 #include "views/perfetto/packets.h"
 
 /* A value for every row would be more than the viewer can load. Bins are kept as they are. */
@@ -31,9 +32,9 @@ struct lane {
 	u64 key;
 	u64 track;
 	u64 threads_track;
-	u64 trouble_track;
+	u64 warning_track;
 	struct batch slice;
-	struct batch trouble;
+	struct batch warning;
 	struct batch window;
 	struct counter counters[];	/* the ratios, then the columns */
 };
@@ -47,7 +48,7 @@ struct task {
 };
 
 struct perfetto {
-	struct writer writer;
+	struct sink sink;
 	struct writer_setup setup;
 	GString *out;
 	GArray *ratios;		/* of struct ratio */
@@ -55,11 +56,6 @@ struct perfetto {
 	GHashTable *tasks;
 	u64 last_track;
 };
-
-static u64 start_of(const struct row *row)
-{
-	return row->time_ns - MIN(row->dur_ns, row->time_ns);
-}
 
 static bool has_thread(const struct row *row)
 {
@@ -150,14 +146,14 @@ static void batch_add(struct batch *batch, const struct row *row)
 		return;
 	}
 	/* Slices of one track must not overlap. */
-	batch->from_ns = MIN(MAX(start_of(row), batch->sum.time_ns), row->time_ns);
+	batch->from_ns = MIN(MAX(row_start_ns(row), batch->sum.time_ns), row->time_ns);
 	batch->open = true;
 	batch->sum = *row;
 }
 
 static bool batch_adjoins(const struct batch *batch, const struct row *row, u64 gap_ns)
 {
-	return start_of(row) <= batch->sum.time_ns + gap_ns;
+	return row_start_ns(row) <= batch->sum.time_ns + gap_ns;
 }
 
 static void close_slice(struct perfetto *p, struct lane *lane)
@@ -204,30 +200,30 @@ static void add_to_slice(struct perfetto *p, struct lane *lane, const struct row
 		close_slice(p, lane);
 }
 
-static const char *trouble_of(const struct row *row)
+static const char *warning_of(const struct row *row)
 {
-	if (row->reason == PMUSAMP_REASON_LOST || row->flags & ROW_LOST)
+	if (row_sum_flags(row) & ROW_LOST)
 		return "lost";
 	return row->flags & ROW_THROTTLED ? "throttled" : NULL;
 }
 
-static void close_trouble(struct perfetto *p, struct lane *lane)
+static void close_warning(struct perfetto *p, struct lane *lane)
 {
-	struct batch *batch = &lane->trouble;
+	struct batch *batch = &lane->warning;
 
 	if (batch->open)
-		packet_slice(p->out, lane_track(p, lane, &lane->trouble_track, "Sampling"),
-			     batch->from_ns, batch->sum.time_ns, trouble_of(&batch->sum), NULL, NULL);
+		packet_slice(p->out, lane_track(p, lane, &lane->warning_track, "Sampling"),
+			     batch->from_ns, batch->sum.time_ns, warning_of(&batch->sum), NULL, NULL);
 	batch->open = false;
 }
 
-static void add_to_trouble(struct perfetto *p, struct lane *lane, const struct row *row)
+static void add_to_warning(struct perfetto *p, struct lane *lane, const struct row *row)
 {
-	if (g_strcmp0(trouble_of(row), trouble_of(&lane->trouble.sum)) ||
-	    !batch_adjoins(&lane->trouble, row, ADJOINING_NS))
-		close_trouble(p, lane);
-	if (trouble_of(row))
-		batch_add(&lane->trouble, row);
+	if (g_strcmp0(warning_of(row), warning_of(&lane->warning.sum)) ||
+	    !batch_adjoins(&lane->warning, row, ADJOINING_NS))
+		close_warning(p, lane);
+	if (warning_of(row))
+		batch_add(&lane->warning, row);
 }
 
 static void set_counter(struct perfetto *p, struct lane *lane, unsigned int index, u64 ns,
@@ -254,16 +250,18 @@ static void set_counter(struct perfetto *p, struct lane *lane, unsigned int inde
 static void close_window(struct perfetto *p, struct lane *lane)
 {
 	const struct row *sum = &lane->window.sum;
-	u64 from = lane->window.from_ns, above, below;
+	u64 from = lane->window.from_ns;
 
 	if (!lane->window.open)
 		return;
 	lane->window.open = false;
 	for (unsigned int i = 0; i < p->ratios->len; i++) {
 		const struct ratio *ratio = &g_array_index(p->ratios, struct ratio, i);
+		double value = ratio_value(ratio, sum);
 
-		if (term_read(&ratio->numerator, sum, &above) && term_read(&ratio->denominator, sum, &below))
-			set_counter(p, lane, i, from, below ? ratio->scale * above / below : 0);
+		/* A counter has no way to show a gap. */
+		if (!isnan(value) || lane->counters[i].track)
+			set_counter(p, lane, i, from, isnan(value) ? 0 : value);
 	}
 	for (unsigned int i = 0; i < p->setup.info->nr_columns; i++) {
 		if (sum->counted >> i & 1)
@@ -273,7 +271,7 @@ static void close_window(struct perfetto *p, struct lane *lane)
 }
 
 /* Nothing ran for a while. The viewer would carry the last values across. */
-static void rest(struct perfetto *p, struct lane *lane)
+static void zero_counters(struct perfetto *p, struct lane *lane)
 {
 	close_window(p, lane);
 	for (unsigned int i = 0; i < nr_counters(p); i++) {
@@ -287,14 +285,14 @@ static void add_to_window(struct perfetto *p, struct lane *lane, const struct ro
 	struct batch *window = &lane->window;
 
 	if (!batch_adjoins(window, row, ADJOINING_NS)) {
-		if (!window->open || start_of(row) >= window->from_ns + WINDOW_NS)
-			rest(p, lane);
+		if (!window->open || row_start_ns(row) >= window->from_ns + WINDOW_NS)
+			zero_counters(p, lane);
 	} else if (row->dur_ns >= WINDOW_NS) {
 		/* A long row, such as an idle one, would drown those before it. */
 		close_window(p, lane);
 	}
 	batch_add(window, row);
-	if (p->setup.binned || row->time_ns >= window->from_ns + WINDOW_NS)
+	if (p->setup.bin->size || row->time_ns >= window->from_ns + WINDOW_NS)
 		close_window(p, lane);
 }
 
@@ -306,36 +304,36 @@ static bool flush(struct perfetto *p, GError **error)
 	return written;
 }
 
-static bool perfetto_row(struct writer *writer, const struct row *row, GError **error)
+static bool perfetto_row(struct sink *sink, const struct row *row, GError **error)
 {
-	struct perfetto *p = container_of(writer, struct perfetto, writer);
+	struct perfetto *p = container_of(sink, struct perfetto, sink);
 	struct lane *lane = find_lane(p, row);
 
-	if (!p->setup.binned)
+	if (!p->setup.bin->size)
 		add_to_slice(p, lane, row);
-	add_to_trouble(p, lane, row);
+	add_to_warning(p, lane, row);
 	add_to_window(p, lane, row);
 	return p->out->len < FLUSH_SIZE || flush(p, error);
 }
 
-static bool perfetto_finish(struct writer *writer, u64 ns G_GNUC_UNUSED, GError **error)
+static bool perfetto_finish(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **error)
 {
-	struct perfetto *p = container_of(writer, struct perfetto, writer);
+	struct perfetto *p = container_of(sink, struct perfetto, sink);
 	GHashTableIter iter;
 	void *lane;
 
 	g_hash_table_iter_init(&iter, p->lanes);
 	while (g_hash_table_iter_next(&iter, &lane, NULL)) {
 		close_slice(p, lane);
-		close_trouble(p, lane);
-		rest(p, lane);
+		close_warning(p, lane);
+		zero_counters(p, lane);
 	}
 	return flush(p, error);
 }
 
-static void perfetto_free(struct writer *writer)
+static void perfetto_free(struct sink *sink)
 {
-	struct perfetto *p = container_of(writer, struct perfetto, writer);
+	struct perfetto *p = container_of(sink, struct perfetto, sink);
 
 	g_string_free(p->out, true);
 	g_array_unref(p->ratios);
@@ -352,7 +350,7 @@ static guint hash_key(const void *key)
 	return (value >> 32) * 31 + value;
 }
 
-struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **error)
+struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **error)
 {
 	struct perfetto *p;
 
@@ -362,7 +360,7 @@ struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **er
 	}
 	p = g_new(struct perfetto, 1);
 	*p = (struct perfetto){
-		.writer = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free },
+		.sink = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free },
 		.setup = *setup,
 		.out = g_string_new(NULL),
 		.ratios = g_array_new(false, false, sizeof(struct ratio)),
@@ -371,5 +369,5 @@ struct writer *perfetto_writer_new(const struct writer_setup *setup, GError **er
 	};
 	ratios_add_usual(setup->info, p->ratios);
 	packet_preamble(p->out);
-	return &p->writer;
+	return &p->sink;
 }

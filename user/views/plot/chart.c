@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+#include "util/text.h"
+
+#define TITLE_LENGTH 80
+
 struct chart *chart_new(unsigned int nr_steps)
 {
 	struct chart *chart = g_new0(struct chart, 1);
@@ -27,6 +31,27 @@ void chart_free(struct chart *chart)
 	g_free(chart->edges);
 	g_free(chart->marks);
 	g_free(chart);
+}
+
+static char *command_title(char **command)
+{
+	g_autofree char *line = g_strjoinv(" ", command);
+	/* The program goes without its directory. */
+	const char *slash = strrchr(command[0], '/');
+	g_autofree char *title = text_terminal(line + (slash ? slash + 1 - command[0] : 0));
+
+	if (g_utf8_strlen(title, -1) <= TITLE_LENGTH)
+		return g_steal_pointer(&title);
+	*g_utf8_offset_to_pointer(title, TITLE_LENGTH) = '\0';
+	return g_strconcat(title, "...", NULL);
+}
+
+void chart_set_title(struct chart *chart, const char *title, char **command)
+{
+	if (title && *title)
+		chart->title = g_strdup(title);
+	else if (!title && command && *command)
+		chart->title = command_title(command);
 }
 
 struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style)

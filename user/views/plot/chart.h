@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_VIEWS_PLOT_CHART_H
 #define PMUSAMP_VIEWS_PLOT_CHART_H
 
-#include "util/base.h"
+#include "rows/row.h"
 
 #define MAX_PANELS	8
 #define MAX_CURVES	2
@@ -15,6 +15,12 @@ enum mark {
 	MARK_FASTER,
 	NR_MARKS,
 };
+
+/* A bit for each mark that these flags of rows call for. */
+static inline u8 marks_of_flags(unsigned int flags)
+{
+	return !!(flags & ROW_LOST) << MARK_LOST | !!(flags & ROW_THROTTLED) << MARK_THROTTLED;
+}
 
 /* NAN in @value leaves a gap. */
 struct point {
@@ -51,6 +57,9 @@ struct chart {
 struct chart *chart_new(unsigned int nr_steps);
 void chart_free(struct chart *chart);
 DEFINE_OWNED(chart)
+
+/* Sets the title to @title, where "" is none. With NULL, it is the @command, if there is one. */
+void chart_set_title(struct chart *chart, const char *title, char **command);
 
 struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style);
 

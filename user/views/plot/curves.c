@@ -35,7 +35,7 @@ struct bucket {
 struct pool {
 	struct sums sums;
 	double intervals;
-	double least_below;
+	double least_denominator;
 };
 
 /* One of the capture's triggers. */
@@ -45,7 +45,7 @@ struct grid {
 };
 
 struct curves {
-	struct writer writer;
+	struct sink sink;
 	const struct capture_info *info;
 	struct term axis;
 	struct buckets buckets;
@@ -122,7 +122,7 @@ struct curves *curves_new(const struct capture_info *info, const struct term *ax
 				 info->columns[ratio->denominator.a].quantity == QUANTITY_CYCLES;
 
 		curves->ratios[i] = *ratio;
-		curves->pools[i].least_below = per_cycle ? LEAST_CYCLES : 1;
+		curves->pools[i].least_denominator = per_cycle ? LEAST_CYCLES : 1;
 	}
 	find_grids(curves);
 	buckets_init(&curves->buckets, max_steps, sizeof(struct bucket), merge);
@@ -149,23 +149,24 @@ static double intervals_of(const struct curves *curves, const struct row *row)
 }
 
 /* Gives the pool's ratio if this row completes it, and NAN otherwise. */
-static double pool_add(struct pool *pool, const struct sums *sums, double intervals)
+static double pool_add(struct pool *pool, const struct ratio *ratio, const struct sums *sums,
+		       double intervals)
 {
-	double ratio;
+	double value;
 
 	pool->sums.numerator += sums->numerator;
 	pool->sums.denominator += sums->denominator;
 	pool->intervals += intervals;
-	if (pool->intervals < 0.5 || pool->sums.denominator < pool->least_below)
+	if (pool->intervals < 0.5 || pool->sums.denominator < pool->least_denominator)
 		return NAN;
-	ratio = pool->sums.numerator / pool->sums.denominator;
-	*pool = (struct pool){ .least_below = pool->least_below };
-	return ratio;
+	value = ratio_divide(ratio, pool->sums.numerator, pool->sums.denominator);
+	*pool = (struct pool){ .least_denominator = pool->least_denominator };
+	return value;
 }
 
-static struct span place(struct curves *curves, const struct row *row)
+static struct span span_of(struct curves *curves, const struct row *row)
 {
-	u64 start = row->time_ns - MIN(row->dur_ns, row->time_ns), count;
+	u64 start = row_start_ns(row), count;
 	struct buckets *buckets = &curves->buckets;
 
 	if (!curves->started)
@@ -183,23 +184,24 @@ void curves_add(struct curves *curves, const struct row *row)
 {
 	double intervals = intervals_of(curves, row), values[MAX_PANELS];
 	unsigned int nr_ratios = curves->nr_ratios;
-	struct span span = place(curves, row);
+	struct span span = span_of(curves, row);
 	struct sums sums[MAX_PANELS];
 	struct bucket *bucket;
 
 	for (unsigned int i = 0; i < nr_ratios; i++) {
 		const struct ratio *ratio = &curves->ratios[i];
-		u64 above, below;
+		u64 numerator, denominator;
 
 		sums[i] = (struct sums){};
 		values[i] = NAN;
-		if (term_read(&ratio->numerator, row, &above) && term_read(&ratio->denominator, row, &below)) {
-			sums[i] = (struct sums){ above * ratio->scale, below };
-			values[i] = pool_add(&curves->pools[i], &sums[i], intervals);
+		if (term_read(&ratio->numerator, row, &numerator) &&
+		    term_read(&ratio->denominator, row, &denominator)) {
+			sums[i] = (struct sums){ numerator, denominator };
+			values[i] = pool_add(&curves->pools[i], ratio, &sums[i], intervals);
 		}
 	}
 	while ((bucket = span_next(&span))) {
-		bucket->marks |= row_marks(row);
+		bucket->marks |= marks_of_flags(row_sum_flags(row));
 		for (unsigned int i = 0; i < nr_ratios; i++) {
 			bucket->sums[i].numerator += span.share * sums[i].numerator;
 			bucket->sums[i].denominator += span.share * sums[i].denominator;
@@ -209,30 +211,25 @@ void curves_add(struct curves *curves, const struct row *row)
 	}
 }
 
-static bool write_row(struct writer *writer, const struct row *row, GError **error G_GNUC_UNUSED)
+static bool take_row(struct sink *sink, const struct row *row, GError **error G_GNUC_UNUSED)
 {
-	curves_add(container_of(writer, struct curves, writer), row);
+	curves_add(container_of(sink, struct curves, sink), row);
 	return true;
 }
 
-static bool write_end(struct writer *writer G_GNUC_UNUSED, u64 ns G_GNUC_UNUSED,
-		      GError **error G_GNUC_UNUSED)
+struct sink *curves_sink(struct curves *curves)
 {
-	return true;
-}
-
-struct writer *curves_writer(struct curves *curves)
-{
-	curves->writer = (struct writer){ .row = write_row, .finish = write_end };
-	return &curves->writer;
+	curves->sink = (struct sink){ .row = take_row };
+	return &curves->sink;
 }
 
 /*
- * A bucket that holds only scraps of rows has no band. Its value is held within
+ * A bucket that holds only short rows has no band. Its value is held within
  * the band that its pool went to, which is the next, or at the end within the last.
  */
-static void fill(const struct buckets *buckets, unsigned int index, struct point *points)
+static void fill(const struct curves *curves, unsigned int index, struct point *points)
 {
+	const struct buckets *buckets = &curves->buckets;
 	struct band limits = { .low = 0, .high = INFINITY };
 	unsigned int used = buckets_used(buckets);
 
@@ -246,13 +243,13 @@ static void fill(const struct buckets *buckets, unsigned int index, struct point
 		const struct bucket *bucket = buckets_at(buckets, i);
 		const struct band *band = &bucket->bands[index];
 		const struct sums *sums = &bucket->sums[index];
-		double value;
+		double value = ratio_divide(&curves->ratios[index], sums->numerator, sums->denominator);
 
 		if (band->set)
 			limits = *band;
-		if (sums->denominator <= 0)
+		if (isnan(value))
 			continue;
-		value = CLAMP(sums->numerator / sums->denominator, limits.low, limits.high);
+		value = CLAMP(value, limits.low, limits.high);
 		points[i] = (struct point){ value, band->set ? band->low : value,
 					    band->set ? band->high : value };
 	}
@@ -287,7 +284,7 @@ struct chart *curves_chart(const struct curves *curves, GError **error)
 						      ratio->metric == metric_find("kernel") ?
 						      PANEL_SPLIT : PANEL_BAND);
 
-		fill(buckets, i, chart_add_curve(chart, panel, NULL));
+		fill(curves, i, chart_add_curve(chart, panel, NULL));
 	}
 	return chart;
 }

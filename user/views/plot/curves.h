@@ -4,7 +4,7 @@
 #define PMUSAMP_VIEWS_PLOT_CURVES_H
 
 #include "rows/ratio.h"
-#include "rows/writer.h"
+#include "rows/sink.h"
 #include "views/plot/chart.h"
 
 struct curves;
@@ -21,17 +21,10 @@ DEFINE_OWNED(curves)
 
 void curves_add(struct curves *curves, const struct row *row);
 
-/* The same, for the end of a chain of writers. It belongs to @curves. */
-struct writer *curves_writer(struct curves *curves);
+/* The same as a sink, which belongs to @curves. */
+struct sink *curves_sink(struct curves *curves);
 
 /* The chart has no title yet. It fails if there is nothing to draw. */
 struct chart *curves_chart(const struct curves *curves, GError **error);
-
-/* A bit for each enum mark that the row calls for. */
-static inline u8 row_marks(const struct row *row)
-{
-	return (row->reason == PMUSAMP_REASON_LOST) << MARK_LOST |
-	       !!(row->flags & ROW_THROTTLED) << MARK_THROTTLED;
-}
 
 #endif

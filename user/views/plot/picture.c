@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/plot/picture.h"
 
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,15 +25,13 @@ bool path_ends_in(const char *path, const char *ending)
 	return !g_ascii_strcasecmp(strrchr(path, '.') ?: "", ending);
 }
 
-static bool choose_kind(struct picture *picture, const char *path)
+static bool choose_kind(struct picture *picture, const char *path, struct winsize terminal)
 {
-	struct winsize window;
-
 	if (!path || !strcmp(path, "-")) {
 		*picture = kinds[0].picture;
-		if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) && window.ws_col) {
-			picture->canvas.width = CLAMP(window.ws_col - 1, 30, 500);
-			picture->canvas.height = window.ws_row;
+		if (terminal.ws_col) {
+			picture->canvas.width = CLAMP(terminal.ws_col - 1, 30, 500);
+			picture->canvas.height = terminal.ws_row;
 		}
 		return true;
 	}
@@ -72,11 +69,11 @@ static bool parse_canvas(struct canvas *canvas, const char *size, GError **error
 }
 
 bool picture_choose(struct picture *picture, const char *path, const char *size,
-		    const char *endings, GError **error)
+		    struct winsize terminal, const char *endings, GError **error)
 {
 	g_autofree char *program = g_find_program_in_path(GNUPLOT);
 
-	if (!choose_kind(picture, path))
+	if (!choose_kind(picture, path, terminal))
 		return fail(error, ERROR_USAGE, "cannot tell what to write to '%s'; end its name in %s",
 			    path, endings);
 	if (size && !parse_canvas(&picture->canvas, size, error))

@@ -3,6 +3,8 @@
 #ifndef PMUSAMP_VIEWS_PLOT_PICTURE_H
 #define PMUSAMP_VIEWS_PLOT_PICTURE_H
 
+#include <sys/ioctl.h>
+
 #include "util/output.h"
 #include "views/plot/script.h"
 
@@ -17,12 +19,12 @@ struct picture {
 bool path_ends_in(const char *path, const char *ending);
 
 /*
- * Picks the medium by @path's ending; NULL or "-" is text. @size is "WIDTHxHEIGHT",
- * "WIDTH" or NULL. This fails if gnuplot is missing, so call it before any long work.
- * @endings lists what the command takes, for the message.
+ * Picks the medium by @path's ending; NULL or "-" is text that fits the @terminal.
+ * @size is "WIDTHxHEIGHT", "WIDTH" or NULL. This fails if gnuplot is missing, so call it
+ * before any long work. @endings lists what the command takes, for the message.
  */
 bool picture_choose(struct picture *picture, const char *path, const char *size,
-		    const char *endings, GError **error);
+		    struct winsize terminal, const char *endings, GError **error);
 
 /* How many steps are worth drawing. */
 unsigned int picture_steps(const struct picture *picture);

@@ -56,9 +56,9 @@ struct script {
 	double key_y;
 };
 
-#define say(script, ...) g_string_append_printf((script)->text, __VA_ARGS__)
+#define put(script, ...) g_string_append_printf((script)->text, __VA_ARGS__)
 
-static void say_quoted(struct script *script, const char *before, const char *text,
+static void put_quoted(struct script *script, const char *before, const char *text,
 		       const char *after)
 {
 	g_autoptr(GString) copy = g_string_new(text);
@@ -68,7 +68,7 @@ static void say_quoted(struct script *script, const char *before, const char *te
 	if (script->canvas.medium == MEDIUM_SVG)
 		text_replace(copy, "&#x", "&#x26;#x");
 	quoted = text_gnuplot(copy->str);
-	say(script, "%s%s%s", before, quoted, after);
+	put(script, "%s%s%s", before, quoted, after);
 }
 
 static double x_at(const struct script *script, unsigned int edge)
@@ -86,7 +86,7 @@ static unsigned int magnitude(double most, unsigned int limit, double *unit)
 	return power;
 }
 
-static void say_x_label(struct script *script)
+static void put_x_label(struct script *script)
 {
 	static const char * const times[] = { " (ns)", " (µs)", " (ms)", " (s)" };
 	static const char * const counts[] = { "", " (thousands)", " (millions)", " (billions)" };
@@ -95,32 +95,32 @@ static void say_x_label(struct script *script)
 	g_autofree char *label = g_strconcat(chart->x_label ?: "Time",
 					     chart->x_label ? counts[power] : times[power], NULL);
 
-	say_quoted(script, "x_label = ", label, "\n");
+	put_quoted(script, "x_label = ", label, "\n");
 }
 
 /* Each step is two lines of x, value, least and most. An empty line is a gap. */
-static void say_curve(struct script *script, unsigned int panel, unsigned int curve)
+static void put_curve(struct script *script, unsigned int panel, unsigned int curve)
 {
 	const struct point *points = script->chart->panels[panel].curves[curve];
 
-	say(script, "$curve%u_%u << END\n", panel, curve);
+	put(script, "$curve%u_%u << END\n", panel, curve);
 	for (unsigned int i = 0; i < script->chart->nr_steps; i++) {
 		const struct point *p = &points[i];
 
 		if (isnan(p->value)) {
 			if (i && !isnan(p[-1].value))
-				say(script, "\n");
+				put(script, "\n");
 			continue;
 		}
 		for (unsigned int edge = i; edge <= i + 1; edge++)
-			say(script, "%.12g %.6g %.6g %.6g\n", x_at(script, edge), p->value,
+			put(script, "%.12g %.6g %.6g %.6g\n", x_at(script, edge), p->value,
 			    isnan(p->low) ? p->value : p->low, isnan(p->high) ? p->value : p->high);
 	}
-	say(script, "END\n");
+	put(script, "END\n");
 }
 
 /* A strip above each panel, which nothing can hide, and a tint over the panel. */
-static void say_mark(struct script *script, enum mark mark, unsigned int first, unsigned int end)
+static void put_mark(struct script *script, enum mark mark, unsigned int first, unsigned int end)
 {
 	/* Stretches of a diff may be lost ones too, so they get a strip of their own. */
 	double strip = mark >= MARK_SLOWER && script->marks % (1 << MARK_SLOWER) ? 1.03 : 1;
@@ -128,20 +128,20 @@ static void say_mark(struct script *script, enum mark mark, unsigned int first, 
 
 	if (script->canvas.medium == MEDIUM_TEXT) {
 		for (unsigned int i = first; i < end; i++)
-			say(script, "set label '%c' at %.12g, graph 1 front\n", marks[mark].letter,
+			put(script, "set label '%c' at %.12g, graph 1 front\n", marks[mark].letter,
 			    x_at(script, i));
 		return;
 	}
-	say(script, "# %s\n", marks[mark].name);
-	say(script, "set object rect from %.12g, graph %g to %.12g, graph %g front noclip",
+	put(script, "# %s\n", marks[mark].name);
+	put(script, "set object rect from %.12g, graph %g to %.12g, graph %g front noclip",
 	    x_at(script, first), strip, x_at(script, end), strip + 0.03);
-	say(script, " fc rgb '#%s' fs solid border rgb '#%s' lw 0.5\n", colour, colour);
-	say(script, "set object rect from %.12g, graph 0 to %.12g, graph 1 front",
+	put(script, " fc rgb '#%s' fs solid border rgb '#%s' lw 0.5\n", colour, colour);
+	put(script, "set object rect from %.12g, graph 0 to %.12g, graph 1 front",
 	    x_at(script, first), x_at(script, end));
-	say(script, " fc rgb '#%s' fs transparent solid 0.15 noborder\n", colour);
+	put(script, " fc rgb '#%s' fs transparent solid 0.15 noborder\n", colour);
 }
 
-static void say_marks(struct script *script)
+static void put_marks(struct script *script)
 {
 	const struct chart *chart = script->chart;
 
@@ -153,7 +153,7 @@ static void say_marks(struct script *script)
 			for (end = first; end < chart->nr_steps && chart->marks[end] >> mark & 1;)
 				end++;
 			if (end > first)
-				say_mark(script, mark, first, end);
+				put_mark(script, mark, first, end);
 		}
 	}
 }
@@ -167,12 +167,12 @@ static double round_step(double wanted)
 }
 
 /* The axis always takes in 0, so that noise does not look like a phase. */
-static void say_y_axis(struct script *script, const struct panel *panel)
+static void put_y_axis(struct script *script, const struct panel *panel)
 {
 	double least = 0, most = 0, step, size;
 
 	if (panel->style == PANEL_SPLIT) {
-		say(script, "set yrange [0:100]\nset ytics %d format '%%g'\n",
+		put(script, "set yrange [0:100]\nset ytics %d format '%%g'\n",
 		    script->canvas.medium == MEDIUM_TEXT ? 50 : 25);
 		return;
 	}
@@ -188,14 +188,14 @@ static void say_y_axis(struct script *script, const struct panel *panel)
 		most = 1;
 	size = most - least;
 	step = round_step(size / (script->canvas.medium == MEDIUM_TEXT ? 4 : 6));
-	say(script, "set yrange [%g:%g]\n", least ? least - size / 20 : 0, most + size / 20);
-	say(script, "set ytics %g format '%s'\n", step, step >= 1000 ? "%.0s%c" : "%g");
+	put(script, "set yrange [%g:%g]\n", least ? least - size / 20 : 0, most + size / 20);
+	put(script, "set ytics %g format '%s'\n", step, step >= 1000 ? "%.0s%c" : "%g");
 	/* 1.5M needs its decimal. */
 	if (step >= 1000 && floor(log10(step) / 3) < floor(log10(fmax(most, -least) + size / 20) / 3))
-		say(script, "set ytics format '%%.1s%%c'\n");
+		put(script, "set ytics format '%%.1s%%c'\n");
 }
 
-static void say_text_plot(struct script *script, unsigned int index)
+static void put_text_plot(struct script *script, unsigned int index)
 {
 	const struct panel *panel = &script->chart->panels[index];
 	g_autoptr(GString) heading = g_string_new(panel->label);
@@ -211,32 +211,32 @@ static void say_text_plot(struct script *script, unsigned int index)
 		if (script->marks >> mark & 1)
 			g_string_append_printf(heading, "   %c %s", marks[mark].letter, marks[mark].name);
 	}
-	say_quoted(script, "print ", heading->str, "\n");
+	put_quoted(script, "print ", heading->str, "\n");
 	/* Enough points between least and most to fill a column. */
-	say(script, "plot for [k=0:40] $curve%u_0 using 1:($3+($4-$3)*k/40) with points pt ':'", index);
+	put(script, "plot for [k=0:40] $curve%u_0 using 1:($3+($4-$3)*k/40) with points pt ':'", index);
 	for (unsigned int c = 0; c < MIN(panel->nr_curves, MAX_CURVES); c++)
-		say(script, ", \\\n\t$curve%u_%u using 1:2 with points pt '%c'", index, c, pens[c]);
-	say(script, "\nprint ''\n");
+		put(script, ", \\\n\t$curve%u_%u using 1:2 with points pt '%c'", index, c, pens[c]);
+	put(script, "\nprint ''\n");
 }
 
-static void say_text(struct script *script)
+static void put_text(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	int width = script->canvas.width;
 	int lines = CLAMP(((int)script->canvas.height - 4) / (int)chart->nr_panels - 2, 8, 16);
 
-	say(script, "set print '-'\nunset key\nset tics scale 0\nset border back\n");
-	say(script, "set lmargin 8\nset rmargin 3\nset tmargin 0\n");
+	put(script, "set print '-'\nunset key\nset tics scale 0\nset border back\n");
+	put(script, "set lmargin 8\nset rmargin 3\nset tmargin 0\n");
 	if (chart->title)
-		say_quoted(script, "print ", chart->title, "\n");
+		put_quoted(script, "print ", chart->title, "\n");
 	for (unsigned int i = 0; i < chart->nr_panels; i++) {
 		bool last = i + 1 == chart->nr_panels;
 
-		say(script, "set terminal dumb nofeed noenhanced mono size %d, %d\n", width,
+		put(script, "set terminal dumb nofeed noenhanced mono size %d, %d\n", width,
 		    lines + last);
-		say(script, "set bmargin %d\n%s", 2 + last, last ? "set xlabel x_label\n" : "");
-		say_y_axis(script, &chart->panels[i]);
-		say_text_plot(script, i);
+		put(script, "set bmargin %d\n%s", 2 + last, last ? "set xlabel x_label\n" : "");
+		put_y_axis(script, &chart->panels[i]);
+		put_text_plot(script, i);
 	}
 }
 
@@ -246,40 +246,40 @@ static double font_size(const struct script *script, double points)
 	return script->canvas.medium == MEDIUM_SVG ? 2 * points : points;
 }
 
-static void say_terminal(struct script *script)
+static void put_terminal(struct script *script)
 {
 	double width = script->canvas.width / CM_PER_INCH;
 	double height = script->canvas.height / CM_PER_INCH;
 
 	/* The scales make a point the same size in all three. */
 	if (script->canvas.medium == MEDIUM_PNG)
-		say(script, "set terminal pngcairo size %.0f, %.0f fontscale %g linewidth %g",
+		put(script, "set terminal pngcairo size %.0f, %.0f fontscale %g linewidth %g",
 		    width * PNG_DPI, height * PNG_DPI, PNG_DPI / 96.0, PNG_DPI / 144.0);
 	else if (script->canvas.medium == MEDIUM_SVG)
-		say(script, "set terminal svg size %.0f, %.0f linewidth 1.3 background 'white'",
+		put(script, "set terminal svg size %.0f, %.0f linewidth 1.3 background 'white'",
 		    width * 144, height * 144);
 	else
-		say(script, "set terminal pdfcairo size %gin, %gin fontscale 0.75 linewidth 1",
+		put(script, "set terminal pdfcairo size %gin, %gin fontscale 0.75 linewidth 1",
 		    width, height);
-	say(script, " noenhanced font 'sans-serif,%g'\n", font_size(script, FONT_POINTS));
+	put(script, " noenhanced font 'sans-serif,%g'\n", font_size(script, FONT_POINTS));
 }
 
 /*
  * Adds a swatch and its name to the key above a panel. gnuplot's own key makes
  * every entry as wide as the widest, which a paper's column has no room for.
  */
-static void say_key(struct script *script, const char *name, const char *colour, double thickness)
+static void put_key(struct script *script, const char *name, const char *colour, double thickness)
 {
 	double width = script->canvas.width, height = script->canvas.height;
 	double x = script->key_x, y = script->key_y;
 
-	say(script, "set object %u rect from screen %g, %g to screen %g, %g front noclip",
+	put(script, "set object %u rect from screen %g, %g to screen %g, %g front noclip",
 	    KEY_TAGS + script->nr_keys, x / width, (y - thickness / 2) / height,
 	    (x + 0.3) / width, (y + thickness / 2) / height);
-	say(script, " fc rgb '#%s' fs solid noborder\n", colour);
-	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	say_quoted(script, " ", name, "");
-	say(script, " at screen %g, %g\n", (x + 0.4) / width, y / height);
+	put(script, " fc rgb '#%s' fs solid noborder\n", colour);
+	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	put_quoted(script, " ", name, "");
+	put(script, " at screen %g, %g\n", (x + 0.4) / width, y / height);
 	script->key_x += 0.8 + strlen(name) * LETTER_WIDTH;
 }
 
@@ -290,71 +290,71 @@ static const char *colour_of(const struct panel *panel, unsigned int curve)
 	return curve ? VERMILION : BLUE;
 }
 
-static void say_keys(struct script *script, unsigned int index)
+static void put_keys(struct script *script, unsigned int index)
 {
 	const struct panel *panel = &script->chart->panels[index];
 
 	if (panel->style == PANEL_BAND && !index) {
-		say_key(script, "mean", BLUE, LINE_SWATCH);
-		say_key(script, "range", PALE_BLUE, AREA_SWATCH);
+		put_key(script, "mean", BLUE, LINE_SWATCH);
+		put_key(script, "range", PALE_BLUE, AREA_SWATCH);
 	} else if (panel->style == PANEL_SPLIT) {
-		say_key(script, "user", SKY, AREA_SWATCH);
-		say_key(script, "kernel", ORANGE, AREA_SWATCH);
-		say_key(script, "kernel's peak", VERMILION, LINE_SWATCH);
+		put_key(script, "user", SKY, AREA_SWATCH);
+		put_key(script, "kernel", ORANGE, AREA_SWATCH);
+		put_key(script, "kernel's peak", VERMILION, LINE_SWATCH);
 	}
 	for (unsigned int c = 0; c < panel->nr_curves; c++) {
 		if (panel->names[c])
-			say_key(script, panel->names[c], colour_of(panel, c), LINE_SWATCH);
+			put_key(script, panel->names[c], colour_of(panel, c), LINE_SWATCH);
 	}
 	/* Below a diff's file names there is more room. */
 	if (index != (panel->style == PANEL_LINES))
 		return;
 	for (enum mark mark = 0; mark < NR_MARKS; mark++) {
 		if (script->marks >> mark & 1)
-			say_key(script, marks[mark].name, marks[mark].colour, AREA_SWATCH);
+			put_key(script, marks[mark].name, marks[mark].colour, AREA_SWATCH);
 	}
 }
 
-static void say_area(struct script *script, unsigned int index, const char *columns,
+static void put_area(struct script *script, unsigned int index, const char *columns,
 		     const char *colour)
 {
-	say(script, " \\\n\t$curve%u_0 using 1:%s with filledcurves fc rgb '#%s',", index, columns,
+	put(script, " \\\n\t$curve%u_0 using 1:%s with filledcurves fc rgb '#%s',", index, columns,
 	    colour);
 }
 
-static void say_line(struct script *script, unsigned int index, unsigned int curve, int column,
+static void put_line(struct script *script, unsigned int index, unsigned int curve, int column,
 		     const char *colour, double width)
 {
-	say(script, " \\\n\t$curve%u_%u using 1:%d with lines lw %g lc rgb '#%s',", index, curve,
+	put(script, " \\\n\t$curve%u_%u using 1:%d with lines lw %g lc rgb '#%s',", index, curve,
 	    column, width, colour);
 }
 
 /* A band's edges are drawn as lines too, since a spike may be thinner than a pixel. */
-static void say_plot(struct script *script, unsigned int index)
+static void put_plot(struct script *script, unsigned int index)
 {
 	static const double dot_sizes[] = { [MEDIUM_PNG] = 0.5, [MEDIUM_SVG] = 0.2, [MEDIUM_PDF] = 0.15 };
 	const struct panel *panel = &script->chart->panels[index];
 
-	say(script, "plot");
+	put(script, "plot");
 	switch (panel->style) {
 	case PANEL_BAND:
-		say_area(script, index, "3:4", PALE_BLUE);
-		say_line(script, index, 0, 3, PALE_BLUE, 0.7);
-		say_line(script, index, 0, 4, PALE_BLUE, 0.7);
-		say_line(script, index, 0, 2, BLUE, 1.5);
+		put_area(script, index, "3:4", PALE_BLUE);
+		put_line(script, index, 0, 3, PALE_BLUE, 0.7);
+		put_line(script, index, 0, 4, PALE_BLUE, 0.7);
+		put_line(script, index, 0, 2, BLUE, 1.5);
 		break;
 	case PANEL_SPLIT:
-		say_area(script, index, "(0):(100)", SKY);
-		say_area(script, index, "(0):2", ORANGE);
+		put_area(script, index, "(0):(100)", SKY);
+		put_area(script, index, "(0):2", ORANGE);
 		/* Each timer tick is a peak, so a band would hide the user's share. */
-		say(script, " \\\n\t$curve%u_0 every 2 using 1:($4 > $2 + 1 ? $4 : NaN)", index);
-		say(script, " with points pt 7 ps %g lc rgb '#" VERMILION "',",
+		put(script, " \\\n\t$curve%u_0 every 2 using 1:($4 > $2 + 1 ? $4 : NaN)", index);
+		put(script, " with points pt 7 ps %g lc rgb '#" VERMILION "',",
 		    dot_sizes[script->canvas.medium]);
 		break;
 	case PANEL_LINES:
 		/* Where two agree, the first shows around the second. */
 		for (unsigned int c = 0; c < panel->nr_curves; c++)
-			say_line(script, index, c, 2, colour_of(panel, c), c ? 1 : 2);
+			put_line(script, index, c, 2, colour_of(panel, c), c ? 1 : 2);
 		break;
 	}
 	script->text->str[script->text->len - 1] = '\n';
@@ -375,52 +375,52 @@ static const char *label_break(const char *label, double height)
 	return comma ? comma + 1 : strstr(label, " per ");
 }
 
-static void say_y_label(struct script *script, const char *label, double height)
+static void put_y_label(struct script *script, const char *label, double height)
 {
 	const char *gap = label_break(label, height);
 	g_autofree char *first = g_strndup(label, gap ? (size_t)(gap - label) : strlen(label));
 
-	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	say_quoted(script, " ", first, "");
+	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	put_quoted(script, " ", first, "");
 	if (gap)
-		say_quoted(script, ".\"\\n\".", gap + 1, "");
-	say(script, " at screen %g, graph 0.5 center rotate by 90\n", 0.25 / script->canvas.width);
+		put_quoted(script, ".\"\\n\".", gap + 1, "");
+	put(script, " at screen %g, graph 0.5 center rotate by 90\n", 0.25 / script->canvas.width);
 }
 
-static void say_panel(struct script *script, unsigned int index, double left, double bottom,
+static void put_panel(struct script *script, unsigned int index, double left, double bottom,
 		      double height)
 {
 	const struct panel *panel = &script->chart->panels[index];
 
-	say(script, "set bmargin at screen %g\nset tmargin at screen %g\n",
+	put(script, "set bmargin at screen %g\nset tmargin at screen %g\n",
 	    bottom / script->canvas.height, (bottom + height) / script->canvas.height);
 	if (index + 1 == script->chart->nr_panels)
-		say(script, "set xtics format '%%.12g' offset 0, 0.2\n"
+		put(script, "set xtics format '%%.12g' offset 0, 0.2\n"
 			    "set xlabel x_label offset 0, 0.5\n");
 	script->key_x = left;
 	script->key_y = bottom + height + 0.38;
-	say_keys(script, index);
-	say_y_label(script, y_label(panel), height);
-	say_y_axis(script, panel);
-	say_plot(script, index);
-	say(script, "do for [tag=%u:%u] { unset label tag; unset object tag }\n", KEY_TAGS,
+	put_keys(script, index);
+	put_y_label(script, y_label(panel), height);
+	put_y_axis(script, panel);
+	put_plot(script, index);
+	put(script, "do for [tag=%u:%u] { unset label tag; unset object tag }\n", KEY_TAGS,
 	    KEY_TAGS + script->nr_keys);
 	script->nr_keys = 0;
 }
 
 /* A long title gets smaller letters. */
-static void say_title(struct script *script, double left)
+static void put_title(struct script *script, double left)
 {
 	const char *title = script->chart->title;
 	double fit = FONT_POINTS * (script->canvas.width - left) / (strlen(title) * LETTER_WIDTH);
 
-	say(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	say_quoted(script, " ", title, "");
-	say(script, " at graph 0, screen %g font 'sans-serif,%.1f'\n",
+	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
+	put_quoted(script, " ", title, "");
+	put(script, " at graph 0, screen %g font 'sans-serif,%.1f'\n",
 	    1 - 0.35 / script->canvas.height, font_size(script, CLAMP(fit, 5, FONT_POINTS + 1)));
 }
 
-static void say_picture(struct script *script)
+static void put_picture(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	struct canvas *canvas = &script->canvas;
@@ -430,8 +430,8 @@ static void say_picture(struct script *script)
 		canvas->height = frame + chart->nr_panels * (KEY_HEIGHT + PANEL_HEIGHT);
 	canvas->height = MAX(canvas->height, frame + chart->nr_panels * 2 * KEY_HEIGHT);
 	pitch = (canvas->height - frame) / chart->nr_panels;
-	say_terminal(script);
-	say(script, "set border 3 front lw 1 lc rgb '#333333'\n"
+	put_terminal(script);
+	put(script, "set border 3 front lw 1 lc rgb '#333333'\n"
 		    "set tics out nomirror scale 0.5\n"
 		    "set grid ytics back lt 1 lw 0.7 lc rgb '#e0e0e0'\n"
 		    "set style fill solid noborder\n"
@@ -441,32 +441,32 @@ static void say_picture(struct script *script)
 		if (label_break(y_label(&chart->panels[i]), pitch - KEY_HEIGHT))
 			left = MARGIN_LEFT + LINE_HEIGHT;
 	}
-	say(script, "set lmargin at screen %g\nset rmargin at screen %g\n", left / canvas->width,
+	put(script, "set lmargin at screen %g\nset rmargin at screen %g\n", left / canvas->width,
 	    1 - MARGIN_RIGHT / canvas->width);
-	say(script, "set multiplot\n");
+	put(script, "set multiplot\n");
 	if (chart->title)
-		say_title(script, left);
+		put_title(script, left);
 	for (unsigned int i = 0; i < chart->nr_panels; i++)
-		say_panel(script, i, left, MARGIN_BOTTOM + (chart->nr_panels - 1 - i) * pitch,
+		put_panel(script, i, left, MARGIN_BOTTOM + (chart->nr_panels - 1 - i) * pitch,
 			  pitch - KEY_HEIGHT);
-	say(script, "unset multiplot\n");
+	put(script, "unset multiplot\n");
 }
 
 GString *script_new(const struct chart *chart, const struct canvas *canvas)
 {
 	struct script script = { .text = g_string_new(NULL), .chart = chart, .canvas = *canvas };
 
-	say(&script, "set encoding utf8\n");
-	say_x_label(&script);
+	put(&script, "set encoding utf8\n");
+	put_x_label(&script);
 	for (unsigned int i = 0; i < chart->nr_panels; i++) {
 		for (unsigned int c = 0; c < chart->panels[i].nr_curves; c++)
-			say_curve(&script, i, c);
+			put_curve(&script, i, c);
 	}
-	say(&script, "set xrange [%.12g:%.12g]\n", x_at(&script, 0), x_at(&script, chart->nr_steps));
-	say_marks(&script);
+	put(&script, "set xrange [%.12g:%.12g]\n", x_at(&script, 0), x_at(&script, chart->nr_steps));
+	put_marks(&script);
 	if (canvas->medium == MEDIUM_TEXT)
-		say_text(&script);
+		put_text(&script);
 	else
-		say_picture(&script);
+		put_picture(&script);
 	return script.text;
 }

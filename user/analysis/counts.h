@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sums that a profile keeps for each place, and the events that they are read as. */
+#ifndef PMUSAMP_ANALYSIS_COUNTS_H
+#define PMUSAMP_ANALYSIS_COUNTS_H
+
+#include "rows/ratio.h"
+
+/* One column, or the columns for an event's user and kernel mode brought together. */
+struct profile_event {
+	const char *label;	/* "cycles", or "cycles:u" if that is all there is */
+	unsigned int modes;
+	bool split;		/* each mode has a term too */
+	u64 columns;		/* a bit for each; it was counted only where all of them were */
+	struct term terms[PMUSAMP_RING_BOTH + 1];	/* by their modes */
+};
+
+/* A capture's events. Those that were not counted at all are left out. */
+struct profile_events {
+	const struct capture_info *info;
+	unsigned int count;
+	struct profile_event list[MAX_EVENTS];
+};
+
+/* @info must outlive @events. */
+void profile_events_init(struct profile_events *events, const struct capture_info *info);
+
+/* The index of the event that @text names, in any spelling; -1 on failure. */
+int profile_events_find(const struct profile_events *events, const char *text, GError **error);
+
+/* What is left of a struct row once it is only a sum. */
+struct counts {
+	u64 samples;
+	u64 counted;		/* a bit for each of @values that is not empty */
+	u64 values[];		/* by column */
+};
+
+/* Free it with g_free(). */
+struct counts *counts_new(const struct profile_events *events);
+void counts_add(struct counts *sum, const struct counts *counts);
+
+/* Adds the part of @row in @modes. What was not counted apart goes where the row ended. */
+void counts_add_row(const struct profile_events *events, struct counts *sum, const struct row *row,
+		    unsigned int modes);
+
+/* False if @event was not counted in @counts, or not in exactly those @modes. */
+bool counts_read(const struct counts *counts, const struct profile_event *event, unsigned int modes,
+		 u64 *count);
+
+/* All of @event, or 0. */
+u64 counts_total(const struct counts *counts, const struct profile_event *event);
+
+/* @event's count in the @modes of @part, as a percentage of all of it in @whole; or NaN. */
+double counts_share(const struct counts *part, const struct counts *whole,
+		    const struct profile_event *event, unsigned int modes);
+
+/* As ratio_value(), for a ratio that does not divide by the time. */
+double counts_ratio(const struct counts *counts, const struct ratio *ratio);
+
+#endif
