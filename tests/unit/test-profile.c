@@ -137,10 +137,11 @@ static void test_what_was_not_counted_is_empty(void **state G_GNUC_UNUSED)
 	synth_clock(synth, 1, 1, 0, 0, BIT(32));
 	synth_context(synth, 1, SYNTH_EPOCH, 1, 2, "app", 1);
 	add(synth, 0, SAMPLE, IN_A, 60, 0, 30);
-	add(synth, 1, SAMPLE, IN_B, 40, 0, 0);
+	synth_sample(synth, 1, SAMPLE, 10, IN_B, COUNTS(40, 40, 0, 7));
 	assert_lines(synth, "dso",
 		     "a,60.0000,1,60,60,0,30,30,0,0.5000\n"
 		     "b,40.0000,1,40,40,0,,,,");
+	assert_lines(synth, "comm", "app,100.0000,2,100,100,0,30,30,0,0.3000");
 }
 
 /* a calls b, which calls itself and then c. One walk of the stack strays into data. */

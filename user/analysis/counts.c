@@ -92,7 +92,7 @@ static void add_mode(struct counts *sum, const struct profile_event *event, cons
 {
 	u64 count;
 
-	if (!(event->modes & mode) || event->columns & ~row->counted ||
+	if (!(event->modes & mode) ||
 	    !term_read(&event->terms[event->split ? mode : event->modes], row, &count))
 		return;
 	if (!event->split && event->modes != mode && !ended_in_it)
@@ -112,18 +112,21 @@ void counts_add_row(const struct profile_events *events, struct counts *sum, con
 	bool ended_in_them = modes & (row->user ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL);
 
 	sum->samples += row_is_sample(row) && ended_in_them;
-	if (modes == PMUSAMP_RING_BOTH) {
-		add_columns(sum, row->values, row->counted);
-		return;
+	for (const struct profile_event *e = events->list; e < events->list + events->count; e++) {
+		/* Half of an event would be in the totals, but on no line. */
+		if (e->columns & ~row->counted)
+			continue;
+		if (modes == PMUSAMP_RING_BOTH)
+			add_columns(sum, row->values, e->columns);
+		else
+			add_mode(sum, e, row, modes, ended_in_them);
 	}
-	for (unsigned int i = 0; i < events->count; i++)
-		add_mode(sum, &events->list[i], row, modes, ended_in_them);
 }
 
 bool counts_read(const struct counts *counts, const struct profile_event *event, unsigned int modes,
 		 u64 *count)
 {
-	return (event->split || modes == event->modes) && !(event->columns & ~counts->counted) &&
+	return (event->split || modes == event->modes) &&
 	       term_read_columns(&event->terms[modes], counts->values, counts->counted, count);
 }
 
