@@ -68,6 +68,18 @@ TEST(test_a_very_long_name_pushes_only_its_own_line_out)
 	assert_prints(table, expected);
 }
 
+TEST(test_a_label_is_not_repeated)
+{
+	OWNED(table) *table = table_new_labelled(0, 5);
+
+	table_add_labelled(table, "lost", "%d rows", 3);
+	table_add_labelled(table, "lost", "%d samples", 4);
+	table_add_labelled(table, "rate", "high");
+	assert_prints(table, "lost   3 rows\n"
+			     "       4 samples\n"
+			     "rate   high\n");
+}
+
 TEST(test_no_lines_leave_the_headings)
 {
 	OWNED(table) *table = table_new(0);
@@ -84,6 +96,7 @@ int main(void)
 		cmocka_unit_test(test_columns_fit_their_cells),
 		cmocka_unit_test(test_text_stays_text_and_lines_up),
 		cmocka_unit_test(test_a_very_long_name_pushes_only_its_own_line_out),
+		cmocka_unit_test(test_a_label_is_not_repeated),
 		cmocka_unit_test(test_no_lines_leave_the_headings),
 	};
 

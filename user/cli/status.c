@@ -13,27 +13,19 @@ static const struct argp argp = {
 	       "  sudo pmusamp status",
 };
 
-/* Gives the table, with a new line that is ready for its text. */
-static struct table *line(struct table *table, const char *label)
-{
-	table_add_line(table);
-	table_put(table, label);
-	return table;
-}
-
 static void add_module(struct table *table, const struct module_status *status)
 {
-	table_putf(line(table, "module:"), "%s, loaded", status->release);
-	table_putf(line(table, "defaults:"), "a sample every %s%s, rings of %s, overhead up to %u%%",
-		   status->interval_ns ? format_duration(status->interval_ns).text :
-					 format_count(status->period_cycles).text,
-		   status->interval_ns ? "" : " cycles", format_size((u64)status->ring_kb << 10).text,
-		   status->max_overhead);
+	table_add_labelled(table, "module:", "%s, loaded", status->release);
+	table_add_labelled(table, "defaults:", "a sample every %s%s, rings of %s, overhead up to %u%%",
+			   status->interval_ns ? format_duration(status->interval_ns).text :
+						 format_count(status->period_cycles).text,
+			   status->interval_ns ? "" : " cycles", format_size((u64)status->ring_kb << 10).text,
+			   status->max_overhead);
 	if (status->pmu_version)
-		table_putf(line(table, "PMU:"), "version %u, %u general and %u fixed counters",
-			   status->pmu_version, status->nr_general, status->nr_fixed);
+		table_add_labelled(table, "PMU:", "version %u, %u general and %u fixed counters",
+				   status->pmu_version, status->nr_general, status->nr_fixed);
 	else
-		table_put(line(table, "PMU:"), "none that the module supports");
+		table_add_labelled(table, "PMU:", "none that the module supports");
 }
 
 static void add_capture(struct table *table, const struct pmusamp_holder *holder)
@@ -46,21 +38,21 @@ static void add_capture(struct table *table, const struct pmusamp_holder *holder
 		g_string_append_printf(text, ", every %s", format_duration(holder->interval_ns).text);
 	else if (holder->period)
 		g_string_append_printf(text, ", at a period of %s events", format_count(holder->period).text);
-	table_putf(line(table, "capture:"), "by %s (pid %u), with %u counters on %u CPUs%s", holder->comm,
-		   holder->pid, holder->nr_counters, holder->nr_cpus, text->str);
+	table_add_labelled(table, "capture:", "by %s (pid %u), with %u counters on %u CPUs%s", holder->comm,
+			   holder->pid, holder->nr_counters, holder->nr_cpus, text->str);
 	if (holder->epoch)
-		table_putf(line(table, NULL), "running for %s: %s samples, %s rows dropped",
-			   format_duration(monotonic_ns() - holder->epoch).text,
-			   format_count(holder->samples).text, format_count(holder->dropped).text);
+		table_add_labelled(table, "capture:", "running for %s: %s samples, %s rows dropped",
+				   format_duration(monotonic_ns() - holder->epoch).text,
+				   format_count(holder->samples).text, format_count(holder->dropped).text);
 	else
-		table_put(line(table, NULL), "not started yet");
+		table_add_labelled(table, "capture:", "not started yet");
 }
 
 int cmd_status(int argc, char **argv)
 {
 	g_autoptr(GError) absence = NULL, error = NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
-	OWNED(table) *table = table_new(0);
+	OWNED(table) *table = table_new_labelled(0, 0);
 	g_autofree char *users = NULL;
 	OWNED(control) *control = NULL;
 	struct module_status status = {};
@@ -68,25 +60,23 @@ int cmd_status(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, NULL);
 	watchdog_repair(&printed_notices);
 	control = control_open(false, &absence);
-	table_add_column(table, NULL, ALIGN_LEFT, 0);
-	table_add_column(table, NULL, ALIGN_LEFT, 0);
 	if (control && control_status(control, &status, &absence))
 		add_module(table, &status);
 	else
-		table_put(line(table, "module:"), absence->message);
+		table_add_labelled(table, "module:", "%s", absence->message);
 
 	if (status.held)
 		add_capture(table, &status.holder);
 	else if (!absence)
-		table_put(line(table, "capture:"), "none");
-	table_put(line(table, "watchdog:"), watchdog_is_on() ? "on, and holds a counter" : "off");
+		table_add_labelled(table, "capture:", "none");
+	table_add_labelled(table, "watchdog:", "%s", watchdog_is_on() ? "on, and holds a counter" : "off");
 	users = perf_users();
-	table_putf(line(table, "perf:"), "%s%s",
-		   users ? "events are open in " : "no process in sight has events open", users ?: "");
+	table_add_labelled(table, "perf:", "%s%s",
+			   users ? "events are open in " : "no process in sight has events open", users ?: "");
 	if (status.held)
-		table_put(line(table, NULL), status.by_placeholders ?
-			  "on the capture's CPUs, hardware events open but do not count (<not counted>)" :
-			  "hardware events cannot be opened until the capture ends (EBUSY)");
+		table_add_labelled(table, "perf:", "%s", status.by_placeholders ?
+				   "on the capture's CPUs, hardware events open but do not count (<not counted>)" :
+				   "hardware events cannot be opened until the capture ends (EBUSY)");
 	table_print(table, text);
 	return cli_print(text, &error) ? EXIT_SUCCESS : cli_fail(error);
 }

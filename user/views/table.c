@@ -20,6 +20,7 @@ struct table {
 	GPtrArray *overflows;
 	GByteArray *aligns;
 	unsigned int indent;
+	const char *label;	/* of the last line; interned */
 };
 
 /* libsmartcols fails only for want of memory, at which GLib ends the program too. */
@@ -113,15 +114,20 @@ void table_put(struct table *table, const char *bytes)
 	check(!scols_line_set_data(table->line, column, text));
 }
 
+static G_GNUC_PRINTF(2, 0) void put_formatted(struct table *table, const char *format, va_list args)
+{
+	g_autofree char *text = g_strdup_vprintf(format, args);
+
+	table_put(table, text);
+}
+
 void table_putf(struct table *table, const char *format, ...)
 {
-	g_autofree char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
+	put_formatted(table, format, args);
 	va_end(args);
-	table_put(table, text);
 }
 
 void table_put_real(struct table *table, double value, int decimals, const char *unit)
@@ -130,6 +136,27 @@ void table_put_real(struct table *table, double value, int decimals, const char 
 		table_put(table, NULL);
 	else
 		table_putf(table, "%.*f%s", decimals, value, unit);
+}
+
+struct table *table_new_labelled(unsigned int indent, unsigned int label_width)
+{
+	struct table *table = table_new(indent);
+
+	table_add_column(table, NULL, ALIGN_LEFT, label_width);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	return table;
+}
+
+void table_add_labelled(struct table *table, const char *label, const char *format, ...)
+{
+	va_list args;
+
+	table_add_line(table);
+	table_put(table, g_strcmp0(label, table->label) ? label : NULL);
+	table->label = g_intern_string(label);
+	va_start(args, format);
+	put_formatted(table, format, args);
+	va_end(args);
 }
 
 /* The cells are UTF-8 whatever the user's locale is, and libsmartcols measures them by the locale. */

@@ -37,6 +37,13 @@ void table_put(struct table *table, const char *bytes);
 void table_putf(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void table_put_real(struct table *table, double value, int decimals, const char *unit);
 
+/* A table of two columns, a label and its text. */
+struct table *table_new_labelled(unsigned int indent, unsigned int label_width);
+
+/* Adds a whole line to such a table. A @label that the line before has too is left out. */
+void table_add_labelled(struct table *table, const char *label, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+
 /* Appends the lines to @out, each with its newline. A table with no lines has only its headings. */
 void table_print(struct table *table, GString *out);
 

@@ -3,30 +3,32 @@
 
 #include <math.h>
 
-#include "util/text.h"
 #include "util/units.h"
+#include "views/table.h"
 
-#define TOPIC	"%-13s"
-#define LABEL	"%-44s"
-#define CELL	" %16s"
+/* The report is printed in parts, which these line up. */
+#define TOPIC_WIDTH	12
+#define LABEL_WIDTH	43
+#define NUMBER_WIDTH	15
 
-static void add_line(GString *out, const char *topic, const char *bytes)
+static void add_findings(struct table *table, const GArray *findings)
 {
-	g_autofree char *heading = g_strconcat(topic, *topic ? ":" : "", NULL);
-	g_autofree char *text = text_terminal(bytes);
+	for (unsigned int i = 0; i < findings->len; i++) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		g_autofree char *label = g_strconcat(finding->topic, ":", NULL);
 
-	g_string_append_printf(out, TOPIC "%s%s\n", heading, *topic ? "" : "-> ", text);
+		table_add_labelled(table, label, "%s", finding->state);
+		if (finding->advice)
+			table_add_labelled(table, NULL, "-> %s", finding->advice);
+	}
 }
 
 void diagnosis_findings(GString *out, const GArray *findings)
 {
-	for (unsigned int i = 0; i < findings->len; i++) {
-		const struct finding *finding = &g_array_index(findings, struct finding, i);
+	OWNED(table) *table = table_new_labelled(0, TOPIC_WIDTH);
 
-		add_line(out, finding->topic, finding->state);
-		if (finding->advice)
-			add_line(out, "", finding->advice);
-	}
+	add_findings(table, findings);
+	table_print(table, out);
 }
 
 static struct formatted figure(double value)
@@ -47,86 +49,116 @@ static char *describe_check(const struct check *check)
 			       params->period_cycles ? "cycles" : "instructions");
 }
 
-static void add_counts(GString *out, const struct doctor_results *results)
+static void print_counts(GString *out, const struct doctor_results *results)
 {
-	g_string_append_printf(out, "\nUser instructions of a loop on CPU %-9u" CELL CELL CELL "\n",
-			       results->cpu, "expected", "counted", "most allowed");
+	g_autofree char *heading = g_strdup_printf("User instructions of a loop on CPU %u", results->cpu);
+	OWNED(table) *table = table_new(0);
+
+	table_add_column(table, heading, ALIGN_LEFT, LABEL_WIDTH);
+	table_add_column(table, "expected", ALIGN_RIGHT, NUMBER_WIDTH);
+	table_add_column(table, "counted", ALIGN_RIGHT, NUMBER_WIDTH);
+	table_add_column(table, "most allowed", ALIGN_RIGHT, NUMBER_WIDTH);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
 	for_each_source(source, results) {
 		for (const struct check *c = source->checks; c < source->checks + source->nr_checks; c++) {
 			g_autofree char *how = describe_check(c);
-			g_autofree char *label = g_strdup_printf("  %s, %s", source->name, how);
 
-			g_string_append_printf(out, LABEL CELL CELL CELL "  %s\n", label,
-					       format_count(c->expected).text,
-					       figure(c->run.instructions_u).text, format_count(c->most).text,
-					       c->wrong ? "WRONG" : c->judged ? "ok" : "throttled: not judged");
+			table_add_line(table);
+			table_putf(table, "  %s, %s", source->name, how);
+			table_put(table, format_count(c->expected).text);
+			table_put(table, figure(c->run.instructions_u).text);
+			table_put(table, format_count(c->most).text);
+			table_put(table, c->wrong ? "WRONG" : c->judged ? "ok" : "throttled: not judged");
 		}
 	}
+	g_string_append_c(out, '\n');
+	table_print(table, out);
 	g_string_append_printf(out,
 			       "The tolerance is %g%% either way. A count may also be over by %s for the code around\n"
 			       "the loop, and by one for each interrupt and page fault.\n",
 			       100 * TOLERANCE_SHARE, format_count(TOLERANCE_AROUND).text);
 }
 
-static void add_pair(GString *out, const char *label, double module, double perf)
+static void add_pair(struct table *table, const char *label, double module, double perf)
 {
-	g_string_append_printf(out, LABEL CELL CELL "\n", label, figure(module).text, figure(perf).text);
+	table_add_line(table);
+	table_putf(table, "  %s", label);
+	table_put(table, figure(module).text);
+	table_put(table, figure(perf).text);
 }
 
-static void add_slowdown(GString *out, const struct doctor_results *results, unsigned int index)
+static void add_slowdown(struct table *table, const struct doctor_results *results, unsigned int index)
 {
 	const struct source_result *sound = &results->sources[results->sources[0].verdict != VERDICT_SOUND];
 	g_autofree char *how = describe_check(&sound->checks[index]);
-	g_autofree char *label = g_strconcat("  slowdown, ", how, NULL);
 
-	g_string_append_printf(out, LABEL, label);
+	table_add_line(table);
+	table_putf(table, "  slowdown, %s", how);
 	for_each_source(source, results) {
 		const struct loop_run *run = &source->checks[index].run;
-		g_autofree char *cell = g_strdup_printf("%s%.1f%%", run->throttled ? "throttled, " : "",
-							100 * run->slowdown);
 
-		g_string_append_printf(out, CELL, index < source->nr_checks ? cell : "-");
+		if (index < source->nr_checks)
+			table_putf(table, "%s%.1f%%", run->throttled ? "throttled, " : "", 100 * run->slowdown);
+		else
+			table_put(table, "-");
 	}
-	g_string_append_c(out, '\n');
 }
 
-static void add_costs(GString *out, const struct doctor_results *results)
+static void print_costs(GString *out, const struct doctor_results *results)
 {
 	const struct source_result *module = &results->sources[0], *perf = &results->sources[1];
+	OWNED(table) *table = table_new(0);
 
 	if (module->verdict != VERDICT_SOUND && perf->verdict != VERDICT_SOUND)
 		return;
-	g_string_append_printf(out, "\n" LABEL CELL CELL "\n", "Skid and cost", module->name, perf->name);
-	add_pair(out, "  median skid, in instructions", module->median_skid, perf->median_skid);
-	add_pair(out, "  greatest skid", module->most_skid, perf->most_skid);
-	add_pair(out, "  a sample, in ns", module->sample_ns, perf->sample_ns);
-	add_pair(out, "  a sample, in cycles", module->sample_cycles, perf->sample_cycles);
+	table_add_column(table, "Skid and cost", ALIGN_LEFT, LABEL_WIDTH);
+	for_each_source(source, results)
+		table_add_column(table, source->name, ALIGN_RIGHT, NUMBER_WIDTH);
+	add_pair(table, "median skid, in instructions", module->median_skid, perf->median_skid);
+	add_pair(table, "greatest skid", module->most_skid, perf->most_skid);
+	add_pair(table, "a sample, in ns", module->sample_ns, perf->sample_ns);
+	add_pair(table, "a sample, in cycles", module->sample_cycles, perf->sample_cycles);
 	for (unsigned int i = CHECK_FIRST_PERIOD; i < CHECK_ARMING; i++)
-		add_slowdown(out, results, i);
-	add_pair(out, "  shortest period under 5%, in cycles", module->shortest_period,
+		add_slowdown(table, results, i);
+	add_pair(table, "shortest period under 5%, in cycles", module->shortest_period,
 		 perf->shortest_period);
-	add_pair(out, "  user-kernel-user, in cycles", module->switch_cycles, perf->switch_cycles);
-	add_pair(out, "  user-kernel-user, in kernel instructions", module->switch_instructions,
+	add_pair(table, "user-kernel-user, in cycles", module->switch_cycles, perf->switch_cycles);
+	add_pair(table, "user-kernel-user, in kernel instructions", module->switch_instructions,
 		 perf->switch_instructions);
+	g_string_append_c(out, '\n');
+	table_print(table, out);
+}
+
+static void print_verdicts(GString *out, const struct doctor_results *results)
+{
+	OWNED(table) *table = table_new_labelled(0, TOPIC_WIDTH);
+	enum verdict verdict = doctor_verdict(results);
+
+	for_each_source(source, results) {
+		g_autofree char *label = g_strconcat(source->name, ":", NULL);
+
+		table_add_labelled(table, label, "%s%s",
+				   source->verdict == VERDICT_UNCHECKED ? "not checked: " : "",
+				   source->problem ?: "counts right");
+	}
+	table_add_labelled(table, "result:", "%s",
+			   verdict == VERDICT_UNCHECKED ? "no count could be checked" :
+			   verdict == VERDICT_SOUND ? "passed" : "FAILED");
+	table_print(table, out);
 }
 
 void diagnosis_results(GString *out, const struct doctor_results *results)
 {
-	enum verdict verdict = doctor_verdict(results);
+	OWNED(table) *table = table_new_labelled(0, TOPIC_WIDTH);
 
-	diagnosis_findings(out, results->findings);
-	add_line(out, "source", doctor_auto_source(results) ?: "none can count hardware events");
+	add_findings(table, results->findings);
+	table_add_labelled(table, "source:", "%s",
+			   doctor_auto_source(results) ?: "none can count hardware events");
+	table_print(table, out);
 	if (results->sources[0].nr_checks || results->sources[1].nr_checks)
-		add_counts(out, results);
-	add_costs(out, results);
+		print_counts(out, results);
+	print_costs(out, results);
 	g_string_append_printf(out, "\nA bare user-kernel-user switch takes %s ns.\n\n",
 			       figure(results->switch_ns).text);
-	for_each_source(source, results) {
-		g_autofree char *text = g_strconcat(source->verdict == VERDICT_UNCHECKED ? "not checked: " : "",
-						    source->problem ?: "counts right", NULL);
-
-		add_line(out, source->name, text);
-	}
-	add_line(out, "result", verdict == VERDICT_UNCHECKED ? "no count could be checked" :
-				verdict == VERDICT_SOUND ? "passed" : "FAILED");
+	print_verdicts(out, results);
 }

@@ -17,40 +17,30 @@ struct summary {
 	const struct outcome *outcome;
 	const struct row *sum;
 	struct table *table;
-	const char *label;	/* of the last line */
 };
 
-/* Gives the table, with a new line that is ready for its text. A label is not repeated. */
-static struct table *line(struct summary *s, const char *label)
-{
-	table_add_line(s->table);
-	table_put(s->table, g_strcmp0(label, s->label) ? label : NULL);
-	s->label = label;
-	return s->table;
-}
-
-static void add_period(struct summary *s)
+static void add_period(const struct summary *s)
 {
 	const struct capture_info *info = s->info;
 	unsigned int nr_triggers = info_nr_triggers(info);
 
 	if (info->interval_ns)
-		table_putf(line(s, "period"), "%s, by timer", format_duration(info->interval_ns).text);
+		table_add_labelled(s->table, "period", "%s, by timer", format_duration(info->interval_ns).text);
 	for (unsigned int i = 0; i < nr_triggers; i++) {
 		const struct counter_info *trigger = &info->counters[i];
 		struct formatted (*format)(u64) = counts_ns(trigger->event) ? format_duration : format_count;
 
 		/* The outcome does not say which of several triggers took how many samples. */
 		if (nr_triggers > 1 || !s->outcome->samples)
-			table_putf(line(s, "period"), "%s %s", format(trigger->period).text, trigger->event);
+			table_add_labelled(s->table, "period", "%s %s", format(trigger->period).text, trigger->event);
 		else
-			table_putf(line(s, "period"), "%s %s on average (%s asked for)",
-				   format(mean_period(info, s->outcome, i)).text, trigger->event,
-				   format(trigger->period).text);
+			table_add_labelled(s->table, "period", "%s %s on average (%s asked for)",
+					   format(mean_period(info, s->outcome, i)).text, trigger->event,
+					   format(trigger->period).text);
 	}
 }
 
-static void add_cost(struct summary *s, const char *what, const struct mean_cost *cost)
+static void add_cost(const struct summary *s, const char *what, const struct mean_cost *cost)
 {
 	g_autoptr(GString) text = g_string_new(format_duration(cost->ns).text);
 
@@ -59,66 +49,64 @@ static void add_cost(struct summary *s, const char *what, const struct mean_cost
 	if (cost->has_instructions)
 		g_string_append_printf(text, ", %s instructions", format_count(cost->instructions).text);
 	if (cost->count)
-		table_putf(line(s, "overhead"), "%s costs %s", what, text->str);
+		table_add_labelled(s->table, "overhead", "%s costs %s", what, text->str);
 }
 
-static void add_overhead(struct summary *s)
+static void add_overhead(const struct summary *s)
 {
 	const char *raw = s->sum->flags & ROW_RAW ? ", left in the counts" : "";
 	struct overhead overhead;
 
 	if (!s->info->calibrated) {
-		table_putf(line(s, "overhead"), "not measured by the %s source; it stays in the counts",
-			   s->info->source);
+		table_add_labelled(s->table, "overhead", "not measured by the %s source; it stays in the counts",
+				   s->info->source);
 		return;
 	}
 	overhead = overhead_of(s->info, s->outcome);
 	if (overhead.of_time > SAME_OVERHEAD * overhead.of_cycles)
-		table_putf(line(s, "overhead"), "%.2f%% of the time; the counters saw %.2f%% of all cycles%s",
-			   overhead.of_time, overhead.of_cycles, raw);
+		table_add_labelled(s->table, "overhead", "%.2f%% of the time; the counters saw %.2f%% of all cycles%s",
+				   overhead.of_time, overhead.of_cycles, raw);
 	else if (!isnan(overhead.of_cycles))
-		table_putf(line(s, "overhead"), "%.2f%% of all cycles%s", overhead.of_cycles, raw);
+		table_add_labelled(s->table, "overhead", "%.2f%% of all cycles%s", overhead.of_cycles, raw);
 	else if (!isnan(overhead.of_time))
-		table_putf(line(s, "overhead"), "%.2f%% of the time", overhead.of_time);
+		table_add_labelled(s->table, "overhead", "%.2f%% of the time", overhead.of_time);
 	add_cost(s, "a sample", &overhead.sample);
 	add_cost(s, "a switch", &overhead.task_switch);
 }
 
-static void add_losses(struct summary *s)
+static void add_losses(const struct summary *s)
 {
 	const struct outcome *outcome = s->outcome;
 
 	if (outcome->dropped)
-		table_putf(line(s, "lost"),
-			   "%s rows found a ring full, and are summed in the 'lost' rows; raise --ring-kb or the period",
-			   format_count(outcome->dropped).text);
+		table_add_labelled(s->table, "lost",
+				   "%s rows found a ring full, and are summed in the 'lost' rows; raise --ring-kb or the period",
+				   format_count(outcome->dropped).text);
 	if (outcome->missed)
-		table_putf(line(s, "lost"),
-			   "%s of the %s samples due, as interrupts came too late; their counts are in the next rows%s",
-			   format_count(outcome->missed).text,
-			   format_count(outcome->missed + outcome->samples).text,
-			   outcome->missed > outcome->samples / 10 ?
-			   "; raise the period, or see what 'pmusamp doctor' says" : "");
+		table_add_labelled(s->table, "lost",
+				   "%s of the %s samples due, as interrupts came too late; their counts are in the next rows%s",
+				   format_count(outcome->missed).text,
+				   format_count(outcome->missed + outcome->samples).text,
+				   outcome->missed > outcome->samples / 10 ?
+				   "; raise the period, or see what 'pmusamp doctor' says" : "");
 	if (!outcome->dropped && !outcome->missed)
-		table_put(line(s, "lost"), "nothing");
+		table_add_labelled(s->table, "lost", "nothing");
 	if (outcome->throttled)
-		table_putf(line(s, "throttled"),
-			   "%s samples were taken late, to keep the overhead down; raise the period%s",
-			   format_count(outcome->throttled).text,
-			   s->info->calibrated ? " or --max-overhead" : "");
+		table_add_labelled(s->table, "throttled",
+				   "%s samples were taken late, to keep the overhead down; raise the period%s",
+				   format_count(outcome->throttled).text,
+				   s->info->calibrated ? " or --max-overhead" : "");
 }
 
 static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
 {
-	OWNED(table) *table = table_new(2);
+	OWNED(table) *table = table_new_labelled(2, strlen("throttled"));
 	u64 samples = s->outcome->samples;
 
 	s->table = table;
-	table_add_column(table, NULL, ALIGN_LEFT, strlen("throttled"));
-	table_add_column(table, NULL, ALIGN_LEFT, 0);
-	table_putf(line(s, "samples"), "%s in %s, or %s a second", format_count(samples).text,
-		   format_duration(elapsed_ns).text,
-		   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
+	table_add_labelled(s->table, "samples", "%s in %s, or %s a second", format_count(samples).text,
+			   format_duration(elapsed_ns).text,
+			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
 	add_period(s);
 	add_overhead(s);
 	add_losses(s);
