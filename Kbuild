@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := pmusamp.o
-pmusamp-y := $(addprefix module/,main.o device.o netlink.o config.o capture.o system.o cpu.o claim.o layout.o \
-	placeholder.o pmu.o quirks.o sampler.o pmi.o late.o timer.o watch.o governor.o echo.o \
-	software.o tasks.o threads.o stream.o buffer.o)
+pmusamp-y := $(addprefix module/,main.o device.o netlink.o system.o capture.o config.o claim.o \
+	placeholder.o layout.o cpu.o registers.o tasks.o threads.o pmi.o timer.o sampler.o \
+	sampler_control.o software.o late_pmi.o latency.o governor.o stream.o buffer.o failure.o \
+	pmu.o quirks.o)
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

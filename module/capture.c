@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cpu.h>
-#include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/security.h>
 #include <linux/slab.h>
@@ -10,7 +9,6 @@
 #include "layout.h"
 #include "pmi.h"
 #include "spin.h"
-#include "tasks.h"
 #include "threads.h"
 
 /*
@@ -22,54 +20,9 @@ static DEFINE_MUTEX(control_lock);
 static struct pmusamp_capture *holder;
 static bool suspended;
 
-void pmusamp_capture_abort(struct pmusamp_capture *capture, const struct pmusamp_cause *cause)
+static struct pmusamp_cpu *this_cpu(void *capture)
 {
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&capture->cause_lock, flags);
-	if (!capture->cause.code)
-		capture->cause = *cause;
-	raw_spin_unlock_irqrestore(&capture->cause_lock, flags);
-	schedule_work(&capture->abort_work);
-}
-
-struct pmusamp_cause pmusamp_capture_cause(struct pmusamp_capture *capture)
-{
-	struct pmusamp_cause cause;
-
-	raw_spin_lock_irq(&capture->cause_lock);
-	cause = capture->cause;
-	raw_spin_unlock_irq(&capture->cause_lock);
-	return cause;
-}
-
-static void set_cause(struct pmusamp_capture *capture, const struct pmusamp_cause *cause)
-{
-	raw_spin_lock_irq(&capture->cause_lock);
-	capture->cause = *cause;
-	raw_spin_unlock_irq(&capture->cause_lock);
-}
-
-/* The error for an abort that a CPU or a probe has asked for, if any has. */
-static int aborted(struct pmusamp_capture *capture)
-{
-	switch (pmusamp_capture_cause(capture).code) {
-	case PMUSAMP_CAUSE_NONE:
-		return 0;
-	case PMUSAMP_CAUSE_PERF:
-	case PMUSAMP_CAUSE_FIRMWARE:
-	case PMUSAMP_CAUSE_RDPMC:
-		return -EBUSY;
-	case PMUSAMP_CAUSE_THREADS:
-		return -ENOSPC;
-	default:
-		return -ENODEV;
-	}
-}
-
-static struct pmusamp_sampler *local_sampler(void *capture)
-{
-	return ((struct pmusamp_capture *)capture)->samplers[smp_processor_id()];
+	return ((struct pmusamp_capture *)capture)->cpus[smp_processor_id()];
 }
 
 /* Brings this CPU as far as the capture has come. */
@@ -77,34 +30,35 @@ static void join_here(void *data)
 {
 	struct pmusamp_capture *capture = data;
 
-	pmusamp_cpu_join(local_sampler(capture));
+	pmusamp_cpu_join(this_cpu(capture));
 	if (capture->epoch)
-		pmusamp_cpu_start(local_sampler(capture));
+		pmusamp_cpu_start(this_cpu(capture), capture->epoch, capture->kernel_ips);
 }
 
 static void repair_here(void *capture)
 {
-	pmusamp_cpu_repair(local_sampler(capture));
+	if (this_cpu(capture)->joined)
+		pmusamp_registers_repair(&this_cpu(capture)->registers);
 }
 
-static void pick_layout_here(void *capture)
+static void find_layout_here(void *capture)
 {
-	pmusamp_cpu_pick_layout(local_sampler(capture));
+	pmusamp_cpu_find_layout(this_cpu(capture));
 }
 
 static void stop_here(void *capture)
 {
-	pmusamp_cpu_leave(local_sampler(capture), PMUSAMP_REASON_STOP);
+	pmusamp_cpu_leave(this_cpu(capture), PMUSAMP_REASON_STOP);
 }
 
 static void suspend_here(void *capture)
 {
-	pmusamp_cpu_leave(local_sampler(capture), PMUSAMP_REASON_SUSPEND);
+	pmusamp_cpu_leave(this_cpu(capture), PMUSAMP_REASON_SUSPEND);
 }
 
 static void offline_here(void *capture)
 {
-	pmusamp_cpu_leave(local_sampler(capture), PMUSAMP_REASON_OFFLINE);
+	pmusamp_cpu_leave(this_cpu(capture), PMUSAMP_REASON_OFFLINE);
 }
 
 /* Call with cpus_read_lock() held. */
@@ -136,25 +90,22 @@ static int allocate(struct pmusamp_capture *capture, const struct pmusamp_target
 	unsigned int cpu;
 	int err;
 
-	capture->ns = get_pid_ns(task_active_pid_ns(current));
 	capture->owner = get_pid(task_tgid(current));
 	get_task_comm(capture->comm, current);
 	pmusamp_claim_init(&capture->claim, capture->config->flags & PMUSAMP_F_FORCE);
 	capture->kernel_ips = !security_locked_down(LOCKDOWN_PERF);
-	err = get_buffers(capture);
+	err = pmusamp_tasks_init(&capture->tasks, capture->config, targets, &capture->failure) ?:
+	      get_buffers(capture);
 	if (err)
 		return err;
-	if (targets->nr_pids || targets->nr_tids) {
-		capture->threads = pmusamp_threads_alloc(capture->config);
-		if (!capture->threads)
-			return -ENOMEM;
-	}
-	capture->samplers = kvcalloc(nr_cpu_ids, sizeof(*capture->samplers), GFP_KERNEL);
-	if (!capture->samplers)
+	capture->cpus = kvcalloc(nr_cpu_ids, sizeof(*capture->cpus), GFP_KERNEL);
+	if (!capture->cpus)
 		return -ENOMEM;
 	for_each_cpu(cpu, &capture->config->cpus) {
-		capture->samplers[cpu] = pmusamp_cpu_alloc(capture, cpu);
-		if (!capture->samplers[cpu])
+		capture->cpus[cpu] = pmusamp_cpu_alloc(cpu, capture->config,
+						       &capture->buffers->of[cpu], &capture->tasks,
+						       &capture->failure);
+		if (!capture->cpus[cpu])
 			return -ENOMEM;
 	}
 	return 0;
@@ -165,17 +116,15 @@ static void deallocate(struct pmusamp_capture *capture)
 {
 	unsigned int cpu;
 
-	if (capture->samplers)
+	if (capture->cpus)
 		for_each_cpu(cpu, &capture->config->cpus)
-			pmusamp_cpu_free(capture->samplers[cpu]);
-	kvfree(capture->samplers);
-	pmusamp_threads_free(capture->threads);
+			pmusamp_cpu_free(capture->cpus[cpu]);
+	kvfree(capture->cpus);
+	pmusamp_tasks_uninit(&capture->tasks);
 	pmusamp_claim_uninit(&capture->claim);
 	put_pid(capture->owner);
-	put_pid_ns(capture->ns);
 	kfree(capture->config);
-	capture->samplers = NULL;
-	capture->threads = NULL;
+	capture->cpus = NULL;
 	capture->config = NULL;
 	capture->epoch = 0;
 }
@@ -187,7 +136,7 @@ static u64 find_firmware(const struct pmusamp_capture *capture)
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &capture->config->cpus)
-		counters |= pmusamp_controls_enabled(&capture->samplers[cpu]->found);
+		counters |= pmusamp_controls_enabled(&capture->cpus[cpu]->registers.found);
 	return counters;
 }
 
@@ -197,11 +146,11 @@ static void blame_firmware(const struct pmusamp_capture *capture, u64 counters,
 	unsigned int cpu;
 
 	for_each_cpu(cpu, &capture->config->cpus) {
-		const struct pmusamp_sampler *s = capture->samplers[cpu];
-		u64 held = pmusamp_controls_enabled(&s->found) & counters;
+		const struct pmusamp_registers *regs = &capture->cpus[cpu]->registers;
+		u64 held = pmusamp_controls_enabled(&regs->found) & counters;
 
 		if (held) {
-			*cause = pmusamp_controls_blame(&s->found, held, &s->pmu, cpu);
+			*cause = pmusamp_controls_blame(&regs->found, held, &regs->pmu, cpu);
 			return;
 		}
 	}
@@ -211,13 +160,13 @@ static int resolve_layout(const struct pmusamp_capture *capture, struct pmusamp_
 			  struct pmusamp_cause *cause)
 {
 	const struct pmusamp_config *config = capture->config;
-	const struct pmusamp_sampler *s = capture->samplers[layout->cpu];
+	const struct pmusamp_cpu *cpu = capture->cpus[layout->cpu];
 	u64 in_the_way;
 	int err;
 
-	if (!s->joined)
+	if (!cpu->joined)
 		return -ENXIO;
-	err = pmusamp_layout_resolve(layout, config->nr_hardware, &s->pmu,
+	err = pmusamp_layout_resolve(layout, config->nr_hardware, &cpu->registers.pmu,
 				     config->flags & PMUSAMP_F_FORCE ? 0 : capture->firmware,
 				     &in_the_way, cause);
 	if (in_the_way)
@@ -283,7 +232,7 @@ static int claim(struct pmusamp_capture *capture, struct pmusamp_cause *cause)
 	pmusamp_claim_drop(&capture->claim);
 	WRITE_ONCE(capture->firmware, find_firmware(capture));
 
-	err = aborted(capture);
+	err = pmusamp_failure_errno(&capture->failure);
 	for (i = 0; i < config->nr_layouts && !err; i++)
 		err = resolve_layout(capture, &config->layouts[i], cause);
 	if (!err)
@@ -301,9 +250,9 @@ static int open_software(struct pmusamp_capture *capture)
 	int err = 0;
 
 	for_each_cpu(cpu, &capture->config->cpus) {
-		err = pmusamp_software_open(&capture->samplers[cpu]->software, &cause);
+		err = pmusamp_software_open(&capture->cpus[cpu]->sampler.software, &cause);
 		if (err) {
-			pmusamp_capture_abort(capture, &cause);
+			pmusamp_failure_report(&capture->failure, &cause);
 			break;
 		}
 	}
@@ -328,16 +277,16 @@ static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_target
 	err = allocate(capture, targets) ?: open_software(capture) ?: claim(capture, cause);
 	if (err)
 		goto err_claim;
-	err = pmusamp_tasks_attach(capture, targets);
+	err = pmusamp_tasks_attach(&capture->tasks, targets);
 	if (err)
 		goto err_tasks;
 	/* Some CPU may have come online since the first claim. */
 	cpus_read_lock();
 	err = claim_cpus(capture, false, join_here, cause);
-	on_its_cpus(capture, pick_layout_here);
+	on_its_cpus(capture, find_layout_here);
 	holder = capture;
 	cpus_read_unlock();
-	err = err ?: aborted(capture);
+	err = err ?: pmusamp_failure_errno(&capture->failure);
 	if (!err && capture->config->nr_triggers)
 		err = pmusamp_pmi_attach(&capture->claim.pmu);
 	if (err)
@@ -345,7 +294,7 @@ static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_target
 	return 0;
 
 err_pmi:
-	pmusamp_tasks_detach(capture);
+	pmusamp_tasks_detach(&capture->tasks);
 err_tasks:
 	unclaim(capture);
 err_claim:
@@ -362,7 +311,7 @@ int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_co
 	mutex_lock(&control_lock);
 	if (holder == capture)
 		goto out;
-	set_cause(capture, &cause);
+	pmusamp_failure_set(&capture->failure, &cause);
 	if (holder) {
 		cause.code = PMUSAMP_CAUSE_CAPTURE;
 		err = -EBUSY;
@@ -373,7 +322,7 @@ int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_co
 		err = take_pmu(capture, targets, &cause);
 	}
 	if (cause.code)
-		set_cause(capture, &cause);
+		pmusamp_failure_set(&capture->failure, &cause);
 	if (!err)
 		WRITE_ONCE(capture->ended, false);
 out:
@@ -390,11 +339,11 @@ static void stop_locked(struct pmusamp_capture *capture)
 		return;
 	unclaim(capture);
 	/* In this order: the first waits for a grace period, ample time for a last PMI. */
-	pmusamp_tasks_detach(capture);
+	pmusamp_tasks_detach(&capture->tasks);
 	if (capture->config->nr_triggers)
 		pmusamp_pmi_detach();
 	for_each_cpu(cpu, &capture->config->cpus)
-		pmusamp_cpu_finish(capture->samplers[cpu]);
+		pmusamp_sampler_finish(&capture->cpus[cpu]->sampler);
 	deallocate(capture);
 	/* Pairs with the acquire in poll: a reader that sees the end sees the last rows. */
 	smp_store_release(&capture->ended, true);
@@ -418,7 +367,7 @@ int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch)
 	if (!suspended)
 		on_its_cpus(capture, join_here);
 	cpus_read_unlock();
-	err = aborted(capture);
+	err = pmusamp_failure_errno(&capture->failure);
 	if (err)
 		stop_locked(capture);
 out:
@@ -433,13 +382,13 @@ void pmusamp_capture_stop(struct pmusamp_capture *capture)
 	mutex_unlock(&control_lock);
 }
 
-static void stop_aborted(struct work_struct *work)
+static void stop_failed(struct work_struct *work)
 {
-	struct pmusamp_capture *capture = container_of(work, struct pmusamp_capture, abort_work);
+	struct pmusamp_capture *capture = container_of(work, struct pmusamp_capture, failure.stop);
 
 	mutex_lock(&control_lock);
 	/* It may have been configured afresh since. */
-	if (aborted(capture))
+	if (pmusamp_failure_errno(&capture->failure))
 		stop_locked(capture);
 	mutex_unlock(&control_lock);
 }
@@ -452,9 +401,9 @@ int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterat
 	while (rounds-- && !err) {
 		mutex_lock(&control_lock);
 		if (holder == capture && capture->epoch) {
-			pmusamp_tasks_mark(capture);
+			pmusamp_tasks_mark(&capture->tasks);
 			pmusamp_spin(iterations);
-			pmusamp_tasks_mark(capture);
+			pmusamp_tasks_mark(&capture->tasks);
 		} else {
 			err = -ENOTCONN;
 		}
@@ -473,8 +422,7 @@ struct pmusamp_capture *pmusamp_capture_alloc(void)
 	if (!capture)
 		return NULL;
 	init_waitqueue_head(&capture->readers);
-	raw_spin_lock_init(&capture->cause_lock);
-	INIT_WORK(&capture->abort_work, stop_aborted);
+	pmusamp_failure_init(&capture->failure, stop_failed);
 	INIT_WORK(&capture->software_work, reopen_software);
 	return capture;
 }
@@ -483,7 +431,7 @@ void pmusamp_capture_free(struct pmusamp_capture *capture)
 {
 	pmusamp_capture_stop(capture);
 	cancel_work_sync(&capture->software_work);
-	cancel_work_sync(&capture->abort_work);
+	pmusamp_failure_uninit(&capture->failure);
 	pmusamp_buffers_free(capture->buffers);
 	kfree(capture);
 }
@@ -496,11 +444,13 @@ bool pmusamp_holder_describe(struct pmusamp_holder *description, bool *by_placeh
 	mutex_lock(&control_lock);
 	held = holder;
 	if (held) {
+		const struct pmusamp_threads *threads = holder->tasks.threads;
+
 		*description = (struct pmusamp_holder){
 			.pid = pid_vnr(holder->owner),
 			.nr_cpus = cpumask_weight(&holder->config->cpus),
 			.nr_counters = holder->config->nr_counters,
-			.nr_threads = holder->threads ? pmusamp_threads_count(holder->threads) : 0,
+			.nr_threads = threads ? pmusamp_threads_count(threads) : 0,
 			.period = holder->config->layouts->events->period,
 			.interval_ns = holder->config->interval_ns,
 			.epoch = holder->epoch,
@@ -508,8 +458,10 @@ bool pmusamp_holder_describe(struct pmusamp_holder *description, bool *by_placeh
 		*by_placeholders = holder->claim.by_placeholders;
 		strscpy(description->comm, holder->comm, sizeof(description->comm));
 		for_each_cpu(cpu, &holder->config->cpus) {
-			description->samples += READ_ONCE(holder->samplers[cpu]->totals.samples);
-			description->dropped += READ_ONCE(holder->samplers[cpu]->stream.dropped);
+			const struct pmusamp_sampler *s = &holder->cpus[cpu]->sampler;
+
+			description->samples += READ_ONCE(s->totals.samples);
+			description->dropped += READ_ONCE(s->stream.dropped);
 		}
 	}
 	mutex_unlock(&control_lock);
@@ -520,13 +472,13 @@ int pmusamp_holder_cpu_online(unsigned int cpu)
 {
 	struct pmusamp_cause cause = { .code = PMUSAMP_CAUSE_NO_RESERVATION, .cpu = cpu };
 
-	if (!holder || !holder->samplers[cpu])
+	if (!holder || !holder->cpus[cpu])
 		return 0;
-	if (pmusamp_software_note_online(&holder->samplers[cpu]->software,
+	if (pmusamp_software_note_online(&holder->cpus[cpu]->sampler.software,
 					 holder->epoch && !suspended))
 		schedule_work(&holder->software_work);
 	if (pmusamp_claim_cpu(&holder->claim, cpu, false, &cause))
-		pmusamp_capture_abort(holder, &cause);
+		pmusamp_failure_report(&holder->failure, &cause);
 	else if (!suspended)
 		smp_call_function_single(cpu, join_here, holder, true);
 	return 0;
@@ -534,7 +486,7 @@ int pmusamp_holder_cpu_online(unsigned int cpu)
 
 int pmusamp_holder_cpu_offline(unsigned int cpu)
 {
-	if (!holder || !holder->samplers[cpu])
+	if (!holder || !holder->cpus[cpu])
 		return 0;
 	smp_call_function_single(cpu, offline_here, holder, true);
 	pmusamp_claim_drop_cpu(cpu);
@@ -558,9 +510,11 @@ void pmusamp_holder_suspend(bool asleep)
 /* A kernel started by kexec would take counters that are left on for firmware's. */
 void pmusamp_holder_reboot(void)
 {
+	struct pmusamp_cause cause = { .code = PMUSAMP_CAUSE_REBOOT };
+
 	mutex_lock(&control_lock);
 	if (holder) {
-		set_cause(holder, &(struct pmusamp_cause){ .code = PMUSAMP_CAUSE_REBOOT });
+		pmusamp_failure_set(&holder->failure, &cause);
 		stop_locked(holder);
 	}
 	cpus_read_lock();

@@ -6,7 +6,7 @@
 #include <linux/workqueue.h>
 
 #include "claim.h"
-#include "sampler.h"
+#include "tasks.h"
 
 struct pmusamp_capture {
 	/* Set once, and read by mmap and poll without the lock. */
@@ -14,17 +14,14 @@ struct pmusamp_capture {
 	wait_queue_head_t readers;
 	bool ended;
 
-	raw_spinlock_t cause_lock; /* @cause, which any context but NMI may set */
-	struct pmusamp_cause cause;
-	struct work_struct abort_work;
+	struct pmusamp_failure failure;
 	struct work_struct software_work;
 	u64 firmware;				/* the counters that configure found in use */
 
 	/* From configure to stop. */
 	struct pmusamp_config *config;
-	struct pmusamp_sampler **samplers;	/* by CPU number */
-	struct pmusamp_threads *threads;	/* NULL when whole CPUs are counted */
-	struct pid_namespace *ns;
+	struct pmusamp_cpu **cpus;		/* by number */
+	struct pmusamp_tasks tasks;
 	struct pmusamp_claim claim;
 	struct pid *owner;
 	char comm[TASK_COMM_LEN];
@@ -41,10 +38,6 @@ int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_co
 int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch);
 void pmusamp_capture_stop(struct pmusamp_capture *capture);
 int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterations);
-
-/* Has the capture stopped soon, for @cause if it is the first. Any context but NMI. */
-void pmusamp_capture_abort(struct pmusamp_capture *capture, const struct pmusamp_cause *cause);
-struct pmusamp_cause pmusamp_capture_cause(struct pmusamp_capture *capture);
 
 /* These act on the capture that has the PMU, if there is one. */
 bool pmusamp_holder_describe(struct pmusamp_holder *holder, bool *by_placeholders);

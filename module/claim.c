@@ -146,7 +146,7 @@ static int clear_dirty(struct pmusamp_claim *claim, unsigned int cpu)
 
 	if (!err)
 		cpumask_set_cpu(cpu, &claim->cleared);
-	/* The owner has passed its file on and gone. perf has not counted on a CPU that was offline. */
+	/* The owner has passed its file on and gone. perf has not counted here since. */
 	return err == -ESRCH && cpumask_test_cpu(cpu, &claim->cleared) ? 0 : err;
 }
 

@@ -102,7 +102,7 @@ static int parse_event(struct pmusamp_event *event, const struct nlattr *nest,
 		return reject(extack, nest, "an event needs a type and a config");
 	event->type = nla_get_u32(attrs[PMUSAMP_EVENT_A_TYPE]);
 	event->config = nla_get_u64(attrs[PMUSAMP_EVENT_A_CONFIG]);
-	event->rings = u32_or(attrs[PMUSAMP_EVENT_A_RINGS], PMUSAMP_RING_BOTH);
+	event->modes = u32_or(attrs[PMUSAMP_EVENT_A_RINGS], PMUSAMP_RING_BOTH);
 	if (attrs[PMUSAMP_EVENT_A_PERIOD])
 		event->period = nla_get_u64(attrs[PMUSAMP_EVENT_A_PERIOD]);
 	if (event->period && event->period < PMUSAMP_MIN_CYCLES && pmusamp_event_is_cycles(event))

@@ -10,7 +10,7 @@
 
 struct pmusamp_event {
 	u32 type;
-	u32 rings;
+	u32 modes;
 	u64 config;
 	u64 period;
 	u32 cost[PMUSAMP_NR_WORK];

@@ -4,7 +4,7 @@
  * short period and a hung machine. A handler can time only a seventh of what
  * its interrupt costs, so each sample is charged the cost that the tool has
  * calibrated. In case that is or becomes wrong, the governor also charges what
- * handlers and echoes (echo.c) see.
+ * handlers and the latency probe (latency.c) see.
  */
 #include "governor.h"
 
@@ -12,7 +12,7 @@
 #define LAST_BATCH	256
 #define MAX_STRIDE	1048576U
 #define MAX_LEAP	64
-#define MAX_DISSENTS	3
+#define MAX_OUTLIERS	3
 #define PATIENCE	8
 
 void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 cost,
@@ -25,7 +25,7 @@ void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 c
 		.batch = FIRST_BATCH,
 		.since = now,
 		.calibrated = cost,
-		.echoed = cost,
+		.latency = cost,
 	};
 	/* A timer's share is known before it has ticked. */
 	while (timer_interval && governor->stride < MAX_STRIDE &&
@@ -34,30 +34,30 @@ void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 c
 }
 
 /* Notes how long a handler took on the full path, and how long after its cause it began. */
-void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 late)
+void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 delay)
 {
 	governor->handler[1] = governor->handler[0];
 	governor->handler[0] = handler;
-	governor->late[1] = governor->late[0];
-	governor->late[0] = late;
+	governor->delay[1] = governor->delay[0];
+	governor->delay[0] = delay;
 	governor->observations++;
 }
 
 /*
- * Notes an echo's delay. Cold caches, an SMI or a host's scheduler can spoil one,
+ * Notes a latency probe's delay. Cold caches, an SMI or a host's scheduler can spoil one,
  * so a change is believed only when it repeats. Returns false to ask for another.
  */
-bool pmusamp_governor_hear(struct pmusamp_governor *governor, u64 delay)
+bool pmusamp_governor_note_latency(struct pmusamp_governor *governor, u64 delay)
 {
-	if (delay <= governor->echoed + governor->echoed / 8 && delay >= governor->echoed / 2) {
-		governor->echoed = (governor->echoed + delay) / 2;
+	if (delay <= governor->latency + governor->latency / 8 && delay >= governor->latency / 2) {
+		governor->latency = (governor->latency + delay) / 2;
 	} else {
-		governor->dissent = governor->dissents ? min(delay, governor->dissent) : delay;
-		if (++governor->dissents < MAX_DISSENTS)
+		governor->outlier = governor->nr_outliers ? min(delay, governor->outlier) : delay;
+		if (++governor->nr_outliers < MAX_OUTLIERS)
 			return false;
-		governor->echoed = governor->dissent;
+		governor->latency = governor->outlier;
 	}
-	governor->dissents = 0;
+	governor->nr_outliers = 0;
 	return true;
 }
 
@@ -75,11 +75,11 @@ void pmusamp_governor_forget(struct pmusamp_governor *governor)
 static u64 time_spent(const struct pmusamp_governor *governor)
 {
 	u64 handler = min(governor->handler[0], governor->handler[1]);
-	u64 late = min(governor->late[0], governor->late[1]);
+	u64 delay = min(governor->delay[0], governor->delay[1]);
 
 	return max(max3(handler, governor->calibrated, governor->learnt) * governor->interrupts,
-		   governor->echoed * governor->interrupts +
-		   (handler + late) * governor->observations);
+		   governor->latency * governor->interrupts +
+		   (handler + delay) * governor->observations);
 }
 
 /*

@@ -27,19 +27,19 @@ struct pmusamp_governor {
 	/* What a sample costs. Of a pair, the lesser counts, as one may be an accident. */
 	u64 calibrated;
 	u64 handler[2];
-	u64 late[2];
-	u64 echoed;		/* the way in and the way out alone */
+	u64 delay[2];		/* from the cause to the handler */
+	u64 latency;		/* an interrupt's entry and return alone */
 	u64 learnt;
 
-	/* Echoes in a row that were far from @echoed, and the shortest of them. */
-	u32 dissents;
-	u64 dissent;
+	/* Latency probes in a row that were far from @latency, and the shortest of them. */
+	u32 nr_outliers;
+	u64 outlier;
 };
 
 void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 cost,
 			   u64 timer_interval, u64 now);
-void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 late);
-bool pmusamp_governor_hear(struct pmusamp_governor *governor, u64 delay);
+void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 delay);
+bool pmusamp_governor_note_latency(struct pmusamp_governor *governor, u64 delay);
 void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved);
 void pmusamp_governor_forget(struct pmusamp_governor *governor);
 

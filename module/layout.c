@@ -47,8 +47,8 @@ static struct perf_event *create(const struct pmusamp_event *event, unsigned int
 		.size = sizeof(attr),
 		.type = event->type,
 		.config = event->config,
-		.exclude_user = !(event->rings & PMUSAMP_RING_USER),
-		.exclude_kernel = !(event->rings & PMUSAMP_RING_KERNEL),
+		.exclude_user = !(event->modes & PMUSAMP_RING_USER),
+		.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL),
 		.pinned = 1,
 		.disabled = 1,
 	};
@@ -174,7 +174,8 @@ static int next_to_move(const struct trial *trial, unsigned int count, u64 held)
 	int owner = -1;
 
 	for (i = 0; i < count; i++) {
-		u64 rank = ror64(counter_of(best_probe(trial, i, held)) & held, INTEL_PMC_IDX_FIXED);
+		u64 counter = counter_of(best_probe(trial, i, held)) & held;
+		u64 rank = ror64(counter, INTEL_PMC_IDX_FIXED);
 
 		if (rank && rank < first) {
 			first = rank;

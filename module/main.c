@@ -3,10 +3,11 @@
 
 #include "config.h"
 #include "device.h"
-#include "late.h"
 #include "netlink.h"
+#include "pmi.h"
 #include "system.h"
 #include "tasks.h"
+#include "timer.h"
 #include "version.h"
 
 struct pmusamp_defaults pmusamp_defaults = {
@@ -85,10 +86,11 @@ static int __init pmusamp_init(void)
 {
 	int err;
 
-	err = pmusamp_tasks_init();
+	pmusamp_timer_init();
+	err = pmusamp_tasks_find_tracepoints();
 	if (err)
 		return err;
-	err = pmusamp_late_init();
+	err = pmusamp_pmi_init();
 	if (err)
 		return err;
 	err = pmusamp_system_init();
@@ -107,7 +109,7 @@ err_device:
 err_netlink:
 	pmusamp_system_uninit();
 err_system:
-	pmusamp_late_uninit();
+	pmusamp_pmi_uninit();
 	return err;
 }
 
@@ -116,7 +118,7 @@ static void __exit pmusamp_exit(void)
 	pmusamp_device_uninit();
 	pmusamp_netlink_uninit();
 	pmusamp_system_uninit();
-	pmusamp_late_uninit();
+	pmusamp_pmi_uninit();
 }
 
 module_init(pmusamp_init);

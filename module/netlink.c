@@ -37,7 +37,7 @@ static const char *const cause_text[] = {
 
 static const char *explain(struct pmusamp_capture *capture, int err)
 {
-	u32 cause = capture ? pmusamp_capture_cause(capture).code : PMUSAMP_CAUSE_NONE;
+	u32 cause = capture ? pmusamp_failure_cause(&capture->failure).code : PMUSAMP_CAUSE_NONE;
 
 	switch (err) {
 	case -EALREADY:
@@ -114,7 +114,7 @@ static int do_status(struct pmusamp_capture *capture, struct genl_info *info, st
 		return -EMSGSIZE;
 	if (!capture)
 		return 0;
-	cause = pmusamp_capture_cause(capture);
+	cause = pmusamp_failure_cause(&capture->failure);
 	return nla_put(reply, PMUSAMP_A_CAUSE, sizeof(cause), &cause) ?:
 	       nla_put_u64_64bit(reply, PMUSAMP_A_FIRMWARE, READ_ONCE(capture->firmware),
 				 PMUSAMP_A_PAD);

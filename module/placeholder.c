@@ -51,7 +51,7 @@ static void clear_here(struct work_struct *work)
 	struct perf_event *event = clearing->event;
 	struct mm_struct *mm = clearing->mm;
 
-	/* Newer kernels do not give this to a CPU's events. perf's interrupts write the flags too. */
+	/* Newer kernels keep this from a CPU's events. perf writes the flags in interrupts. */
 	local_irq_disable();
 	event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
 	local_irq_enable();
@@ -124,6 +124,11 @@ void pmusamp_placeholder_remove(unsigned int cpu)
 		perf_event_release_kernel(event);
 }
 
+bool pmusamp_placeholder_is_here(void)
+{
+	return this_cpu_read(placeholder);
+}
+
 bool pmusamp_placeholder_was_evicted(void)
 {
 	struct perf_event *event = this_cpu_read(placeholder);
@@ -133,7 +138,7 @@ bool pmusamp_placeholder_was_evicted(void)
 
 static void read_state(void *active)
 {
-	*(bool *)active = this_cpu_read(placeholder) && !pmusamp_placeholder_was_evicted();
+	*(bool *)active = pmusamp_placeholder_is_here() && !pmusamp_placeholder_was_evicted();
 }
 
 /* Asked on its CPU, as perf takes events off and puts them back to schedule another. */

@@ -15,7 +15,8 @@ int pmusamp_placeholder_add(unsigned int cpu);
 void pmusamp_placeholder_remove(unsigned int cpu);
 bool pmusamp_placeholder_is_active(unsigned int cpu);
 
-/* This CPU has one, and perf has taken it off for good. Interrupts are off. */
+/* With interrupts off: whether this CPU has one, and whether perf has taken it off for good. */
+bool pmusamp_placeholder_is_here(void);
 bool pmusamp_placeholder_was_evicted(void);
 
 /* Once @cpu has one. Fails with -ESRCH if @mm's last user has gone. */

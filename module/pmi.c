@@ -2,7 +2,7 @@
 #include <linux/nmi.h>
 #include <asm/nmi.h>
 
-#include "late.h"
+#include "late_pmi.h"
 #include "pmi.h"
 #include "sampler.h"
 
@@ -28,12 +28,30 @@ static __always_inline bool ack_finds_overflow(struct pmusamp_sampler *s)
 }
 
 /* Any context, NMI included, once entered and polled. True if a sample is owed on leaving. */
-bool pmusamp_pmi_finish(struct pmusamp_sampler *s)
+static bool finish(struct pmusamp_sampler *s)
 {
 	if (!ack_finds_overflow(s))
 		return false;
-	WRITE_ONCE(s->sample_owed, true);
+	pmusamp_sampler_owe_sample(s);
 	return true;
+}
+
+/* Once entered. Reads the counters before any can wrap twice, and stands in for a lost PMI. */
+void pmusamp_pmi_catch_up(struct pmusamp_sampler *s)
+{
+	if (s->nr_triggers && s->pmu.unmask_early)
+		pmusamp_pmu_unmask();
+	pmusamp_sampler_poll(s, NULL);
+	if (s->nr_triggers)
+		finish(s);
+}
+
+/* NMI context. @s may be NULL. */
+static int claim_if(bool ours, struct pmusamp_sampler *s)
+{
+	if (ours && s)
+		pmusamp_sampler_note_stray(s);
+	return ours ? NMI_HANDLED : NMI_DONE;
 }
 
 /* NMI context. Everything but the usual sample. */
@@ -43,36 +61,26 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 	u64 overshoot;
 	bool owed;
 
-	if (!s)
-		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
-
 	/* A late PMI has masked LVTPC like any other. */
-	if (!any_overflowed(s) && !ack_finds_overflow(s))
-		return pmusamp_late_claim() ? NMI_HANDLED : NMI_DONE;
+	if (!s || (!any_overflowed(s) && !ack_finds_overflow(s)))
+		return claim_if(pmusamp_late_pmi_claim(), s);
 	if (READ_ONCE(s->entered)) {
 		pmusamp_pmu_ack(&s->pmu);
-		WRITE_ONCE(s->strays, s->strays + 1);
-		WRITE_ONCE(s->owed_ip, regs->ip);
-		WRITE_ONCE(s->sample_owed, true);
-		/* With several triggers, there is no telling whose PMI this was. */
-		if (s->nr_triggers == 1) {
-			WRITE_ONCE(s->pmi_came, true);
-			pmusamp_late_cancel();
-		}
+		pmusamp_sampler_defer(s, regs);
 		return NMI_HANDLED;
 	}
 
 	pmusamp_sampler_enter(s);
 	pmusamp_sampler_govern(s, false);
 	overshoot = pmusamp_sampler_poll(s, regs);
-	owed = pmusamp_pmi_finish(s);
+	owed = finish(s);
 
-	/* Whole periods between overflow and handler may be skid, or a slow way in. */
+	/* Whole periods between overflow and handler may be skid, or a slow entry. */
 	if (overshoot < s->events->period || !pmusamp_event_is_cycles(s->events) ||
-	    !(s->events->rings & PMUSAMP_RING_KERNEL))
+	    !(s->events->modes & PMUSAMP_RING_KERNEL))
 		overshoot = 0;
 	pmusamp_governor_observe(&s->governor, rdtsc() - began, overshoot);
-	pmusamp_echo_send(s, regs);
+	pmusamp_sampler_probe_latency(s, regs);
 	pmusamp_sampler_leave(s);
 	/* One more overflow may be another trigger's, by chance. Two more are a storm. */
 	if (owed && any_overflowed(s))
@@ -85,28 +93,23 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
  * acknowledgment and LVTPC. The counters keep running, since what this adds to
  * them is the same every time and is taken off later.
  */
-static __always_inline int handle_quickly(struct pmusamp_sampler *s, enum pmusamp_work ring,
+static __always_inline int handle_quickly(struct pmusamp_sampler *s, enum pmusamp_work mode,
 					  struct pt_regs *regs)
 {
-	struct pmusamp_counter *trigger = s->counters;
 	u64 ticks = rdtsc() - s->stream.ticks;
 	struct pmusamp_sample *sample;
-	u64 overshoot, next;
+	u64 overshoot;
 
-	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks)))
+	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks)))
 		return handle_fully(s, regs);
-	sample = pmusamp_quick_begin(s, ring, ticks, regs->ip);
+	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
 
 	/* A trigger that has not overflowed is negative, and so fails this test too. */
-	overshoot = pmusamp_rdpmc(trigger->rdpmc);
-	if (unlikely(overshoot > s->quick[ring].latest))
+	overshoot = pmusamp_rdpmc(s->counters->rdpmc);
+	if (unlikely(overshoot > s->quick[mode].latest))
 		return handle_fully(s, regs);
-	sample->counts[0] = overshoot - trigger->last;
-	next = overshoot - s->quick[ring].step;
-	trigger->last = next;
-	pmusamp_counter_reload(trigger, next);
-
-	pmusamp_quick_finish(s, ring, ticks, sample, 1);
+	pmusamp_quick_reload(s, mode, overshoot, sample);
+	pmusamp_quick_finish(s, mode, ticks, sample, 1);
 	pmusamp_pmu_ack(&s->pmu);
 	return NMI_HANDLED;
 }
@@ -129,6 +132,29 @@ static int handle_pmi_unmasking_first(unsigned int type, struct pt_regs *regs)
 	if (__this_cpu_read(pmusamp_sampler))
 		pmusamp_pmu_unmask();
 	return handle_pmi(type, regs);
+}
+
+/* NMI context. No handler has claimed this NMI, and it is no hardware error. */
+static int handle_unknown(unsigned int type, struct pt_regs *regs)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (pmusamp_late_pmi_claim() ||
+	    (s && s->nr_triggers &&
+	     pmusamp_late_pmi_excuse_by_sample(pmusamp_sampler_last_read(s))))
+		return claim_if(true, s);
+	return claim_if(pmusamp_late_pmi_excuse_by_stop(), NULL);
+}
+
+int pmusamp_pmi_init(void)
+{
+	return register_nmi_handler(NMI_UNKNOWN, handle_unknown, NMI_FLAG_FIRST, KBUILD_MODNAME);
+}
+
+void pmusamp_pmi_uninit(void)
+{
+	pmusamp_late_pmi_wait();
+	unregister_nmi_handler(NMI_UNKNOWN, KBUILD_MODNAME);
 }
 
 /* First, since an Intel PT trace wakes perf's handler, which acknowledges anything. */

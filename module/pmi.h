@@ -8,10 +8,14 @@
 struct pmusamp_pmu;
 struct pmusamp_sampler;
 
-/* The handler is there only during a capture, so that other NMIs do not pay for it. */
+/* A handler for late PMIs is there from load to unload. */
+int pmusamp_pmi_init(void);
+void pmusamp_pmi_uninit(void);
+
+/* The usual handler is there only during a capture, so that other NMIs do not pay for it. */
 int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu);
 void pmusamp_pmi_detach(void);
 
-bool pmusamp_pmi_finish(struct pmusamp_sampler *s);
+void pmusamp_pmi_catch_up(struct pmusamp_sampler *s);
 
 #endif

@@ -237,8 +237,8 @@ static void add_event(struct pmusamp_controls *controls, const struct pmusamp_ev
 {
 	controls->global |= pmusamp_event_counter(event);
 	if (event->fixed)
-		controls->fixed |= ((event->rings & PMUSAMP_RING_USER ? FIXED_USER : 0) |
-				    (event->rings & PMUSAMP_RING_KERNEL ? FIXED_KERNEL : 0) |
+		controls->fixed |= ((event->modes & PMUSAMP_RING_USER ? FIXED_USER : 0) |
+				    (event->modes & PMUSAMP_RING_KERNEL ? FIXED_KERNEL : 0) |
 				    (event->period ? FIXED_INTERRUPT : 0))
 				   << (event->index * FIXED_FIELD_BITS);
 	else
@@ -314,7 +314,7 @@ void pmusamp_pmu_swap_reloads(const struct pmusamp_pmu *pmu, const struct pmusam
 	}
 }
 
-/* Stops and clears those of @events that are among @counters. With no lock, it serves in a panic. */
+/* Stops and clears those of @events that are among @counters. It serves in a panic too. */
 void pmusamp_pmu_halt(const struct pmusamp_pmu *pmu, const struct pmusamp_event *events,
 		      unsigned int count, u64 counters)
 {

@@ -3,7 +3,7 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
-#include "late.h"
+#include "late_pmi.h"
 #include "sampler.h"
 
 /* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
@@ -14,9 +14,9 @@
 
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
-void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event)
+void pmusamp_position_init(struct pmusamp_position *position, const struct pmusamp_event *event)
 {
-	*place = (struct pmusamp_place){ .left = event->period, .interval = 1, .stride = 1 };
+	*position = (struct pmusamp_position){ .left = event->period, .interval = 1, .stride = 1 };
 }
 
 /*
@@ -25,13 +25,13 @@ void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event 
  */
 static s64 nmi_margin(const struct pmusamp_event *event)
 {
-	if (!(event->rings & PMUSAMP_RING_KERNEL))
+	if (!(event->modes & PMUSAMP_RING_KERNEL))
 		return 1;
 	return clamp_t(u64, event->period / 2, 1, PMUSAMP_MIN_CYCLES);
 }
 
 /* Works out the quick path's constants for the governor's stride. */
-static void tune(struct pmusamp_sampler *s)
+void pmusamp_sampler_tune(struct pmusamp_sampler *s)
 {
 	s64 margin = max_t(s64, nmi_margin(s->events), s->pmu.least_period);
 	u8 info = s->interval_ns ? PMUSAMP_REASON_TIMER : PMUSAMP_REASON_PERIOD;
@@ -65,31 +65,6 @@ static void tune(struct pmusamp_sampler *s)
 	s->timer_step = pmusamp_governor_ticks(s->interval_ns * stride);
 }
 
-/* Readies a sampler whose counters have just been programmed. It is left entered. */
-void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips)
-{
-	unsigned int i;
-
-	for (i = 0; i < s->nr_counters; i++) {
-		s->counters[i].mask = i < s->nr_hardware ? pmusamp_pmu_mask(&s->pmu, &s->events[i]) :
-							   U64_MAX;
-		s->counters[i].rdpmc = s->events[i].rdpmc;
-		s->counters[i].msr = s->events[i].msr;
-	}
-	/* A CPU that comes back goes on from where it stood. */
-	for (i = 0; i < s->nr_triggers; i++)
-		if (!s->places[i].interval)
-			pmusamp_place_init(&s->places[i], &s->events[i]);
-	for (i = 0; s->pmu.stop_to_arm && i < s->nr_triggers; i++)
-		s->enables[i] = pmusamp_pmu_enable_of(&s->pmu, &s->events[i]);
-	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
-	s->echo.wanted = true;
-	s->echo.sent_at = 0;
-	s->entered = true;
-	s->stream.limit = 0;
-	tune(s);
-}
-
 /* Catches up on the bookkeeping that the quick path leaves out. */
 static void book_quick_samples(struct pmusamp_sampler *s)
 {
@@ -105,14 +80,14 @@ static void book_quick_samples(struct pmusamp_sampler *s)
 	if (s->governor.stride > 1)
 		s->totals.throttled += taken;
 	s->governor.interrupts += taken;
-	s->places->interval += taken * s->governor.stride;
+	s->positions->interval += taken * s->governor.stride;
 	s->stream.context.interval += taken * s->governor.stride;
 	if (!s->nr_triggers)
 		return;
 	/* Each sample set the trigger back by one step. */
 	s->counters->base -= user * s->quick[PMUSAMP_WORK_USER].step +
 			     kernel * s->quick[PMUSAMP_WORK_KERNEL].step;
-	s->places->left = taken ? -s->counters->last : s->places->left;
+	s->positions->left = taken ? -s->counters->last : s->positions->left;
 }
 
 void pmusamp_sampler_enter(struct pmusamp_sampler *s)
@@ -125,22 +100,57 @@ void pmusamp_sampler_enter(struct pmusamp_sampler *s)
 	book_quick_samples(s);
 }
 
+/* Ends a sample that @regs interrupted. */
+void pmusamp_sampler_probe_latency(struct pmusamp_sampler *s, const struct pt_regs *regs)
+{
+	pmusamp_latency_send(&s->latency, regs, pmusamp_sampler_interrupts(s));
+}
+
+/* An NMI that took no sample is the sampler's work all the same. */
+void pmusamp_sampler_note_stray(struct pmusamp_sampler *s)
+{
+	WRITE_ONCE(s->strays, s->strays + 1);
+	WRITE_ONCE(s->stream.limit, 0);
+}
+
+/* For a PMI that has found the sampler entered. */
+void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs)
+{
+	WRITE_ONCE(s->strays, s->strays + 1);
+	WRITE_ONCE(s->owed_ip, regs->ip);
+	pmusamp_sampler_owe_sample(s);
+	/* With several triggers, there is no telling whose PMI this was. */
+	if (s->nr_triggers == 1) {
+		WRITE_ONCE(s->pmi_came, true);
+		pmusamp_late_pmi_cancel();
+	}
+}
+
+/* A trigger is reloaded before its row is written, and the last row may be old. */
+u64 pmusamp_sampler_last_read(const struct pmusamp_sampler *s)
+{
+	u64 ticks = READ_ONCE(s->stream.ticks);
+
+	return READ_ONCE(s->entered) ? max(ticks, READ_ONCE(s->read_at)) : ticks;
+}
+
 /* Has the governor review its window, if that is full or if told to. */
 void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 {
 	u32 stride = s->governor.stride;
+	bool stuck;
 	u64 ticks;
 
 	if (!now && pmusamp_governor_credit(&s->governor))
 		return;
 	ticks = rdtsc();
-	pmusamp_governor_review(&s->governor, ticks,
-				(s64)(ticks - s->starved_at) > 0 || pmusamp_echo_is_stuck(s));
+	stuck = pmusamp_latency_is_stuck(&s->latency, pmusamp_sampler_interrupts(s));
+	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0 || stuck);
 	/* To see at once whether the CPU can bear the higher rate. */
 	if (s->governor.stride < stride)
-		s->echo.wanted = true;
+		pmusamp_latency_request(&s->latency);
 	if (s->governor.stride != stride)
-		tune(s);
+		pmusamp_sampler_tune(s);
 }
 
 static void charge(struct pmusamp_sampler *s, enum pmusamp_work work, unsigned int count)
@@ -196,7 +206,7 @@ static void add_gains(struct pmusamp_sampler *s)
 	for (i = 0; i < s->nr_counters; i++)
 		s->row.counts[i] += deltas[i];
 	for (i = 0; i < s->nr_triggers; i++)
-		s->places[i].left -= deltas[i];
+		s->positions[i].left -= deltas[i];
 	s->row_begun = true;
 }
 
@@ -219,22 +229,22 @@ static unsigned int read_counters(struct pmusamp_sampler *s)
 /* Moves on from a grid point that has been reached, past any that are too near. */
 static void advance(struct pmusamp_sampler *s, unsigned int trigger, s64 margin)
 {
-	struct pmusamp_place *place = &s->places[trigger];
+	struct pmusamp_position *position = &s->positions[trigger];
 	u64 period = s->events[trigger].period;
 	u64 points = s->governor.stride;
 
 	if (!s->row.triggers) {
-		s->row.interval = place->interval;
-		s->row.info = place->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
+		s->row.interval = position->interval;
+		s->row.info = position->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
 	}
 	s->row.triggers |= BIT(trigger);
-	if (place->left + (s64)(points * period) < margin) {
-		points = DIV64_U64_ROUND_UP(margin - place->left, period);
+	if (position->left + (s64)(points * period) < margin) {
+		points = DIV64_U64_ROUND_UP(margin - position->left, period);
 		s->missed += div_u64(points - 1, s->governor.stride);
 	}
-	place->left += points * period;
-	place->interval += points;
-	place->stride = s->governor.stride;
+	position->left += points * period;
+	position->interval += points;
+	position->stride = s->governor.stride;
 }
 
 /*
@@ -247,7 +257,7 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	u64 overshoot;
 
 	strays = read_counters(s);
-	overshoot = max_t(s64, -s->places->left, 0);
+	overshoot = max_t(s64, -s->positions->left, 0);
 	if (unlikely(strays)) {
 		s->strays_charged += strays;
 		charge(s, PMUSAMP_WORK_KERNEL, strays);
@@ -257,11 +267,11 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 
 	for (i = 0; i < s->nr_triggers; i++) {
 		const struct pmusamp_event *event = &s->events[i];
-		bool reached = s->places[i].left <= 0;
+		bool reached = s->positions[i].left <= 0;
 
-		s->places[i].left += (u64)strays * event->cost[PMUSAMP_WORK_KERNEL];
+		s->positions[i].left += (u64)strays * event->cost[PMUSAMP_WORK_KERNEL];
 		if (work != PMUSAMP_NR_WORK)
-			s->places[i].left += event->cost[work];
+			s->positions[i].left += event->cost[work];
 		if (reached)
 			advance(s, i, work < PMUSAMP_WORK_SWITCH ? nmi_margin(event) : 1);
 	}
@@ -281,9 +291,9 @@ static u64 last_gain(const struct pmusamp_sampler *s, unsigned int trigger, bool
 	if (unlikely(pmusamp_counter_overflowed(counter, value + RELOAD_COUNTS)) &&
 	    !served && !READ_ONCE(s->pmi_came)) {
 		if (pmusamp_counter_overflowed(counter, value))
-			pmusamp_late_expect();
-		else if (s->events[trigger].rings & PMUSAMP_RING_KERNEL)
-			pmusamp_late_suspect();
+			pmusamp_late_pmi_expect();
+		else if (s->events[trigger].modes & PMUSAMP_RING_KERNEL)
+			pmusamp_late_pmi_suspect();
 	}
 	return (value - counter->last) & counter->mask;
 }
@@ -315,7 +325,7 @@ static void arm(struct pmusamp_sampler *s, unsigned int trigger, s64 least)
 
 	if (s->pmu.stop_to_arm)
 		pmusamp_wrmsr(enable->msr, enable->off, upper_32_bits(enable->off));
-	load(s, trigger, s->places[trigger].left, least);
+	load(s, trigger, s->positions[trigger].left, least);
 	if (s->pmu.stop_to_arm)
 		pmusamp_wrmsr(enable->msr, enable->on, upper_32_bits(enable->on));
 }
@@ -332,7 +342,7 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 		bool served = from_pmi && (s->nr_triggers == 1 || s->row.triggers == BIT(i));
 		u64 gain = last_gain(s, i, served);
 
-		s->places[i].left -= gain;
+		s->positions[i].left -= gain;
 		arm(s, i, least);
 		s->counters[i].base -= gain;
 		s->row.counts[i] += gain;
@@ -341,9 +351,9 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 
 /*
  * Keeps the triggers quiet while another thread runs. Unlike stopping them,
- * this is one write on every PMU. The watch repeats it before they run out.
+ * this is one write on every PMU. The periodic check repeats it before they run out.
  */
-void pmusamp_sampler_park(struct pmusamp_sampler *s)
+static void park(struct pmusamp_sampler *s)
 {
 	unsigned int i;
 
@@ -359,8 +369,8 @@ static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
 	unsigned int i;
 
 	if (!row->triggers) {
-		row->interval = s->places->interval;
-		row->info = s->places->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
+		row->interval = s->positions->interval;
+		row->info = s->positions->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
 	}
 	row->info |= info;
 	row->ticks = s->read_at;
@@ -405,7 +415,7 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 
 	if (!s->counting) {
 		WRITE_ONCE(s->sample_owed, false);
-		pmusamp_sampler_park(s);
+		park(s);
 		return 0;
 	}
 	overshoot = settle(s, regs ? work_of(regs) : PMUSAMP_NR_WORK);
@@ -443,7 +453,7 @@ static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	if (!s->follows_threads)
 		return;
 	for (i = 0; i < s->nr_triggers; i++)
-		s->thread_places[i] = s->places[i];
+		s->thread_positions[i] = s->positions[i];
 	stop_counting(s);
 }
 
@@ -458,37 +468,38 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	pmusamp_governor_note_calm(&s->governor);
 	settle(s, PMUSAMP_WORK_SWITCH);
 	if (s->follows_threads)
-		pmusamp_sampler_park(s);
+		park(s);
 	else
 		rearm(s, false);
 	close_turn(s, reason);
 }
 
-/* Ends the CPU's last row. Without @read, the counters are not to be believed. */
+/* Ends the CPU's last row, from the counters if @read, and parks the triggers. */
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read)
 {
-	if (!s->counting)
-		return;
-	if (read)
-		settle(s, PMUSAMP_NR_WORK);
-	else
-		s->read_at = max(rdtsc(), s->stream.ticks);
-	close_turn(s, reason);
-	if (!s->follows_threads)
-		stop_counting(s);
+	if (s->counting) {
+		if (read)
+			settle(s, PMUSAMP_NR_WORK);
+		else
+			s->read_at = max(rdtsc(), s->stream.ticks);
+		close_turn(s, reason);
+		if (!s->follows_threads)
+			stop_counting(s);
+	}
+	park(s);
 }
 
 /*
- * Starts counting from here, for the thread whose places these are, or for the
+ * Starts counting from here, for the thread whose positions these are, or for the
  * CPU. What the probe did up to here is in no row, however long it took.
  */
-void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thread_places)
+void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *thread_positions)
 {
 	unsigned int i;
 
-	s->thread_places = thread_places;
-	for (i = 0; thread_places && i < s->nr_triggers; i++)
-		s->places[i] = thread_places[i];
+	s->thread_positions = thread_positions;
+	for (i = 0; thread_positions && i < s->nr_triggers; i++)
+		s->positions[i] = thread_positions[i];
 	s->counting = true;
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
@@ -508,13 +519,16 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thr
 
 static u64 quick_limit(struct pmusamp_sampler *s)
 {
+	u64 credit;
+
 	if (!s->counting || !s->can_be_quick || s->row_begun ||
-	    s->places->stride != s->governor.stride ||
-	    (s->nr_triggers && s->places->left != -s->counters->last))
+	    s->positions->stride != s->governor.stride ||
+	    (s->nr_triggers && s->positions->left != -s->counters->last))
 		return 0;
-	/* No early return for an echo: a switch has to cost what it did in calibration. */
-	return pmusamp_stream_make_way(&s->stream, s->places->interval, s->governor.stride,
-				       s->echo.wanted ? 0 : pmusamp_governor_credit(&s->governor));
+	/* No early return for a latency probe: a switch has to cost what it did in calibration. */
+	credit = s->latency.wanted ? 0 : pmusamp_governor_credit(&s->governor);
+	return pmusamp_stream_make_way(&s->stream, s->positions->interval, s->governor.stride,
+				       credit);
 }
 
 void pmusamp_sampler_leave(struct pmusamp_sampler *s)

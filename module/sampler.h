@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One CPU's part of a capture: it reads the counters, keeps the triggers on
- * their grids and ends rows. Only that CPU touches it, with interrupts off.
+ * their grids and ends rows. Only that CPU touches it, with interrupts off, and
+ * only sampler.c, sampler_control.c and the inlines here write it.
  *
  * The nesting rule. An NMI can land in the scheduler's probes, the timers, the
- * echo and the calls that start and stop. So those work between
+ * latency probe and the calls that start and stop. So those work between
  * pmusamp_sampler_enter() and pmusamp_sampler_leave(), and an NMI that finds the
  * sampler entered only acknowledges the interrupt and leaves a note. The trigger
  * counts on past zero, so nothing is lost; the sample is taken on the way out.
@@ -12,11 +13,9 @@
 #ifndef PMUSAMP_SAMPLER_H
 #define PMUSAMP_SAMPLER_H
 
-#include <linux/hrtimer.h>
 #include <linux/sched.h>
 
-#include "echo.h"
-#include "governor.h"
+#include "latency.h"
 #include "pmu.h"
 #include "software.h"
 #include "stream.h"
@@ -24,8 +23,6 @@
 /* No event counts more than 2^this times in a TSC tick. A longer row takes the full path. */
 #define PMUSAMP_MAX_RATE_BITS	10
 #define PMUSAMP_QUICK_TICKS	BIT(32 - PMUSAMP_MAX_RATE_BITS)
-
-struct pmusamp_capture;
 
 struct pmusamp_counter {
 	u64 last;		/* as last read or loaded; bits beyond @mask mean nothing */
@@ -36,13 +33,13 @@ struct pmusamp_counter {
 };
 
 /* Where a thread or a CPU stands on a trigger's grid, or a CPU on the timer's. */
-struct pmusamp_place {
+struct pmusamp_position {
 	s64 left;		/* raw counts to go, when the counter was at @last */
 	u64 interval;		/* the number of the grid point ahead */
 	u32 stride;		/* the governor's, when that point was picked */
 };
 
-/* All that the quick path needs to know that depends on the interrupted ring. */
+/* All that the quick path needs to know that depends on the interrupted mode. */
 struct pmusamp_quick {
 	u64 step;		/* the period and a sample's cost; or the timer's, in ns */
 	u64 latest;		/* the greatest overshoot that leaves room to arm */
@@ -53,14 +50,13 @@ struct pmusamp_quick {
 struct pmusamp_sampler {
 	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
 	u64 timer_step;			/* in TSC ticks */
-	u64 timer_late_at;		/* a later tick has to find its place on the grid again */
 	u64 kernel_ip_mask;		/* 0 under lockdown */
 	bool four_hardware;		/* and no software events: the default */
 	unsigned int nr_counters;
 	unsigned int nr_hardware;
 	unsigned int nr_triggers;
 	struct pmusamp_counter counters[PMUSAMP_MAX_COUNTERS];
-	struct pmusamp_place places[PMUSAMP_MAX_TRIGGERS];
+	struct pmusamp_position positions[PMUSAMP_MAX_TRIGGERS];
 	struct pmusamp_stream stream;
 	struct pmusamp_pmu pmu;
 	struct pmusamp_software software;
@@ -77,38 +73,48 @@ struct pmusamp_sampler {
 	bool follows_threads;
 	bool can_be_quick;
 	bool row_begun;			/* @row holds counts or work */
-	bool timer_running;
-	struct pmusamp_place *thread_places;
+	struct pmusamp_position *thread_positions;
 	struct pmusamp_span row;
 	struct pmusamp_totals totals;
 	struct pmusamp_governor governor;
-	struct pmusamp_echo echo;
+	struct pmusamp_latency latency;
 	u64 read_at;			/* when the full path last read the counters */
-	u64 counted_ticks;		/* less the time at which counting began, while it goes on */
+	u64 counted_ticks;		/* while counting goes on, less the time that it began */
 	u64 missed;
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
-	struct pmusamp_capture *capture;
+	const struct pmusamp_config *config;
 	const struct pmusamp_layout *layout;
 	const struct pmusamp_event *events;
 	u64 epoch;
 	u64 interval_ns;
-	struct hrtimer timer;
-	struct hrtimer watch;
-	u64 starved_at;			/* the watch is long overdue by this tick */
-	bool joined;
-	u64 taken;			/* the counters whose controls are to be put back */
-	struct pmusamp_controls found;
-	struct pmusamp_controls ours;
-	u64 reloads[PMUSAMP_MAX_COUNTERS];	/* as found: see pmusamp_pmu_swap_reloads() */
+	u64 starved_at;			/* the periodic check is long overdue by this tick */
 	struct pmusamp_enable enables[PMUSAMP_MAX_TRIGGERS];
 };
 
 /* This CPU's sampler, while its counters run. */
 DECLARE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
-void pmusamp_sampler_prepare(struct pmusamp_sampler *s, bool kernel_ips);
-void pmusamp_place_init(struct pmusamp_place *place, const struct pmusamp_event *event);
+/* sampler_control.c. The first three are from any CPU, when this one is stopped. */
+void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
+			  const struct pmusamp_config *config, struct pmusamp_buffer *buffer,
+			  bool follows_threads);
+void pmusamp_sampler_finish(struct pmusamp_sampler *s);
+void pmusamp_sampler_uninit(struct pmusamp_sampler *s);
+
+void pmusamp_sampler_start(struct pmusamp_sampler *s, const struct pmusamp_pmu *pmu,
+			   const struct pmusamp_layout *layout, u64 epoch, bool kernel_ips);
+void pmusamp_sampler_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
+struct pmusamp_sampler *pmusamp_sampler_detach(void);
+
+/* For the periodic check. */
+int pmusamp_sampler_verify(const struct pmusamp_sampler *s, struct pmusamp_cause *cause);
+void pmusamp_sampler_expect_check(struct pmusamp_sampler *s, unsigned int ms);
+void pmusamp_sampler_review(struct pmusamp_sampler *s);
+void pmusamp_sampler_sync_clock(struct pmusamp_sampler *s);
+
+/* sampler.c. */
+void pmusamp_position_init(struct pmusamp_position *position, const struct pmusamp_event *event);
 
 /* Any context, NMI included. The first comes before any of the others. */
 void pmusamp_sampler_enter(struct pmusamp_sampler *s);
@@ -118,8 +124,33 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs);
 void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs);
 void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason);
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
-void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_place *thread_places);
-void pmusamp_sampler_park(struct pmusamp_sampler *s);
+void pmusamp_sampler_tune(struct pmusamp_sampler *s);
+void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *thread_positions);
+void pmusamp_sampler_probe_latency(struct pmusamp_sampler *s, const struct pt_regs *regs);
+
+/* NMI context, whether the sampler is entered or not. */
+void pmusamp_sampler_note_stray(struct pmusamp_sampler *s);
+void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs);
+u64 pmusamp_sampler_last_read(const struct pmusamp_sampler *s);
+
+/* Any context, NMI included, once entered. */
+static inline u64 pmusamp_sampler_interrupts(const struct pmusamp_sampler *s)
+{
+	return s->totals.work[PMUSAMP_WORK_USER] + s->totals.work[PMUSAMP_WORK_KERNEL];
+}
+
+/* Any context, NMI included, once entered. The sample is taken on leaving. */
+static inline void pmusamp_sampler_owe_sample(struct pmusamp_sampler *s)
+{
+	WRITE_ONCE(s->sample_owed, true);
+}
+
+/* Once entered. The timer's next tick is grid point @interval. */
+static inline void pmusamp_sampler_set_interval(struct pmusamp_sampler *s, u64 interval)
+{
+	s->positions->interval = interval;
+	s->positions->stride = s->governor.stride;
+}
 
 /* NMI context. Triggers are loaded negative, so this needs no status register. */
 static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_counter *counter,
@@ -136,27 +167,40 @@ static __always_inline void pmusamp_counter_reload(const struct pmusamp_counter 
 
 /*
  * The quick path, NMI context: the usual sample, for the PMI and the timer. It
- * is inlined once for each ring, so @ring is a constant. Whatever is unusual,
+ * is inlined once for each mode, so @mode is a constant. Whatever is unusual,
  * from a full ring to an entered sampler, has lowered the stream's limit and so
  * takes the full path.
  */
 static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *s,
-						  enum pmusamp_work ring, u64 ticks)
+						  enum pmusamp_work mode, u64 ticks)
 {
 	return ticks < PMUSAMP_QUICK_TICKS && s->stream.head < s->stream.limit &&
-	       (ring == PMUSAMP_WORK_USER || !(current->flags & PF_VCPU));
+	       (mode == PMUSAMP_WORK_USER || !(current->flags & PF_VCPU));
 }
 
 /* Starts the record of a row that is @ticks long. The reader does not see it yet. */
 static __always_inline struct pmusamp_sample *
-pmusamp_quick_begin(struct pmusamp_sampler *s, enum pmusamp_work ring, u64 ticks, u64 ip)
+pmusamp_quick_begin(struct pmusamp_sampler *s, enum pmusamp_work mode, u64 ticks, u64 ip)
 {
 	struct pmusamp_sample *sample = (void *)(s->stream.base + s->stream.head);
 
-	sample->header = s->quick[ring].header;
+	sample->header = s->quick[mode].header;
 	sample->ticks = ticks;
-	sample->ip = ring == PMUSAMP_WORK_USER ? ip : ip & s->kernel_ip_mask;
+	sample->ip = mode == PMUSAMP_WORK_USER ? ip : ip & s->kernel_ip_mask;
 	return sample;
+}
+
+/* Takes the trigger's count, which has passed zero by @overshoot, and sets it back by a step. */
+static __always_inline void pmusamp_quick_reload(struct pmusamp_sampler *s, enum pmusamp_work mode,
+						 u64 overshoot, struct pmusamp_sample *sample)
+{
+	struct pmusamp_counter *trigger = s->counters;
+	u64 next;
+
+	sample->counts[0] = overshoot - trigger->last;
+	next = overshoot - s->quick[mode].step;
+	trigger->last = next;
+	pmusamp_counter_reload(trigger, next);
 }
 
 /* The row is too short for any counter to gain 2^32, so the low halves will do. */
@@ -177,14 +221,14 @@ static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter,
 }
 
 /* Reads the counters from @first on, and hands the sample to the reader. */
-static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum pmusamp_work ring,
+static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum pmusamp_work mode,
 						 u64 ticks, struct pmusamp_sample *sample,
 						 unsigned int first)
 {
 	unsigned int i;
 
 	s->stream.ticks += ticks;
-	s->quick[ring].taken++;
+	s->quick[mode].taken++;
 
 	/* The default events, without a loop. */
 	if (likely(s->four_hardware)) {

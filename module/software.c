@@ -4,11 +4,10 @@
  * is always up to date, so a counter on each CPU can be read as plain memory. The
  * clocks are not, and come from the TSC instead.
  */
+#include <linux/math64.h>
 #include <linux/timekeeping.h>
 
 #include "software.h"
-
-#define for_each_software(i, config) for (i = (config)->nr_hardware; i < (config)->nr_counters; i++)
 
 static bool is_software(const struct pmusamp_event *event, enum perf_sw_ids id)
 {
@@ -40,13 +39,13 @@ void pmusamp_software_init(struct pmusamp_software *software, const struct pmusa
 	software->config = config;
 	software->cpu = cpu;
 	software->clock_mult = div_u64((u64)NSEC_PER_MSEC << PMUSAMP_CLOCK_SHIFT, tsc_khz ?: 1);
-	for_each_software(i, config) {
+	for (i = config->nr_hardware; i < config->nr_counters; i++) {
 		const struct pmusamp_event *event = event_at(software, i);
 
 		if (needs_perf(event))
 			software->counts[i] = &software->none;
 		else if (!is_clock(event))
-			software->counts[i] = event->rings & PMUSAMP_RING_KERNEL ?
+			software->counts[i] = event->modes & PMUSAMP_RING_KERNEL ?
 					      &software->switches : &software->none;
 	}
 }
@@ -55,7 +54,7 @@ void pmusamp_software_uninit(struct pmusamp_software *software)
 {
 	unsigned int i;
 
-	for_each_software(i, software->config)
+	for (i = software->config->nr_hardware; i < software->config->nr_counters; i++)
 		if (software->events[i])
 			perf_event_release_kernel(software->events[i]);
 }
@@ -66,15 +65,15 @@ static struct perf_event *create(const struct pmusamp_event *event, unsigned int
 		.size = sizeof(attr),
 		.type = event->type,
 		.config = event->config,
-		.exclude_user = !(event->rings & PMUSAMP_RING_USER),
-		.exclude_kernel = !(event->rings & PMUSAMP_RING_KERNEL),
+		.exclude_user = !(event->modes & PMUSAMP_RING_USER),
+		.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL),
 		.disabled = 1,
 	};
 
 	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 }
 
-/* The new event goes on from the old one's count, which has stood still since the CPU went offline. */
+/* The new event goes on from the old one's count, which stopped when the CPU went offline. */
 static void replace(struct pmusamp_software *software, unsigned int i, struct perf_event *event)
 {
 	struct perf_event *old = software->events[i];
@@ -83,7 +82,7 @@ static void replace(struct pmusamp_software *software, unsigned int i, struct pe
 	/* Pairs with the load in pmusamp_software_read(), on the event's CPU. */
 	smp_store_release(&software->counts[i], &event->count);
 	software->events[i] = event;
-	/* Its IPI also shows that the CPU is done with the old pointer, as readers keep interrupts off. */
+	/* Readers keep interrupts off, so after this IPI none has the old pointer. */
 	perf_event_enable(event);
 	if (old)
 		perf_event_release_kernel(old);
@@ -94,7 +93,7 @@ int pmusamp_software_open(struct pmusamp_software *software, struct pmusamp_caus
 	u64 since;
 	unsigned int i;
 
-	for_each_software(i, software->config) {
+	for (i = software->config->nr_hardware; i < software->config->nr_counters; i++) {
 		struct perf_event *event = software->events[i];
 
 		/* perf turns a CPU's events off for good when it goes offline. */
@@ -106,7 +105,9 @@ int pmusamp_software_open(struct pmusamp_software *software, struct pmusamp_caus
 			break;
 		if (IS_ERR(event)) {
 			*cause = (struct pmusamp_cause){
-				.code = PMUSAMP_CAUSE_NO_EVENT, .cpu = software->cpu, .value = BIT(i),
+				.code = PMUSAMP_CAUSE_NO_EVENT,
+				.cpu = software->cpu,
+				.value = BIT(i),
 			};
 			return PTR_ERR(event) == -ENOMEM ? -ENOMEM : -EOPNOTSUPP;
 		}
@@ -123,7 +124,7 @@ bool pmusamp_software_note_online(struct pmusamp_software *software, bool counti
 {
 	unsigned int i;
 
-	for_each_software(i, software->config) {
+	for (i = software->config->nr_hardware; i < software->config->nr_counters; i++) {
 		if (!needs_perf(event_at(software, i)))
 			continue;
 		if (counting)

@@ -3,18 +3,19 @@
 #ifndef PMUSAMP_SOFTWARE_H
 #define PMUSAMP_SOFTWARE_H
 
-#include <linux/math64.h>
 #include <asm/tsc.h>
 
 #include "config.h"
 
-#define PMUSAMP_CLOCK_SHIFT 24
+/* The clocks wrap after 18 minutes, and every counter is read far more often than that. */
+#define PMUSAMP_CLOCK_SHIFT	24
+#define PMUSAMP_SOFTWARE_MASK	(U64_MAX >> PMUSAMP_CLOCK_SHIFT)
 
 /* The arrays go by an event's place in the layout. */
 struct pmusamp_software {
 	local64_t *counts[PMUSAMP_MAX_COUNTERS];	/* NULL for a clock */
 	local64_t switches;
-	u32 clock_mult;
+	u64 clock_mult;
 
 	const struct pmusamp_config *config;
 	unsigned int cpu;
@@ -49,7 +50,7 @@ static __always_inline u64 pmusamp_software_read(const struct pmusamp_software *
 
 	if (count)
 		return local64_read(count);
-	return mul_u64_u32_shr(rdtsc(), software->clock_mult, PMUSAMP_CLOCK_SHIFT);
+	return rdtsc() * software->clock_mult >> PMUSAMP_CLOCK_SHIFT;
 }
 
 #endif

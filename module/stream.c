@@ -264,3 +264,15 @@ void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns)
 		/* Pairs with the reader's acquire, which comes before it loads the head. */
 		smp_store_release(&stream->shared->watermark, ns);
 }
+
+/* Each time that the CPU starts to count. Not for NMI context. */
+void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch)
+{
+	/* Hold the reader back before taking the time that rows will start from. */
+	pmusamp_stream_promise(stream, max(epoch, stream->clock.ns));
+	smp_mb(); /* The reader reads the clock, then the watermarks. */
+	pmusamp_stream_set_clock(stream, layout);
+	/* A suspend may have set the TSC back. */
+	stream->ticks = stream->clock.ticks;
+	stream->limit = 0;
+}

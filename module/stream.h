@@ -54,12 +54,19 @@ struct pmusamp_stream {
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
 			 unsigned int nr_counters);
+void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
 u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples);
 void pmusamp_stream_wake(struct pmusamp_stream *stream);
 void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);
+
+static inline void pmusamp_stream_set_urgency(struct pmusamp_stream *stream,
+					      enum pmusamp_urgency urgency)
+{
+	stream->urgency = urgency;
+}
 
 /* Hands the @size bytes at the head to the reader. */
 static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream, u64 size)

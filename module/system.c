@@ -4,7 +4,7 @@
 #include <linux/suspend.h>
 
 #include "capture.h"
-#include "late.h"
+#include "cpu.h"
 #include "system.h"
 
 static enum cpuhp_state hotplug_state;
@@ -35,12 +35,7 @@ static int on_reboot(struct notifier_block *block, unsigned long action, void *u
 /* The other CPUs have been stopped. This one has to get its last words out. */
 static int on_panic(struct notifier_block *block, unsigned long action, void *unused)
 {
-	struct pmusamp_sampler *s = this_cpu_xchg(pmusamp_sampler, NULL);
-
-	if (s) {
-		pmusamp_late_note_stop();
-		pmusamp_pmu_halt(&s->pmu, s->events, s->nr_hardware, PMUSAMP_ALL_COUNTERS);
-	}
+	pmusamp_cpu_panic();
 	return NOTIFY_DONE;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Hears of CPU hotplug, suspend, reboot and panic. */
+/* Is told of CPU hotplug, suspend, reboot and panic. */
 #ifndef PMUSAMP_SYSTEM_H
 #define PMUSAMP_SYSTEM_H
 

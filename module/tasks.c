@@ -25,9 +25,10 @@ static u32 visible_id(struct task_struct *task, enum pid_type type, struct pid_n
 	return __task_pid_nr_ns(task, type, ns) ?: PMUSAMP_NO_ID;
 }
 
-static void name_task(struct pmusamp_sampler *s, struct task_struct *task, const char *comm)
+static void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler *s,
+		      struct task_struct *task, const char *comm)
 {
-	struct pid_namespace *ns = s->capture->ns;
+	struct pid_namespace *ns = tasks->ns;
 
 	pmusamp_stream_set_thread(&s->stream, visible_id(task, PIDTYPE_TGID, ns),
 				  visible_id(task, PIDTYPE_PID, ns), comm);
@@ -38,13 +39,13 @@ static void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thre
 {
 	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
 	pmusamp_timer_start(s);
-	pmusamp_sampler_resume(s, thread->places);
+	pmusamp_sampler_resume(s, thread->positions);
 }
 
-static struct pmusamp_thread *counted_thread(struct pmusamp_capture *capture,
+static struct pmusamp_thread *counted_thread(struct pmusamp_tasks *tasks,
 					     struct task_struct *task)
 {
-	struct pmusamp_thread *thread = pmusamp_threads_find(capture->threads, task);
+	struct pmusamp_thread *thread = pmusamp_threads_find(tasks->threads, task);
 
 	return thread && !thread->awaits_exec ? thread : NULL;
 }
@@ -60,7 +61,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct ta
 	pmusamp_software_count_switch(&s->software);
 	pmusamp_sampler_cut(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
 			    PMUSAMP_REASON_SWITCH);
-	name_task(s, next, next->comm);
+	name_task(data, s, next, next->comm);
 	pmusamp_sampler_leave(s);
 }
 
@@ -75,7 +76,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 				 struct task_struct *next)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
-	struct pmusamp_capture *capture = data;
+	struct pmusamp_tasks *tasks = data;
 	bool gone = READ_ONCE(prev->exit_state);
 	struct pmusamp_thread *thread;
 
@@ -84,12 +85,12 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 		if (!gone)
 			pmusamp_software_count_switch(&s->software);
 		pmusamp_sampler_cut(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
-		thread = counted_thread(capture, next);
+		thread = counted_thread(tasks, next);
 		if (thread)
 			resume_thread(s, thread, next->comm);
 		pmusamp_sampler_leave(s);
 	} else if (s) {
-		thread = counted_thread(capture, next);
+		thread = counted_thread(tasks, next);
 		if (thread) {
 			pmusamp_sampler_enter(s);
 			resume_thread(s, thread, next->comm);
@@ -97,18 +98,18 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 		}
 	}
 	if (unlikely(gone))
-		pmusamp_threads_remove(capture->threads, prev);
+		pmusamp_threads_remove(tasks->threads, prev);
 }
 
 /* Ends current's row, and starts its next under the name @comm. Interrupts are off. */
-static void cut_current(struct pmusamp_capture *capture, enum pmusamp_reason reason,
+static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 			const char *comm)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 	struct pmusamp_thread *thread = NULL;
 
-	if (capture->threads) {
-		thread = counted_thread(capture, current);
+	if (tasks->threads) {
+		thread = counted_thread(tasks, current);
 		if (!thread)
 			return;
 	}
@@ -120,14 +121,14 @@ static void cut_current(struct pmusamp_capture *capture, enum pmusamp_reason rea
 	if (thread)
 		resume_thread(s, thread, comm);
 	else
-		name_task(s, current, comm);
+		name_task(tasks, s, current, comm);
 	pmusamp_sampler_leave(s);
 }
 
 /* An exec renames just after it has taken over the leader's id, and where perf enables. */
 static void rename_task(void *data, struct task_struct *task, const char *name)
 {
-	struct pmusamp_capture *capture = data;
+	struct pmusamp_tasks *tasks = data;
 	struct pmusamp_thread *thread;
 	char comm[TASK_COMM_LEN];
 	unsigned long flags;
@@ -136,83 +137,83 @@ static void rename_task(void *data, struct task_struct *task, const char *name)
 		return;
 	strscpy_pad(comm, name, sizeof(comm));
 	local_irq_save(flags);
-	if (task->in_execve && capture->threads) {
-		thread = pmusamp_threads_find(capture->threads, task);
+	if (task->in_execve && tasks->threads) {
+		thread = pmusamp_threads_find(tasks->threads, task);
 		if (thread) {
 			thread->awaits_exec = false;
-			thread->tid = visible_id(task, PIDTYPE_PID, capture->ns);
+			thread->tid = visible_id(task, PIDTYPE_PID, tasks->ns);
 		}
 	}
-	cut_current(capture, task->in_execve ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME, comm);
+	cut_current(tasks, task->in_execve ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME, comm);
 	local_irq_restore(flags);
 }
 
 /* Catches a running thread that another has renamed. */
-void pmusamp_tasks_check_name(struct pmusamp_sampler *s)
+void pmusamp_tasks_check_name(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 {
-	if (s->counting && !(s->capture->config->flags & PMUSAMP_F_NO_SWITCHES) &&
+	if (s->counting && !(tasks->config->flags & PMUSAMP_F_NO_SWITCHES) &&
 	    strncmp(s->stream.context.comm, current->comm, TASK_COMM_LEN))
-		cut_current(s->capture, PMUSAMP_REASON_RENAME, current->comm);
+		cut_current(tasks, PMUSAMP_REASON_RENAME, current->comm);
 }
 
-void pmusamp_tasks_mark(struct pmusamp_capture *capture)
+void pmusamp_tasks_mark(struct pmusamp_tasks *tasks)
 {
 	local_irq_disable();
-	cut_current(capture, PMUSAMP_REASON_MARK, current->comm);
+	cut_current(tasks, PMUSAMP_REASON_MARK, current->comm);
 	local_irq_enable();
 }
 
-void pmusamp_tasks_adopt(struct pmusamp_sampler *s)
+void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 {
 	struct pmusamp_thread *thread;
 
 	if (s->follows_threads) {
-		thread = counted_thread(s->capture, current);
+		thread = counted_thread(tasks, current);
 		if (thread)
 			resume_thread(s, thread, current->comm);
 		return;
 	}
-	name_task(s, current, current->comm);
+	name_task(tasks, s, current, current->comm);
 	pmusamp_timer_start(s);
 	pmusamp_sampler_resume(s, NULL);
 }
 
-static void follow(struct pmusamp_capture *capture, struct task_struct *task, bool awaits_exec)
+static void follow(struct pmusamp_tasks *tasks, struct task_struct *task, bool awaits_exec)
 {
 	struct pmusamp_cause cause = {
-		.code = PMUSAMP_CAUSE_THREADS, .value = capture->config->max_threads,
+		.code = PMUSAMP_CAUSE_THREADS, .value = tasks->config->max_threads,
 	};
-	u32 pid = visible_id(task, PIDTYPE_TGID, capture->ns);
-	u32 tid = visible_id(task, PIDTYPE_PID, capture->ns);
+	u32 pid = visible_id(task, PIDTYPE_TGID, tasks->ns);
+	u32 tid = visible_id(task, PIDTYPE_PID, tasks->ns);
 	unsigned long flags;
 	int err;
 
 	local_irq_save(flags);
-	err = pmusamp_threads_add(capture->threads, task, pid, tid, awaits_exec);
+	err = pmusamp_threads_add(tasks->threads, task, pid, tid, awaits_exec);
 	local_irq_restore(flags);
 	if (err)
-		pmusamp_capture_abort(capture, &cause);
+		pmusamp_failure_report(tasks->failure, &cause);
 }
 
 /* Unlike sched_process_fork, this tracepoint sees io_uring's workers too. */
 static void new_task(void *data, struct task_struct *task, pmusamp_clone_flags_t clone_flags)
 {
-	struct pmusamp_capture *capture = data;
+	struct pmusamp_tasks *tasks = data;
 	struct pmusamp_thread *parent;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	/* A target that died just as it was being added may have left its address here. */
-	pmusamp_threads_remove(capture->threads, task);
-	parent = pmusamp_threads_find(capture->threads, current);
+	pmusamp_threads_remove(tasks->threads, task);
+	parent = pmusamp_threads_find(tasks->threads, current);
 	local_irq_restore(flags);
-	if (parent && (capture->config->flags & PMUSAMP_F_INHERIT))
-		follow(capture, task, parent->awaits_exec);
+	if (parent && (tasks->config->flags & PMUSAMP_F_INHERIT))
+		follow(tasks, task, parent->awaits_exec);
 }
 
-static int follow_target(struct pmusamp_capture *capture, u32 id, bool whole_process)
+static int follow_target(struct pmusamp_tasks *tasks, u32 id, bool whole_process)
 {
-	bool on_exec = capture->config->flags & PMUSAMP_F_ON_EXEC;
+	bool on_exec = tasks->config->flags & PMUSAMP_F_ON_EXEC;
 	struct task_struct *target, *task;
 	int err = -ESRCH;
 
@@ -223,14 +224,14 @@ static int follow_target(struct pmusamp_capture *capture, u32 id, bool whole_pro
 	/* A thread that is born meanwhile joins the list's end, or has a followed parent. */
 	for_each_thread(target, task) {
 		if ((whole_process || task == target) && !READ_ONCE(task->exit_state)) {
-			follow(capture, task, on_exec);
+			follow(tasks, task, on_exec);
 			err = 0;
 		}
 	}
 out:
 	rcu_read_unlock();
 	if (err)
-		pmusamp_capture_abort(capture, &(struct pmusamp_cause){
+		pmusamp_failure_report(tasks->failure, &(struct pmusamp_cause){
 			.code = PMUSAMP_CAUSE_NO_TARGET, .value = id,
 		});
 	return err;
@@ -241,7 +242,7 @@ struct probe {
 	void *function;
 };
 
-static unsigned int probes_for(const struct pmusamp_capture *capture, struct probe *probes)
+static unsigned int probes_for(const struct pmusamp_tasks *tasks, struct probe *probes)
 {
 	unsigned int count = 0;
 
@@ -252,50 +253,68 @@ static unsigned int probes_for(const struct pmusamp_capture *capture, struct pro
 	check_trace_callback_type_task_rename(rename_task);
 
 	probes[count++] = (struct probe){ rename_point, rename_task };
-	if (capture->threads) {
+	if (tasks->threads) {
 		probes[count++] = (struct probe){ switch_point, switch_threads };
 		probes[count++] = (struct probe){ newtask_point, new_task };
-	} else if (!(capture->config->flags & PMUSAMP_F_NO_SWITCHES)) {
+	} else if (!(tasks->config->flags & PMUSAMP_F_NO_SWITCHES)) {
 		probes[count++] = (struct probe){ switch_point, switch_cpu };
 	}
 	return count;
 }
 
-static void unregister(struct pmusamp_capture *capture, const struct probe *probes,
+static void unregister(struct pmusamp_tasks *tasks, const struct probe *probes,
 		       unsigned int count)
 {
 	while (count--)
-		tracepoint_probe_unregister(probes[count].point, probes[count].function, capture);
+		tracepoint_probe_unregister(probes[count].point, probes[count].function, tasks);
 	tracepoint_synchronize_unregister();
 }
 
-int pmusamp_tasks_attach(struct pmusamp_capture *capture, const struct pmusamp_targets *targets)
+int pmusamp_tasks_attach(struct pmusamp_tasks *tasks, const struct pmusamp_targets *targets)
 {
 	struct probe probes[3];
-	unsigned int count = probes_for(capture, probes);
+	unsigned int count = probes_for(tasks, probes);
 	unsigned int done, i;
 	int err = 0;
 
 	/* The probes come first, so that no birth or death is missed. */
 	for (done = 0; done < count; done++) {
-		err = tracepoint_probe_register(probes[done].point, probes[done].function, capture);
+		err = tracepoint_probe_register(probes[done].point, probes[done].function, tasks);
 		if (err)
 			break;
 	}
 	for (i = 0; i < targets->nr_pids && !err; i++)
-		err = follow_target(capture, targets->pids[i], true);
+		err = follow_target(tasks, targets->pids[i], true);
 	for (i = 0; i < targets->nr_tids && !err; i++)
-		err = follow_target(capture, targets->tids[i], false);
+		err = follow_target(tasks, targets->tids[i], false);
 	if (err)
-		unregister(capture, probes, done);
+		unregister(tasks, probes, done);
 	return err;
 }
 
-void pmusamp_tasks_detach(struct pmusamp_capture *capture)
+void pmusamp_tasks_detach(struct pmusamp_tasks *tasks)
 {
 	struct probe probes[3];
 
-	unregister(capture, probes, probes_for(capture, probes));
+	unregister(tasks, probes, probes_for(tasks, probes));
+}
+
+int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config *config,
+		       const struct pmusamp_targets *targets, struct pmusamp_failure *failure)
+{
+	*tasks = (struct pmusamp_tasks){
+		.ns = get_pid_ns(task_active_pid_ns(current)), .config = config, .failure = failure,
+	};
+	if (!targets->nr_pids && !targets->nr_tids)
+		return 0;
+	tasks->threads = pmusamp_threads_alloc(config);
+	return tasks->threads ? 0 : -ENOMEM;
+}
+
+void pmusamp_tasks_uninit(struct pmusamp_tasks *tasks)
+{
+	pmusamp_threads_free(tasks->threads);
+	put_pid_ns(tasks->ns);
 }
 
 static void note_tracepoint(struct tracepoint *point, void *unused)
@@ -308,7 +327,7 @@ static void note_tracepoint(struct tracepoint *point, void *unused)
 		rename_point = point;
 }
 
-int pmusamp_tasks_init(void)
+int pmusamp_tasks_find_tracepoints(void)
 {
 	for_each_kernel_tracepoint(note_tracepoint, NULL);
 	if (switch_point && newtask_point && rename_point)

@@ -3,18 +3,31 @@
 #ifndef PMUSAMP_TASKS_H
 #define PMUSAMP_TASKS_H
 
-#include "capture.h"
+#include "failure.h"
+#include "sampler.h"
 
-int pmusamp_tasks_init(void);
+struct pmusamp_tasks {
+	struct pmusamp_threads *threads;	/* NULL when whole CPUs are counted */
+	struct pid_namespace *ns;
+	const struct pmusamp_config *config;
+	struct pmusamp_failure *failure;
+};
 
-int pmusamp_tasks_attach(struct pmusamp_capture *capture, const struct pmusamp_targets *targets);
-void pmusamp_tasks_detach(struct pmusamp_capture *capture);
+int pmusamp_tasks_find_tracepoints(void);
+
+/* Ids are those of the caller's namespace. Call uninit even if this fails. */
+int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config *config,
+		       const struct pmusamp_targets *targets, struct pmusamp_failure *failure);
+void pmusamp_tasks_uninit(struct pmusamp_tasks *tasks);
+
+int pmusamp_tasks_attach(struct pmusamp_tasks *tasks, const struct pmusamp_targets *targets);
+void pmusamp_tasks_detach(struct pmusamp_tasks *tasks);
 
 /* On the sampler's CPU with interrupts off: entered for the first, not for the second. */
-void pmusamp_tasks_adopt(struct pmusamp_sampler *s);
-void pmusamp_tasks_check_name(struct pmusamp_sampler *s);
+void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s);
+void pmusamp_tasks_check_name(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s);
 
 /* Ends the caller's row, if it is being counted. */
-void pmusamp_tasks_mark(struct pmusamp_capture *capture);
+void pmusamp_tasks_mark(struct pmusamp_tasks *tasks);
 
 #endif

@@ -33,7 +33,7 @@ struct pmusamp_threads *pmusamp_threads_alloc(const struct pmusamp_config *confi
 	if (!threads)
 		return NULL;
 	threads->config = config;
-	threads->entry_size = struct_size(thread, places, config->nr_triggers);
+	threads->entry_size = struct_size(thread, positions, config->nr_triggers);
 	threads->pool = kvmalloc_array(config->max_threads, threads->entry_size,
 				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!threads->pool) {
@@ -113,7 +113,7 @@ int pmusamp_threads_add(struct pmusamp_threads *threads, const struct task_struc
 	thread->tid = tid;
 	thread->awaits_exec = awaits_exec;
 	for (i = 0; i < threads->config->nr_triggers; i++)
-		pmusamp_place_init(&thread->places[i], &threads->config->layouts->events[i]);
+		pmusamp_position_init(&thread->positions[i], &threads->config->layouts->events[i]);
 	hlist_add_head(&thread->node, &bucket->chain);
 out:
 	raw_spin_unlock(&bucket->lock);

@@ -13,7 +13,7 @@ struct pmusamp_thread {
 	u32 pid;
 	u32 tid;
 	bool awaits_exec;
-	struct pmusamp_place places[];	/* one for each trigger */
+	struct pmusamp_position positions[];	/* one for each trigger */
 };
 
 struct pmusamp_threads;

@@ -5,94 +5,117 @@
 
 #include "timer.h"
 
+struct timer {
+	struct hrtimer hrtimer;
+	struct pmusamp_sampler *sampler;	/* NULL while it is not running */
+	u64 late_at;		/* in TSC ticks: a later tick has to find the grid again */
+};
+
+static DEFINE_PER_CPU(struct timer, timers);
+
 /* Picks the next grid point that is over @margin_ns away, and returns its time. */
-static ktime_t next_tick(struct pmusamp_sampler *s, u64 earliest, u64 margin_ns)
+static ktime_t next_tick(struct timer *timer, u64 earliest, u64 margin_ns)
 {
-	struct pmusamp_place *place = s->places;
+	struct pmusamp_sampler *s = timer->sampler;
 	/* Read first, so that a delay between the two makes ticks look late, not early. */
 	u64 ticks = rdtsc();
 	u64 now = ktime_get_ns();
-	u64 due;
+	u64 interval = max(earliest, div64_u64(now + margin_ns - s->epoch, s->interval_ns) + 1);
+	u64 due = s->epoch + interval * s->interval_ns;
 
-	place->interval = max(earliest, div64_u64(now + margin_ns - s->epoch, s->interval_ns) + 1);
-	place->stride = s->governor.stride;
-	due = s->epoch + place->interval * s->interval_ns;
+	pmusamp_sampler_set_interval(s, interval);
 	/* Any later, and one step on may be in the past. The rest is for the clocks' drift. */
-	s->timer_late_at = ticks + pmusamp_governor_ticks(due - now) + s->timer_step * 3 / 4;
+	timer->late_at = ticks + pmusamp_governor_ticks(due - now) + s->timer_step * 3 / 4;
 	return ns_to_ktime(due);
 }
 
-static noinline enum hrtimer_restart tick_fully(struct pmusamp_sampler *s, struct pt_regs *regs)
+static noinline enum hrtimer_restart tick_fully(struct timer *timer, struct pt_regs *regs)
 {
+	struct pmusamp_sampler *s = timer->sampler;
 	u64 began = rdtsc();
 	u64 late;
 
 	/* While no followed thread runs here, the CPU is left in peace. */
 	if (!s->counting) {
-		s->timer_running = false;
+		timer->sampler = NULL;
 		return HRTIMER_NORESTART;
 	}
 	pmusamp_sampler_enter(s);
-	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&s->timer));
+	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&timer->hrtimer));
 	pmusamp_sampler_tick(s, regs);
 
-	/* Being late is the cost of the way in, unless the CPU had to wake up first. */
+	/* Being late is the cost of the interrupt's entry, unless the CPU had to wake up first. */
 	pmusamp_governor_observe(&s->governor, rdtsc() - began,
 				 is_idle_task(current) ? 0 : pmusamp_governor_ticks(late));
 	pmusamp_sampler_govern(s, false);
 
-	/* A point that passes on the way out would end a row with nothing in it. */
-	hrtimer_set_expires(&s->timer, next_tick(s, s->places->interval + s->governor.stride,
-						 s->layout->cost_ns / 2));
-	pmusamp_echo_send(s, regs);
+	/* A point that passes during the return would end a row with nothing in it. */
+	hrtimer_set_expires(&timer->hrtimer,
+			    next_tick(timer, s->positions->interval + s->governor.stride,
+				      s->layout->cost_ns / 2));
+	pmusamp_sampler_probe_latency(s, regs);
 	pmusamp_sampler_leave(s);
 	return HRTIMER_RESTART;
 }
 
 /* The usual sample reads no clock: the next grid point is one step on. */
 static __always_inline enum hrtimer_restart
-tick_quickly(struct pmusamp_sampler *s, enum pmusamp_work ring, struct pt_regs *regs)
+tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs)
 {
+	struct pmusamp_sampler *s = timer->sampler;
 	u64 now = rdtsc();
 	u64 ticks = now - s->stream.ticks;
 
-	if (unlikely(!pmusamp_quick_is_open(s, ring, ticks) || now > s->timer_late_at))
-		return tick_fully(s, regs);
-	s->timer_late_at += s->timer_step;
-	pmusamp_quick_finish(s, ring, ticks, pmusamp_quick_begin(s, ring, ticks, regs->ip), 0);
-	hrtimer_set_expires(&s->timer, hrtimer_get_expires(&s->timer) + s->quick[ring].step);
+	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks) || now > timer->late_at))
+		return tick_fully(timer, regs);
+	timer->late_at += s->timer_step;
+	hrtimer_set_expires(&timer->hrtimer,
+			    hrtimer_get_expires(&timer->hrtimer) + s->quick[mode].step);
+	pmusamp_quick_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip), 0);
 	return HRTIMER_RESTART;
 }
 
-static enum hrtimer_restart tick(struct hrtimer *timer)
+static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 {
-	struct pmusamp_sampler *s = container_of(timer, struct pmusamp_sampler, timer);
+	struct timer *timer = container_of(hrtimer, struct timer, hrtimer);
 	struct pt_regs *regs = get_irq_regs();
 
 	if (unlikely(!regs))
-		return tick_fully(s, regs);
+		return tick_fully(timer, regs);
 	if (user_mode(regs))
-		return tick_quickly(s, PMUSAMP_WORK_USER, regs);
-	return tick_quickly(s, PMUSAMP_WORK_KERNEL, regs);
-}
-
-void pmusamp_timer_init(struct pmusamp_sampler *s)
-{
-	hrtimer_setup(&s->timer, tick, CLOCK_MONOTONIC, PMUSAMP_TIMER_MODE);
+		return tick_quickly(timer, PMUSAMP_WORK_USER, regs);
+	return tick_quickly(timer, PMUSAMP_WORK_KERNEL, regs);
 }
 
 /* Safe under the runqueue's lock, where perf starts its own timers too. */
 void pmusamp_timer_start(struct pmusamp_sampler *s)
 {
-	if (!s->interval_ns || s->timer_running)
+	struct timer *timer;
+
+	if (!s->interval_ns)
 		return;
-	s->timer_running = true;
-	hrtimer_start(&s->timer, next_tick(s, s->places->interval, 0), PMUSAMP_TIMER_MODE);
+	timer = this_cpu_ptr(&timers);
+	if (timer->sampler)
+		return;
+	timer->sampler = s;
+	hrtimer_start(&timer->hrtimer, next_tick(timer, s->positions->interval, 0),
+		      PMUSAMP_TIMER_MODE);
 }
 
 /* On the timer's own CPU with interrupts off, so the callback is not running. */
-void pmusamp_timer_stop(struct pmusamp_sampler *s)
+void pmusamp_timer_stop(void)
 {
-	hrtimer_try_to_cancel(&s->timer);
-	s->timer_running = false;
+	struct timer *timer = this_cpu_ptr(&timers);
+
+	hrtimer_try_to_cancel(&timer->hrtimer);
+	timer->sampler = NULL;
+}
+
+void pmusamp_timer_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		hrtimer_setup(&per_cpu(timers, cpu).hrtimer, tick, CLOCK_MONOTONIC,
+			      PMUSAMP_TIMER_MODE);
 }

@@ -8,8 +8,10 @@
 /* Hard, or PREEMPT_RT would run the callbacks in a thread. */
 #define PMUSAMP_TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
 
-void pmusamp_timer_init(struct pmusamp_sampler *s);
+void pmusamp_timer_init(void);
+
+/* On the sampler's CPU, with interrupts off. They do nothing unless it samples by timer. */
 void pmusamp_timer_start(struct pmusamp_sampler *s);
-void pmusamp_timer_stop(struct pmusamp_sampler *s);
+void pmusamp_timer_stop(void);
 
 #endif

@@ -11,11 +11,15 @@ PYTHON_FILES = $(sort $(shell find scripts tests Documentation -name '*.py'; \
 	grep -rlE -m1 '^\#!.*python3' .ci scripts tests --exclude='*.sh'))
 LINT_KERNELS := 6.1 6.12
 
-.PHONY: lint lint-module lint-tool lint-shell lint-python lint-licence
+.PHONY: lint lint-includes lint-module lint-tool lint-shell lint-python lint-licence
 
 lint:
 	@scripts/deps build lab check lint
-	@$(MAKE) --no-print-directory -j$(JOBS) lint-module lint-tool lint-shell lint-python lint-licence
+	@$(MAKE) --no-print-directory -j$(JOBS) lint-includes lint-module lint-tool lint-shell \
+		lint-python lint-licence
+
+lint-includes:
+	scripts/check-includes
 
 lint-module:
 	tests/lab/checkpatch --terse --strict --show-types -f $(KERNEL_C)

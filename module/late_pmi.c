@@ -13,12 +13,11 @@
  * So does any other reading of the counters, until it has left the sampler.
  */
 #include <linux/delay.h>
-#include <linux/nmi.h>
-#include <asm/nmi.h>
+#include <linux/jiffies.h>
+#include <linux/percpu.h>
 #include <asm/tsc.h>
 
-#include "late.h"
-#include "sampler.h"
+#include "late_pmi.h"
 
 /* How long after its overflow a PMI may still arrive. perf allows AMD the same. */
 #define LATE_MS 100
@@ -46,79 +45,46 @@ static bool is_recent(u64 moment)
 	return is_within(moment, (u64)tsc_khz * LATE_MS);
 }
 
-/* NMI context. It took no sample, but is the sampler's work all the same. */
-static bool count_stray(void)
-{
-	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
-
-	if (s) {
-		WRITE_ONCE(s->strays, s->strays + 1);
-		WRITE_ONCE(s->stream.limit, 0);
-	}
-	return true;
-}
-
-void pmusamp_late_expect(void)
+void pmusamp_late_pmi_expect(void)
 {
 	this_cpu_write(moments.expected, rdtsc());
 }
 
-void pmusamp_late_suspect(void)
+void pmusamp_late_pmi_suspect(void)
 {
 	this_cpu_write(moments.suspected, rdtsc());
 }
 
-void pmusamp_late_cancel(void)
+void pmusamp_late_pmi_cancel(void)
 {
 	this_cpu_write(moments.expected, 0);
 	this_cpu_write(moments.suspected, 0);
 }
 
-bool pmusamp_late_claim(void)
+bool pmusamp_late_pmi_claim(void)
 {
-	if (is_recent(this_cpu_xchg(moments.expected, 0)) ||
-	    is_within(this_cpu_xchg(moments.suspected, 0), tsc_khz / USEC_PER_MSEC * BRIEF_US))
-		return count_stray();
-	return false;
+	return is_recent(this_cpu_xchg(moments.expected, 0)) ||
+	       is_within(this_cpu_xchg(moments.suspected, 0), tsc_khz / USEC_PER_MSEC * BRIEF_US);
 }
 
-void pmusamp_late_note_stop(void)
+void pmusamp_late_pmi_note_stop(void)
 {
 	this_cpu_write(moments.stopped, rdtsc());
 	WRITE_ONCE(last_stop, jiffies | 1);
 }
 
-/* NMI context. */
-static bool excuse_by_sample(const struct pmusamp_sampler *s)
+bool pmusamp_late_pmi_excuse_by_sample(u64 ticks)
 {
-	u64 moment = READ_ONCE(s->stream.ticks);
-
-	/* A trigger is reloaded before its row is written, and the last row may be old. */
-	if (READ_ONCE(s->entered))
-		moment = max(moment, READ_ONCE(s->read_at));
-	return s->nr_triggers && is_recent(moment) &&
-	       this_cpu_xchg(moments.excused, moment) != moment && count_stray();
+	return is_recent(ticks) && this_cpu_xchg(moments.excused, ticks) != ticks;
 }
 
-/* NMI context. */
-static int handle_unknown(unsigned int type, struct pt_regs *regs)
+bool pmusamp_late_pmi_excuse_by_stop(void)
 {
-	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
-
-	if (pmusamp_late_claim() || (s && excuse_by_sample(s)) ||
-	    is_recent(this_cpu_xchg(moments.stopped, 0)))
-		return NMI_HANDLED;
-	return NMI_DONE;
+	return is_recent(this_cpu_xchg(moments.stopped, 0));
 }
 
-int pmusamp_late_init(void)
-{
-	return register_nmi_handler(NMI_UNKNOWN, handle_unknown, NMI_FLAG_FIRST, KBUILD_MODNAME);
-}
-
-void pmusamp_late_uninit(void)
+void pmusamp_late_pmi_wait(void)
 {
 	if (last_stop && time_before_eq(jiffies, last_stop + msecs_to_jiffies(LATE_MS)))
 		msleep(LATE_MS);
-	unregister_nmi_handler(NMI_UNKNOWN, KBUILD_MODNAME);
 }

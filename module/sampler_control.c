@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Starting, stopping and checking a sampler. None of this runs in NMI context, but for a panic. */
+#include <linux/math64.h>
+#include <asm/tsc.h>
+
+#include "late_pmi.h"
+#include "sampler.h"
+
+/* The CPU is starved if its periodic check comes this late. */
+#define OVERDUE_MS 50
+
+static void latency_probe_arrived(struct irq_work *work)
+{
+	struct pmusamp_sampler *s = container_of(work, struct pmusamp_sampler, latency.work);
+	u64 now = rdtsc();
+
+	if (__this_cpu_read(pmusamp_sampler) != s)
+		return;
+	pmusamp_sampler_enter(s);
+	pmusamp_latency_receive(&s->latency, &s->governor, now, pmusamp_sampler_interrupts(s));
+	pmusamp_sampler_leave(s);
+}
+
+void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
+			  const struct pmusamp_config *config, struct pmusamp_buffer *buffer,
+			  bool follows_threads)
+{
+	s->config = config;
+	s->nr_counters = config->nr_counters;
+	s->nr_hardware = config->nr_hardware;
+	s->four_hardware = s->nr_counters == 4 && s->nr_hardware == 4;
+	s->nr_triggers = config->nr_triggers;
+	s->interval_ns = config->interval_ns;
+	s->follows_threads = follows_threads;
+	pmusamp_stream_init(&s->stream, buffer, config->nr_counters);
+	pmusamp_software_init(&s->software, config, cpu);
+	pmusamp_latency_init(&s->latency, latency_probe_arrived);
+}
+
+void pmusamp_sampler_uninit(struct pmusamp_sampler *s)
+{
+	pmusamp_latency_uninit(&s->latency);
+	pmusamp_software_uninit(&s->software);
+}
+
+static void describe_counters(struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_hardware; i++) {
+		s->counters[i].mask = pmusamp_pmu_mask(&s->pmu, &s->events[i]);
+		s->counters[i].rdpmc = s->events[i].rdpmc;
+		s->counters[i].msr = s->events[i].msr;
+	}
+	for (; i < s->nr_counters; i++)
+		s->counters[i].mask = PMUSAMP_SOFTWARE_MASK;
+	for (i = 0; i < s->nr_triggers; i++) {
+		/* A CPU that comes back goes on from where it stood. */
+		if (!s->positions[i].interval)
+			pmusamp_position_init(&s->positions[i], &s->events[i]);
+		if (s->pmu.stop_to_arm)
+			s->enables[i] = pmusamp_pmu_enable_of(&s->pmu, &s->events[i]);
+	}
+}
+
+/* Makes this the CPU's sampler, once @layout's counters are programmed. It is left entered. */
+void pmusamp_sampler_start(struct pmusamp_sampler *s, const struct pmusamp_pmu *pmu,
+			   const struct pmusamp_layout *layout, u64 epoch, bool kernel_ips)
+{
+	s->pmu = *pmu;
+	s->layout = layout;
+	s->events = layout->events;
+	s->epoch = epoch;
+	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
+	s->entered = true;
+	describe_counters(s);
+	pmusamp_stream_start(&s->stream, layout->id, epoch);
+	pmusamp_governor_init(&s->governor, s->config->max_overhead,
+			      pmusamp_governor_ticks(layout->cost_ns),
+			      pmusamp_governor_ticks(s->interval_ns), s->stream.ticks);
+	pmusamp_latency_restart(&s->latency);
+	pmusamp_sampler_tune(s);
+
+	/* An NMI must not find the sampler before it is ready. */
+	barrier();
+	__this_cpu_write(pmusamp_sampler, s);
+}
+
+/* The counters are about to be cleared. They then look overflowed, so no NMI may see them. */
+struct pmusamp_sampler *pmusamp_sampler_detach(void)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (s && s->nr_triggers)
+		pmusamp_late_pmi_note_stop();
+	__this_cpu_write(pmusamp_sampler, NULL);
+	barrier();
+	return s;
+}
+
+/* Once entered. Without @read, the counters are not to be believed. */
+void pmusamp_sampler_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read)
+{
+	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_PAUSING);
+	if (s->follows_threads && current->exit_state)
+		reason = PMUSAMP_REASON_EXIT;
+	pmusamp_sampler_end(s, reason, read);
+	pmusamp_sampler_detach();
+	pmusamp_stream_promise(&s->stream, U64_MAX);
+	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_ROUTINE);
+}
+
+/* Hands the totals and the last records to the reader. */
+void pmusamp_sampler_finish(struct pmusamp_sampler *s)
+{
+	struct pmusamp_ring *shared = s->stream.shared;
+	unsigned int i;
+
+	for (i = 0; i < s->nr_counters; i++)
+		s->totals.counts[i] = s->counters[i].last - s->counters[i].base;
+	s->totals.dropped = s->stream.dropped;
+	shared->totals = s->totals;
+	shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
+	shared->missed = s->missed;
+	shared->software_gap_ns = s->software.gap_ns;
+	shared->layout = s->stream.clock.layout;
+	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_FINAL);
+	pmusamp_stream_promise(&s->stream, U64_MAX);
+}
+
+/* Fails if a counter's value has made no sense. */
+int pmusamp_sampler_verify(const struct pmusamp_sampler *s, struct pmusamp_cause *cause)
+{
+	if (!s->overwritten)
+		return 0;
+	*cause = (struct pmusamp_cause){
+		.code = PMUSAMP_CAUSE_CLOBBERED, .cpu = smp_processor_id(), .msr = s->overwritten,
+	};
+	return -EBUSY;
+}
+
+void pmusamp_sampler_expect_check(struct pmusamp_sampler *s, unsigned int ms)
+{
+	s->starved_at = rdtsc() + (u64)tsc_khz * (ms + OVERDUE_MS);
+}
+
+/* Once entered. Gives the governor its turn, however few samples there have been. */
+void pmusamp_sampler_review(struct pmusamp_sampler *s)
+{
+	pmusamp_governor_forget(&s->governor);
+	pmusamp_latency_request(&s->latency);
+	/* A window that has only just begun says too little. */
+	pmusamp_sampler_govern(s, rdtsc() - s->governor.since > (u64)tsc_khz * OVERDUE_MS);
+}
+
+/* Once entered. Tells the reader the time, so that it need not wait for this CPU's rows. */
+void pmusamp_sampler_sync_clock(struct pmusamp_sampler *s)
+{
+	pmusamp_stream_set_clock(&s->stream, s->layout->id);
+	pmusamp_stream_promise(&s->stream, s->stream.clock.ns);
+}
