@@ -310,6 +310,22 @@ static void a_command_is_followed_from_its_exec_to_its_childs_exit(void **state)
 	assert_row(rows[2], "exit", 8, "worker", 60);
 }
 
+static void a_sample_amid_an_exec_does_not_cost_its_row(void **state)
+{
+	struct bench *bench = bench_new(state, METHOD_CPUS);
+	const struct row *rows;
+
+	known(bench, 7, 7, "app");
+	sample(bench, 0, RENAME, 7, 900, 0);
+	sample(bench, 0, TRIGGER, 7, 1000, 0);
+	name(bench, 0, 7, "next", true);
+	sample(bench, 0, TRIGGER, 7, 2000, 0);
+	rows = collect(bench, 3);
+	assert_row(rows[0], "period", 7, "app", 1000);
+	assert_row(rows[1], "exec", 7, "app", 0);
+	assert_row(rows[2], "period", 7, "next", 1000);
+}
+
 static void heirs_have_totals_of_their_own_on_each_cpu(void **state)
 {
 	struct bench *bench = bench_new(state, METHOD_THREADS);
@@ -360,6 +376,7 @@ int main(void)
 		BENCH(a_sample_that_is_a_period_late_may_be_the_last),
 		BENCH(lost_samples_keep_their_counts_under_no_thread),
 		BENCH(a_command_is_followed_from_its_exec_to_its_childs_exit),
+		BENCH(a_sample_amid_an_exec_does_not_cost_its_row),
 		BENCH(heirs_have_totals_of_their_own_on_each_cpu),
 		BENCH(threads_that_exited_long_ago_are_forgotten),
 	};

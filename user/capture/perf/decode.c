@@ -346,10 +346,13 @@ static inline void on_sample(struct decoder *decoder, struct station *station,
 		[ROLE_TRIGGER] = PMUSAMP_REASON_PERIOD,
 		[ROLE_TIMER] = PMUSAMP_REASON_TIMER,
 		[ROLE_SWITCH] = PMUSAMP_REASON_SWITCH,
+		[ROLE_RENAME] = PMUSAMP_REASON_RENAME,
 		[ROLE_STOP] = PMUSAMP_REASON_STOP,
 	};
 
-	g_clear_pointer(&station->renaming, g_free);
+	/* An interrupt may come between a rename's sample and the record of its name. */
+	if (station->renaming && !reason_is_sample(reasons[origin->member->role]))
+		g_clear_pointer(&station->renaming, g_free);
 	if (origin->member->role == ROLE_RENAME)
 		station->renaming = g_memdup(record, record->size);
 	else
