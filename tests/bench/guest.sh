@@ -127,7 +127,8 @@ part_source() {
 	before=$(<$paranoid)
 	echo 2 >$paranoid
 	loops source.user 50M "${user[@]}" "${ours[@]}" -c 10000 -g
-	loops perf.user 50M "${user[@]}" "${perf[@]}" -e '{cycles:u,instructions:u}:S' -c 10000 -g
+	loops perf.user 50M "${user[@]}" "${perf[@]}" -e '{cycles:u,instructions:u}:S' -c 10000 -g \
+		--user-callchains
 	pingpongs source.user-rows workload "${user[@]}" "${ours[@]}" "${switching[@]}"
 	pingpongs perf.user-rows workload "${user[@]}" "${perf[@]}" "${switching[@]}" \
 		-e "{cycles:u,instructions/period=$never/u}"

@@ -13,12 +13,13 @@ from pathlib import Path
 from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run_guest, table, verdict
 
 # Each guest has the cost of a sample, and these parts of guest.sh besides.
+# "source" is for Intel: on AMD, perf's own interrupt counts towards the period, and can outlast it.
 BOOTS: dict[str, list[str]] = {
     "6.1/skylake": ["switches", "truth", "rates", "memory", "source"],
     "6.1/zen2": [],
     "6.1/zen4": [],
-    "6.12/skylake": [],
-    "6.12/zen2": ["switches", "truth", "source"],
+    "6.12/skylake": ["source"],
+    "6.12/zen2": ["switches", "truth"],
     "6.12/zen4": [],
 }
 TARGETS = {"": "program", "-all": "-a"}
