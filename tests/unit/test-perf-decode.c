@@ -19,10 +19,10 @@ struct bench {
 	struct target target;
 	struct setup setup;
 	struct decoder decoder;
-	struct recipe recipe;
-	struct root root;
-	struct station stations[NR_CPUS];
-	struct post posts[NR_CPUS];
+	struct group_spec spec;
+	struct task task;
+	struct cpu_ring rings[NR_CPUS];
+	struct event_set sets[NR_CPUS];
 	u64 ns;
 	GArray *rows;
 };
@@ -49,7 +49,7 @@ static struct bench *bench_new(void **state, enum method method)
 	bench->setup = (struct setup){ .target = &bench->target, .info = bench->info, .method = method };
 	decoder_init(&bench->decoder, &bench->setup);
 	bench->decoder.sees_all = true;
-	bench->recipe = (struct recipe){
+	bench->spec = (struct group_spec){
 		.inherit = method == METHOD_THREADS,
 		.nr_members = NR_MEMBERS,
 		.members = {
@@ -62,16 +62,16 @@ static struct bench *bench_new(void **state, enum method method)
 		},
 	};
 	for (u32 cpu = 0; cpu < NR_CPUS; cpu++) {
-		struct post *post = &bench->posts[cpu];
+		struct event_set *set = &bench->sets[cpu];
 
-		bench->stations[cpu] = (struct station){ .cpu = cpu, .running = PMUSAMP_NO_ID };
-		post->station = &bench->stations[cpu];
-		post->root = method == METHOD_THREADS ? &bench->root : NULL;
-		post->group = g_new0(struct group, 1);
-		post->group->recipe = &bench->recipe;
-		post->sum = mark_new(&bench->decoder);
+		bench->rings[cpu] = (struct cpu_ring){ .cpu = cpu, .running = PMUSAMP_NO_ID };
+		set->ring = &bench->rings[cpu];
+		set->task = method == METHOD_THREADS ? &bench->task : NULL;
+		set->group = g_new0(struct group, 1);
+		set->group->spec = &bench->spec;
+		set->sum = baseline_new(&bench->decoder);
 		for (int i = 0; i < NR_MEMBERS; i++)
-			decoder_register(&bench->decoder, ID(cpu, i), post, &bench->recipe.members[i]);
+			decoder_register(&bench->decoder, ID(cpu, i), set, &bench->spec.members[i]);
 	}
 	bench->ns = EPOCH_NS;
 	bench->rows = g_array_new(FALSE, FALSE, sizeof(struct row));
@@ -84,8 +84,8 @@ static int bench_free(void **state)
 	struct bench *bench = *state;
 
 	for (u32 cpu = 0; cpu < NR_CPUS; cpu++) {
-		g_free(bench->posts[cpu].group);
-		g_free(bench->posts[cpu].sum);
+		g_free(bench->sets[cpu].group);
+		g_free(bench->sets[cpu].sum);
 	}
 	decoder_uninit(&bench->decoder);
 	capture_info_free(bench->info);
@@ -114,7 +114,7 @@ static void plant(struct bench *bench, u32 cpu, u32 type, u16 misc, u64 *words, 
 	struct perf_event_header header = { type, misc, size };
 
 	memcpy(words, &header, sizeof(header));
-	decode(&bench->decoder, &bench->stations[cpu], (const void *)words);
+	decode(&bench->decoder, &bench->rings[cpu], (const void *)words);
 }
 
 static void sample(struct bench *bench, u32 cpu, int member, u32 tid, u64 cycles, u64 instructions)
@@ -124,7 +124,7 @@ static void sample(struct bench *bench, u32 cpu, int member, u32 tid, u64 cycles
 	const size_t running = 6;
 
 	/* Only a thread's samples say for how long it ran. */
-	if (!bench->posts[cpu].root)
+	if (!bench->sets[cpu].task)
 		memmove(&words[running], &words[running + 1], NR_MEMBERS * sizeof(u64));
 	plant(bench, cpu, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, words, sizeof(words));
 }
@@ -246,10 +246,10 @@ static void only_the_stretch_without_samples_is_throttled(void **state)
 	const struct row *rows;
 
 	event(bench, 0, PERF_RECORD_THROTTLE, 0, TRIGGER, 0, 0, 0);
-	assert_int_equal(bench->posts[0].stopped_ns[TRIGGER], bench->ns);
+	assert_int_equal(bench->sets[0].stopped_ns[TRIGGER], bench->ns);
 	sample(bench, 0, TRIGGER, 0, 1000, 0);
 	event(bench, 0, PERF_RECORD_UNTHROTTLE, 0, TRIGGER, 0, 0, 0);
-	assert_int_equal(bench->posts[0].stopped_ns[TRIGGER], 0);
+	assert_int_equal(bench->sets[0].stopped_ns[TRIGGER], 0);
 	sample(bench, 0, TRIGGER, 0, 50000, 0);
 	sample(bench, 0, TRIGGER, 0, 51000, 0);
 	rows = collect(bench, 3);
@@ -262,7 +262,7 @@ static void only_the_stretch_without_samples_is_throttled(void **state)
 static void a_sample_that_is_a_period_late_may_be_the_last(void **state)
 {
 	struct bench *bench = bench_new(state, METHOD_CPUS);
-	const u64 *stopped_ns = &bench->posts[0].stopped_ns[TRIGGER];
+	const u64 *stopped_ns = &bench->sets[0].stopped_ns[TRIGGER];
 
 	sample(bench, 0, TRIGGER, 0, PERIOD + 100, 0);
 	assert_int_equal(*stopped_ns, 0);
@@ -326,7 +326,7 @@ static void a_sample_amid_an_exec_does_not_cost_its_row(void **state)
 	assert_row(rows[2], "period", 7, "next", 1000);
 }
 
-static void heirs_have_totals_of_their_own_on_each_cpu(void **state)
+static void children_have_totals_of_their_own_on_each_cpu(void **state)
 {
 	struct bench *bench = bench_new(state, METHOD_THREADS);
 	const struct row *rows;
@@ -348,7 +348,7 @@ static void heirs_have_totals_of_their_own_on_each_cpu(void **state)
 	assert_row(rows[4], "period", 7, "next", 1000);
 	assert_int_equal(rows[3].dur_ns, 800);
 	assert_int_equal(rows[4].interval, 3);
-	assert_int_equal(bench->posts[0].sum->counts[0], 3000);
+	assert_int_equal(bench->sets[0].sum->counts[0], 3000);
 }
 
 static void threads_that_exited_long_ago_are_forgotten(void **state)
@@ -377,7 +377,7 @@ int main(void)
 		BENCH(lost_samples_keep_their_counts_under_no_thread),
 		BENCH(a_command_is_followed_from_its_exec_to_its_childs_exit),
 		BENCH(a_sample_amid_an_exec_does_not_cost_its_row),
-		BENCH(heirs_have_totals_of_their_own_on_each_cpu),
+		BENCH(children_have_totals_of_their_own_on_each_cpu),
 		BENCH(threads_that_exited_long_ago_are_forgotten),
 	};
 

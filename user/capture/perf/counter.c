@@ -24,7 +24,7 @@ struct site_counters {
 struct counter {
 	struct source source;
 	struct setup setup;
-	GPtrArray *recipes;
+	GPtrArray *specs;
 	GPtrArray *sites;
 	GArray *threads;		/* of struct owner: the target's, at the start */
 	struct emitter *emitter;
@@ -47,20 +47,20 @@ static struct counter *to_counter(struct source *source)
  * never wait their turn. Its time is thus the time for which the others were wanted.
  * Those are one group, unless they take turns: then only braces keep them together.
  */
-static void write_recipes(struct counter *counter)
+static void write_specs(struct counter *counter)
 {
 	const struct setup *setup = &counter->setup;
 	const struct event *events = (struct event *)setup->plan->counters->data;
-	struct recipe_options options = {
+	struct group_options options = {
 		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
 		.on_exec = setup->target->on_exec,
 	};
-	struct recipe *recipe = recipe_new(0, &options);
+	struct group_spec *spec = group_spec_new(0, &options);
 
 	for (unsigned int i = 0; i < setup->info->nr_counters; i++)
 		if (events[i].kind != EVENT_HARDWARE)
-			recipe_add_counter(recipe, setup->plan, i);
-	g_ptr_array_add(counter->recipes, recipe);
+			group_spec_add_counter(spec, setup->plan, i);
+	g_ptr_array_add(counter->specs, spec);
 
 	options.takes_turns = setup->multiplex;
 	for (u32 layout = 0; layout < setup->info->nr_core_types; layout++) {
@@ -70,10 +70,10 @@ static void write_recipes(struct counter *counter)
 			if (events[i].kind != EVENT_HARDWARE || !setup_counts(setup, layout, i))
 				continue;
 			if (!last || (setup->multiplex && !(last->groups & events[i].groups))) {
-				recipe = recipe_new(layout, &options);
-				g_ptr_array_add(counter->recipes, recipe);
+				spec = group_spec_new(layout, &options);
+				g_ptr_array_add(counter->specs, spec);
 			}
-			recipe_add_counter(recipe, setup->plan, i);
+			group_spec_add_counter(spec, setup->plan, i);
 			last = &events[i];
 		}
 	}
@@ -99,15 +99,15 @@ static bool open_site(struct counter *counter, const struct owner *owner, struct
 	site->layout = MAX(layout, 0);
 	site->cpu = where.cpu < 0 ? NO_CPU : (u32)where.cpu;
 	site->groups = g_ptr_array_new_with_free_func((GDestroyNotify)group_free);
-	site->last = g_new0(struct reading, counter->recipes->len);
-	for (unsigned int i = 0; i < counter->recipes->len; i++) {
-		const struct recipe *recipe = counter->recipes->pdata[i];
+	site->last = g_new0(struct reading, counter->specs->len);
+	for (unsigned int i = 0; i < counter->specs->len; i++) {
+		const struct group_spec *spec = counter->specs->pdata[i];
 		GError *cause = NULL;
 		struct group *group;
 
-		if (i && where.cpu >= 0 && layout != (int)recipe->layout)
+		if (i && where.cpu >= 0 && layout != (int)spec->layout)
 			continue;
-		group = group_open(recipe, where, &cause);
+		group = group_open(spec, where, &cause);
 		if (!group) {
 			site_free(site);
 			if (cause)
@@ -178,7 +178,7 @@ static u64 ticks_until(const struct counter *counter, u64 ns)
 static void read_site(struct counter *counter, struct site_counters *site, enum pmusamp_reason reason, u64 now)
 {
 	struct pmusamp_time times[MAX_EVENTS] = {};
-	struct emission row = {
+	struct perf_row row = {
 		.cpu = site->cpu,
 		.layout = site->layout,
 		.owner = &site->owner,
@@ -192,19 +192,19 @@ static void read_site(struct counter *counter, struct site_counters *site, enum 
 	u64 wanted_ns = 0, seen = 0;
 
 	for (unsigned int i = 0; i < site->groups->len; i++) {
-		const struct recipe *recipe = ((struct group *)site->groups->pdata[i])->recipe;
+		const struct group_spec *spec = ((struct group *)site->groups->pdata[i])->spec;
 		struct reading news = read_news(counter, site, i);
 
 		if (!i) {
 			wanted_ns = news.running_ns;
-		} else if (recipe->layout != row.layout) {
+		} else if (spec->layout != row.layout) {
 			emitter_add(counter->emitter, &row);
 			memset(row.counts, 0, sizeof(row.counts));
 			memset(times, 0, sizeof(times));
-			row.layout = recipe->layout;
+			row.layout = spec->layout;
 		}
-		for (unsigned int j = 1; j < recipe->nr_members; j++) {
-			int index = recipe->members[j].counter;
+		for (unsigned int j = 1; j < spec->nr_members; j++) {
+			int index = spec->members[j].counter;
 
 			row.counts[index] = news.counts[index];
 			times[index].running_ns = news.running_ns;
@@ -359,7 +359,7 @@ static void counter_free(struct source *source)
 	g_clear_pointer(&counter->hotplug, hotplug_free);
 	g_array_unref(counter->threads);
 	g_ptr_array_unref(counter->sites);
-	g_ptr_array_unref(counter->recipes);
+	g_ptr_array_unref(counter->specs);
 	emitter_free(counter->emitter);
 	plan_free(counter->setup.plan);
 	g_clear_error(&counter->failure);
@@ -377,7 +377,7 @@ static bool open_all(struct counter *counter, GError **error)
 	if (epoll < 0 || counter->timer < 0 ||
 	    epoll_ctl(epoll, EPOLL_CTL_ADD, counter->timer, &(struct epoll_event){ .events = EPOLLIN }))
 		return fail_errno(error, "cannot make a timer");
-	write_recipes(counter);
+	write_specs(counter);
 	counter->hotplug = hotplug_new(cpus, epoll,
 				       setup->method == METHOD_CPUS ? &whole_cpu_ops : &thread_ops, counter);
 	if (!opens_by_cpu(setup) && !open_on_cpu(counter, -1, error))
@@ -412,7 +412,7 @@ struct source *perf_counter_new(const struct setup *setup, GError **error)
 	counter->setup = *setup;
 	counter->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	counter->threads = setup_threads(setup);
-	counter->recipes = g_ptr_array_new_with_free_func(g_free);
+	counter->specs = g_ptr_array_new_with_free_func(g_free);
 	counter->sites = g_ptr_array_new_with_free_func(site_free);
 	counter->emitter = emitter_new(setup->info);
 	if (open_all(counter, error))

@@ -8,7 +8,7 @@
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode: PROC_PID_INIT_INO */
 /* A thread's clock and the samples' are read this far apart at most. */
 #define CLOCK_SKEW_NS		5000
-#define NO_PLACE		UINT8_MAX
+#define NO_POSITION		UINT8_MAX
 
 struct life_record {
 	struct perf_event_header header;
@@ -27,11 +27,11 @@ struct loss_record {
 };
 
 struct origin {
-	struct post *post;
+	struct event_set *set;
 	const struct member *member;
 	unsigned int index;	/* of @member in its group */
 	u32 triggers;		/* as its rows have them */
-	u8 places[MAX_EVENTS];	/* by counter: its index in a sample's words, or NO_PLACE */
+	u8 positions[MAX_EVENTS];	/* by counter: its index in a sample's words, or NO_POSITION */
 };
 
 void decoder_init(struct decoder *decoder, const struct setup *setup)
@@ -56,60 +56,60 @@ void decoder_uninit(struct decoder *decoder)
 	g_clear_error(&decoder->failure);
 }
 
-struct mark *mark_new(const struct decoder *decoder)
+struct baseline *baseline_new(const struct decoder *decoder)
 {
-	return g_malloc0(sizeof(struct mark) + decoder->setup->info->nr_counters * sizeof(u64));
+	return g_malloc0(sizeof(struct baseline) + decoder->setup->info->nr_counters * sizeof(u64));
 }
 
-void decoder_register(struct decoder *decoder, u64 id, struct post *post,
+void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 		      const struct member *member)
 {
-	const struct recipe *recipe = post->group->recipe;
-	struct origin origin = { post, member };
+	const struct group_spec *spec = set->group->spec;
+	struct origin origin = { set, member };
 
 	origin.triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
 	if (member->role != ROLE_NONE)
-		origin.index = member - recipe->members;
-	memset(origin.places, NO_PLACE, sizeof(origin.places));
-	for (unsigned int i = 0; i < recipe->nr_members; i++)
-		if (recipe->members[i].counter >= 0)
-			origin.places[recipe->members[i].counter] = !!post->root + i;
+		origin.index = member - spec->members;
+	memset(origin.positions, NO_POSITION, sizeof(origin.positions));
+	for (unsigned int i = 0; i < spec->nr_members; i++)
+		if (spec->members[i].counter >= 0)
+			origin.positions[spec->members[i].counter] = !!set->task + i;
 	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup(&origin, sizeof(origin)));
 }
 
-static gboolean belongs_to(void *id G_GNUC_UNUSED, void *origin, void *post)
+static gboolean belongs_to(void *id G_GNUC_UNUSED, void *origin, void *set)
 {
-	return ((const struct origin *)origin)->post == post;
+	return ((const struct origin *)origin)->set == set;
 }
 
-void decoder_unregister(struct decoder *decoder, struct post *post)
+void decoder_unregister(struct decoder *decoder, struct event_set *set)
 {
-	g_hash_table_foreach_remove(decoder->origins, belongs_to, post);
-	post->station->last_origin = NULL;
+	g_hash_table_foreach_remove(decoder->origins, belongs_to, set);
+	set->ring->last_origin = NULL;
 }
 
-static const struct origin *origin_of(const struct decoder *decoder, struct station *station,
+static const struct origin *origin_of(const struct decoder *decoder, struct cpu_ring *ring,
 				      const struct perf_event_header *record)
 {
 	u64 id = record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->id :
 						      trailer_of(record)->id;
 
-	if (!station->last_origin || id != station->last_id) {
-		station->last_origin = g_hash_table_lookup(decoder->origins, GSIZE_TO_POINTER(id));
-		station->last_id = id;
+	if (!ring->last_origin || id != ring->last_id) {
+		ring->last_origin = g_hash_table_lookup(decoder->origins, GSIZE_TO_POINTER(id));
+		ring->last_id = id;
 	}
-	return station->last_origin;
+	return ring->last_origin;
 }
 
 /* NULL for idle, and for a thread outside our namespace. */
-static struct thread *find_thread(struct decoder *decoder, const struct station *station, u32 pid,
+static struct thread *find_thread(struct decoder *decoder, const struct cpu_ring *ring, u32 pid,
 				  u32 tid)
 {
 	struct thread *thread;
 
 	/* A thread that has been reaped has no ids any more. */
 	if (tid == PMUSAMP_NO_ID)
-		return threads_find(decoder->threads, station->exiting);
+		return threads_find(decoder->threads, ring->exiting);
 	if (!tid)
 		return NULL;
 	thread = threads_find(decoder->threads, tid);
@@ -120,83 +120,83 @@ static struct thread *find_thread(struct decoder *decoder, const struct station 
 	return threads_look_up(decoder->threads, pid, tid);
 }
 
-/* Each heir of a thread's events has counts of its own. */
-static struct mark *find_mark(const struct decoder *decoder, struct post *post,
+/* Each child that inherits a thread's events has counts of its own. */
+static struct baseline *find_baseline(const struct decoder *decoder, struct event_set *set,
 			      struct thread *thread)
 {
-	struct mark *mark;
+	struct baseline *baseline;
 
-	if (!post->group->recipe->inherit)
-		return post->sum;
+	if (!set->group->spec->inherit)
+		return set->sum;
 	if (!thread || thread->exited)
 		return NULL;
-	if (thread->last_key == post)
-		return thread->last_mark;
-	if (!thread->marks)
-		thread->marks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	mark = g_hash_table_lookup(thread->marks, post);
-	if (!mark) {
-		mark = mark_new(decoder);
-		mark->lost_told = post->station->lost_given;
-		g_hash_table_insert(thread->marks, post, mark);
+	if (thread->last_key == set)
+		return thread->last_baseline;
+	if (!thread->baselines)
+		thread->baselines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	baseline = g_hash_table_lookup(thread->baselines, set);
+	if (!baseline) {
+		baseline = baseline_new(decoder);
+		baseline->lost_told = set->ring->lost_given;
+		g_hash_table_insert(thread->baselines, set, baseline);
 	}
-	thread->last_key = post;
-	thread->last_mark = mark;
-	return mark;
+	thread->last_key = set;
+	thread->last_baseline = baseline;
+	return baseline;
 }
 
 /*
- * Fills in what was counted between @mark and now, and moves @mark there. Counter i now
- * stands at @values[@places[i]], unless it has no place. An NMI may come between a sample's
+ * Fills in what was counted between @baseline and now, and moves @baseline there. Counter i now
+ * stands at @values[@positions[i]], unless it has no position. An NMI may come between a sample's
  * place in the ring and its counts, which are then ahead.
  */
-static u64 advance(const struct decoder *decoder, struct post *post, struct mark *mark,
-		   const u64 *values, const u8 *places, u64 running_ns, struct emission *row)
+static u64 advance(const struct decoder *decoder, struct event_set *set, struct baseline *baseline,
+		   const u64 *values, const u8 *positions, u64 running_ns, struct perf_row *row)
 {
-	u64 ran = running_ns - MIN(running_ns, mark->running_ns);
+	u64 ran = running_ns - MIN(running_ns, baseline->running_ns);
 	size_t nr_counters = decoder->setup->info->nr_counters;
 
 	for (size_t i = 0; i < nr_counters; i++) {
-		u64 now = places[i] == NO_PLACE ? 0 : values[places[i]], before = mark->counts[i];
+		u64 now = positions[i] == NO_POSITION ? 0 : values[positions[i]], before = baseline->counts[i];
 
 		if (now > before) {
 			row->counts[i] = now - before;
-			mark->counts[i] = now;
+			baseline->counts[i] = now;
 		}
 	}
-	mark->running_ns += ran;
-	if (mark != post->sum) {
+	baseline->running_ns += ran;
+	if (baseline != set->sum) {
 		for (size_t i = 0; i < nr_counters; i++)
-			post->sum->counts[i] += row->counts[i];
-		post->sum->running_ns += ran;
+			set->sum->counts[i] += row->counts[i];
+		set->sum->running_ns += ran;
 	}
 
 	/* The sample that brings throttling on is itself on time. */
-	row->flags |= mark->held ? PMUSAMP_INFO_THROTTLED : 0;
-	mark->held = mark->throttling;
-	post->sum->held = mark->held;
+	row->flags |= baseline->held ? PMUSAMP_INFO_THROTTLED : 0;
+	baseline->held = baseline->throttling;
+	set->sum->held = baseline->held;
 	return ran;
 }
 
-/* Makes @row stand for the samples that were lost since @mark, if any were. */
-static bool absorb_losses(struct station *station, struct mark *mark, struct emission *row)
+/* Makes @row stand for the samples that were lost since @baseline, if any were. */
+static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, struct perf_row *row)
 {
-	u64 lost = MAX(station->lost_told, station->lost_read);
+	u64 lost = MAX(ring->lost_told, ring->lost_read);
 
-	if (lost <= station->lost_given && mark->lost_told == station->lost_told)
+	if (lost <= ring->lost_given && baseline->lost_told == ring->lost_told)
 		return false;
 	row->reason = PMUSAMP_REASON_LOST;
-	row->dropped = lost - station->lost_given;
+	row->dropped = lost - ring->lost_given;
 	row->triggers = 0;
 	row->ip = 0;
 	row->nr_callers = 0;
-	station->lost_given = lost;
-	mark->lost_told = station->lost_told;
+	ring->lost_given = lost;
+	baseline->lost_told = ring->lost_told;
 	return true;
 }
 
-static void number(const struct decoder *decoder, const struct post *post, struct grid *grid,
-		   struct emission *row)
+static void number(const struct decoder *decoder, const struct event_set *set, struct grid *grid,
+		   struct perf_row *row)
 {
 	const struct capture_info *info = decoder->setup->info;
 	u64 period = info->counters[0].period;
@@ -204,7 +204,7 @@ static void number(const struct decoder *decoder, const struct post *post, struc
 	if (info->interval_ns) {
 		/* A CPU's timer fires just after a grid point. A thread's runs only while it does. */
 		row->interval = (MAX(row->end_ns, info->epoch_ns) - info->epoch_ns) / info->interval_ns;
-		row->interval += post->root || row->reason != PMUSAMP_REASON_TIMER || !row->interval;
+		row->interval += set->task || row->reason != PMUSAMP_REASON_TIMER || !row->interval;
 	} else if (period && grid) {
 		grid->count += row->counts[0];
 		row->interval = grid->points + 1;
@@ -213,25 +213,25 @@ static void number(const struct decoder *decoder, const struct post *post, struc
 	}
 }
 
-static void set_length(struct station *station, const struct post *post, u32 tid, u64 ran,
-		       struct emission *row)
+static void set_length(struct cpu_ring *ring, const struct event_set *set, u32 tid, u64 ran,
+		       struct perf_row *row)
 {
-	row->cpu = station->cpu;
-	row->layout = station->layout;
-	row->start_ns = station->last_ns;
-	if (post->root) {
+	row->cpu = ring->cpu;
+	row->layout = ring->layout;
+	row->start_ns = ring->last_ns;
+	if (set->task) {
 		u64 start = row->end_ns - MIN(ran, row->end_ns);
-		bool unbroken = station->running == tid && start + CLOCK_SKEW_NS >= station->last_ns &&
-				start <= station->last_ns + CLOCK_SKEW_NS;
+		bool unbroken = ring->running == tid && start + CLOCK_SKEW_NS >= ring->last_ns &&
+				start <= ring->last_ns + CLOCK_SKEW_NS;
 
-		row->start_ns = unbroken ? station->last_ns : start;
+		row->start_ns = unbroken ? ring->last_ns : start;
 	}
-	station->last_ns = MAX(station->last_ns, row->end_ns);
+	ring->last_ns = MAX(ring->last_ns, row->end_ns);
 }
 
 /* Gives @row to @thread, or to idle or to no one, and emits it if it is wanted. */
-static void deliver(struct decoder *decoder, struct post *post, struct thread *thread, u32 tid,
-		    struct emission *row)
+static void deliver(struct decoder *decoder, struct event_set *set, struct thread *thread, u32 tid,
+		    struct perf_row *row)
 {
 	enum method method = decoder->setup->method;
 	struct owner idle;
@@ -242,10 +242,10 @@ static void deliver(struct decoder *decoder, struct post *post, struct thread *t
 	row->owner = thread ? &thread->owner : &no_owner;
 	if (!tid && decoder->sees_all) {
 		idle = (struct owner){};
-		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", post->station->cpu);
+		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", set->ring->cpu);
 		row->owner = &idle;
 	}
-	number(decoder, post, method == METHOD_CPUS ? &post->station->grid :
+	number(decoder, set, method == METHOD_CPUS ? &set->ring->grid :
 			      thread ? &thread->grid : NULL, row);
 	emitter_add(decoder->emitter, row);
 	row->owner = NULL;
@@ -255,7 +255,7 @@ static void deliver(struct decoder *decoder, struct post *post, struct thread *t
 static unsigned int take_callers(const struct sample_record *sample, const struct origin *origin,
 				 u64 *callers)
 {
-	const u64 *chain = &sample->words[!!origin->post->root + sample->nr];
+	const u64 *chain = &sample->words[!!origin->set->task + sample->nr];
 	unsigned int count = 0;
 	const u64 *ip = chain + 1, *end = ip + chain[0];
 
@@ -268,7 +268,7 @@ static unsigned int take_callers(const struct sample_record *sample, const struc
 }
 
 static void locate(const struct sample_record *sample, const struct origin *origin, u64 *callers,
-		   struct emission *row)
+		   struct perf_row *row)
 {
 	const struct member *member = origin->member;
 	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -289,12 +289,12 @@ static void locate(const struct sample_record *sample, const struct origin *orig
 static void note_lateness(const struct origin *origin, const struct sample_record *sample)
 {
 	u64 period = origin->member->attr.sample_period, count = sample->words[origin->index];
-	struct post *post = origin->post;
+	struct event_set *set = origin->set;
 
-	if (!(post->sum->throttling & BIT(origin->index)))
-		post->stopped_ns[origin->index] =
-			count - post->sampled_at[origin->index] > period + period / 2 ? sample->ns : 0;
-	post->sampled_at[origin->index] = count;
+	if (!(set->sum->throttling & BIT(origin->index)))
+		set->stopped_ns[origin->index] =
+			count - set->sampled_at[origin->index] > period + period / 2 ? sample->ns : 0;
+	set->sampled_at[origin->index] = count;
 }
 
 /* All but a few records come here, so its helpers are inlined. */
@@ -302,19 +302,19 @@ __attribute__((flatten))
 static void make_row(struct decoder *decoder, const struct origin *origin,
 		     const struct sample_record *sample, enum pmusamp_reason reason)
 {
-	struct post *post = origin->post;
-	struct station *station = post->station;
-	struct thread *thread = find_thread(decoder, station, sample->pid, sample->tid);
-	struct mark *mark = find_mark(decoder, post, thread);
-	struct emission row = { .end_ns = sample->ns, .reason = reason };
+	struct event_set *set = origin->set;
+	struct cpu_ring *ring = set->ring;
+	struct thread *thread = find_thread(decoder, ring, sample->pid, sample->tid);
+	struct baseline *baseline = find_baseline(decoder, set, thread);
+	struct perf_row row = { .end_ns = sample->ns, .reason = reason };
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
 	u64 ran;
 
 	/* A CPU that is going offline may still take a sample after its group is broken up. */
-	if (!mark || sample->nr != post->group->recipe->nr_members)
+	if (!baseline || sample->nr != set->group->spec->nr_members)
 		return;
-	if (reason == PMUSAMP_REASON_PERIOD && !post->root)
+	if (reason == PMUSAMP_REASON_PERIOD && !set->task)
 		note_lateness(origin, sample);
 	if (reason_is_sample(reason)) {
 		locate(sample, origin, callers, &row);
@@ -323,23 +323,23 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		if (thread && thread->exited && !thread->gone)
 			row.reason = PMUSAMP_REASON_EXIT;
 	}
-	ran = advance(decoder, post, mark, sample->words, origin->places,
-		      post->root ? sample->words[0] : 0, &row);
-	set_length(station, post, tid, ran, &row);
-	station->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
-	station->closed = reason == PMUSAMP_REASON_STOP;
+	ran = advance(decoder, set, baseline, sample->words, origin->positions,
+		      set->task ? sample->words[0] : 0, &row);
+	set_length(ring, set, tid, ran, &row);
+	ring->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
+	ring->closed = reason == PMUSAMP_REASON_STOP;
 
 	/* A CPU's counters went on through whatever switches were lost. */
-	if (absorb_losses(station, mark, &row) && !post->root) {
+	if (absorb_losses(ring, baseline, &row) && !set->task) {
 		thread = NULL;
 		tid = PMUSAMP_NO_ID;
 	}
-	deliver(decoder, post, thread, tid, &row);
+	deliver(decoder, set, thread, tid, &row);
 	if (thread && row.reason == PMUSAMP_REASON_EXIT)
 		thread->gone = true;
 }
 
-static inline void on_sample(struct decoder *decoder, struct station *station,
+static inline void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 			     const struct origin *origin, const struct perf_event_header *record)
 {
 	static const enum pmusamp_reason reasons[] = {
@@ -351,28 +351,28 @@ static inline void on_sample(struct decoder *decoder, struct station *station,
 	};
 
 	/* An interrupt may come between a rename's sample and the record of its name. */
-	if (station->renaming && !reason_is_sample(reasons[origin->member->role]))
-		g_clear_pointer(&station->renaming, g_free);
+	if (ring->renaming && !reason_is_sample(reasons[origin->member->role]))
+		g_clear_pointer(&ring->renaming, g_free);
 	if (origin->member->role == ROLE_RENAME)
-		station->renaming = g_memdup(record, record->size);
+		ring->renaming = g_memdup(record, record->size);
 	else
 		make_row(decoder, origin, (const void *)record, reasons[origin->member->role]);
 }
 
-static void on_name(struct decoder *decoder, struct station *station, const struct post *post,
+static void on_name(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
 		    const struct name_record *record)
 {
-	g_autofree struct perf_event_header *renaming = g_steal_pointer(&station->renaming);
+	g_autofree struct perf_event_header *renaming = g_steal_pointer(&ring->renaming);
 	bool exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
 	struct thread *thread = exec ? threads_exec(decoder->threads, record->pid) : NULL;
 
-	thread = thread ?: find_thread(decoder, station, record->pid, record->tid);
+	thread = thread ?: find_thread(decoder, ring, record->pid, record->tid);
 	if (!thread)
 		return;
 	/* A command's own events have counted next to nothing by its first exec. */
 	if (renaming && trailer_of(&record->header)->tid == record->tid &&
-	    !(thread->awaits_exec && post->root))
-		make_row(decoder, origin_of(decoder, station, renaming), (const void *)renaming,
+	    !(thread->awaits_exec && set->task))
+		make_row(decoder, origin_of(decoder, ring, renaming), (const void *)renaming,
 			 exec ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME);
 	strncpy(thread->owner.comm, record->comm, sizeof(thread->owner.comm) - 1);
 	if (exec && thread->awaits_exec) {
@@ -381,10 +381,10 @@ static void on_name(struct decoder *decoder, struct station *station, const stru
 	}
 }
 
-static void on_fork(struct decoder *decoder, struct station *station, const struct post *post,
+static void on_fork(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
 		    const struct life_record *record)
 {
-	const struct thread *parent = find_thread(decoder, station, record->parent_pid,
+	const struct thread *parent = find_thread(decoder, ring, record->parent_pid,
 						  record->parent_tid);
 	bool followed = parent && parent->followed && decoder->setup->target->inherit;
 	struct owner owner = parent ? parent->owner : no_owner;
@@ -393,37 +393,37 @@ static void on_fork(struct decoder *decoder, struct station *station, const stru
 	owner.tid = record->tid;
 	if (owner.tid)
 		threads_add(decoder->threads, &owner)->followed = followed;
-	if (post->root && decoder->setup->target->inherit)
-		post->root->forked = true;
+	if (set->task && decoder->setup->target->inherit)
+		set->task->forked = true;
 }
 
 /* Whether all that its events have counted is its own. A lost record may have been a fork's. */
-static bool is_alone(const struct decoder *decoder, struct root *root)
+static bool is_alone(const struct decoder *decoder, struct task *task)
 {
-	for (unsigned int i = 0; decoder->setup->target->inherit && i < root->posts->len; i++) {
-		const struct post *post = root->posts->pdata[i];
+	for (unsigned int i = 0; decoder->setup->target->inherit && i < task->sets->len; i++) {
+		const struct event_set *set = task->sets->pdata[i];
 		struct reading reading = {};
 
-		if (root->forked)
+		if (task->forked)
 			break;
-		group_read(post->tracker, &reading, NULL);
-		root->forked = reading.lost;
+		group_read(set->tracker, &reading, NULL);
+		task->forked = reading.lost;
 	}
-	return !root->forked;
+	return !task->forked;
 }
 
-static void on_end(struct decoder *decoder, struct station *station, const struct post *post,
+static void on_end(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
 		   const struct life_record *record)
 {
-	struct thread *thread = find_thread(decoder, station, record->pid, record->tid);
-	struct root *root = post->root;
+	struct thread *thread = find_thread(decoder, ring, record->pid, record->tid);
+	struct task *task = set->task;
 
-	station->exiting = record->tid;
-	if (root && root->owner.tid == record->tid && !root->exit_station) {
-		root->exit_station = station;
-		root->exit_ns = record_time(&record->header);
-		if (is_alone(decoder, root))
-			decoder_settle_root(decoder, root, root->exit_ns);
+	ring->exiting = record->tid;
+	if (task && task->owner.tid == record->tid && !task->exit_ring) {
+		task->exit_ring = ring;
+		task->exit_ns = record_time(&record->header);
+		if (is_alone(decoder, task))
+			decoder_flush_task(decoder, task, task->exit_ns);
 	}
 	if (thread)
 		threads_exit(decoder->threads, thread);
@@ -433,44 +433,44 @@ static void on_throttle(struct decoder *decoder, const struct origin *origin,
 			const struct perf_event_header *record)
 {
 	const struct trailer *by = trailer_of(record);
-	struct post *post = origin->post;
-	struct mark *mark = find_mark(decoder, post, threads_find(decoder->threads, by->tid));
+	struct event_set *set = origin->set;
+	struct baseline *baseline = find_baseline(decoder, set, threads_find(decoder->threads, by->tid));
 	unsigned int index = origin->index;
 	bool throttled = record->type == PERF_RECORD_THROTTLE;
 
 	if (origin->member->role != ROLE_TRIGGER && origin->member->role != ROLE_TIMER)
 		return;
-	if (mark)
-		mark->throttling = (mark->throttling & ~BIT(index)) | throttled << index;
-	post->stopped_ns[index] = throttled ? by->ns : 0;
+	if (baseline)
+		baseline->throttling = (baseline->throttling & ~BIT(index)) | throttled << index;
+	set->stopped_ns[index] = throttled ? by->ns : 0;
 	decoder->throttled = true;
 }
 
 /* Not inlined, as the registers that it needs would be saved for every sample. */
 __attribute__((noinline))
-static void decode_any(struct decoder *decoder, struct station *station,
+static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 		       const struct perf_event_header *record)
 {
-	const struct origin *origin = origin_of(decoder, station, record);
+	const struct origin *origin = origin_of(decoder, ring, record);
 
 	if (record->type == PERF_RECORD_LOST) {
-		station->lost_told += ((const struct loss_record *)record)->count;
-		g_clear_pointer(&station->renaming, g_free);
+		ring->lost_told += ((const struct loss_record *)record)->count;
+		g_clear_pointer(&ring->renaming, g_free);
 	}
-	if (!origin || station->closed)
+	if (!origin || ring->closed)
 		return;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		on_sample(decoder, station, origin, record);
+		on_sample(decoder, ring, origin, record);
 		break;
 	case PERF_RECORD_COMM:
-		on_name(decoder, station, origin->post, (const void *)record);
+		on_name(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_FORK:
-		on_fork(decoder, station, origin->post, (const void *)record);
+		on_fork(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_EXIT:
-		on_end(decoder, station, origin->post, (const void *)record);
+		on_end(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
@@ -479,79 +479,79 @@ static void decode_any(struct decoder *decoder, struct station *station,
 	}
 }
 
-void decode(struct decoder *decoder, struct station *station,
+void decode(struct decoder *decoder, struct cpu_ring *ring,
 	    const struct perf_event_header *record)
 {
 	const struct sample_record *sample = (const void *)record;
 
-	if (record->type == PERF_RECORD_SAMPLE && station->last_origin && sample->id == station->last_id &&
-	    !station->closed)
-		on_sample(decoder, station, station->last_origin, record);
+	if (record->type == PERF_RECORD_SAMPLE && ring->last_origin && sample->id == ring->last_id &&
+	    !ring->closed)
+		on_sample(decoder, ring, ring->last_origin, record);
 	else
-		decode_any(decoder, station, record);
+		decode_any(decoder, ring, record);
 }
 
 /* The rest of @group's counts go to the thread @tid. */
-static void settle_group(struct decoder *decoder, struct post *post, const struct group *group,
+static void flush_group(struct decoder *decoder, struct event_set *set, const struct group *group,
 			 u32 tid, enum pmusamp_reason reason, u64 ns)
 {
-	struct emission row = { .end_ns = ns, .reason = reason };
-	struct station *station = post->station;
-	const struct root *root = post->root;
+	struct perf_row row = { .end_ns = ns, .reason = reason };
+	struct cpu_ring *ring = set->ring;
+	const struct task *task = set->task;
 	struct reading now = {};
-	u8 places[MAX_EVENTS];
+	u8 positions[MAX_EVENTS];
 	u64 ran, any = 0;
 
 	/* The thread had left its other CPUs before it exited. */
-	if (root && root->exit_station && tid == root->owner.tid) {
-		row.reason = root->exit_station == station ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH;
-		row.end_ns = root->exit_ns - (root->exit_station != station);
+	if (task && task->exit_ring && tid == task->owner.tid) {
+		row.reason = task->exit_ring == ring ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH;
+		row.end_ns = task->exit_ns - (task->exit_ring != ring);
 	}
 	if (!group_read(group, &now, decoder->failure ? NULL : &decoder->failure))
 		return;
 	/* A ring tells of a loss only with its next record. Events count other drops as well. */
-	station->lost_read += station->crowded ? now.lost : 0;
+	ring->lost_read += ring->nearly_full ? now.lost : 0;
 	for (unsigned int i = 0; i < MAX_EVENTS; i++)
-		places[i] = i;
-	ran = advance(decoder, post, post->sum, now.counts, places, now.running_ns, &row);
+		positions[i] = i;
+	ran = advance(decoder, set, set->sum, now.counts, positions, now.running_ns, &row);
 	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++)
 		any |= row.counts[i];
-	if (root && !any && !ran)
+	if (task && !any && !ran)
 		return;
 	if (reason == PMUSAMP_REASON_OFFLINE)
-		row.end_ns = MIN(ns, MAX(station->enabled_ns, decoder->setup->info->epoch_ns) + now.running_ns);
-	/* Heirs keep marks of their own, which have seen to the losses so far. */
-	if (group->recipe->inherit)
-		post->sum->lost_told = station->lost_given;
-	if (absorb_losses(station, post->sum, &row) && !root)
+		row.end_ns = MIN(ns, MAX(ring->enabled_ns, decoder->setup->info->epoch_ns) + now.running_ns);
+	/* Children keep baselines of their own, which have seen to the losses so far. */
+	if (group->spec->inherit)
+		set->sum->lost_told = ring->lost_given;
+	if (absorb_losses(ring, set->sum, &row) && !task)
 		tid = PMUSAMP_NO_ID;
-	set_length(station, post, tid, ran, &row);
-	deliver(decoder, post, threads_find(decoder->threads, tid), tid, &row);
+	set_length(ring, set, tid, ran, &row);
+	deliver(decoder, set, threads_find(decoder->threads, tid), tid, &row);
 }
 
-void decoder_settle_cpu(struct decoder *decoder, struct post *post, enum pmusamp_reason reason,
+void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,
 			u64 ns)
 {
-	if (!post->station->closed)
-		settle_group(decoder, post, post->group, post->station->running, reason, ns);
+	if (!set->ring->closed)
+		flush_group(decoder, set, set->group, set->ring->running, reason, ns);
 }
 
-void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns)
+void decoder_flush_task(struct decoder *decoder, struct task *task, u64 ns)
 {
 	bool alone;
 
-	if (root->settled)
+	if (task->flushed)
 		return;
-	root->settled = true;
-	alone = is_alone(decoder, root);
-	for (unsigned int i = 0; i < root->posts->len; i++) {
-		struct post *post = root->posts->pdata[i];
+	task->flushed = true;
+	alone = is_alone(decoder, task);
+	for (unsigned int i = 0; i < task->sets->len; i++) {
+		struct event_set *set = task->sets->pdata[i];
 
-		/* Of a thread that has exited, the kernel keeps only its part in its forebear's sum. */
-		settle_group(decoder, post, post->group,
-			     alone || post->totals ? root->owner.tid : PMUSAMP_NO_ID,
+		/* Of a thread that has exited, the kernel keeps only its part in its ancestor's sum. */
+		flush_group(decoder, set, set->group,
+			     alone || set->totals ? task->owner.tid : PMUSAMP_NO_ID,
 			     PMUSAMP_REASON_STOP, ns);
-		if (!alone && post->totals)
-			settle_group(decoder, post, post->totals, PMUSAMP_NO_ID, PMUSAMP_REASON_STOP, ns);
+		if (!alone && set->totals)
+			flush_group(decoder, set, set->totals, PMUSAMP_NO_ID, PMUSAMP_REASON_STOP, ns);
 	}
 }

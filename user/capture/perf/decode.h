@@ -31,15 +31,17 @@ static inline const struct trailer *trailer_of(const struct perf_event_header *r
 	return (const struct trailer *)((const u8 *)record + record->size) - 1;
 }
 
-/* One CPU, and what its ring has said so far. */
-struct station {
+/* A CPU's ring, to which all of that CPU's events write, and what it has said so far. */
+struct cpu_ring {
+	struct perf_ring *buffer;	/* NULL until an event is opened there */
+	int fd;
 	u32 cpu;
 	u32 layout;
 	u64 last_ns;		/* the end of the last row, kept or not */
 	u64 enabled_ns;		/* if that was after the start */
 	u32 running;		/* the last sample's thread, unless it was switched out */
 	u32 exiting;		/* the last thread to exit here */
-	bool crowded;		/* the ring may have been full */
+	bool nearly_full;		/* the ring may have been full */
 	bool closed;		/* the last row has been made */
 	struct grid grid;
 	/* Lost records: as the ring told, as the events told, and as rows have. */
@@ -52,17 +54,17 @@ struct station {
 };
 
 /* A thread that events were opened on. */
-struct root {
+struct task {
 	struct owner owner;
 	bool forked;		/* so its events may have counted others */
-	const struct station *exit_station;	/* NULL while it lives */
+	const struct cpu_ring *exit_ring;	/* NULL while it lives */
 	u64 exit_ns;
-	bool settled;
-	GPtrArray *posts;
+	bool flushed;
+	GPtrArray *sets;
 };
 
 /* The running totals at the last row of one set of counters. */
-struct mark {
+struct baseline {
 	u64 running_ns;
 	u64 lost_told;
 	u32 throttling;		/* a bit for each member that is throttled */
@@ -70,14 +72,14 @@ struct mark {
 	u64 counts[];
 };
 
-/* The events of one CPU, or of one thread and its heirs on one CPU. */
-struct post {
-	struct station *station;
-	struct root *root;	/* NULL for a whole CPU */
+/* The events of one CPU, or of one thread and its children on one CPU. */
+struct event_set {
+	struct cpu_ring *ring;
+	struct task *task;	/* NULL for a whole CPU */
 	struct group *tracker;	/* reports forks, exits and names, from before the start */
 	struct group *group;
 	struct group *totals;	/* with METHOD_FIRST_THREADS */
-	struct mark *sum;	/* of all its rows */
+	struct baseline *sum;	/* of all its rows */
 	/* By member; the triggers are the first. Since when each may have been stopped, or 0. */
 	u64 stopped_ns[PMUSAMP_MAX_TRIGGERS];
 	u64 sampled_at[PMUSAMP_MAX_TRIGGERS];	/* on a whole CPU: its own count at its last sample */
@@ -97,14 +99,14 @@ struct decoder {
 void decoder_init(struct decoder *decoder, const struct setup *setup);
 void decoder_uninit(struct decoder *decoder);
 
-struct mark *mark_new(const struct decoder *decoder);
+struct baseline *baseline_new(const struct decoder *decoder);
 
-/* Records with this @id are from @member of one of @post's groups. */
-void decoder_register(struct decoder *decoder, u64 id, struct post *post,
+/* Records with this @id are from @member of one of @set's groups. */
+void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 		      const struct member *member);
 
-/* Forgets those of @post, which is about to be freed. */
-void decoder_unregister(struct decoder *decoder, struct post *post);
+/* Forgets those of @set, which is about to be freed. */
+void decoder_unregister(struct decoder *decoder, struct event_set *set);
 
 static inline u64 record_time(const struct perf_event_header *record)
 {
@@ -113,12 +115,12 @@ static inline u64 record_time(const struct perf_event_header *record)
 }
 
 /* Takes the records of all rings, in order of time. */
-void decode(struct decoder *decoder, struct station *station,
+void decode(struct decoder *decoder, struct cpu_ring *ring,
 	    const struct perf_event_header *record);
 
 /* Once events have stopped, these make rows of what their samples did not hold. */
-void decoder_settle_cpu(struct decoder *decoder, struct post *post, enum pmusamp_reason reason,
+void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,
 			u64 ns);
-void decoder_settle_root(struct decoder *decoder, struct root *root, u64 ns);
+void decoder_flush_task(struct decoder *decoder, struct task *task, u64 ns);
 
 #endif

@@ -17,7 +17,7 @@ struct chunk {
 };
 
 /* One CPU's stream, in the state that its reader will be in. */
-struct outlet {
+struct cpu_stream {
 	struct chunk *chunk;	/* being filled, or NULL */
 	bool begun;
 	u32 layout;
@@ -26,7 +26,7 @@ struct outlet {
 
 struct emitter {
 	const struct capture_info *info;
-	struct outlet *outlets[MAX_CPUS + 1];	/* the last is NO_CPU's */
+	struct cpu_stream *streams[MAX_CPUS + 1];	/* the last is NO_CPU's */
 	GQueue chunks;
 	struct chunk *given;
 	bool sealed;
@@ -52,32 +52,32 @@ static void chunk_free(void *data)
 
 void emitter_free(struct emitter *emitter)
 {
-	for (unsigned int i = 0; i < G_N_ELEMENTS(emitter->outlets); i++)
-		g_free(emitter->outlets[i]);
+	for (unsigned int i = 0; i < G_N_ELEMENTS(emitter->streams); i++)
+		g_free(emitter->streams[i]);
 	g_queue_clear_full(&emitter->chunks, chunk_free);
 	g_clear_pointer(&emitter->given, chunk_free);
 	g_free(emitter);
 }
 
-static struct outlet *open_outlet(struct emitter *emitter, u32 cpu)
+static struct cpu_stream *open_stream(struct emitter *emitter, u32 cpu)
 {
-	struct outlet **slot = &emitter->outlets[MIN(cpu, MAX_CPUS)], *outlet;
+	struct cpu_stream **slot = &emitter->streams[MIN(cpu, MAX_CPUS)], *stream;
 
 	if (!*slot)
-		*slot = g_new0(struct outlet, 1);
-	outlet = *slot;
-	if (!outlet->chunk || outlet->chunk->size >= BLOCK_SIZE) {
-		outlet->chunk = g_new0(struct chunk, 1);
-		outlet->chunk->cpu = cpu;
-		g_queue_push_tail(&emitter->chunks, outlet->chunk);
+		*slot = g_new0(struct cpu_stream, 1);
+	stream = *slot;
+	if (!stream->chunk || stream->chunk->size >= BLOCK_SIZE) {
+		stream->chunk = g_new0(struct chunk, 1);
+		stream->chunk->cpu = cpu;
+		g_queue_push_tail(&emitter->chunks, stream->chunk);
 	}
-	return outlet;
+	return stream;
 }
 
 /* Room for a record, valid until the next. */
-static inline void *append(struct outlet *outlet, size_t size)
+static inline void *append(struct cpu_stream *stream, size_t size)
 {
-	struct chunk *chunk = outlet->chunk;
+	struct chunk *chunk = stream->chunk;
 
 	if (chunk->size + size > chunk->room) {
 		/* Pages that are never written cost nothing, unlike a copy at each doubling. */
@@ -88,9 +88,9 @@ static inline void *append(struct outlet *outlet, size_t size)
 	return chunk->records + chunk->size - size;
 }
 
-static void *append_zeroed(struct outlet *outlet, u8 type, size_t size)
+static void *append_zeroed(struct cpu_stream *stream, u8 type, size_t size)
 {
-	struct pmusamp_header *header = memset(append(outlet, size), 0, size);
+	struct pmusamp_header *header = memset(append(stream, size), 0, size);
 
 	header->type = type;
 	header->size = size;
@@ -98,24 +98,24 @@ static void *append_zeroed(struct outlet *outlet, u8 type, size_t size)
 }
 
 /* A tick is a nanosecond of CLOCK_MONOTONIC. */
-static void put_clock(struct outlet *outlet, const struct emission *row)
+static void put_clock(struct cpu_stream *stream, const struct perf_row *row)
 {
 	struct pmusamp_clock *clock;
 
-	if (outlet->begun && outlet->layout == row->layout)
+	if (stream->begun && stream->layout == row->layout)
 		return;
-	clock = append_zeroed(outlet, PMUSAMP_RECORD_CLOCK, sizeof(*clock));
+	clock = append_zeroed(stream, PMUSAMP_RECORD_CLOCK, sizeof(*clock));
 	clock->layout = row->layout;
 	clock->ticks = row->end_ns;
 	clock->ns = row->end_ns;
 	clock->mult = BIT(32);
-	outlet->layout = row->layout;
-	outlet->begun = true;
+	stream->layout = row->layout;
+	stream->begun = true;
 }
 
-static void put_context(struct outlet *outlet, const struct emission *row, u64 start_ns)
+static void put_context(struct cpu_stream *stream, const struct perf_row *row, u64 start_ns)
 {
-	struct pmusamp_context *context = &outlet->context;
+	struct pmusamp_context *context = &stream->context;
 	const struct owner *owner = row->owner;
 
 	if (context->header.size && context->ticks == start_ns && context->interval == row->interval &&
@@ -131,13 +131,13 @@ static void put_context(struct outlet *outlet, const struct emission *row, u64 s
 		.tid = owner->tid,
 	};
 	memcpy(context->comm, owner->comm, sizeof(context->comm));
-	memcpy(append(outlet, sizeof(*context)), context, sizeof(*context));
+	memcpy(append(stream, sizeof(*context)), context, sizeof(*context));
 }
 
-static void put_callers(struct outlet *outlet, const struct emission *row)
+static void put_callers(struct cpu_stream *stream, const struct perf_row *row)
 {
 	size_t size = MIN(row->nr_callers, MAX_CALLERS) * sizeof(u64);
-	struct pmusamp_callchain *chain = append(outlet, sizeof(*chain) + size);
+	struct pmusamp_callchain *chain = append(stream, sizeof(*chain) + size);
 
 	*chain = (struct pmusamp_callchain){
 		.header = { .type = PMUSAMP_RECORD_CALLCHAIN, .size = sizeof(*chain) + size },
@@ -145,15 +145,15 @@ static void put_callers(struct outlet *outlet, const struct emission *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
-static void put_times(struct outlet *outlet, const struct emission *row, size_t nr_counters)
+static void put_times(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters)
 {
-	struct pmusamp_times *record = append_zeroed(outlet, PMUSAMP_RECORD_TIMES,
+	struct pmusamp_times *record = append_zeroed(stream, PMUSAMP_RECORD_TIMES,
 						     record_times_size(nr_counters));
 
 	memcpy(record->times, row->times, nr_counters * sizeof(*row->times));
 }
 
-static enum pmusamp_work work_of(const struct emission *row)
+static enum pmusamp_work work_of(const struct perf_row *row)
 {
 	if (!reason_is_sample(row->reason))
 		return PMUSAMP_WORK_SWITCH;
@@ -161,11 +161,11 @@ static enum pmusamp_work work_of(const struct emission *row)
 }
 
 /* Writes the short record, unless the row does not fit one. Either way, it adds to @totals. */
-static bool put_sample(struct outlet *outlet, const struct emission *row, size_t nr_counters,
+static bool put_sample(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters,
 		       u64 length, struct totals *totals)
 {
 	size_t size = record_sample_size(nr_counters);
-	struct pmusamp_sample *sample = append(outlet, size);
+	struct pmusamp_sample *sample = append(stream, size);
 	u64 bits = length;
 
 	/* The padding, if there is any. */
@@ -178,21 +178,21 @@ static bool put_sample(struct outlet *outlet, const struct emission *row, size_t
 		bits |= count;
 	}
 	if (bits > UINT32_MAX || row->dropped || row->triggers != (row->reason == PMUSAMP_REASON_PERIOD)) {
-		outlet->chunk->size -= size;
+		stream->chunk->size -= size;
 		return false;
 	}
 	sample->header = (struct pmusamp_header){ PMUSAMP_RECORD_SAMPLE, row->reason | row->flags, size };
 	sample->ticks = length;
 	sample->ip = row->ip;
 	if (reason_is_sample(row->reason))
-		outlet->context.interval += outlet->context.stride;
+		stream->context.interval += stream->context.stride;
 	return true;
 }
 
-static void put_wide_row(struct outlet *outlet, const struct emission *row, size_t nr_counters,
+static void put_wide_row(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters,
 			 u64 end_ns)
 {
-	struct pmusamp_row *wide = append_zeroed(outlet, PMUSAMP_RECORD_ROW, record_row_size(nr_counters));
+	struct pmusamp_row *wide = append_zeroed(stream, PMUSAMP_RECORD_ROW, record_row_size(nr_counters));
 
 	wide->header.info = row->reason | row->flags;
 	wide->triggers = row->triggers;
@@ -204,26 +204,26 @@ static void put_wide_row(struct outlet *outlet, const struct emission *row, size
 	memcpy(wide->counts, row->counts, nr_counters * sizeof(u64));
 }
 
-void emitter_add(struct emitter *emitter, const struct emission *row)
+void emitter_add(struct emitter *emitter, const struct perf_row *row)
 {
 	const struct capture_info *info = emitter->info;
 	struct outcome *sums = &emitter->sums;
 	struct totals *totals = &sums->totals[row->layout];
-	struct outlet *outlet = open_outlet(emitter, row->cpu);
-	u64 earliest = MAX(MAX(emitter->watermark, outlet->context.ticks), info->epoch_ns);
+	struct cpu_stream *stream = open_stream(emitter, row->cpu);
+	u64 earliest = MAX(MAX(emitter->watermark, stream->context.ticks), info->epoch_ns);
 	u64 end_ns = MAX(row->end_ns, earliest);
 
-	put_clock(outlet, row);
-	put_context(outlet, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
+	put_clock(stream, row);
+	put_context(stream, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
 	if (row->nr_callers)
-		put_callers(outlet, row);
+		put_callers(stream, row);
 	if (row->times)
-		put_times(outlet, row, info->nr_counters);
-	if (!put_sample(outlet, row, info->nr_counters, end_ns - outlet->context.ticks, totals)) {
-		put_wide_row(outlet, row, info->nr_counters, end_ns);
+		put_times(stream, row, info->nr_counters);
+	if (!put_sample(stream, row, info->nr_counters, end_ns - stream->context.ticks, totals)) {
+		put_wide_row(stream, row, info->nr_counters, end_ns);
 		sums->dropped += row->dropped;
 	}
-	outlet->context.ticks = end_ns;
+	stream->context.ticks = end_ns;
 	totals->work[work_of(row)]++;
 	if (row->flags & PMUSAMP_INFO_THROTTLED)
 		sums->throttled += reason_is_sample(row->reason);
@@ -248,7 +248,7 @@ bool emitter_next(struct emitter *emitter, struct block *block)
 		emitter->sealed = false;
 		return true;
 	}
-	emitter->outlets[MIN(chunk->cpu, MAX_CPUS)]->chunk = NULL;
+	emitter->streams[MIN(chunk->cpu, MAX_CPUS)]->chunk = NULL;
 	emitter->given = chunk;
 	*block = (struct block){
 		.type = BLOCK_RECORDS,

@@ -14,7 +14,7 @@ struct owner {
 /* Of a row that holds several threads' work. */
 extern const struct owner no_owner;
 
-struct emission {
+struct perf_row {
 	u32 cpu;		/* or NO_CPU */
 	u32 layout;
 	const struct owner *owner;
@@ -38,7 +38,7 @@ struct emitter *emitter_new(const struct capture_info *info);
 void emitter_free(struct emitter *emitter);
 
 /* A row that would end before the last watermark or its CPU's last row is moved up to it. */
-void emitter_add(struct emitter *emitter, const struct emission *row);
+void emitter_add(struct emitter *emitter, const struct perf_row *row);
 
 /* Ends a round. emitter_next() then gives its blocks, the watermark last, and then false. */
 void emitter_seal(struct emitter *emitter, u64 watermark);

@@ -14,15 +14,15 @@ struct group_data {
 };
 
 /* The kernel wants one clock for a group, and for a ring. */
-struct member *recipe_add_software(struct recipe *recipe, u64 config, const char *name)
+struct member *group_spec_add_software(struct group_spec *spec, u64 config, const char *name)
 {
-	struct member *member = &recipe->members[recipe->nr_members++];
+	struct member *member = &spec->members[spec->nr_members++];
 
 	*member = (struct member){
 		.attr = {
 			.type = PERF_TYPE_SOFTWARE,
 			.config = config,
-			.inherit = recipe->inherit,
+			.inherit = spec->inherit,
 			.exclude_kernel = true,
 			.use_clockid = true,
 			.clockid = CLOCK_MONOTONIC,
@@ -38,26 +38,26 @@ static u64 read_format(bool counts_losses)
 	return PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING | (counts_losses ? PERF_FORMAT_LOST : 0);
 }
 
-struct recipe *recipe_new(u32 layout, const struct recipe_options *options)
+struct group_spec *group_spec_new(u32 layout, const struct group_options *options)
 {
-	struct recipe *recipe = g_new0(struct recipe, 1);
+	struct group_spec *spec = g_new0(struct group_spec, 1);
 	struct perf_event_attr *leader;
 
-	recipe->layout = layout;
-	recipe->inherit = options->inherit;
-	leader = &recipe_add_software(recipe, PERF_COUNT_SW_DUMMY, "dummy")->attr;
+	spec->layout = layout;
+	spec->inherit = options->inherit;
+	leader = &group_spec_add_software(spec, PERF_COUNT_SW_DUMMY, "dummy")->attr;
 	leader->disabled = true;
 	leader->enable_on_exec = options->on_exec;
 	leader->pinned = !options->takes_turns;
 	leader->read_format = read_format(options->counts_losses);
-	return recipe;
+	return spec;
 }
 
-struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan, unsigned int index)
+struct member *group_spec_add_counter(struct group_spec *spec, const struct plan *plan, unsigned int index)
 {
 	const struct event *event = &g_array_index(plan->counters, struct event, index);
-	const struct encoding *encoding = &event->encodings[recipe->layout];
-	struct member *member = recipe_add_software(recipe, encoding->config, event->spelling);
+	const struct encoding *encoding = &event->encodings[spec->layout];
+	struct member *member = group_spec_add_software(spec, encoding->config, event->spelling);
 
 	member->counter = index;
 	member->attr.type = encoding->type;
@@ -69,23 +69,23 @@ struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan
 	return member;
 }
 
-void recipe_lead_with_last(struct recipe *recipe)
+void group_spec_lead_with_last(struct group_spec *spec)
 {
-	struct member *last = &recipe->members[--recipe->nr_members];
-	const struct perf_event_attr *dummy = &recipe->members[0].attr;
+	struct member *last = &spec->members[--spec->nr_members];
+	const struct perf_event_attr *dummy = &spec->members[0].attr;
 
 	last->attr.disabled = dummy->disabled;
 	last->attr.enable_on_exec = dummy->enable_on_exec;
 	last->attr.pinned = dummy->pinned;
-	recipe->members[0] = *last;
+	spec->members[0] = *last;
 }
 
-void recipe_add_reader(struct recipe *recipe, bool counts_losses)
+void group_spec_add_reader(struct group_spec *spec, bool counts_losses)
 {
-	if (recipe->members[recipe->nr_members - 1].role != ROLE_NONE)
-		recipe_add_software(recipe, PERF_COUNT_SW_DUMMY, "dummy");
-	recipe->reader = recipe->nr_members - 1;
-	recipe->members[recipe->reader].attr.read_format = read_format(counts_losses);
+	if (spec->members[spec->nr_members - 1].role != ROLE_NONE)
+		group_spec_add_software(spec, PERF_COUNT_SW_DUMMY, "dummy");
+	spec->reader = spec->nr_members - 1;
+	spec->members[spec->reader].attr.read_format = read_format(counts_losses);
 }
 
 bool fail_pmu_busy(GError **error)
@@ -135,18 +135,18 @@ static int open_member(const struct member *member, struct site site, int leader
 	return fd;
 }
 
-struct group *group_open(const struct recipe *recipe, struct site site, GError **error)
+struct group *group_open(const struct group_spec *spec, struct site site, GError **error)
 {
-	OWNED(group) *group = g_malloc0(sizeof(*group) + recipe->nr_members * sizeof(int));
+	OWNED(group) *group = g_malloc0(sizeof(*group) + spec->nr_members * sizeof(int));
 
-	group->recipe = recipe;
+	group->spec = spec;
 	group->site = site;
-	for (unsigned int i = 0; i < recipe->nr_members; i++) {
-		int fd = open_member(&recipe->members[i], site, i ? group->fds[0] : -1);
+	for (unsigned int i = 0; i < spec->nr_members; i++) {
+		int fd = open_member(&spec->members[i], site, i ? group->fds[0] : -1);
 
 		if (fd < 0) {
 			if (errno != ESRCH && (errno != ENODEV || i))
-				explain_refusal(&recipe->members[i], site, error);
+				explain_refusal(&spec->members[i], site, error);
 			return NULL;
 		}
 		group->fds[group->nr_fds++] = fd;
@@ -181,7 +181,7 @@ static ssize_t read_member(const struct group *group, unsigned int index, struct
 /* A CPU that goes offline breaks its groups up, but each member still has its count. */
 static bool read_alone(const struct group *group, unsigned int index, u64 *count)
 {
-	u64 format = group->recipe->members[index].attr.read_format;
+	u64 format = group->spec->members[index].attr.read_format;
 	u64 words[sizeof(struct group_data) / sizeof(u64)];
 
 	if (read(group->fds[index], words, sizeof(words)) <= 0)
@@ -192,8 +192,8 @@ static bool read_alone(const struct group *group, unsigned int index, u64 *count
 
 bool group_read(const struct group *group, struct reading *reading, GError **error)
 {
-	const struct member *members = group->recipe->members;
-	unsigned int reader = group->recipe->reader;
+	const struct member *members = group->spec->members;
+	unsigned int reader = group->spec->reader;
 	unsigned int stride = members[reader].attr.read_format & PERF_FORMAT_LOST ? 2 : 1;
 	struct group_data data = { .running_ns = reading->running_ns };
 

@@ -27,7 +27,7 @@ struct member {
 };
 
 /* What groups are opened from. The first member is the leader: a dummy event, or a trigger. */
-struct recipe {
+struct group_spec {
 	u32 layout;		/* the core type */
 	bool inherit;
 	unsigned int nr_members;
@@ -35,24 +35,24 @@ struct recipe {
 	struct member members[MAX_MEMBERS];
 };
 
-struct recipe_options {
+struct group_options {
 	bool inherit;
 	bool on_exec;
 	bool takes_turns;	/* rather than fail when the counters are taken */
 	bool counts_losses;
 };
 
-struct recipe *recipe_new(u32 layout, const struct recipe_options *options);
+struct group_spec *group_spec_new(u32 layout, const struct group_options *options);
 /* A software event of user mode, which anyone may open. */
-struct member *recipe_add_software(struct recipe *recipe, u64 config, const char *name);
-struct member *recipe_add_counter(struct recipe *recipe, const struct plan *plan, unsigned int index);
+struct member *group_spec_add_software(struct group_spec *spec, u64 config, const char *name);
+struct member *group_spec_add_counter(struct group_spec *spec, const struct plan *plan, unsigned int index);
 /* Puts the last member in the place of the dummy leader. */
-void recipe_lead_with_last(struct recipe *recipe);
+void group_spec_lead_with_last(struct group_spec *spec);
 /*
  * Such a group is then read through another member, as each field that a read gives
- * would else lengthen every sample. Call this once all members have been added.
+ * would otherwise lengthen every sample. Call this once all members have been added.
  */
-void recipe_add_reader(struct recipe *recipe, bool counts_losses);
+void group_spec_add_reader(struct group_spec *spec, bool counts_losses);
 
 /* A thread, a CPU, or a thread while it is on a CPU. -1 stands for any. */
 struct site {
@@ -61,14 +61,14 @@ struct site {
 };
 
 struct group {
-	const struct recipe *recipe;
+	const struct group_spec *spec;
 	struct site site;
 	unsigned int nr_fds;
 	int fds[];		/* by member */
 };
 
 /* Opens it disabled. NULL with no error means that the thread or the CPU has gone. */
-struct group *group_open(const struct recipe *recipe, struct site site, GError **error);
+struct group *group_open(const struct group_spec *spec, struct site site, GError **error);
 void group_free(struct group *group);
 DEFINE_OWNED(group)
 

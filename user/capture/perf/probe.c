@@ -93,9 +93,9 @@ void probe_events(GArray *events)
 }
 
 /* Opening shows what an empty PMU could hold. Only running shows what is free. */
-static bool runs(const struct recipe *recipe)
+static bool runs(const struct group_spec *spec)
 {
-	OWNED(group) *group = group_open(recipe, self, NULL);
+	OWNED(group) *group = group_open(spec, self, NULL);
 	struct reading reading = {};
 
 	if (!group)
@@ -111,33 +111,33 @@ static bool runs(const struct recipe *recipe)
 static bool runs_alone(const struct plan *plan, u32 layout, unsigned int index, bool on_its_core,
 		       GError **error)
 {
-	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
+	g_autofree struct group_spec *spec = group_spec_new(layout, &(struct group_options){});
 	OWNED(group) *group = NULL;
 
-	recipe_add_counter(recipe, plan, index);
-	group = group_open(recipe, self, error);
-	return group && (!on_its_core || runs(recipe) || fail_pmu_busy(error));
+	group_spec_add_counter(spec, plan, index);
+	group = group_open(spec, self, error);
+	return group && (!on_its_core || runs(spec) || fail_pmu_busy(error));
 }
 
 static bool place_each(const struct plan *plan, u32 layout, struct demand demand, bool on_its_core,
 		       u64 *unplaced, GError **error)
 {
-	g_autofree struct recipe *recipe = recipe_new(layout, &(struct recipe_options){});
+	g_autofree struct group_spec *spec = group_spec_new(layout, &(struct group_options){});
 
 	for (unsigned int i = 0; i < plan->counters->len; i++) {
 		const struct event *event = &g_array_index(plan->counters, struct event, i);
 		unsigned int copies = event->period ? demand.trigger : demand.other;
-		unsigned int before = recipe->nr_members;
+		unsigned int before = spec->nr_members;
 
 		if (event->kind != EVENT_HARDWARE || !event->encodings[layout].present)
 			continue;
-		for (; copies && recipe->nr_members < MAX_MEMBERS; copies--)
-			recipe_add_counter(recipe, plan, i);
-		if (!copies && runs(recipe))
+		for (; copies && spec->nr_members < MAX_MEMBERS; copies--)
+			group_spec_add_counter(spec, plan, i);
+		if (!copies && runs(spec))
 			continue;
 		if (!runs_alone(plan, layout, i, on_its_core, error))
 			return false;
-		recipe->nr_members = before;
+		spec->nr_members = before;
 		*unplaced |= BIT(i);
 	}
 	return true;

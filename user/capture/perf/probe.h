@@ -6,7 +6,7 @@
 #include "events/request.h"
 
 struct abilities {
-	bool kernel;		/* count ring 0 */
+	bool kernel;		/* count in kernel mode */
 	bool whole_cpus;
 	bool inherit_reads;	/* inherited events put counts in their samples: Linux 6.12 */
 	bool counts_losses;	/* Linux 6.0 */

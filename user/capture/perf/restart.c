@@ -39,19 +39,19 @@ static void arm(struct restart_timer *timer, u64 interval_ns)
 	timer->interval_ns = interval_ns;
 }
 
-bool restart_timer_init(struct restart_timer *timer, const struct posts *posts, GError **error)
+bool restart_timer_init(struct restart_timer *timer, const struct event_sets *sets, GError **error)
 {
-	const struct group *group = ((const struct post *)posts->all->pdata[0])->group;
+	const struct group *group = ((const struct event_set *)sets->all->pdata[0])->group;
 
 	*timer = (struct restart_timer){
 		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
 	if (timer->fd < 0 ||
-	    epoll_ctl(posts->epoll, EPOLL_CTL_ADD, timer->fd, &(struct epoll_event){ .events = EPOLLIN }))
+	    epoll_ctl(sets->epoll, EPOLL_CTL_ADD, timer->fd, &(struct epoll_event){ .events = EPOLLIN }))
 		return fail_errno(error, "cannot make a timer");
 	for (unsigned int i = 0; i < group->nr_fds; i++)
 		if (may_need_restart(group, i) &&
-		    may_be_throttled(posts->decoder->setup, &group->recipe->members[i]))
+		    may_be_throttled(sets->decoder->setup, &group->spec->members[i]))
 			timer->usual_ns = LOOK_INTERVAL_NS;
 	timer->checked_ns = monotonic_ns();
 	arm(timer, LOOK_INTERVAL_NS);
@@ -69,51 +69,51 @@ static void restart(const struct group *group, unsigned int index)
 {
 	int fd = group->fds[index];
 
-	if (!group->recipe->inherit) {
-		ioctl(fd, PERF_EVENT_IOC_PERIOD, &group->recipe->members[index].attr.sample_period);
+	if (!group->spec->inherit) {
+		ioctl(fd, PERF_EVENT_IOC_PERIOD, &group->spec->members[index].attr.sample_period);
 	} else {
 		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }
 
-static void check_group(struct restart_timer *timer, struct post *post, u64 overdue_ns)
+static void check_group(struct restart_timer *timer, struct event_set *set, u64 overdue_ns)
 {
 	for (unsigned int i = 0; i < PMUSAMP_MAX_TRIGGERS; i++) {
-		if (!post->stopped_ns[i] || !may_need_restart(post->group, i))
+		if (!set->stopped_ns[i] || !may_need_restart(set->group, i))
 			continue;
-		timer->stopped_ns = MAX(timer->stopped_ns, post->stopped_ns[i]);
-		if (post->stopped_ns[i] < overdue_ns) {
-			restart(post->group, i);
-			post->stopped_ns[i] = 0;
+		timer->stopped_ns = MAX(timer->stopped_ns, set->stopped_ns[i]);
+		if (set->stopped_ns[i] < overdue_ns) {
+			restart(set->group, i);
+			set->stopped_ns[i] = 0;
 		}
 	}
 }
 
-static u64 next_interval(const struct restart_timer *timer, const struct posts *posts, u64 now)
+static u64 next_interval(const struct restart_timer *timer, const struct event_sets *sets, u64 now)
 {
-	const struct decoder *decoder = posts->decoder;
+	const struct decoder *decoder = sets->decoder;
 
 	if (timer->stopped_ns && timer->stopped_ns + ALERT_NS > now)
 		return decoder->setup->limit.tick_ns;
 	/* A thread's trigger is loaded anew after each switch. */
-	if (!posts_on_threads(posts) && info_nr_triggers(decoder->setup->info) &&
+	if (!event_sets_on_threads(sets) && info_nr_triggers(decoder->setup->info) &&
 	    (decoder->nr_switches - timer->nr_switches) * RARE_SWITCH_NS > now - timer->checked_ns)
 		return LOOK_INTERVAL_NS;
 	return timer->usual_ns;
 }
 
-void restart_overdue(struct restart_timer *timer, const struct posts *posts, u64 now)
+void restart_overdue(struct restart_timer *timer, const struct event_sets *sets, u64 now)
 {
-	const struct decoder *decoder = posts->decoder;
+	const struct decoder *decoder = sets->decoder;
 	u64 tick_ns = decoder->setup->limit.tick_ns, expirations;
 
 	/* The timer stays readable, and does not fire again, until it has been read. */
 	while (timer->interval_ns && read(timer->fd, &expirations, sizeof(expirations)) > 0)
 		;
-	for (unsigned int i = 0; i < posts->all->len; i++)
-		check_group(timer, posts->all->pdata[i], now - tick_ns);
-	arm(timer, next_interval(timer, posts, now));
+	for (unsigned int i = 0; i < sets->all->len; i++)
+		check_group(timer, sets->all->pdata[i], now - tick_ns);
+	arm(timer, next_interval(timer, sets, now));
 	timer->checked_ns = now;
 	timer->nr_switches = decoder->nr_switches;
 }

@@ -12,7 +12,7 @@
 #ifndef PMUSAMP_CAPTURE_PERF_RESTART_H
 #define PMUSAMP_CAPTURE_PERF_RESTART_H
 
-#include "capture/perf/posts.h"
+#include "capture/perf/sets.h"
 
 struct restart_timer {
 	int fd;
@@ -24,11 +24,11 @@ struct restart_timer {
 	u64 nr_switches;
 };
 
-/* The timer makes the epoll of @posts readable. Call the second even if the first fails. */
-bool restart_timer_init(struct restart_timer *timer, const struct posts *posts, GError **error);
+/* The timer makes the epoll of @sets readable. Call the second even if the first fails. */
+bool restart_timer_init(struct restart_timer *timer, const struct event_sets *sets, GError **error);
 void restart_timer_uninit(struct restart_timer *timer);
 
 /* Call it at every wake-up, once the records up to @now are decoded. */
-void restart_overdue(struct restart_timer *timer, const struct posts *posts, u64 now);
+void restart_overdue(struct restart_timer *timer, const struct event_sets *sets, u64 now);
 
 #endif

@@ -15,7 +15,7 @@ struct perf_ring {
 	u64 head;		/* as last seen */
 	u64 tail;
 	u64 earlier_tail;	/* when the head was seen */
-	bool crowded;
+	bool nearly_full;
 	const struct perf_event_header *given;
 	u8 *joined;		/* a copy of a record that straddles the end */
 };
@@ -94,13 +94,13 @@ static void load_head(struct perf_ring *ring)
 {
 	/* Acquire: the records up to the head are whole. */
 	ring->head = __atomic_load_n(&ring->kpage->data_head, __ATOMIC_ACQUIRE);
-	ring->crowded |= ring->head - ring->earlier_tail > ring->size / 4 * 3;
+	ring->nearly_full |= ring->head - ring->earlier_tail > ring->size / 4 * 3;
 	ring->earlier_tail = ring->tail;
 }
 
-bool perf_ring_was_crowded(const struct perf_ring *ring)
+bool perf_ring_was_nearly_full(const struct perf_ring *ring)
 {
-	return ring->crowded;
+	return ring->nearly_full;
 }
 
 /* The rare cases are apart, so that the usual one saves no registers. */

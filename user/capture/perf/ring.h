@@ -38,6 +38,6 @@ const struct perf_event_header *perf_ring_peek(struct perf_ring *ring);
 void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *record);
 
 /* Whether it may have been too full for a record at some time. */
-bool perf_ring_was_crowded(const struct perf_ring *ring);
+bool perf_ring_was_nearly_full(const struct perf_ring *ring);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The perf source with samples: its life, and the merging of its rings. */
+/* The perf source with samples: its start and stop, and the merging of its rings. */
 #include <sys/epoll.h>
 
 #include "capture/perf/hotplug.h"
@@ -14,7 +14,7 @@ struct sampler {
 	struct source source;
 	struct setup setup;
 	struct decoder decoder;
-	struct posts posts;
+	struct event_sets sets;
 	struct hotplug *hotplug;
 	struct restart_timer restarts;
 	u64 stop_ns;		/* 0 until then */
@@ -22,7 +22,7 @@ struct sampler {
 
 /* A ring's oldest record. */
 struct head {
-	struct inlet *inlet;
+	struct cpu_ring *ring;
 	const struct perf_event_header *record;
 	u64 ns;
 };
@@ -34,7 +34,7 @@ static struct sampler *to_sampler(struct source *source)
 
 static inline bool peek(struct head *head, u64 until)
 {
-	head->record = perf_ring_peek(head->inlet->ring);
+	head->record = perf_ring_peek(head->ring->buffer);
 	head->ns = head->record ? record_time(head->record) : 0;
 	return head->record && head->ns <= until;
 }
@@ -42,14 +42,14 @@ static inline bool peek(struct head *head, u64 until)
 /* Decodes a ring's oldest record, and those after it up to the time @until. */
 static void decode_run(struct decoder *decoder, struct head *head, u64 until)
 {
-	struct inlet *inlet = head->inlet;
+	struct cpu_ring *ring = head->ring;
 
-	inlet->station.crowded = perf_ring_was_crowded(inlet->ring);
+	ring->nearly_full = perf_ring_was_nearly_full(ring->buffer);
 	do {
-		decode(decoder, &inlet->station, head->record);
-		perf_ring_consume(inlet->ring, head->record);
+		decode(decoder, ring, head->record);
+		perf_ring_consume(ring->buffer, head->record);
 	} while (peek(head, until));
-	inlet->station.crowded = perf_ring_was_crowded(inlet->ring);
+	ring->nearly_full = perf_ring_was_nearly_full(ring->buffer);
 }
 
 static int compare_heads(const void *a, const void *b, void *data G_GNUC_UNUSED)
@@ -62,12 +62,12 @@ static int compare_heads(const void *a, const void *b, void *data G_GNUC_UNUSED)
 /* Later records wait: the fork before one may be in a ring that was looked at too soon. */
 static void decode_until(struct sampler *sampler, u64 until)
 {
-	g_autofree struct head *heads = g_new(struct head, sampler->posts.nr_inlets);
+	g_autofree struct head *heads = g_new(struct head, sampler->sets.nr_rings);
 	g_autoptr(GSequence) order = g_sequence_new(NULL);
 
-	for (unsigned int i = 0; i < sampler->posts.nr_inlets; i++) {
-		heads[i].inlet = &sampler->posts.inlets[i];
-		if (heads[i].inlet->ring && peek(&heads[i], until))
+	for (unsigned int i = 0; i < sampler->sets.nr_rings; i++) {
+		heads[i].ring = &sampler->sets.rings[i];
+		if (heads[i].ring->buffer && peek(&heads[i], until))
 			g_sequence_insert_sorted(order, &heads[i], compare_heads, NULL);
 	}
 	while (!g_sequence_is_empty(order)) {
@@ -84,14 +84,14 @@ static void decode_until(struct sampler *sampler, u64 until)
 	}
 }
 
-static void settle(struct sampler *sampler)
+static void flush(struct sampler *sampler)
 {
-	const struct posts *posts = &sampler->posts;
+	const struct event_sets *sets = &sampler->sets;
 
-	for (unsigned int i = 0; i < posts->roots->len; i++)
-		decoder_settle_root(&sampler->decoder, posts->roots->pdata[i], sampler->stop_ns);
-	for (unsigned int i = 0; !posts->roots->len && i < posts->all->len; i++)
-		decoder_settle_cpu(&sampler->decoder, posts->all->pdata[i], PMUSAMP_REASON_STOP,
+	for (unsigned int i = 0; i < sets->tasks->len; i++)
+		decoder_flush_task(&sampler->decoder, sets->tasks->pdata[i], sampler->stop_ns);
+	for (unsigned int i = 0; !sets->tasks->len && i < sets->all->len; i++)
+		decoder_flush_cpu(&sampler->decoder, sets->all->pdata[i], PMUSAMP_REASON_STOP,
 				   sampler->stop_ns);
 }
 
@@ -101,7 +101,7 @@ static bool open_cpu(u32 cpu, void *data, GError **error)
 	struct sampler *sampler = data;
 
 	decode_until(sampler, monotonic_ns());
-	return posts_open_cpu(&sampler->posts, cpu, error);
+	return event_sets_open_cpu(&sampler->sets, cpu, error);
 }
 
 static void close_cpu(u32 cpu, void *data)
@@ -109,7 +109,7 @@ static void close_cpu(u32 cpu, void *data)
 	struct sampler *sampler = data;
 
 	decode_until(sampler, monotonic_ns());
-	posts_close_cpu(&sampler->posts, cpu);
+	event_sets_close_cpu(&sampler->sets, cpu);
 }
 
 static const struct hotplug_ops whole_cpu_ops = { open_cpu, close_cpu };
@@ -118,20 +118,20 @@ static const struct hotplug_ops thread_ops = { open_cpu };
 static bool sampler_start(struct source *source, GError **error)
 {
 	struct sampler *sampler = to_sampler(source);
-	const GPtrArray *posts = sampler->posts.all;
+	const GPtrArray *sets = sampler->sets.all;
 
 	hotplug_start(sampler->hotplug);
 	sampler->setup.info->epoch_ns = monotonic_ns();
-	if (sampler->setup.target->on_exec && sampler->posts.roots->len) {
+	if (sampler->setup.target->on_exec && sampler->sets.tasks->len) {
 		/* The exec does it. */
-		sampler->posts.enabled = true;
+		sampler->sets.enabled = true;
 		return true;
 	}
-	posts_enable(&sampler->posts, true);
-	for (unsigned int i = 0; i < posts->len; i++) {
-		const struct post *post = posts->pdata[i];
+	event_sets_enable(&sampler->sets, true);
+	for (unsigned int i = 0; i < sets->len; i++) {
+		const struct event_set *set = sets->pdata[i];
 
-		if (!post->root && !group_read(post->group, &(struct reading){}, error))
+		if (!set->task && !group_read(set->group, &(struct reading){}, error))
 			return false;
 	}
 	return true;
@@ -153,9 +153,9 @@ static bool sampler_next(struct source *source, struct block *block, GError **er
 	now = sampler->stop_ns ?: monotonic_ns();
 	decode_until(sampler, now);
 	if (sampler->stop_ns)
-		settle(sampler);
+		flush(sampler);
 	else
-		restart_overdue(&sampler->restarts, &sampler->posts, now);
+		restart_overdue(&sampler->restarts, &sampler->sets, now);
 	source->ended = decoder->failure;
 	emitter_seal(decoder->emitter, sampler->stop_ns ?: now - RECORD_LAG_NS);
 	return emitter_next(decoder->emitter, block);
@@ -166,8 +166,8 @@ static bool sampler_stop(struct source *source, GError **error G_GNUC_UNUSED)
 	struct sampler *sampler = to_sampler(source);
 
 	hotplug_stop(sampler->hotplug);
-	posts_sample_last(&sampler->posts);
-	posts_enable(&sampler->posts, false);
+	event_sets_sample_last(&sampler->sets);
+	event_sets_enable(&sampler->sets, false);
 	sampler->stop_ns = monotonic_ns();
 	return true;
 }
@@ -180,7 +180,7 @@ static void warn_of_throttling(const struct setup *setup, struct outcome *outcom
 
 	if (rate_throttles_groups())
 		warnings_add(outcome, g_strconcat(cause, ", and this kernel then stops counting: the totals are too low; sample less often", NULL));
-	else if (!setup->twins && info_nr_triggers(setup->info))
+	else if (!setup->extra_counters && info_nr_triggers(setup->info))
 		warnings_add(outcome, g_strconcat(cause, ", and no counter was free to stand in for the trigger: its total is too low; sample less often, or drop an event", NULL));
 }
 
@@ -189,7 +189,7 @@ static void warn_of_wrong_totals(const struct sampler *sampler, struct outcome *
 {
 	warnings_add(outcome, hotplug_late_text(sampler->hotplug));
 	warnings_add(outcome, hotplug_failed_text(sampler->hotplug));
-	if (sampler->posts.missed_children)
+	if (sampler->sets.missed_children)
 		warnings_add(outcome, g_strdup(HOTPLUG_MISSED_CHILDREN));
 	if (sampler->decoder.throttled)
 		warn_of_throttling(&sampler->setup, outcome);
@@ -213,7 +213,7 @@ static void sampler_free(struct source *source)
 
 	restart_timer_uninit(&sampler->restarts);
 	g_clear_pointer(&sampler->hotplug, hotplug_free);
-	posts_close(&sampler->posts);
+	event_sets_close(&sampler->sets);
 	decoder_uninit(&sampler->decoder);
 	plan_free(sampler->setup.plan);
 	g_free(sampler);
@@ -221,18 +221,18 @@ static void sampler_free(struct source *source)
 
 static bool open_all(struct sampler *sampler, GError **error)
 {
-	struct posts *posts = &sampler->posts;
+	struct event_sets *sets = &sampler->sets;
 
-	if (!posts_init(posts, &sampler->decoder, error))
+	if (!event_sets_init(sets, &sampler->decoder, error))
 		return false;
-	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, posts->epoll,
-				       posts_on_threads(posts) ? &thread_ops : &whole_cpu_ops, sampler);
-	if (!posts_open(posts, error))
+	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, sets->epoll,
+				       event_sets_on_threads(sets) ? &thread_ops : &whole_cpu_ops, sampler);
+	if (!event_sets_open(sets, error))
 		return false;
-	for (unsigned int i = 0; i < posts->nr_inlets; i++)
-		if (posts->inlets[i].ring)
-			hotplug_set_open(sampler->hotplug, posts->inlets[i].station.cpu);
-	return restart_timer_init(&sampler->restarts, posts, error);
+	for (unsigned int i = 0; i < sets->nr_rings; i++)
+		if (sets->rings[i].buffer)
+			hotplug_set_open(sampler->hotplug, sets->rings[i].cpu);
+	return restart_timer_init(&sampler->restarts, sets, error);
 }
 
 struct source *perf_sampler_new(const struct setup *setup, GError **error)
@@ -247,7 +247,7 @@ struct source *perf_sampler_new(const struct setup *setup, GError **error)
 		return NULL;
 	}
 	sampler->source = (struct source){
-		.fd = sampler->posts.epoll,
+		.fd = sampler->sets.epoll,
 		.caveats = sampler->setup.caveats,
 		.start = sampler_start,
 		.next = sampler_next,

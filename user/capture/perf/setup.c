@@ -214,7 +214,7 @@ static bool plan_multiplexing(struct setup *setup, GError **error)
 	return true;
 }
 
-/* perf stops a trigger's counter while it throttles it, so only a twin has the true total. */
+/* perf stops a trigger's counter while it throttles it, so only a second counter has the true total. */
 static bool find_room(struct setup *setup, GError **error)
 {
 	unsigned int each = setup->method == METHOD_FIRST_THREADS ? 2 : 1;
@@ -223,8 +223,8 @@ static bool find_room(struct setup *setup, GError **error)
 	if (info_nr_triggers(setup->info)) {
 		if (!find_unplaced(setup, setup->plan, (struct demand){ each + 1, each }, &unplaced, error))
 			return false;
-		setup->twins = !unplaced;
-		if (setup->twins)
+		setup->extra_counters = !unplaced;
+		if (setup->extra_counters)
 			return true;
 	}
 	if (!find_unplaced(setup, setup->plan, (struct demand){ each, each }, &unplaced, error))

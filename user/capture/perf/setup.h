@@ -23,7 +23,7 @@ struct setup {
 	struct rate_limit limit;	/* at the start */
 	struct plan *plan;
 	enum method method;
-	bool twins;		/* a second counter stands in for each trigger of the PMU */
+	bool extra_counters;		/* a second counter stands in for each trigger of the PMU */
 	bool multiplex;
 	const char *caveats[6];	/* ends at a NULL */
 };

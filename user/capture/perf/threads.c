@@ -17,7 +17,7 @@ static void thread_free(void *data)
 {
 	struct thread *thread = data;
 
-	g_clear_pointer(&thread->marks, g_hash_table_unref);
+	g_clear_pointer(&thread->baselines, g_hash_table_unref);
 	g_free(thread);
 }
 
@@ -88,7 +88,7 @@ void threads_exit(struct threads *threads, struct thread *thread)
 	threads->last = thread;
 	*slot = thread->owner.tid;
 	thread->exited = true;
-	g_clear_pointer(&thread->marks, g_hash_table_unref);
+	g_clear_pointer(&thread->baselines, g_hash_table_unref);
 }
 
 static gboolean lives_in(void *tid G_GNUC_UNUSED, void *value, void *pid)

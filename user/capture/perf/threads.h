@@ -18,8 +18,8 @@ struct thread {
 	bool exited;
 	bool gone;		/* its exit has had its row */
 	struct grid grid;
-	GHashTable *marks;	/* the decoder's, freed with g_free() */
-	void *last_key, *last_mark;	/* the one of them that was used last */
+	GHashTable *baselines;	/* the decoder's, freed with g_free() */
+	void *last_key, *last_baseline;	/* the one of them that was used last */
 };
 
 struct threads;
