@@ -122,6 +122,8 @@ test_switch_rows_can_be_turned_off() {
 	measure taskset -c 1 "${record[@]}" -c 200k workload pingpong 300
 	assert_matches 'each context switch ends a row.*--no-switch-rows' "$stderr"
 	assert_near 600 "$(count_rows 'row["reason"] == "switch"')" 30 "switch rows"
+	measure taskset -c 1 "${record[@]}" -c 200k workload loop 2M
+	assert_no_match 'context switch' "$stderr"
 
 	measure taskset -c 1 "${record[@]}" -c 200k --no-switch-rows --no-inherit workload loop 2M
 	assert_matches 'its counts stay exact' "$stderr"
@@ -176,6 +178,21 @@ test_auto_says_why_it_took_perf() {
 	assert_matches 'the module samples at less cost' "$stderr"
 	assert_status 0 pmusamp stat true
 	assert_matches 'taking the perf source: the module is not loaded' "$stderr"
+}
+
+test_the_perf_source_is_advised_only_where_it_was_not_taken() {
+	local events
+
+	load_module
+	for events in "page-faults -c 100" "task-clock -I 1ms"; do
+		# shellcheck disable=SC2086 # several words
+		assert_status 1 pmusamp record --source module -e $events true
+		assert_matches '; try --source perf$' "$stderr"
+		# shellcheck disable=SC2086
+		assert_status 0 pmusamp record -e $events true
+		assert_matches 'taking the perf source: ' "$stderr"
+		assert_no_match '[-]-source perf|the module samples at less cost' "$stderr"
+	done
 }
 
 test_too_many_events_are_refused() {

@@ -176,3 +176,19 @@ test_drain_ends_quietly_with_its_reader() {
 	assert_equal "" "$stderr"
 	assert_status 2 pmusamp drain ls
 }
+
+test_a_capture_with_no_pmu_says_so_once() {
+	local opening
+
+	if perf stat -x, -e cycles:u true 2>&1 | grep -q '^[0-9]'; then
+		skip "this machine has a PMU"
+	fi
+	assert_status 0 pmusamp record sh -c 'echo running >&2'
+	opening=$(sed '/^running$/,$d; /user mode only/d; /children get no samples/d' <<<"$stderr")
+	assert_matches '^pmusamp: perf source, a sample every' "$opening"
+	assert_matches '^pmusamp: this machine has no PMU' "$opening"
+	assert_equal 2 "$(wc -l <<<"$opening")" "the opening notices"
+
+	assert_status 0 pmusamp record -e task-clock -I 1ms true
+	assert_no_match 'PMU|taking the perf source' "$stderr"
+}

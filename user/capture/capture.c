@@ -162,10 +162,12 @@ static void capture_free(struct feed *feed)
 {
 	struct capture *capture = to_capture(feed);
 
-	if (capture->source)
+	/* The closing notices come no sooner, as until now a browser may have had the terminal. */
+	if (capture->source) {
+		notices_move(&capture->source->caveats, unless_quiet(capture->request));
 		capture->source->free(capture->source);
+	}
 	end_sideband(capture);
-	/* Not sooner, when a browser may have the terminal. */
 	if (capture->outcome.lost_mappings) {
 		g_autofree char *warning = sideband_loss_text(capture->outcome.lost_mappings);
 
@@ -245,22 +247,14 @@ static void sit_out_delay(struct capture *capture)
 			    "the capture ended before its delay did, so nothing was counted");
 }
 
-static void announce(const struct capture *capture)
-{
-	g_autofree char *description = describe_capture(capture->info);
-
-	notices_add(capture->feed.notices, "%s", description);
-	for (const char *const *caveat = capture->source->caveats; caveat && *caveat; caveat++)
-		notices_add(capture->feed.notices, "%s", *caveat);
-}
-
 static bool start(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
 	struct capture_info *info = capture->info;
+	g_autofree char *description = describe_capture(info);
 
-	if (!request->quiet)
-		announce(capture);
+	notices_add(unless_quiet(request), "%s", description);
+	notices_move(&capture->source->caveats, unless_quiet(request));
 	if (request->delay_ns) {
 		if (capture->launch)
 			launch_release(capture->launch);

@@ -45,12 +45,12 @@ static struct source *try_source(source_new_fn *source_new, struct request *requ
 }
 
 /* Its triggers are the PMU's events, and nothing else. */
-static bool module_would_help(const struct request *request)
+static bool module_would_help(const struct request *request, const GError *refusal)
 {
 	for_each_event(event, request->events)
 		if (event->kind != EVENT_HARDWARE)
 			return false;
-	return pmu_present() && !request->count_only;
+	return !request->count_only && refusal->code != ERROR_NEEDS_PERF;
 }
 
 static struct source *fall_back(struct request *request, const struct target *target,
@@ -64,11 +64,11 @@ static struct source *fall_back(struct request *request, const struct target *ta
 	else if (!source)
 		fail(error, cause->code, "neither source can serve\n  module: %s\n  perf: %s",
 		     refusal->message, cause->message);
-	if (!source || request->quiet)
-		return source;
-	notices_add(request->notices, "taking the perf source: %s", refusal->message);
-	if (module_would_help(request))
-		notices_add(request->notices, "the module samples at less cost, is not throttled, and keeps its own work out of the counts");
+	/* With no PMU there was no choice to explain, and the perf source says what is missing. */
+	if (source && pmu_present())
+		notices_add(unless_quiet(request), "taking the perf source: %s%s", refusal->message,
+			    module_would_help(request, refusal) ?
+			    " (the module samples at less cost, and keeps its own work out of the counts)" : "");
 	return source;
 }
 
@@ -89,12 +89,16 @@ static struct source *try_sources(struct request *request, const struct target *
 	source = try_source(module_source_new, request, target, info, &refusal);
 	if (source)
 		return source;
-	if (request->source == SOURCE_AUTO && refusal->code == ERROR_UNAVAILABLE)
+	if (request->source == SOURCE_AUTO &&
+	    (refusal->code == ERROR_UNAVAILABLE || refusal->code == ERROR_NEEDS_PERF))
 		return fall_back(request, target, info, refusal, error);
 	/* Only perf lets events take turns. */
 	if (request->source == SOURCE_AUTO && refusal->code == ERROR_NO_ROOM && request->multiplex)
 		return try_source(perf_source_new, request, target, info, error);
-	g_propagate_error(error, g_steal_pointer(&refusal));
+	if (refusal->code == ERROR_NEEDS_PERF)
+		fail(error, ERROR_UNAVAILABLE, "%s; try --source perf", refusal->message);
+	else
+		g_propagate_error(error, g_steal_pointer(&refusal));
 	return NULL;
 }
 
@@ -123,7 +127,7 @@ static void describe_triggers(GString *text, const struct capture_info *info)
 	}
 }
 
-/* The share that sampling adds to a busy CPU, or 0 if that hangs on the events' rates. */
+/* The share that sampling adds to a busy CPU, or 0 if that depends on the events' rates. */
 static double expected_overhead(const struct capture_info *info)
 {
 	const struct core_type_info *core = &info->core_types[0];

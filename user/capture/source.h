@@ -20,8 +20,8 @@ struct source {
 	int fd;
 	/* Set once the source has stopped by itself. */
 	bool ended;
-	/* What this source leaves out here, to be told at the start. May be NULL. */
-	const char *const *caveats;
+	/* What it leaves out or costs here. The capture passes these on at its start and its end. */
+	struct notices caveats;
 
 	/*
 	 * Starts counting, and sets the description's epoch. This is called

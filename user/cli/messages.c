@@ -21,9 +21,20 @@ static void wipe_meter(void)
 	meter_drawn = false;
 }
 
+void notice(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	wipe_meter();
+	fprintf(stderr, "pmusamp: %s\n", message);
+}
+
 static void print_notice(const char *text, void *data G_GNUC_UNUSED)
 {
-	wipe_meter();
 	notice("%s", text);
 }
 

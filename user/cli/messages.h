@@ -5,6 +5,9 @@
 
 #include "trace/feed.h"
 
+/* Prints "pmusamp: ", the message and a newline. */
+void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
 /* Prints each notice as it is added. Requests and traces get this list by default. */
 extern struct notices printed_notices;
 

@@ -2,7 +2,6 @@
 #include "util/base.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <time.h>
 
 bool fail(GError **error, enum error_code code, const char *format, ...)
@@ -28,17 +27,6 @@ bool fail_errno(GError **error, const char *format, ...)
 		    g_strerror(cause));
 }
 
-void notice(const char *format, ...)
-{
-	g_autofree char *message = NULL;
-	va_list args;
-
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
-	fprintf(stderr, "pmusamp: %s\n", message);
-}
-
 u64 monotonic_ns(void)
 {
 	struct timespec now;
@@ -57,6 +45,13 @@ char *read_setting(const char *path)
 	char *text;
 
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+u64 read_setting_number(const char *path)
+{
+	g_autofree char *text = read_setting(path);
+
+	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
 static gboolean add_key(void *key, void *value G_GNUC_UNUSED, void *keys)

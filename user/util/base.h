@@ -44,6 +44,7 @@ enum error_code {
 	ERROR_FAILED,		/* exit status 1 */
 	ERROR_USAGE,		/* a wrong call: exit status 2 */
 	ERROR_UNAVAILABLE,	/* this source cannot serve, but another might */
+	ERROR_NEEDS_PERF,	/* likewise the module; choose_source() alone advises --source perf */
 	ERROR_CLOSED,		/* the reader of our output has left: end quietly */
 	ERROR_NO_ROOM,		/* more events than counters; the command has not run */
 	ERROR_TOO_LARGE,	/* the rings are past the module's limit */
@@ -53,9 +54,6 @@ enum error_code {
 bool fail(GError **error, enum error_code code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Prints "pmusamp: ", the message and a newline on standard error. */
-void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
 u64 monotonic_ns(void);
 
 /* For qsort() and g_array_sort(). */
@@ -63,6 +61,9 @@ int compare_u64(const void *a, const void *b);
 
 /* Reads a one-line file of /proc or /sys, stripped. NULL if it cannot be read. */
 char *read_setting(const char *path);
+
+/* Likewise a number, or 0. */
+u64 read_setting_number(const char *path);
 
 /* The keys in order, so that a loop over them may change the tree. */
 GPtrArray *tree_keys(GTree *tree);

@@ -107,8 +107,8 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 	case PMUSAMP_CAUSE_NONE:
 		return true;
 	case PMUSAMP_CAUSE_NO_PMU:
-		return fail(error, ERROR_UNAVAILABLE,
-			    "the module does not support this PMU; use --source perf");
+		return fail(error, ERROR_NEEDS_PERF,
+			    "the module does not support this PMU");
 	case PMUSAMP_CAUSE_DEAD_PMU:
 		return fail(error, ERROR_UNAVAILABLE,
 			    "the PMU does not work: MSR %#x of CPU %u does not keep a value; in a virtual machine, have the hypervisor pass the PMU through",
@@ -118,8 +118,8 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 	case PMUSAMP_CAUSE_PERF:
 		return blame_perf(cause, error);
 	case PMUSAMP_CAUSE_NO_RESERVATION:
-		return fail(error, ERROR_UNAVAILABLE,
-			    "perf could not be kept off the PMU of CPU %u (perfmon %u), and the module will not share it; end any real-time task that never leaves that CPU, or use --source perf",
+		return fail(error, ERROR_NEEDS_PERF,
+			    "perf could not be kept off the PMU of CPU %u (perfmon %u), and the module will not share it; end any real-time task that never leaves that CPU",
 			    cause->cpu, status->pmu_version);
 	case PMUSAMP_CAUSE_FIRMWARE:
 		return fail(error, can_drop_events(plan) ? ERROR_NO_ROOM : ERROR_UNAVAILABLE,
@@ -133,8 +133,8 @@ bool cause_check(const struct module_status *status, const struct plan *plan, GE
 			    "CPU %u cannot count '%s'; 'pmusamp list' shows what it can", cause->cpu,
 			    first_event(plan, value));
 	case PMUSAMP_CAUSE_NEEDS_PERF:
-		return fail(error, ERROR_UNAVAILABLE,
-			    "only perf's driver can count '%s' in that way; use --source perf",
+		return fail(error, ERROR_NEEDS_PERF,
+			    "only perf's driver can count '%s' in that way",
 			    first_event(plan, value));
 	case PMUSAMP_CAUSE_NO_COUNTER:
 		return plan_fail_no_room(plan, value | UINT64_MAX << PMUSAMP_MAX_COUNTERS, error);

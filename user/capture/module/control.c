@@ -254,7 +254,7 @@ static bool open_device(struct control *control, bool load, GError **error)
 	if (errno != ENOENT)
 		return fail(error, ERROR_UNAVAILABLE, "cannot open " DEVICE ": %s", g_strerror(errno));
 #ifndef __x86_64__
-	return fail(error, ERROR_UNAVAILABLE, "the module is for x86-64 only; use --source perf");
+	return fail(error, ERROR_NEEDS_PERF, "the module is for x86-64 only");
 #endif
 	if (!access("/sys/module/" PMUSAMP_NAME, F_OK))
 		return fail(error, ERROR_UNAVAILABLE,

@@ -106,18 +106,18 @@ static bool can_count(const struct plan *plan, GError **error)
 	for_each_event(counter, plan->counters) {
 		hardware += counter->kind == EVENT_HARDWARE;
 		if (counter->kind != EVENT_HARDWARE && counter->period)
-			return fail(error, ERROR_UNAVAILABLE, "only the perf source can take samples on '%s'",
+			return fail(error, ERROR_NEEDS_PERF, "only the perf source can take samples on '%s'",
 				    counter->spelling);
 		for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
 			if (counter->encodings[type].config1 || counter->encodings[type].config2)
-				return fail(error, ERROR_UNAVAILABLE, "only the perf source can count '%s'",
+				return fail(error, ERROR_NEEDS_PERF, "only the perf source can count '%s'",
 					    counter->spelling);
 	}
 	if (!hardware)
-		return fail(error, ERROR_UNAVAILABLE, "the module needs at least one hardware event to count");
+		return fail(error, ERROR_NEEDS_PERF, "the module needs at least one hardware event to count");
 	/* If the hardware events alone are too many, the module will say which of them fit. */
 	if (hardware <= PMUSAMP_MAX_COUNTERS && plan->counters->len > PMUSAMP_MAX_COUNTERS)
-		return fail(error, ERROR_UNAVAILABLE, "only the perf source can count more than %d events",
+		return fail(error, ERROR_NEEDS_PERF, "only the perf source can count more than %d events",
 			    PMUSAMP_MAX_COUNTERS);
 	return true;
 }

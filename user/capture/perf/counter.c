@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The perf source with no samples: it reads the counters at each tick, and at the end. */
+#include "capture/perf/counter.h"
+
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -7,7 +8,6 @@
 #include "capture/perf/emit.h"
 #include "capture/perf/group.h"
 #include "capture/perf/hotplug.h"
-#include "capture/perf/setup.h"
 #include "trace/warnings.h"
 #include "util/proc.h"
 
@@ -402,7 +402,6 @@ struct source *perf_counter_new(const struct setup *setup, GError **error)
 
 	counter->source = (struct source){
 		.fd = epoll_create1(EPOLL_CLOEXEC),
-		.caveats = counter->setup.caveats,
 		.start = counter_start,
 		.next = counter_next,
 		.stop = counter_stop,

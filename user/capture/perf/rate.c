@@ -19,13 +19,6 @@
  */
 #define SAFETY_FACTOR		4
 
-static u64 read_number(const char *path)
-{
-	g_autofree char *text = read_setting(path);
-
-	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
-}
-
 static u64 cpufreq_clock_hz(void)
 {
 	glob_t paths = {};
@@ -33,7 +26,7 @@ static u64 cpufreq_clock_hz(void)
 
 	glob(MAX_KHZ_PATHS, GLOB_NOSORT, NULL, &paths);
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
-		u64 policy_khz = read_number(paths.gl_pathv[i]);
+		u64 policy_khz = read_setting_number(paths.gl_pathv[i]);
 
 		khz = MAX(khz, policy_khz);
 	}
@@ -84,7 +77,7 @@ struct rate_limit rate_limit_from(u64 max_rate, u64 clock_hz, u64 tick_ns)
 
 struct rate_limit perf_rate_limit(void)
 {
-	return rate_limit_from(read_number(MAX_RATE_PATH) ?: DEFAULT_MAX_RATE,
+	return rate_limit_from(read_setting_number(MAX_RATE_PATH) ?: DEFAULT_MAX_RATE,
 			       cpufreq_clock_hz() ?: cpuinfo_clock_hz() ?: ASSUMED_CLOCK_HZ,
 			       tick_length_ns());
 }

@@ -97,7 +97,7 @@ static u64 next_interval(const struct restart_timer *timer, const struct event_s
 	if (timer->stopped_ns && timer->stopped_ns + ALERT_NS > now)
 		return decoder->setup->limit.tick_ns;
 	/* A thread's trigger is loaded anew after each switch. */
-	if (!event_sets_on_threads(sets) && info_nr_triggers(decoder->setup->info) &&
+	if (!setup_on_threads(sets->decoder->setup) && info_nr_triggers(decoder->setup->info) &&
 	    (decoder->nr_switches - timer->nr_switches) * RARE_SWITCH_NS > now - timer->checked_ns)
 		return LOOK_INTERVAL_NS;
 	return timer->usual_ns;

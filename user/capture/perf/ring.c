@@ -48,8 +48,8 @@ int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group)
 
 size_t perf_ring_allowance(unsigned int count)
 {
-	g_autofree char *kb = read_setting("/proc/sys/kernel/perf_event_mlock_kb");
-	u64 total = (kb ? g_ascii_strtoull(kb, NULL, 10) : 0) * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
+	u64 total = read_setting_number("/proc/sys/kernel/perf_event_mlock_kb") * 1024 *
+		    sysconf(_SC_NPROCESSORS_ONLN);
 	size_t page = getpagesize(), size = page;
 
 	while ((2 * size + page) * MAX(count, 1) <= total)

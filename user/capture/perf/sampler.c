@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The perf source with samples: its start and stop, and the merging of its rings. */
+#include "capture/perf/sampler.h"
+
 #include <sys/epoll.h>
 
 #include "capture/perf/hotplug.h"
@@ -9,6 +10,9 @@
 
 /* How long after its time a record may still be on its way into a ring. */
 #define RECORD_LAG_NS (2 * NSEC_PER_MSEC)
+
+/* A context switch costs about as much as a sample. Up to so many are not worth a notice. */
+#define FEW_SWITCHES 100
 
 struct sampler {
 	struct source source;
@@ -205,6 +209,11 @@ static void sampler_finish(struct source *source, struct outcome *outcome)
 	if (sampler->decoder.failure)
 		outcome->failure = g_strdup(sampler->decoder.failure->message);
 	warn_of_wrong_totals(sampler, outcome);
+	if (!sampler->setup.request->count_only &&
+	    sampler->decoder.nr_switches > MAX(outcome->samples, FEW_SWITCHES))
+		notices_add(&source->caveats,
+			    "each context switch ends a row, and these %s cost more than the samples did; --no-switch-rows turns that off",
+			    format_count(sampler->decoder.nr_switches).text);
 }
 
 static void sampler_free(struct source *source)
@@ -226,7 +235,7 @@ static bool open_all(struct sampler *sampler, GError **error)
 	if (!event_sets_init(sets, &sampler->decoder, error))
 		return false;
 	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, sets->epoll,
-				       event_sets_on_threads(sets) ? &thread_ops : &whole_cpu_ops, sampler);
+				       setup_on_threads(sets->decoder->setup) ? &thread_ops : &whole_cpu_ops, sampler);
 	if (!event_sets_open(sets, error))
 		return false;
 	for (unsigned int i = 0; i < sets->nr_rings; i++)
@@ -248,7 +257,6 @@ struct source *perf_sampler_new(const struct setup *setup, GError **error)
 	}
 	sampler->source = (struct source){
 		.fd = sampler->sets.epoll,
-		.caveats = sampler->setup.caveats,
 		.start = sampler_start,
 		.next = sampler_next,
 		.stop = sampler_stop,

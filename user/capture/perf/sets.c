@@ -16,23 +16,13 @@
 #define LAST_SAMPLE_WAIT_US	200
 #define UNKNOWN_LAYOUT		((u32)-1)
 
-static bool on_threads(const struct setup *setup)
-{
-	return setup->method == METHOD_THREADS || setup->method == METHOD_FIRST_THREADS;
-}
-
-bool event_sets_on_threads(const struct event_sets *sets)
-{
-	return on_threads(sets->decoder->setup);
-}
-
 static void make_sampler(const struct setup *setup, struct member *member, enum role role, u64 period)
 {
 	member->role = role;
 	member->attr.sample_period = period;
 	member->attr.sample_type = SAMPLE_FIELDS;
 	/* A whole CPU's row starts where the last one ended, so it needs no clock of its own. */
-	member->attr.read_format = PERF_FORMAT_GROUP | (on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
+	member->attr.read_format = PERF_FORMAT_GROUP | (setup_on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
 	member->attr.sample_id_all = true;
 }
 
@@ -114,7 +104,7 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 {
 	struct group_spec *spec = group_spec_new(layout, &(struct group_options){
 		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
-		.on_exec = on_threads(setup) && setup->target->on_exec,
+		.on_exec = setup_on_threads(setup) && setup->target->on_exec,
 		.counts_losses = setup->can.counts_losses,
 	});
 	u64 counted = add_triggers(setup, spec);
@@ -124,7 +114,7 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 	if (setup->can.kernel)
 		add_renames(setup, spec);
 	/* It is off until the end, as every sample would otherwise read its clock. */
-	if (!on_threads(setup))
+	if (!setup_on_threads(setup))
 		add_sampler(setup, spec, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP, LAST_SAMPLE_NS)->attr.disabled = true;
 	add_counters(setup, spec, counted);
 	if (spec->members[0].role != ROLE_NONE)
@@ -301,7 +291,7 @@ static bool follow_threads(struct event_sets *sets, const struct setup *setup, G
 
 		thread->awaits_exec = setup->target->on_exec;
 		thread->followed = !setup->target->on_exec;
-		if (on_threads(setup) && !open_on_cpus(sets, add_task(sets, owner), error))
+		if (setup_on_threads(setup) && !open_on_cpus(sets, add_task(sets, owner), error))
 			return false;
 	}
 	return true;
@@ -353,7 +343,7 @@ bool event_sets_open(struct event_sets *sets, GError **error)
 	const struct setup *setup = sets->decoder->setup;
 
 	/* The CPUs report forks before threads are listed, so that none slips between. */
-	if ((!on_threads(setup) && !open_on_cpus(sets, NULL, error)) ||
+	if ((!setup_on_threads(setup) && !open_on_cpus(sets, NULL, error)) ||
 	    !follow_threads(sets, setup, error))
 		return false;
 	if (setup->method == METHOD_CPUS)
@@ -476,7 +466,7 @@ bool event_sets_open_cpu(struct event_sets *sets, u32 cpu, GError **error)
 	ring->layout = hotplug_core_type(cpu);
 	if (ring->layout == UNKNOWN_LAYOUT)
 		return hotplug_fail_core_type(error);
-	if (!event_sets_on_threads(sets))
+	if (!setup_on_threads(sets->decoder->setup))
 		return open_whole_cpu(sets, ring, error);
 	if (!open_on_living_threads(sets, ring, error))
 		return false;
@@ -503,7 +493,7 @@ void event_sets_close_cpu(struct event_sets *sets, u32 cpu)
 
 void event_sets_sample_last(const struct event_sets *sets)
 {
-	if (on_threads(sets->decoder->setup))
+	if (setup_on_threads(sets->decoder->setup))
 		return;
 	for (unsigned int i = 0; i < sets->all->len; i++) {
 		const struct group *group = ((const struct event_set *)sets->all->pdata[i])->group;

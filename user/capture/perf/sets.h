@@ -25,9 +25,6 @@ bool event_sets_init(struct event_sets *sets, struct decoder *decoder, GError **
 bool event_sets_open(struct event_sets *sets, GError **error);
 void event_sets_close(struct event_sets *sets);
 
-/* Whether the events are on threads, rather than on whole CPUs. */
-bool event_sets_on_threads(const struct event_sets *sets);
-
 /* For a CPU that has come online. False with no error means that it is not ready. */
 bool event_sets_open_cpu(struct event_sets *sets, u32 cpu, GError **error);
 /* For a whole CPU that has gone offline, once its ring is decoded. This makes its last row. */

@@ -4,9 +4,7 @@
 
 #include "capture/perf/emit.h"
 #include "capture/perf/group.h"
-#include "trace/warnings.h"
 #include "util/proc.h"
-#include "util/units.h"
 
 #define PARAMETERS		"/sys/module/pmusamp/parameters/"
 #define DEFAULT_PERIOD_CYCLES	10000
@@ -49,25 +47,17 @@ GArray *setup_threads(const struct setup *setup)
 
 bool setup_fail_all_gone(const struct setup *setup, GError **error)
 {
-	if (setup->method == METHOD_CPUS || setup->method == METHOD_FILTERED)
+	if (!setup_on_threads(setup))
 		return fail(error, ERROR_FAILED, "all of those CPUs are offline: name another with -C");
 	return fail(error, ERROR_FAILED, "the targets exited before the capture could start");
 }
 
-static u64 parameter(const char *path)
-{
-	g_autofree char *text = read_setting(path);
-
-	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
-}
-
-/* The trigger for when none is named, before perf's limit on the rate is applied. */
-static struct plan_rules usual_rules(const struct setup *setup)
+struct plan_rules setup_usual_rules(const struct setup *setup)
 {
 	return (struct plan_rules){
 		.period_cycles = setup->request->period_cycles ?:
-				 parameter(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
-		.interval_ns = parameter(PARAMETERS "interval_ns") ?:
+				 read_setting_number(PARAMETERS "period_cycles") ?: DEFAULT_PERIOD_CYCLES,
+		.interval_ns = read_setting_number(PARAMETERS "interval_ns") ?:
 			       pmu_present() ? 0 : NO_PMU_INTERVAL_NS,
 		.hardware = pmu_present(),
 		.kernel = setup->can.kernel,
@@ -78,7 +68,7 @@ static struct plan_rules usual_rules(const struct setup *setup)
 
 static bool make_plan(struct setup *setup, GError **error)
 {
-	struct plan_rules rules = usual_rules(setup);
+	struct plan_rules rules = setup_usual_rules(setup);
 
 	setup->limit = perf_rate_limit();
 	rules.period_cycles = rate_safe_period(rules.period_cycles, setup->limit.min_period_cycles);
@@ -90,7 +80,7 @@ static bool make_plan(struct setup *setup, GError **error)
 }
 
 /* Totals need no samples, except to tell apart threads that share their events. */
-static bool takes_samples(const struct setup *setup)
+bool setup_takes_samples(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
@@ -103,7 +93,7 @@ static enum method choose_method(const struct setup *setup)
 {
 	if (setup->info->whole_cpus)
 		return METHOD_CPUS;
-	if (!takes_samples(setup))
+	if (!setup_takes_samples(setup))
 		return METHOD_THREADS;
 	if (setup->request->count_only && setup->can.whole_cpus)
 		return METHOD_FILTERED;
@@ -236,83 +226,6 @@ static bool find_room(struct setup *setup, GError **error)
 	return plan_multiplexing(setup, error);
 }
 
-static bool wants_hardware(const struct request *request)
-{
-	for_each_event(event, request->events)
-		if (event->kind == EVENT_HARDWARE)
-			return true;
-	return false;
-}
-
-static const char *intern(char *text)
-{
-	const char *kept = g_intern_string(text);
-
-	g_free(text);
-	return kept;
-}
-
-/* Why the default trigger is not the usual one, or that a named one is too fast. May be NULL. */
-static const char *explain_rate(const struct setup *setup)
-{
-	const struct counter_info *trigger = &setup->info->counters[0];
-	const struct rate_limit *limit = &setup->limit;
-	struct plan_rules usual = usual_rules(setup);
-	u64 interval = setup->plan->interval_ns;
-	u64 period = trigger->quantity == QUANTITY_CYCLES ? trigger->period : 0;
-	g_autofree char *rate = g_strdup_printf("%s samples a second (kernel.perf_event_max_sample_rate)",
-						format_count(limit->max_rate).text);
-
-	if (setup->request->count_only)
-		return NULL;
-	if (setup->plan->default_trigger && interval > usual.interval_ns)
-		return intern(g_strdup_printf("took %s rather than %s, to stay well under perf's limit of %s",
-					      format_duration(interval).text,
-					      format_duration(usual.interval_ns).text, rate));
-	if (setup->plan->default_trigger && period > usual.period_cycles)
-		return intern(g_strdup_printf("took %s cycles rather than %s, to stay well under perf's limit of %s at %.1f GHz",
-					      format_count(period).text,
-					      format_count(usual.period_cycles).text, rate,
-					      limit->clock_hz / 1e9));
-	if (interval && interval < limit->min_interval_ns)
-		return intern(g_strdup_printf("perf will throttle an interval under %s, as its limit is %s",
-					      format_duration(limit->min_interval_ns).text, rate));
-	if (period && period < limit->min_period_cycles)
-		return intern(g_strdup_printf("perf will throttle a period under %s cycles on a busy CPU, as its limit is %s",
-					      format_count(limit->min_period_cycles).text, rate));
-	return NULL;
-}
-
-/* May be NULL. */
-static const char *explain_switches(const struct setup *setup)
-{
-	if (setup->info->mixed_rows)
-		return warnings_mixed_rows(setup->info);
-	if (setup->request->no_switch_rows)
-		return "context switches end no rows; each thread has counters of its own, so its counts stay exact";
-	if (setup_samples_switches(setup) && !setup->request->count_only)
-		return "each context switch ends a row, and costs about as much as a sample; --no-switch-rows turns that off";
-	return NULL;
-}
-
-static void list_caveats(struct setup *setup)
-{
-	const char **next = setup->caveats;
-
-	*next = explain_rate(setup);
-	next += !!*next;
-	*next = explain_switches(setup);
-	next += !!*next;
-	if (!pmu_present() && wants_hardware(setup->request))
-		*next++ = "this machine has no PMU, as is usual in a virtual machine, so only software events are counted";
-	if (!setup->can.kernel)
-		*next++ = "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1";
-	if (setup->method == METHOD_FIRST_THREADS)
-		*next = "new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12";
-	else if (setup->multiplex)
-		*next = "more events than counters, so they take turns on the perf source; totals are scaled estimates";
-}
-
 static bool decide(struct setup *setup, GError **error)
 {
 	if (!probe_abilities(&setup->can, error))
@@ -325,18 +238,15 @@ static bool decide(struct setup *setup, GError **error)
 	return find_room(setup, error);
 }
 
-struct source *perf_source_new(const struct request *request, const struct target *target,
-			       struct capture_info *info, GError **error)
+bool setup_init(struct setup *setup, const struct request *request, const struct target *target,
+		struct capture_info *info, GError **error)
 {
-	struct setup setup = { .request = request, .target = target, .info = info };
-
-	if (!decide(&setup, error)) {
-		g_clear_pointer(&setup.plan, plan_free);
-		return NULL;
+	*setup = (struct setup){ .request = request, .target = target, .info = info };
+	if (!decide(setup, error)) {
+		g_clear_pointer(&setup->plan, plan_free);
+		return false;
 	}
 	info->source = g_strdup("perf");
-	info->mixed_rows = request->no_switch_rows &&
-			   (setup.method == METHOD_CPUS || setup.method == METHOD_FILTERED);
-	list_caveats(&setup);
-	return takes_samples(&setup) ? perf_sampler_new(&setup, error) : perf_counter_new(&setup, error);
+	info->mixed_rows = request->no_switch_rows && !setup_on_threads(setup);
+	return true;
 }

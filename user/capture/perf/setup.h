@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How the perf source is to serve a request, and the two engines that carry it out. */
+/* How the perf source is to serve a request. */
 #ifndef PMUSAMP_CAPTURE_PERF_SETUP_H
 #define PMUSAMP_CAPTURE_PERF_SETUP_H
 
@@ -25,8 +25,23 @@ struct setup {
 	enum method method;
 	bool extra_counters;		/* a second counter stands in for each trigger of the PMU */
 	bool multiplex;
-	const char *caveats[6];	/* ends at a NULL */
 };
+
+/* Decides, and completes @info. On success, the plan is the caller's to free. */
+bool setup_init(struct setup *setup, const struct request *request, const struct target *target,
+		struct capture_info *info, GError **error);
+
+/* Whether the events are on threads, rather than on whole CPUs. */
+static inline bool setup_on_threads(const struct setup *setup)
+{
+	return setup->method == METHOD_THREADS || setup->method == METHOD_FIRST_THREADS;
+}
+
+/* If not, it is enough to read the counters now and then. */
+bool setup_takes_samples(const struct setup *setup);
+
+/* The trigger for when none is named, before perf's limit on the rate is applied. */
+struct plan_rules setup_usual_rules(const struct setup *setup);
 
 /* Whether the plan's counter @index is counted on a core type. */
 bool setup_counts(const struct setup *setup, u32 layout, unsigned int index);
@@ -39,9 +54,5 @@ GArray *setup_threads(const struct setup *setup);
 
 /* The error for when there is no place to open an event. */
 bool setup_fail_all_gone(const struct setup *setup, GError **error);
-
-/* Both take over @setup's plan. The first reads counters, and the second takes samples. */
-struct source *perf_counter_new(const struct setup *setup, GError **error);
-struct source *perf_sampler_new(const struct setup *setup, GError **error);
 
 #endif
