@@ -114,7 +114,7 @@ static void plant(struct bench *bench, u32 cpu, u32 type, u16 misc, u64 *words, 
 	struct perf_event_header header = { type, misc, size };
 
 	memcpy(words, &header, sizeof(header));
-	decode(&bench->decoder, &bench->rings[cpu], (const void *)words);
+	decode(&bench->rings[cpu].buffer, (const void *)words, &bench->decoder);
 }
 
 static void sample(struct bench *bench, u32 cpu, int member, u32 tid, u64 cycles, u64 instructions)

@@ -25,7 +25,7 @@ enum field { HANDLER, DELTA_NS, HANDLED, NR_FIELDS };
 
 struct nmi_trace {
 	int fd;
-	struct perf_ring *ring;
+	struct perf_ring ring;
 	int offsets[NR_FIELDS];
 };
 
@@ -67,8 +67,7 @@ static bool open_trace(struct nmi_trace *trace, u32 cpu, GError **error)
 	trace->fd = perf_open(&attr, -1, (int)cpu, -1);
 	if (trace->fd < 0)
 		return fail_errno(error, "cannot open " TRACEPOINT);
-	trace->ring = perf_ring_new(trace->fd, RING_SIZE, error);
-	return trace->ring;
+	return perf_ring_map(&trace->ring, trace->fd, RING_SIZE, error);
 }
 
 struct nmi_trace *nmi_trace_new(GArray *findings, u32 cpu)
@@ -85,7 +84,7 @@ struct nmi_trace *nmi_trace_new(GArray *findings, u32 cpu)
 
 void nmi_trace_free(struct nmi_trace *trace)
 {
-	g_clear_pointer(&trace->ring, perf_ring_free);
+	perf_ring_unmap(&trace->ring);
 	if (trace->fd >= 0)
 		close(trace->fd);
 	g_free(trace);
@@ -108,7 +107,7 @@ static GHashTable *read_times(struct nmi_trace *trace, u64 *handled)
 	GHashTable *times = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	const struct perf_event_header *record;
 
-	while ((record = perf_ring_next(trace->ring))) {
+	for (; (record = perf_ring_peek(&trace->ring)); perf_ring_consume(&trace->ring, record)) {
 		const struct raw_sample *sample = (const struct raw_sample *)record;
 		void *handler;
 		u64 ns;

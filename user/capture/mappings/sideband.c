@@ -9,21 +9,6 @@
 
 #define BLOCK_SIZE (1 << 20)
 
-/* perf's records, as far as we read them. */
-struct mmap2_event {
-	struct perf_event_header header;
-	u32 pid, tid;
-	u64 start, length, offset;
-	u8 build_id_size, reserved[3], build_id[20];
-	u32 prot, flags;
-	char path[];
-};
-
-struct task_event {
-	struct perf_event_header header;
-	u32 pid, parent, tid, parent_tid;
-};
-
 struct sideband {
 	struct watcher *watcher;
 	struct notices *notices;
@@ -80,21 +65,21 @@ static void follow_all_running(struct sideband *sideband, u64 ns)
 	}
 }
 
-static void put_process(struct sideband *sideband, u8 type, const struct task_event *event)
+static void put_process(struct sideband *sideband, u8 type, const struct task_record *event)
 {
 	struct pmusamp_process record = {
 		.header = { .type = type, .size = sizeof(record) },
 		.pid = event->pid,
-		.ns = watched_time(&event->header),
-		.parent = type == PMUSAMP_RECORD_FORK ? event->parent : 0,
+		.ns = record_time(&event->header),
+		.parent = type == PMUSAMP_RECORD_FORK ? event->parent_pid : 0,
 	};
 
 	g_byte_array_append(sideband->out, (const u8 *)&record, sizeof(record));
 }
 
-static void handle_mmap(struct sideband *sideband, const struct mmap2_event *event)
+static void handle_mmap(struct sideband *sideband, const struct mmap2_record *event)
 {
-	struct mapping mapping = { event->pid, event->tid, watched_time(&event->header),
+	struct mapping mapping = { event->pid, event->tid, record_time(&event->header),
 				   event->start, event->length, event->offset, .path = event->path };
 
 	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
@@ -104,7 +89,8 @@ static void handle_mmap(struct sideband *sideband, const struct mmap2_event *eve
 
 static void handle(const struct perf_event_header *header, void *data)
 {
-	const struct task_event *event = (const void *)header;
+	/* Each of these records starts with the process. */
+	const struct task_record *event = (const void *)header;
 	struct sideband *sideband = data;
 	GHashTable *threads = threads_of(sideband, event->pid);
 	bool wanted = threads || sideband->everyone;
@@ -125,11 +111,11 @@ static void handle(const struct perf_event_header *header, void *data)
 		}
 		break;
 	case PERF_RECORD_FORK:
-		if (event->pid == event->parent) {
+		if (event->pid == event->parent_pid) {
 			if (threads)
 				g_hash_table_add(threads, GUINT_TO_POINTER(event->tid));
 		} else if (sideband->everyone ||
-			   (sideband->children && threads_of(sideband, event->parent))) {
+			   (sideband->children && threads_of(sideband, event->parent_pid))) {
 			follow(sideband, event->pid);
 			put_process(sideband, PMUSAMP_RECORD_FORK, event);
 		}
@@ -147,7 +133,7 @@ static void handle(const struct perf_event_header *header, void *data)
 
 static void drain(struct sideband *sideband)
 {
-	u64 missed_ns = watcher_drain(sideband->watcher, handle, sideband);
+	u64 missed_ns = watcher_drain(sideband->watcher);
 
 	if (missed_ns)
 		follow_all_running(sideband, missed_ns);
@@ -213,7 +199,7 @@ struct sideband *sideband_new(const struct target *target, struct notices *notic
 	sideband->snapshot = snapshot_new(sideband->out);
 
 	pids = target_processes(sideband, target);
-	sideband->watcher = watcher_new(pids, error);
+	sideband->watcher = watcher_new(pids, handle, sideband, error);
 	if (!sideband->watcher) {
 		sideband_finish(sideband);
 		return NULL;

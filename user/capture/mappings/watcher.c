@@ -2,9 +2,6 @@
 #include "capture/mappings/watcher.h"
 
 #include <errno.h>
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "capture/perf/hotplug.h"
@@ -14,24 +11,15 @@
 #define RING_SIZE		(256 << 10)
 #define UNPRIVILEGED_RING_SIZE	(64 << 10)	/* the samples need locked memory too */
 
-struct lost_event {
-	struct perf_event_header header;
-	u64 id, count;
-};
-
-struct watch {
-	int fd;
-	struct perf_ring *ring;		/* NULL while the CPU is not watched */
-};
-
 struct watcher {
 	struct perf_event_attr attr;	/* @inherit is set if the events are on threads */
-	int epoll;
-	struct watch *watches;		/* by CPU */
+	struct perf_rings rings;
+	struct perf_ring *ring_of;	/* by CPU */
 	unsigned int nr_cpus;
-	GArray *fds;			/* of the events that write to another's ring */
+	GArray *fds;			/* of every event that is open */
 	struct hotplug *hotplug;	/* NULL if the events are on threads */
-	GPtrArray *events;		/* copies of records that are yet to be given */
+	watcher_fn *fn;
+	void *data;
 	u64 lost;
 };
 
@@ -51,59 +39,40 @@ static int open_event(struct watcher *watcher, pid_t tid, unsigned int cpu)
 	return fd;
 }
 
-/* Takes @fd. The first event of a CPU gets the ring, and the others write there. */
+/* Takes @fd. */
 static bool add_event(struct watcher *watcher, int fd, unsigned int cpu, GError **error)
 {
-	/* By edges, as an event whose task has exited stays ready for ever. */
-	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
-	struct watch *watch = &watcher->watches[cpu];
-
-	if (watch->ring) {
-		g_array_append_val(watcher->fds, fd);
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, watch->fd))
-			return fail_errno(error, "cannot share the ring for mappings");
-	} else {
-		watch->fd = fd;
-		watch->ring = perf_ring_new(fd, watcher->attr.inherit ? UNPRIVILEGED_RING_SIZE :
-									 RING_SIZE, error);
-		if (!watch->ring) {
-			close(fd);
-			return false;
-		}
-	}
-	return !epoll_ctl(watcher->epoll, EPOLL_CTL_ADD, fd, &wanted) ||
-	       fail_errno(error, "cannot wait for mappings");
-}
-
-static bool watch_thread(struct watcher *watcher, u32 tid, GError **error)
-{
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
-		int fd = open_event(watcher, tid, cpu);
-
-		if (fd < 0 && errno != ESRCH && errno != ENODEV)
-			return fail_errno(error, "cannot watch the mappings of thread %u", tid);
-		if (fd >= 0 && !add_event(watcher, fd, cpu, error))
-			return false;
-	}
-	return true;
+	g_array_append_val(watcher->fds, fd);
+	return perf_rings_attach(&watcher->rings, &watcher->ring_of[cpu], fd,
+				 watcher->attr.inherit ? UNPRIVILEGED_RING_SIZE : RING_SIZE, error);
 }
 
 /* Any thread may map a file, even if the capture is of another. */
-static bool watch_process(struct watcher *watcher, u32 pid, GError **error)
+static bool watch_threads(struct watcher *watcher, const GArray *pids, GError **error)
 {
 	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
 
-	proc_threads(pid, tids);
+	g_clear_pointer(&watcher->hotplug, hotplug_free);
+	watcher->attr.inherit = true;
+	proc_add_threads(pids, tids);
 	for (unsigned int i = 0; i < tids->len; i++) {
-		if (!watch_thread(watcher, g_array_index(tids, u32, i), error))
-			return false;
+		u32 tid = g_array_index(tids, u32, i);
+
+		for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
+			int fd = open_event(watcher, tid, cpu);
+
+			if (fd < 0 && errno != ESRCH && errno != ENODEV)
+				return fail_errno(error, "cannot watch the mappings of thread %u", tid);
+			if (fd >= 0 && !add_event(watcher, fd, cpu, error))
+				return false;
+		}
 	}
 	return true;
 }
 
 static bool watch_all(struct watcher *watcher, const GArray *pids, GError **error)
 {
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus && !watcher->attr.inherit; cpu++) {
+	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
 		int fd = open_event(watcher, -1, cpu);
 
 		if (fd >= 0) {
@@ -111,15 +80,10 @@ static bool watch_all(struct watcher *watcher, const GArray *pids, GError **erro
 				return false;
 			hotplug_set_open(watcher->hotplug, cpu);
 		} else if ((errno == EACCES || errno == EPERM) && pids->len) {
-			g_clear_pointer(&watcher->hotplug, hotplug_free);
-			watcher->attr.inherit = true;
+			return watch_threads(watcher, pids, error);
 		} else if (errno != ENODEV) {
 			return fail_errno(error, "cannot watch the mappings on CPU %u", cpu);
 		}
-	}
-	for (unsigned int i = 0; i < pids->len && watcher->attr.inherit; i++) {
-		if (!watch_process(watcher, g_array_index(pids, u32, i), error))
-			return false;
 	}
 	return true;
 }
@@ -135,24 +99,15 @@ static u64 close_event(int fd)
 	return values[1];
 }
 
-static u64 unwatch(struct watch *watch)
+static void on_record(struct perf_ring *ring G_GNUC_UNUSED, const struct perf_event_header *record,
+		      void *data)
 {
-	if (!watch->ring)
-		return 0;
-	g_clear_pointer(&watch->ring, perf_ring_free);
-	return close_event(watch->fd);
-}
+	struct watcher *watcher = data;
 
-static void read_ring(struct watcher *watcher, struct perf_ring *ring)
-{
-	const struct perf_event_header *event;
-
-	while (ring && (event = perf_ring_next(ring))) {
-		if (event->type == PERF_RECORD_LOST)
-			watcher->lost += ((const struct lost_event *)event)->count;
-		else
-			g_ptr_array_add(watcher->events, g_memdup(event, event->size));
-	}
+	if (record->type == PERF_RECORD_LOST)
+		watcher->lost += ((const struct lost_record *)record)->count;
+	else
+		watcher->fn(record, watcher->data);
 }
 
 static bool open_cpu(u32 cpu, void *data, GError **error)
@@ -165,82 +120,64 @@ static bool open_cpu(u32 cpu, void *data, GError **error)
 static void close_cpu(u32 cpu, void *data)
 {
 	struct watcher *watcher = data;
+	int fd = watcher->ring_of[cpu].fd;
 
-	read_ring(watcher, watcher->watches[cpu].ring);
-	unwatch(&watcher->watches[cpu]);
+	perf_rings_read(&watcher->rings, monotonic_ns(), on_record, watcher);
+	for (unsigned int i = watcher->fds->len; i--;)
+		if (g_array_index(watcher->fds, int, i) == fd)
+			g_array_remove_index_fast(watcher->fds, i);
+	perf_rings_unmap(&watcher->rings, &watcher->ring_of[cpu]);
+	close(fd);
 }
 
 static const struct hotplug_ops hotplug_ops = { open_cpu, close_cpu };
 
-static int compare_events(const void *left, const void *right)
+u64 watcher_drain(struct watcher *watcher)
 {
-	u64 a = watched_time(*(void *const *)left), b = watched_time(*(void *const *)right);
+	u64 lost = watcher->lost;
+	bool joined = watcher->hotplug && hotplug_check(watcher->hotplug);
+	u64 now = monotonic_ns();
 
-	return (a > b) - (a < b);
-}
-
-u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data)
-{
-	GPtrArray *events = watcher->events;
-	u64 lost = watcher->lost, now;
-	struct epoll_event ready[64];
-	unsigned int done;
-	bool joined;
-
-	while (epoll_wait(watcher->epoll, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
-		;
-	joined = watcher->hotplug && hotplug_check(watcher->hotplug);
-	now = monotonic_ns();
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++)
-		read_ring(watcher, watcher->watches[cpu].ring);
-
-	/* A later record waits: the fork before it may be in a ring that was read too soon. */
-	g_ptr_array_sort(events, compare_events);
-	for (done = 0; done < events->len && watched_time(events->pdata[done]) <= now; done++)
-		fn(events->pdata[done], data);
-	g_ptr_array_remove_range(events, 0, done);
-
+	perf_rings_read(&watcher->rings, now, on_record, watcher);
 	return joined || watcher->lost != lost ? now : 0;
 }
 
 int watcher_fd(const struct watcher *watcher)
 {
-	return watcher->epoll;
+	return watcher->rings.epoll;
 }
 
-struct watcher *watcher_new(const GArray *pids, GError **error)
+struct watcher *watcher_new(const GArray *pids, watcher_fn *fn, void *data, GError **error)
 {
 	g_autoptr(GArray) cpus = proc_cpus("present", error);
 	struct watcher *watcher;
 
 	if (!cpus)
 		return NULL;
-	watcher = g_new0(struct watcher, 1);
-	watcher->attr = (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.read_format = PERF_FORMAT_LOST,
-		.sample_id_all = true,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-		.exclude_kernel = true,
-		.exclude_hv = true,
-		.mmap = true,
-		.mmap2 = true,
-		.PERF_ATTR_BUILD_ID = true,
-		.comm = true,
-		.comm_exec = true,
-		.task = true,
+	watcher = g_new(struct watcher, 1);
+	*watcher = (struct watcher){
+		.attr = {
+			.type = PERF_TYPE_SOFTWARE,
+			.config = PERF_COUNT_SW_DUMMY,
+			.read_format = PERF_FORMAT_LOST,
+			.exclude_kernel = true,
+			.exclude_hv = true,
+			.mmap = true,
+			.mmap2 = true,
+			.PERF_ATTR_BUILD_ID = true,
+		},
+		.nr_cpus = g_array_index(cpus, u32, cpus->len - 1) + 1,
+		.fds = g_array_new(false, false, sizeof(int)),
+		.fn = fn,
+		.data = data,
 	};
-	watcher->nr_cpus = g_array_index(cpus, u32, cpus->len - 1) + 1;
-	watcher->watches = g_new0(struct watch, watcher->nr_cpus);
-	watcher->fds = g_array_new(false, false, sizeof(int));
-	watcher->events = g_ptr_array_new_with_free_func(g_free);
-	watcher->epoll = epoll_create1(EPOLL_CLOEXEC);
-	watcher->hotplug = hotplug_new(cpus, watcher->epoll, &hotplug_ops, watcher);
-	if (watch_all(watcher, pids, error))
-		return watcher;
+	attr_track_tasks(&watcher->attr);
+	watcher->ring_of = g_new0(struct perf_ring, watcher->nr_cpus);
+	if (perf_rings_init(&watcher->rings, error)) {
+		watcher->hotplug = hotplug_new(cpus, watcher->rings.epoll, &hotplug_ops, watcher);
+		if (watch_all(watcher, pids, error))
+			return watcher;
+	}
 	watcher_finish(watcher);
 	return NULL;
 }
@@ -249,17 +186,13 @@ u64 watcher_finish(struct watcher *watcher)
 {
 	u64 lost = 0;
 
+	g_clear_pointer(&watcher->hotplug, hotplug_free);
+	perf_rings_uninit(&watcher->rings);
 	for (unsigned int i = 0; i < watcher->fds->len; i++)
 		lost += close_event(g_array_index(watcher->fds, int, i));
-	for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++)
-		lost += unwatch(&watcher->watches[cpu]);
 	lost = MAX(lost, watcher->lost);
-
-	g_clear_pointer(&watcher->hotplug, hotplug_free);
-	close(watcher->epoll);
-	g_ptr_array_unref(watcher->events);
 	g_array_unref(watcher->fds);
-	g_free(watcher->watches);
+	g_free(watcher->ring_of);
 	g_free(watcher);
 	return lost;
 }

@@ -7,13 +7,14 @@
 #ifndef PMUSAMP_CAPTURE_MAPPINGS_WATCHER_H
 #define PMUSAMP_CAPTURE_MAPPINGS_WATCHER_H
 
-#include "events/perf-abi.h"
-#include "util/base.h"
+#include "capture/perf/records.h"
 
 struct watcher;
 
+typedef void watcher_fn(const struct perf_event_header *record, void *data);
+
 /* Sees at least @pids and their descendants; every process if @pids is empty. */
-struct watcher *watcher_new(const GArray *pids, GError **error);
+struct watcher *watcher_new(const GArray *pids, watcher_fn *fn, void *data, GError **error);
 
 /* Frees it, and gives the number of records that were lost. */
 u64 watcher_finish(struct watcher *watcher);
@@ -21,13 +22,7 @@ u64 watcher_finish(struct watcher *watcher);
 /* Readable when it is time to drain. */
 int watcher_fd(const struct watcher *watcher);
 
-/* Gives @fn all records up to now, in order. Returns that time if some were missed, or 0. */
-typedef void watcher_fn(const struct perf_event_header *event, void *data);
-u64 watcher_drain(struct watcher *watcher, watcher_fn *fn, void *data);
-
-static inline u64 watched_time(const struct perf_event_header *event)
-{
-	return ((const u64 *)event)[event->size / sizeof(u64) - 1];
-}
+/* Hands on all records up to now, in order. Returns that time if some were missed, or 0. */
+u64 watcher_drain(struct watcher *watcher);
 
 #endif

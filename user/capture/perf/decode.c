@@ -10,22 +10,6 @@
 #define CLOCK_SKEW_NS		5000
 #define NO_POSITION		UINT8_MAX
 
-struct life_record {
-	struct perf_event_header header;
-	u32 pid, parent_pid, tid, parent_tid;
-};
-
-struct name_record {
-	struct perf_event_header header;
-	u32 pid, tid;
-	char comm[];
-};
-
-struct loss_record {
-	struct perf_event_header header;
-	u64 id, count;
-};
-
 struct origin {
 	struct event_set *set;
 	const struct member *member;
@@ -195,7 +179,7 @@ static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, stru
 	return true;
 }
 
-static void number(const struct decoder *decoder, const struct event_set *set, struct grid *grid,
+static void number_interval(const struct decoder *decoder, const struct event_set *set, struct grid *grid,
 		   struct perf_row *row)
 {
 	const struct capture_info *info = decoder->setup->info;
@@ -245,7 +229,7 @@ static void deliver(struct decoder *decoder, struct event_set *set, struct threa
 		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", set->ring->cpu);
 		row->owner = &idle;
 	}
-	number(decoder, set, method == METHOD_CPUS ? &set->ring->grid :
+	number_interval(decoder, set, method == METHOD_CPUS ? &set->ring->grid :
 			      thread ? &thread->grid : NULL, row);
 	emitter_add(decoder->emitter, row);
 	row->owner = NULL;
@@ -359,8 +343,8 @@ static inline void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		make_row(decoder, origin, (const void *)record, reasons[origin->member->role]);
 }
 
-static void on_name(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
-		    const struct name_record *record)
+static void on_comm(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
+		    const struct comm_record *record)
 {
 	g_autofree struct perf_event_header *renaming = g_steal_pointer(&ring->renaming);
 	bool exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
@@ -382,7 +366,7 @@ static void on_name(struct decoder *decoder, struct cpu_ring *ring, const struct
 }
 
 static void on_fork(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
-		    const struct life_record *record)
+		    const struct task_record *record)
 {
 	const struct thread *parent = find_thread(decoder, ring, record->parent_pid,
 						  record->parent_tid);
@@ -412,8 +396,8 @@ static bool is_alone(const struct decoder *decoder, struct task *task)
 	return !task->forked;
 }
 
-static void on_end(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
-		   const struct life_record *record)
+static void on_task_exit(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
+		   const struct task_record *record)
 {
 	struct thread *thread = find_thread(decoder, ring, record->pid, record->tid);
 	struct task *task = set->task;
@@ -454,7 +438,7 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 	const struct origin *origin = origin_of(decoder, ring, record);
 
 	if (record->type == PERF_RECORD_LOST) {
-		ring->lost_told += ((const struct loss_record *)record)->count;
+		ring->lost_told += ((const struct lost_record *)record)->count;
 		g_clear_pointer(&ring->renaming, g_free);
 	}
 	if (!origin || ring->closed)
@@ -464,13 +448,13 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 		on_sample(decoder, ring, origin, record);
 		break;
 	case PERF_RECORD_COMM:
-		on_name(decoder, ring, origin->set, (const void *)record);
+		on_comm(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_FORK:
 		on_fork(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_EXIT:
-		on_end(decoder, ring, origin->set, (const void *)record);
+		on_task_exit(decoder, ring, origin->set, (const void *)record);
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
@@ -479,9 +463,9 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 	}
 }
 
-void decode(struct decoder *decoder, struct cpu_ring *ring,
-	    const struct perf_event_header *record)
+void decode(struct perf_ring *buffer, const struct perf_event_header *record, void *decoder)
 {
+	struct cpu_ring *ring = container_of(buffer, struct cpu_ring, buffer);
 	const struct sample_record *sample = (const void *)record;
 
 	if (record->type == PERF_RECORD_SAMPLE && ring->last_origin && sample->id == ring->last_id &&
@@ -510,7 +494,7 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	if (!group_read(group, &now, decoder->failure ? NULL : &decoder->failure))
 		return;
 	/* A ring tells of a loss only with its next record. Events count other drops as well. */
-	ring->lost_read += ring->nearly_full ? now.lost : 0;
+	ring->lost_read += ring->buffer.nearly_full ? now.lost : 0;
 	for (unsigned int i = 0; i < MAX_EVENTS; i++)
 		positions[i] = i;
 	ran = advance(decoder, set, set->sum, now.counts, positions, now.running_ns, &row);

@@ -7,41 +7,15 @@
 #include "capture/perf/setup.h"
 #include "capture/perf/threads.h"
 
-/* What every event that writes to a ring asks for, and what those that sample add. */
-#define RECORD_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-#define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_READ)
-
-struct sample_record {
-	struct perf_event_header header;
-	u64 id, ip;
-	u32 pid, tid;
-	u64 ns, nr;
-	/* For a thread, its time on the CPU; a count for each member; the number of callers, and they. */
-	u64 words[];
-};
-
-/* The end of every other record. */
-struct trailer {
-	u32 pid, tid;
-	u64 ns, id;
-};
-
-static inline const struct trailer *trailer_of(const struct perf_event_header *record)
-{
-	return (const struct trailer *)((const u8 *)record + record->size) - 1;
-}
-
 /* A CPU's ring, to which all of that CPU's events write, and what it has said so far. */
 struct cpu_ring {
-	struct perf_ring *buffer;	/* NULL until an event is opened there */
-	int fd;
+	struct perf_ring buffer;
 	u32 cpu;
 	u32 layout;
 	u64 last_ns;		/* the end of the last row, kept or not */
 	u64 enabled_ns;		/* if that was after the start */
 	u32 running;		/* the last sample's thread, unless it was switched out */
 	u32 exiting;		/* the last thread to exit here */
-	bool nearly_full;		/* the ring may have been full */
 	bool closed;		/* the last row has been made */
 	struct grid grid;
 	/* Lost records: as the ring told, as the events told, and as rows have. */
@@ -108,15 +82,8 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 /* Forgets those of @set, which is about to be freed. */
 void decoder_unregister(struct decoder *decoder, struct event_set *set);
 
-static inline u64 record_time(const struct perf_event_header *record)
-{
-	return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->ns :
-						    trailer_of(record)->ns;
-}
-
-/* Takes the records of all rings, in order of time. */
-void decode(struct decoder *decoder, struct cpu_ring *ring,
-	    const struct perf_event_header *record);
+/* A perf_record_fn, for the buffers of struct cpu_ring. */
+void decode(struct perf_ring *buffer, const struct perf_event_header *record, void *decoder);
 
 /* Once events have stopped, these make rows of what their samples did not hold. */
 void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #define READ_TRIES	50

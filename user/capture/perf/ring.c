@@ -2,22 +2,18 @@
 #include "capture/perf/ring.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Fields that start with k point into memory shared with the kernel. */
-struct perf_ring {
-	struct perf_event_mmap_page *kpage;
-	const u8 *kdata;
-	size_t size;
-	u64 head;		/* as last seen */
-	u64 tail;
-	u64 earlier_tail;	/* when the head was seen */
-	bool nearly_full;
-	const struct perf_event_header *given;
-	u8 *joined;		/* a copy of a record that straddles the end */
+/* A ring's oldest record. */
+struct head {
+	struct perf_ring *ring;
+	const struct perf_event_header *record;
+	u64 ns;
 };
 
 static bool raise_descriptor_limit(void)
@@ -57,10 +53,9 @@ size_t perf_ring_allowance(unsigned int count)
 	return size;
 }
 
-struct perf_ring *perf_ring_new(int fd, size_t size, GError **error)
+bool perf_ring_map(struct perf_ring *ring, int fd, size_t size, GError **error)
 {
 	size_t page = getpagesize();
-	struct perf_ring *ring;
 	u8 *map;
 
 	for (size = MAX(size, page);; size /= 2) {
@@ -69,25 +64,21 @@ struct perf_ring *perf_ring_new(int fd, size_t size, GError **error)
 			break;
 		if (size > page && (errno == EPERM || errno == ENOMEM))
 			continue;
-		if (errno == EPERM)
-			fail(error, ERROR_FAILED,
-			     "no locked memory is left for perf's rings: raise 'ulimit -l' or kernel.perf_event_mlock_kb");
-		else
-			fail_errno(error, "cannot map a perf ring");
-		return NULL;
+		if (errno != EPERM)
+			return fail_errno(error, "cannot map a perf ring");
+		return fail(error, ERROR_FAILED,
+			    "no locked memory is left for perf's rings: raise 'ulimit -l' or kernel.perf_event_mlock_kb");
 	}
-	ring = g_new0(struct perf_ring, 1);
-	ring->kpage = (void *)map;
-	ring->kdata = map + page;
-	ring->size = size;
-	return ring;
+	*ring = (struct perf_ring){ .kpage = (void *)map, .kdata = map + page, .size = size, .fd = fd };
+	return true;
 }
 
-void perf_ring_free(struct perf_ring *ring)
+void perf_ring_unmap(struct perf_ring *ring)
 {
-	munmap(ring->kpage, getpagesize() + ring->size);
+	if (ring->kpage)
+		munmap(ring->kpage, getpagesize() + ring->size);
 	g_free(ring->joined);
-	g_free(ring);
+	*ring = (struct perf_ring){};
 }
 
 static void load_head(struct perf_ring *ring)
@@ -96,11 +87,6 @@ static void load_head(struct perf_ring *ring)
 	ring->head = __atomic_load_n(&ring->kpage->data_head, __ATOMIC_ACQUIRE);
 	ring->nearly_full |= ring->head - ring->earlier_tail > ring->size / 4 * 3;
 	ring->earlier_tail = ring->tail;
-}
-
-bool perf_ring_was_nearly_full(const struct perf_ring *ring)
-{
-	return ring->nearly_full;
 }
 
 /* The rare cases are apart, so that the usual one saves no registers. */
@@ -137,12 +123,88 @@ void perf_ring_consume(struct perf_ring *ring, const struct perf_event_header *r
 	__atomic_store_n(&ring->kpage->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
-const struct perf_event_header *perf_ring_next(struct perf_ring *ring)
+bool perf_rings_init(struct perf_rings *rings, GError **error)
 {
-	bool in_pass = ring->given;
+	rings->mapped = g_ptr_array_new_with_free_func((GDestroyNotify)perf_ring_unmap);
+	rings->epoll = epoll_create1(EPOLL_CLOEXEC);
+	return rings->epoll >= 0 || fail_errno(error, "cannot wait for perf's rings");
+}
 
-	if (in_pass)
-		perf_ring_consume(ring, ring->given);
-	ring->given = in_pass && ring->tail == ring->head ? NULL : perf_ring_peek(ring);
-	return ring->given;
+void perf_rings_uninit(struct perf_rings *rings)
+{
+	g_ptr_array_unref(rings->mapped);
+	close(rings->epoll);
+}
+
+bool perf_rings_attach(struct perf_rings *rings, struct perf_ring *ring, int fd, size_t size,
+		       GError **error)
+{
+	/* By edges, as an event whose thread has exited stays ready for ever. */
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
+
+	if (ring->kpage)
+		return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+		       fail_errno(error, "cannot share a perf ring");
+	if (!perf_ring_map(ring, fd, size, error))
+		return false;
+	g_ptr_array_add(rings->mapped, ring);
+	return !epoll_ctl(rings->epoll, EPOLL_CTL_ADD, fd, &wanted) ||
+	       fail_errno(error, "cannot wait for a perf ring");
+}
+
+void perf_rings_unmap(struct perf_rings *rings, struct perf_ring *ring)
+{
+	g_ptr_array_remove(rings->mapped, ring);
+}
+
+static inline bool peek(struct head *head, u64 until)
+{
+	head->record = perf_ring_peek(head->ring);
+	head->ns = head->record ? record_time(head->record) : 0;
+	return head->record && head->ns <= until;
+}
+
+/* Reads a ring's oldest record, and those after it up to the time @until. Every sample passes here. */
+__attribute__((flatten))
+static void read_run(struct head *head, u64 until, perf_record_fn *fn, void *data)
+{
+	struct head at = *head;
+
+	do {
+		fn(at.ring, at.record, data);
+		perf_ring_consume(at.ring, at.record);
+	} while (peek(&at, until));
+	*head = at;
+}
+
+static int compare_heads(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+	return compare_u64(&((const struct head *)a)->ns, &((const struct head *)b)->ns);
+}
+
+void perf_rings_read(struct perf_rings *rings, u64 until, perf_record_fn *fn, void *data)
+{
+	g_autofree struct head *heads = g_new(struct head, rings->mapped->len);
+	g_autoptr(GSequence) order = g_sequence_new(NULL);
+	struct epoll_event ready[64];
+
+	while (epoll_wait(rings->epoll, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
+		;
+	for (unsigned int i = 0; i < rings->mapped->len; i++) {
+		heads[i].ring = rings->mapped->pdata[i];
+		if (peek(&heads[i], until))
+			g_sequence_insert_sorted(order, &heads[i], compare_heads, NULL);
+	}
+	while (!g_sequence_is_empty(order)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(order);
+		GSequenceIter *second = g_sequence_iter_next(first);
+		struct head *head = g_sequence_get(first);
+
+		read_run(head, g_sequence_iter_is_end(second) ? until :
+			 ((const struct head *)g_sequence_get(second))->ns, fn, data);
+		if (head->record && head->ns <= until)
+			g_sequence_sort_changed(first, compare_heads, NULL);
+		else
+			g_sequence_remove(first);
+	}
 }

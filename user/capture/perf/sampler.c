@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/perf/sampler.h"
 
-#include <sys/epoll.h>
-
 #include "capture/perf/hotplug.h"
 #include "capture/perf/restart.h"
 #include "trace/warnings.h"
@@ -24,68 +22,14 @@ struct sampler {
 	u64 stop_ns;		/* 0 until then */
 };
 
-/* A ring's oldest record. */
-struct head {
-	struct cpu_ring *ring;
-	const struct perf_event_header *record;
-	u64 ns;
-};
-
 static struct sampler *to_sampler(struct source *source)
 {
 	return container_of(source, struct sampler, source);
 }
 
-static inline bool peek(struct head *head, u64 until)
-{
-	head->record = perf_ring_peek(head->ring->buffer);
-	head->ns = head->record ? record_time(head->record) : 0;
-	return head->record && head->ns <= until;
-}
-
-/* Decodes a ring's oldest record, and those after it up to the time @until. */
-static void decode_run(struct decoder *decoder, struct head *head, u64 until)
-{
-	struct cpu_ring *ring = head->ring;
-
-	ring->nearly_full = perf_ring_was_nearly_full(ring->buffer);
-	do {
-		decode(decoder, ring, head->record);
-		perf_ring_consume(ring->buffer, head->record);
-	} while (peek(head, until));
-	ring->nearly_full = perf_ring_was_nearly_full(ring->buffer);
-}
-
-static int compare_heads(const void *a, const void *b, void *data G_GNUC_UNUSED)
-{
-	const struct head *left = a, *right = b;
-
-	return (left->ns > right->ns) - (left->ns < right->ns);
-}
-
-/* Later records wait: the fork before one may be in a ring that was looked at too soon. */
 static void decode_until(struct sampler *sampler, u64 until)
 {
-	g_autofree struct head *heads = g_new(struct head, sampler->sets.nr_rings);
-	g_autoptr(GSequence) order = g_sequence_new(NULL);
-
-	for (unsigned int i = 0; i < sampler->sets.nr_rings; i++) {
-		heads[i].ring = &sampler->sets.rings[i];
-		if (heads[i].ring->buffer && peek(&heads[i], until))
-			g_sequence_insert_sorted(order, &heads[i], compare_heads, NULL);
-	}
-	while (!g_sequence_is_empty(order)) {
-		GSequenceIter *first = g_sequence_get_begin_iter(order);
-		GSequenceIter *second = g_sequence_iter_next(first);
-		struct head *head = g_sequence_get(first);
-
-		decode_run(&sampler->decoder, head, g_sequence_iter_is_end(second) ? until :
-			   ((const struct head *)g_sequence_get(second))->ns);
-		if (head->record && head->ns <= until)
-			g_sequence_sort_changed(first, compare_heads, NULL);
-		else
-			g_sequence_remove(first);
-	}
+	perf_rings_read(&sampler->sets.buffers, until, decode, &sampler->decoder);
 }
 
 static void flush(struct sampler *sampler)
@@ -145,13 +89,10 @@ static bool sampler_next(struct source *source, struct block *block, GError **er
 {
 	struct sampler *sampler = to_sampler(source);
 	struct decoder *decoder = &sampler->decoder;
-	struct epoll_event ready[64];
 	u64 now;
 
 	if (emitter_next(decoder->emitter, block))
 		return true;
-	while (epoll_wait(source->fd, ready, G_N_ELEMENTS(ready), 0) == G_N_ELEMENTS(ready))
-		;
 	if (!sampler->stop_ns)
 		hotplug_check(sampler->hotplug);
 	now = sampler->stop_ns ?: monotonic_ns();
@@ -234,12 +175,12 @@ static bool open_all(struct sampler *sampler, GError **error)
 
 	if (!event_sets_init(sets, &sampler->decoder, error))
 		return false;
-	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, sets->epoll,
+	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, sets->buffers.epoll,
 				       setup_on_threads(sets->decoder->setup) ? &thread_ops : &whole_cpu_ops, sampler);
 	if (!event_sets_open(sets, error))
 		return false;
 	for (unsigned int i = 0; i < sets->nr_rings; i++)
-		if (sets->rings[i].buffer)
+		if (sets->rings[i].buffer.kpage)
 			hotplug_set_open(sampler->hotplug, sets->rings[i].cpu);
 	return restart_timer_init(&sampler->restarts, sets, error);
 }
@@ -256,7 +197,7 @@ struct source *perf_sampler_new(const struct setup *setup, GError **error)
 		return NULL;
 	}
 	sampler->source = (struct source){
-		.fd = sampler->sets.epoll,
+		.fd = sampler->sets.buffers.epoll,
 		.start = sampler_start,
 		.next = sampler_next,
 		.stop = sampler_stop,

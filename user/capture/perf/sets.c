@@ -2,7 +2,6 @@
 #include "capture/perf/sets.h"
 
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -124,18 +123,11 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 
 static void write_specs(struct event_sets *sets, const struct setup *setup)
 {
-	struct perf_event_attr *tracker;
-
 	sets->tracker = group_spec_new(0, &(struct group_options){
 		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
 		.counts_losses = setup->can.counts_losses,
 	});
-	tracker = &sets->tracker->members[0].attr;
-	tracker->sample_type = RECORD_FIELDS;
-	tracker->sample_id_all = true;
-	tracker->task = true;
-	tracker->comm = true;
-	tracker->comm_exec = true;
+	attr_track_tasks(&sets->tracker->members[0].attr);
 
 	for (u32 layout = 0; layout < setup->info->nr_core_types; layout++) {
 		sets->groups[layout] = sampling_group_spec(setup, layout);
@@ -168,8 +160,6 @@ static size_t choose_ring_size(const struct setup *setup)
 static bool connect_group(struct event_sets *sets, struct event_set *set, const struct group *group,
 			  GError **error)
 {
-	struct cpu_ring *ring = set->ring;
-
 	for (unsigned int i = 0; i < group->nr_fds; i++) {
 		const struct member *member = &group->spec->members[i];
 		int fd = group->fds[i];
@@ -177,9 +167,10 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 
 		if (!member->attr.sample_type)
 			continue;
-		if (ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
-		    (fd != ring->fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)))
-			return fail_errno(error, "cannot give '%s' a ring", member->name);
+		if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
+			return fail_errno(error, "cannot get the id of '%s'", member->name);
+		if (!perf_rings_attach(&sets->buffers, &set->ring->buffer, fd, sets->ring_size, error))
+			return false;
 		decoder_register(sets->decoder, id, set, member);
 	}
 	return true;
@@ -187,18 +178,6 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 
 static bool connect_set(struct event_sets *sets, struct event_set *set, GError **error)
 {
-	struct cpu_ring *ring = set->ring;
-	/* By edges, as an event whose thread has exited stays ready for ever. */
-	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
-
-	if (!ring->buffer) {
-		ring->fd = set->tracker->fds[0];
-		ring->buffer = perf_ring_new(ring->fd, sets->ring_size, error);
-		if (!ring->buffer)
-			return false;
-		if (epoll_ctl(sets->epoll, EPOLL_CTL_ADD, ring->fd, &wanted))
-			return fail_errno(error, "cannot wait for a ring");
-	}
 	if (!connect_group(sets, set, set->tracker, error) ||
 	    !connect_group(sets, set, set->group, error))
 		return false;
@@ -324,9 +303,8 @@ bool event_sets_init(struct event_sets *sets, struct decoder *decoder, GError **
 		.tasks = g_ptr_array_new_with_free_func(task_free),
 		.all = g_ptr_array_new_with_free_func(set_free),
 	};
-	sets->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (sets->epoll < 0)
-		return fail_errno(error, "cannot wait for rings");
+	if (!perf_rings_init(&sets->buffers, error))
+		return false;
 	for (unsigned int i = 0; i < cpus->len; i++) {
 		u32 cpu = g_array_index(cpus, u32, i);
 
@@ -353,10 +331,9 @@ bool event_sets_open(struct event_sets *sets, GError **error)
 
 void event_sets_close(struct event_sets *sets)
 {
-	for (unsigned int i = 0; i < sets->nr_rings; i++) {
-		g_clear_pointer(&sets->rings[i].buffer, perf_ring_free);
+	perf_rings_uninit(&sets->buffers);
+	for (unsigned int i = 0; i < sets->nr_rings; i++)
 		g_free(sets->rings[i].renaming);
-	}
 	g_ptr_array_unref(sets->all);
 	g_ptr_array_unref(sets->tasks);
 	for (unsigned int i = 0; i < MAX_CORE_TYPES; i++) {
@@ -365,7 +342,6 @@ void event_sets_close(struct event_sets *sets)
 	}
 	g_free(sets->tracker);
 	g_free(sets->rings);
-	close(sets->epoll);
 }
 
 /* The children's totals are what one group has more than the other, so it is on for longer. */
@@ -429,7 +405,7 @@ static bool open_on_living_threads(struct event_sets *sets, struct cpu_ring *rin
 static void free_cpu(struct event_sets *sets, struct cpu_ring *ring, unsigned int index)
 {
 	decoder_unregister(sets->decoder, sets->all->pdata[index]);
-	g_clear_pointer(&ring->buffer, perf_ring_free);
+	perf_rings_unmap(&sets->buffers, &ring->buffer);
 	g_ptr_array_remove_index(sets->all, index);
 	g_free(ring->renaming);
 	*ring = (struct cpu_ring){

@@ -7,7 +7,7 @@
 
 struct event_sets {
 	struct decoder *decoder;
-	int epoll;			/* readable when a ring is half full */
+	struct perf_rings buffers;	/* those of @rings that are mapped */
 	size_t ring_size;
 	struct group_spec *tracker;
 	struct group_spec *groups[MAX_CORE_TYPES];
@@ -15,7 +15,7 @@ struct event_sets {
 	struct cpu_ring *rings;
 	unsigned int nr_rings;
 	GPtrArray *tasks;
-	GPtrArray *all;			/* of struct post */
+	GPtrArray *all;			/* of struct event_set */
 	bool enabled;
 	bool missed_children;		/* a CPU was opened too late for them to inherit its events */
 };
