@@ -175,7 +175,7 @@ static bool is_sampled(u8 info)
 	return (info & PMUSAMP_INFO_REASON) <= PMUSAMP_REASON_TIMER;
 }
 
-static struct totals *tally(struct synth *synth, u32 cpu, u8 info, const u64 *counts)
+static struct totals *add_to_totals(struct synth *synth, u32 cpu, u8 info, const u64 *counts)
 {
 	size_t layout = GPOINTER_TO_SIZE(g_hash_table_lookup(synth->layouts, GUINT_TO_POINTER(cpu)));
 	struct totals *totals = &synth->outcome.totals[layout % MAX_CORE_TYPES];
@@ -196,7 +196,7 @@ void synth_sample(struct synth *synth, u32 cpu, u8 info, u32 ticks, u64 ip, cons
 	for (unsigned int i = 0; i < synth->info->nr_counters; i++)
 		sample->counts[i] = counts[i];
 	synth_record(synth, cpu, sample);
-	tally(synth, cpu, info, counts)->work[!is_sampled(info) ? PMUSAMP_WORK_SWITCH :
+	add_to_totals(synth, cpu, info, counts)->work[!is_sampled(info) ? PMUSAMP_WORK_SWITCH :
 			info & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL]++;
 }
 
@@ -211,7 +211,7 @@ void synth_row(struct synth *synth, u32 cpu, const struct pmusamp_row *row, cons
 	whole->header.size = size;
 	memcpy(whole->counts, counts, size - sizeof(*row));
 	synth_record(synth, cpu, whole);
-	totals = tally(synth, cpu, row->header.info, counts);
+	totals = add_to_totals(synth, cpu, row->header.info, counts);
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		totals->work[w] += row->work[w];
 	synth->outcome.dropped += row->dropped;

@@ -229,8 +229,8 @@ static void test_a_mapping_replaces_what_it_covers(void **state G_GNUC_UNUSED)
 {
 	struct spaces *spaces = spaces_new();
 
-	spaces_map(spaces, 1, &(struct region){ 100, 200, 1000 });
-	spaces_map(spaces, 1, &(struct region){ 120, 130, 5000 });
+	spaces_map(spaces, 1, &(struct vma){ 100, 200, 1000 });
+	spaces_map(spaces, 1, &(struct vma){ 120, 130, 5000 });
 	assert_int_equal(spaces_find(spaces, 1, 119)->offset, 1000);
 	assert_int_equal(spaces_find(spaces, 1, 120)->offset, 5000);
 	assert_int_equal(spaces_find(spaces, 1, 130)->offset, 1030);
@@ -238,7 +238,7 @@ static void test_a_mapping_replaces_what_it_covers(void **state G_GNUC_UNUSED)
 	assert_null(spaces_find(spaces, 1, 200));
 
 	spaces_fork(spaces, 2, 1);
-	spaces_map(spaces, 1, &(struct region){ 90, 150, 7000 });
+	spaces_map(spaces, 1, &(struct vma){ 90, 150, 7000 });
 	assert_int_equal(spaces_find(spaces, 1, 125)->offset, 7000);
 	assert_int_equal(spaces_find(spaces, 1, 150)->offset, 1050);
 	assert_int_equal(spaces_find(spaces, 2, 125)->offset, 5000);

@@ -37,14 +37,14 @@ struct browser {
 	struct screen *screen;
 };
 
-struct browser *browser_new(const struct view *view, struct feed *feed)
+struct browser *browser_new(const struct report_options *options, struct feed *feed)
 {
 	struct browser *browser = g_new0(struct browser, 1);
 
-	browser->style = view->style;
+	browser->style = options->style;
 	browser->style.narrow = true;
 	browser->level = browser->levels;
-	browser->level->query = view->query;
+	browser->level->query = options->query;
 	browser->text = g_string_new(NULL);
 	browser->table = g_ptr_array_new();
 	browser->feed = feed;

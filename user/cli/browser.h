@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_CLI_BROWSER_H
 #define PMUSAMP_CLI_BROWSER_H
 
-#include "cli/view.h"
+#include "cli/report-options.h"
 
 struct browser;
 
@@ -11,7 +11,7 @@ struct browser;
  * Leaves the terminal alone until the first browser_show(). It needs screen_possible().
  * From now on, the last of @feed's notices is shown at the foot of the screen.
  */
-struct browser *browser_new(const struct view *view, struct feed *feed);
+struct browser *browser_new(const struct report_options *options, struct feed *feed);
 
 /* Gives the terminal back, and hands the notices on. */
 void browser_free(struct browser *browser);

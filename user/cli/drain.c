@@ -3,8 +3,8 @@
 
 #include "capture/capture.h"
 #include "cli/cli.h"
+#include "cli/export-options.h"
 #include "cli/options.h"
-#include "cli/shape.h"
 #include "cli/signals.h"
 #include "views/summary/summary.h"
 
@@ -25,7 +25,7 @@ static const struct argp argp = {
 	       "  sudo pmusamp drain --timeout 5s > all.csv\n"
 	       "  sudo pmusamp drain -I 1s --bin 1s --by cpu",
 	.parser = parse,
-	.children = (const struct argp_child[]){ { &shape_argp }, {} },
+	.children = (const struct argp_child[]){ { &export_options_argp }, {} },
 };
 
 int cmd_drain(int argc, char **argv)
@@ -41,7 +41,7 @@ int cmd_drain(int argc, char **argv)
 	options_parse(&argp, &spec, OPTIONS_ALL & ~(OPTIONS_TASKS | OPTIONS_CALLCHAINS), request,
 		      argc, argv);
 	request->live = true;
-	if (!shape_prepare(&spec, request, &error))
+	if (!export_options_prepare(&spec, request, &error))
 		return cli_fail(error);
 	output = output_open("-", &error);
 	signals = output ? signals_catch(request, &error) : NULL;

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/export-options.h"
 #include "cli/filters.h"
-#include "cli/shape.h"
 #include "trace/trace.h"
 #include "trace/warnings.h"
 
@@ -41,7 +41,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->output = arg;
 		break;
 	case 'F':
-		shape_add_fields(&args->spec, arg);
+		export_options_add_fields(&args->spec, arg);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -58,7 +58,7 @@ static const struct argp argp = {
 	"  pmusamp export --from 2s --to 2.5s --fields +symbol,dso\n"
 	"  pmusamp export --fields time_ns,total_instructions_u,cycles_u\n"
 	"  pmusamp record -o - ./app | pmusamp export -i - --bin instructions:u=100M",
-	(const struct argp_child[]){ { &shape_argp }, { &filters_argp }, {} },
+	(const struct argp_child[]){ { &export_options_argp }, { &filters_argp }, {} },
 };
 
 static bool is_file(const char *path)

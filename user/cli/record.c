@@ -4,8 +4,8 @@
 
 #include "capture/capture.h"
 #include "cli/cli.h"
+#include "cli/export-options.h"
 #include "cli/options.h"
-#include "cli/shape.h"
 #include "cli/signals.h"
 #include "trace/trace.h"
 #include "util/units.h"
@@ -35,7 +35,7 @@ static const struct argp_option options[] = {
 	{}
 };
 
-static bool is_shaped(const struct export_spec *spec)
+static bool has_row_options(const struct export_spec *spec)
 {
 	return spec->format || spec->fields || spec->bin.size || spec->bin.by;
 }
@@ -58,7 +58,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		format_of_path(rec->path, &rec->spec.format, &error);
 		options_check(state, "-o", error);
-		if (rec->path && strcmp(rec->path, "-") && !rec->spec.format && is_shaped(&rec->spec))
+		if (rec->path && strcmp(rec->path, "-") && !rec->spec.format && has_row_options(&rec->spec))
 			argp_error(state,
 				   "--bin, --by and --fields are for rows, and '%s' would be a trace; name a .csv or .jsonl file, or give them to 'pmusamp export'",
 				   rec->path);
@@ -78,7 +78,7 @@ static const struct argp argp = {
 	"  sudo pmusamp record -o run.csv -c 100k -e +branch-misses -- ./app --fast\n"
 	"  sudo pmusamp record -a -z --timeout 10s\n"
 	"  sudo pmusamp record -p 1234 -I 1s --bin 1s -o seconds.csv",
-	(const struct argp_child[]){ { &shape_argp }, {} },
+	(const struct argp_child[]){ { &export_options_argp }, {} },
 };
 
 /* The trace lies beside the rows and in plain sight, where it is of use after a kill. */
@@ -114,8 +114,8 @@ static void divert_standard_output(const struct output *output)
 
 static bool open_files(struct recording *rec, GError **error)
 {
-	if (is_shaped(&rec->spec) &&
-	    !(shape_prepare(&rec->spec, rec->request, error) && open_rows(rec, error)))
+	if (has_row_options(&rec->spec) &&
+	    !(export_options_prepare(&rec->spec, rec->request, error) && open_rows(rec, error)))
 		return false;
 	rec->trace_is_kept = !rec->trace_path;
 	if (rec->trace_is_kept)

@@ -18,13 +18,13 @@ enum report_format {
 };
 
 struct report {
-	struct view view;
+	struct report_options options;
 	const char *input;
 	const char *event;
 	enum report_format format;
 };
 
-static const struct argp_option options[] = {
+static const struct argp_option option_table[] = {
 	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "event", 'e', "EVENT", 0, "Rank the lines by this event, not by the first" },
 	{ "csv", REPORT_CSV, NULL, 0, "Print the table as CSV, with whole counts" },
@@ -38,7 +38,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &report->view;
+		state->child_inputs[0] = &report->options;
 		break;
 	case ARGP_KEY_ARG:
 	case 'i':
@@ -63,7 +63,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp argp = {
-	options, parse_option, "[FILE]",
+	option_table, parse_option, "[FILE]",
 	"Show where the counts of a trace went.\v"
 	"An interval is charged to the place where it ended. On a terminal this is a browser: "
 	"Enter opens a command's libraries, then its functions.\n\n"
@@ -72,7 +72,7 @@ static const struct argp argp = {
 	"  pmusamp report --stdio --sort=comm,dso --show-total-period\n"
 	"  pmusamp report -i run.data --sort symbol -e instructions --csv\n"
 	"  pmusamp report --folded | flamegraph.pl > flames.svg",
-	(const struct argp_child[]){ { &view_argp }, {} },
+	(const struct argp_child[]){ { &report_options_argp }, {} },
 };
 
 /* What bears on how far the shares can be trusted. */
@@ -106,27 +106,27 @@ static bool print(const struct report *report, const struct profile *profile, GE
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	if (report->format == REPORT_CSV)
-		report_csv(profile, &report->view.query, text);
+		report_csv(profile, &report->options.query, text);
 	else if (report->format == REPORT_FOLDED)
-		report_folded(profile, &report->view.query, text);
+		report_folded(profile, &report->options.query, text);
 	else
-		report_print(profile, &report->view.query, &report->view.style, text);
+		report_print(profile, &report->options.query, &report->options.style, text);
 	return cli_print(text, error);
 }
 
 static bool show(struct report *report, struct feed *feed, GError **error)
 {
-	bool browse = !report->view.stdio && report->format == REPORT_TABLE && screen_possible();
-	struct view *view = &report->view;
-	OWNED(rows) *rows = rows_new(feed, view->raw);
+	bool browse = !report->options.stdio && report->format == REPORT_TABLE && screen_possible();
+	struct report_options *options = &report->options;
+	OWNED(rows) *rows = rows_new(feed, options->raw);
 	OWNED(symbols) *symbols = NULL;
 	OWNED(profile) *profile = NULL;
 	OWNED(browser) *browser = NULL;
 	unsigned int keys;
 	int event = 0;
 
-	view_default_sort(view, browse);
-	keys = view_keys(view, browse || report->format == REPORT_FOLDED);
+	report_options_default_sort(options, browse);
+	keys = report_options_keys(options, browse || report->format == REPORT_FOLDED);
 	if (keys & CODE_KEYS)
 		symbols = symbols_new(rows);
 	profile = profile_new(feed->info, symbols, keys, keys & CODE_KEYS);
@@ -136,11 +136,11 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 		event = profile_events_find(&profile->events, report->event, error);
 	if (event < 0)
 		return false;
-	view->query.event = event;
+	options->query.event = event;
 	if (report->format == REPORT_FOLDED && !profile->stacks)
 		notice("the trace has no callers, so each stack is one function; record with -g");
 	if (browse)
-		browser = browser_new(view, feed);
+		browser = browser_new(options, feed);
 
 	progress_show(feed);
 	if (!profile_read(profile, rows, error))

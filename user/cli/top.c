@@ -15,7 +15,7 @@
 #define LEAST_REFRESH	(100 * NSEC_PER_MSEC)
 
 struct top {
-	struct view view;
+	struct report_options options;
 	u64 refresh_ns;
 	u64 entries;			/* in a printed table */
 
@@ -28,7 +28,7 @@ struct top {
 	bool quit;
 };
 
-static const struct argp_option options[] = {
+static const struct argp_option option_table[] = {
 	{ "refresh", 'd', "TIME", 0, "What each table covers (1s); a bare number is seconds" },
 	{ "entries", 'E', "N", 0, "The most lines in a printed table (20)" },
 	{}
@@ -53,7 +53,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &top->view;
+		state->child_inputs[0] = &top->options;
 		break;
 	case 'd':
 		parse_refresh(arg, &top->refresh_ns, &error);
@@ -70,7 +70,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 static const struct argp argp = {
-	options, parse_option, "[[--] COMMAND [ARG...]]",
+	option_table, parse_option, "[[--] COMMAND [ARG...]]",
 	"Show where the counts are going now, with each line's IPC and kernel share.\v"
 	"It samples every 2M cycles unless told otherwise. On a terminal this is report's browser; "
 	"anywhere else it prints a table at each refresh.\n\n"
@@ -79,7 +79,7 @@ static const struct argp argp = {
 	"  sudo pmusamp top --sort dso,symbol -e +cache-misses\n"
 	"  pmusamp top -p 1234 -g\n"
 	"  sudo pmusamp top -d 10 --timeout 1min > top.log",
-	(const struct argp_child[]){ { &view_argp }, {} },
+	(const struct argp_child[]){ { &report_options_argp }, {} },
 };
 
 /* With no PMU, the source's own timer is cheap already. */
@@ -97,7 +97,7 @@ static void choose_cheap_period(struct request *request)
 
 static struct profile *empty_profile(const struct top *top)
 {
-	unsigned int keys = view_keys(&top->view, top->browser);
+	unsigned int keys = report_options_keys(&top->options, top->browser);
 
 	return profile_new(top->feed->info, top->symbols, keys, keys & CODE_KEYS);
 }
@@ -109,14 +109,14 @@ static double seconds(u64 from_ns, u64 to_ns)
 
 static bool print(const struct top *top, u64 end_ns, GError **error)
 {
-	g_autoptr(GPtrArray) lines = lines_new(top->shown, &top->view.query);
-	g_autofree char *headline = report_headline(top->shown, &top->view.query);
+	g_autoptr(GPtrArray) lines = lines_new(top->shown, &top->options.query);
+	g_autofree char *headline = report_headline(top->shown, &top->options.query);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	g_string_printf(text, "# %.1f s to %.1f s: %s\n", seconds(top->feed->info->epoch_ns, top->began_ns),
 			seconds(top->feed->info->epoch_ns, end_ns), headline);
 	g_ptr_array_set_size(lines, MIN(lines->len, top->entries));
-	report_table(top->shown, &top->view.query, lines, &top->view.style, text);
+	report_table(top->shown, &top->options.query, lines, &top->options.style, text);
 	return cli_print(g_string_append_c(text, '\n'), error);
 }
 
@@ -185,13 +185,13 @@ static bool follow(struct top *top, struct rows *rows, GError **error)
 
 static bool run(struct top *top, GError **error)
 {
-	OWNED(rows) *rows = rows_new(top->feed, top->view.raw);
+	OWNED(rows) *rows = rows_new(top->feed, top->options.raw);
 	OWNED(symbols) *symbols = symbols_new(rows);
-	bool browse = !top->view.stdio && screen_possible(), ok;
+	bool browse = !top->options.stdio && screen_possible(), ok;
 
-	view_default_sort(&top->view, browse);
+	report_options_default_sort(&top->options, browse);
 	if (browse) {
-		top->browser = browser_new(&top->view, top->feed);
+		top->browser = browser_new(&top->options, top->feed);
 		if (top->feed->info->mixed_rows)
 			notices_add(top->feed->notices, "%s", warnings_mixed_rows(top->feed->info));
 	}

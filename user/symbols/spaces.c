@@ -2,7 +2,7 @@
 #include "symbols/spaces.h"
 
 struct spaces {
-	GHashTable *by_pid;	/* of arrays of struct region, sorted by start */
+	GHashTable *by_pid;	/* of arrays of struct vma, sorted by start */
 };
 
 struct spaces *spaces_new(void)
@@ -19,19 +19,19 @@ void spaces_free(struct spaces *spaces)
 	g_free(spaces);
 }
 
-static struct region *region_at(const GArray *regions, unsigned int index)
+static struct vma *vma_at(const GArray *vmas, unsigned int index)
 {
-	return &g_array_index(regions, struct region, index);
+	return &g_array_index(vmas, struct vma, index);
 }
 
-/* How many regions start at or below @address. */
-static unsigned int count_below(const GArray *regions, u64 address)
+/* How many vmas start at or below @address. */
+static unsigned int count_below(const GArray *vmas, u64 address)
 {
 	unsigned int first = 0;
 
-	for (unsigned int left = regions->len; left;) {
+	for (unsigned int left = vmas->len; left;) {
 		unsigned int half = left / 2;
-		bool below = region_at(regions, first + half)->start <= address;
+		bool below = vma_at(vmas, first + half)->start <= address;
 
 		first += below ? half + 1 : 0;
 		left = below ? left - half - 1 : half;
@@ -39,51 +39,51 @@ static unsigned int count_below(const GArray *regions, u64 address)
 	return first;
 }
 
-/* Makes @address a boundary, and gives the index of the first region from there on. */
-static unsigned int split(GArray *regions, u64 address)
+/* Makes @address a boundary, and gives the index of the first vma from there on. */
+static unsigned int split(GArray *vmas, u64 address)
 {
-	unsigned int index = count_below(regions, address);
-	struct region upper;
+	unsigned int index = count_below(vmas, address);
+	struct vma upper;
 
-	if (!index || region_at(regions, index - 1)->end <= address)
+	if (!index || vma_at(vmas, index - 1)->end <= address)
 		return index;
-	upper = *region_at(regions, index - 1);
+	upper = *vma_at(vmas, index - 1);
 	if (upper.start == address)
 		return index - 1;
-	region_at(regions, index - 1)->end = address;
+	vma_at(vmas, index - 1)->end = address;
 	upper.offset += address - upper.start;
 	upper.start = address;
-	g_array_insert_val(regions, index, upper);
+	g_array_insert_val(vmas, index, upper);
 	return index;
 }
 
-void spaces_map(struct spaces *spaces, u32 pid, const struct region *region)
+void spaces_map(struct spaces *spaces, u32 pid, const struct vma *vma)
 {
-	GArray *regions = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
+	GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
 	unsigned int index;
 
-	if (region->end <= region->start)
+	if (vma->end <= vma->start)
 		return;
-	if (!regions) {
-		regions = g_array_new(false, false, sizeof(struct region));
-		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), regions);
+	if (!vmas) {
+		vmas = g_array_new(false, false, sizeof(struct vma));
+		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), vmas);
 	}
 	/* A module's length takes in its data, which may lie elsewhere: it covers nothing. */
 	if (pid == PMUSAMP_NO_ID) {
-		index = count_below(regions, region->start);
+		index = count_below(vmas, vma->start);
 	} else {
-		index = split(regions, region->start);
-		g_array_remove_range(regions, index, split(regions, region->end) - index);
+		index = split(vmas, vma->start);
+		g_array_remove_range(vmas, index, split(vmas, vma->end) - index);
 	}
-	g_array_insert_vals(regions, index, region, 1);
+	g_array_insert_vals(vmas, index, vma, 1);
 }
 
 void spaces_fork(struct spaces *spaces, u32 pid, u32 parent)
 {
-	GArray *regions = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(parent));
+	GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(parent));
 
-	if (regions && parent != PMUSAMP_NO_ID)
-		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), g_array_copy(regions));
+	if (vmas && parent != PMUSAMP_NO_ID)
+		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), g_array_copy(vmas));
 	else
 		spaces_forget(spaces, pid);
 }
@@ -93,12 +93,12 @@ void spaces_forget(struct spaces *spaces, u32 pid)
 	g_hash_table_remove(spaces->by_pid, GUINT_TO_POINTER(pid));
 }
 
-const struct region *spaces_find(const struct spaces *spaces, u32 pid, u64 address)
+const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address)
 {
-	const GArray *regions = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
-	unsigned int count = regions ? count_below(regions, address) : 0;
+	const GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
+	unsigned int count = vmas ? count_below(vmas, address) : 0;
 
-	if (!count || region_at(regions, count - 1)->end <= address)
+	if (!count || vma_at(vmas, count - 1)->end <= address)
 		return NULL;
-	return region_at(regions, count - 1);
+	return vma_at(vmas, count - 1);
 }

@@ -7,7 +7,8 @@
 
 struct dso;
 
-struct region {
+/* One mapping of a file, or of the text of the kernel or a module. */
+struct vma {
 	u64 start;
 	u64 end;
 	u64 offset;		/* of @start in the file */
@@ -19,12 +20,12 @@ struct spaces;
 struct spaces *spaces_new(void);
 void spaces_free(struct spaces *spaces);
 
-/* Replaces whatever @region covers. The kernel's pid is PMUSAMP_NO_ID. */
-void spaces_map(struct spaces *spaces, u32 pid, const struct region *region);
+/* Replaces whatever @vma covers. The kernel's pid is PMUSAMP_NO_ID. */
+void spaces_map(struct spaces *spaces, u32 pid, const struct vma *vma);
 void spaces_fork(struct spaces *spaces, u32 pid, u32 parent);
 void spaces_forget(struct spaces *spaces, u32 pid);
 
 /* NULL if nothing is there. The answer lasts until the next change. */
-const struct region *spaces_find(const struct spaces *spaces, u32 pid, u64 address);
+const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address);
 
 #endif

@@ -171,11 +171,11 @@ static bool load_if_same(struct dso *dso, int fd)
 	return true;
 }
 
-static void load_file(struct symbols *symbols, u32 pid, const struct region *region)
+static void load_file(struct symbols *symbols, u32 pid, const struct vma *vma)
 {
-	struct dso *dso = region->dso;
+	struct dso *dso = vma->dso;
 	g_autofree char *mapped = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-						  region->start, region->end);
+						  vma->start, vma->end);
 	g_autofree char *named = g_strdup_printf("/proc/%u/root%s", pid, dso->path);
 	int fd = regular_open(dso->path), cause = errno;
 
@@ -193,15 +193,15 @@ static void load_file(struct symbols *symbols, u32 pid, const struct region *reg
 			 dso->path);
 }
 
-static void load(struct symbols *symbols, u32 pid, const struct region *region)
+static void load(struct symbols *symbols, u32 pid, const struct vma *vma)
 {
-	struct dso *dso = region->dso;
+	struct dso *dso = vma->dso;
 
 	dso->loaded = true;
 	if (dso->kernel)
 		load_kernel(symbols, dso);
 	else if (names_a_file(dso->path))
-		load_file(symbols, pid, region);
+		load_file(symbols, pid, vma);
 	else if (!strcmp(dso->path, VDSO_PATH) && dso->id.size && !load_if_same(dso, vdso_open()))
 		say_once(symbols, "the vDSO differs from the one that was measured, so its functions are not named");
 }
@@ -227,12 +227,12 @@ static const struct symbol *symbol_in(struct symbols *symbols, struct dso *dso, 
 
 static const struct symbol *resolve(struct symbols *symbols, u32 pid, u64 ip)
 {
-	const struct region *region = spaces_find(symbols->spaces, pid, ip);
+	const struct vma *vma = spaces_find(symbols->spaces, pid, ip);
 
-	if (region) {
-		if (!region->dso->loaded)
-			load(symbols, pid, region);
-		return symbol_in(symbols, region->dso, ip - region->start + region->offset);
+	if (vma) {
+		if (!vma->dso->loaded)
+			load(symbols, pid, vma);
+		return symbol_in(symbols, vma->dso, ip - vma->start + vma->offset);
 	}
 	if (pid != PMUSAMP_NO_ID)
 		return &symbols->unknown_user;
@@ -266,7 +266,7 @@ static void apply(struct symbols *symbols, const struct pmusamp_header *record)
 
 	if (record->type == PMUSAMP_RECORD_MAP)
 		spaces_map(symbols->spaces, map->pid,
-			   &(struct region){ map->start, map->start + map->length, map->offset,
+			   &(struct vma){ map->start, map->start + map->length, map->offset,
 					     dso_of_map(symbols, map) });
 	else if (record->type == PMUSAMP_RECORD_FORK)
 		spaces_fork(symbols->spaces, process->pid, process->parent);

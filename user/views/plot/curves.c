@@ -39,7 +39,7 @@ struct pool {
 };
 
 /* One of the capture's triggers. */
-struct grid {
+struct trigger {
 	struct term term;
 	double period;
 };
@@ -51,8 +51,8 @@ struct curves {
 	struct buckets buckets;
 	bool started;
 	u64 origin_ns;
-	unsigned int nr_grids;
-	struct grid grids[MAX_EVENTS];
+	unsigned int nr_triggers;
+	struct trigger triggers[MAX_EVENTS];
 	unsigned int nr_ratios;
 	struct ratio ratios[MAX_PANELS];
 	struct pool pools[MAX_PANELS];
@@ -93,19 +93,19 @@ static bool counter_term(const struct capture_info *info, int index, struct term
 			 counter->modes, term);
 }
 
-static void find_grids(struct curves *curves)
+static void find_triggers(struct curves *curves)
 {
 	const struct capture_info *info = curves->info;
-	struct grid *grid = curves->grids;
+	struct trigger *trigger = curves->triggers;
 
 	for (unsigned int i = 0; i < info->nr_counters; i++) {
-		grid->period = info->counters[i].period;
-		if (info->counters[i].period && counter_term(info, i, &grid->term))
-			grid++;
+		trigger->period = info->counters[i].period;
+		if (info->counters[i].period && counter_term(info, i, &trigger->term))
+			trigger++;
 	}
-	if (grid == curves->grids)
-		*grid++ = (struct grid){ { .a = TERM_TIME }, info->interval_ns ?: PLAIN_INTERVAL_NS };
-	curves->nr_grids = grid - curves->grids;
+	if (trigger == curves->triggers)
+		*trigger++ = (struct trigger){ { .a = TERM_TIME }, info->interval_ns ?: PLAIN_INTERVAL_NS };
+	curves->nr_triggers = trigger - curves->triggers;
 }
 
 struct curves *curves_new(const struct capture_info *info, const struct term *axis,
@@ -124,7 +124,7 @@ struct curves *curves_new(const struct capture_info *info, const struct term *ax
 		curves->ratios[i] = *ratio;
 		curves->pools[i].least_denominator = per_cycle ? LEAST_CYCLES : 1;
 	}
-	find_grids(curves);
+	find_triggers(curves);
 	buckets_init(&curves->buckets, max_steps, sizeof(struct bucket), merge);
 	return curves;
 }
@@ -141,9 +141,9 @@ static double intervals_of(const struct curves *curves, const struct row *row)
 	double most = 0;
 	u64 count;
 
-	for (const struct grid *g = curves->grids; g < curves->grids + curves->nr_grids; g++) {
-		if (term_read(&g->term, row, &count))
-			most = MAX(most, count / g->period);
+	for (const struct trigger *t = curves->triggers; t < curves->triggers + curves->nr_triggers; t++) {
+		if (term_read(&t->term, row, &count))
+			most = MAX(most, count / t->period);
 	}
 	return most;
 }

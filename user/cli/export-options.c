@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/shape.h"
+#include "cli/export-options.h"
 
 #include "cli/options.h"
 
@@ -17,7 +17,7 @@ static const struct argp_option options[] = {
 	{}
 };
 
-void shape_add_fields(struct export_spec *spec, const char *list)
+void export_options_add_fields(struct export_spec *spec, const char *list)
 {
 	g_autofree char *all = spec->fields ? g_strconcat(spec->fields, ",", list, NULL) : NULL;
 
@@ -35,7 +35,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options_check(state, "--format", error);
 		break;
 	case KEY_FIELDS:
-		shape_add_fields(spec, arg);
+		export_options_add_fields(spec, arg);
 		break;
 	case KEY_RAW:
 		spec->raw = true;
@@ -54,9 +54,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-const struct argp shape_argp = { options, parse };
+const struct argp export_options_argp = { options, parse };
 
-bool shape_prepare(const struct export_spec *spec, struct request *request, GError **error)
+bool export_options_prepare(const struct export_spec *spec, struct request *request, GError **error)
 {
 	struct plan_rules rules = { .period_cycles = PMUSAMP_MIN_CYCLES, .kernel = true };
 	OWNED(capture_info) *info = g_new0(struct capture_info, 1);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/view.h"
+#include "cli/report-options.h"
 
 #include "cli/options.h"
 
@@ -12,7 +12,7 @@ enum {
 	OPTION_RAW,
 };
 
-static const struct argp_option options[] = {
+static const struct argp_option option_table[] = {
 	{ "sort", 's', "KEYS", 0, "What a line stands for: comm, pid, tid, cpu, dso, symbol, mode" },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Print a table, even on a terminal" },
 	{ "show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Give whole counts, not rounded ones" },
@@ -38,32 +38,32 @@ static bool parse_percent(const char *text, double *percent, GError **error)
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	g_autoptr(GError) error = NULL;
-	struct view *view = state->input;
+	struct report_options *options = state->input;
 
 	switch (key) {
 	case 's':
-		sort_parse(&view->query.sort, arg, &error);
+		sort_parse(&options->query.sort, arg, &error);
 		options_check(state, "--sort", error);
 		break;
 	case OPTION_STDIO:
-		view->stdio = true;
+		options->stdio = true;
 		break;
 	case OPTION_TOTAL_PERIOD:
-		view->style.exact = true;
+		options->style.exact = true;
 		break;
 	case 'n':
-		view->style.samples = true;
+		options->style.samples = true;
 		break;
 	case OPTION_LIMIT:
-		parse_percent(arg, &view->query.limit, &error);
+		parse_percent(arg, &options->query.limit, &error);
 		options_check(state, "--percent-limit", error);
 		break;
 	case OPTION_CHILDREN:
 	case OPTION_NO_CHILDREN:
-		view->query.by_self = key == OPTION_NO_CHILDREN;
+		options->query.by_self = key == OPTION_NO_CHILDREN;
 		break;
 	case OPTION_RAW:
-		view->raw = true;
+		options->raw = true;
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -71,15 +71,15 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-const struct argp view_argp = { options, parse_option };
+const struct argp report_options_argp = { option_table, parse_option };
 
-void view_default_sort(struct view *view, bool browser)
+void report_options_default_sort(struct report_options *options, bool browser)
 {
-	if (!view->query.sort.count)
-		sort_parse(&view->query.sort, browser ? "comm" : "comm,dso,symbol", NULL);
+	if (!options->query.sort.count)
+		sort_parse(&options->query.sort, browser ? "comm" : "comm,dso,symbol", NULL);
 }
 
-unsigned int view_keys(const struct view *view, bool code)
+unsigned int report_options_keys(const struct report_options *options, bool code)
 {
-	return view->query.sort.set | (code ? CODE_KEYS : 0);
+	return options->query.sort.set | (code ? CODE_KEYS : 0);
 }

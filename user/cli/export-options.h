@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The options of the commands that write rows: --format, --fields, --raw, --bin and --by. */
-#ifndef PMUSAMP_CLI_SHAPE_H
-#define PMUSAMP_CLI_SHAPE_H
+#ifndef PMUSAMP_CLI_EXPORT_OPTIONS_H
+#define PMUSAMP_CLI_EXPORT_OPTIONS_H
 
 #include <argp.h>
 
@@ -9,15 +9,15 @@
 #include "views/export/export.h"
 
 /* A child parser whose input is a struct export_spec. */
-extern const struct argp shape_argp;
+extern const struct argp export_options_argp;
 
 /* Takes an argument of --fields. A second one goes on from the first. */
-void shape_add_fields(struct export_spec *spec, const char *list);
+void export_options_add_fields(struct export_spec *spec, const char *list);
 
 /*
  * Refuses a field or a bin that @request will have no column for, before its
  * command is run. Turns on the request's mappings if a field needs them.
  */
-bool shape_prepare(const struct export_spec *spec, struct request *request, GError **error);
+bool export_options_prepare(const struct export_spec *spec, struct request *request, GError **error);
 
 #endif
