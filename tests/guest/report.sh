@@ -29,6 +29,17 @@ test_functions_of_a_program_the_kernel_and_a_module() {
 	assert_near $((3 * light)) "${BASH_REMATCH[1]}" 10% "the cycles in heavy()"
 }
 
+test_root_is_not_told_to_be_root() {
+	local setting=/proc/sys/kernel/kptr_restrict
+
+	assert_status 0 pmusamp record --source module workload syscalls 2000
+	defer sh -c "echo $(<$setting) >$setting"
+	echo 2 >$setting
+	assert_status 0 pmusamp report --csv --sort dso,symbol
+	assert_matches 'kallsyms hides its addresses.*; set kernel.kptr_restrict below 2' "$stderr"
+	assert_no_match 'as root' "$stderr"
+}
+
 test_top_gives_each_line_its_ipc_and_kernel_share() {
 	assert_status 0 pmusamp top --source module "$PROGRAMS/hot" split 40
 	assert_matches '^ *share +cycles +user +kernel .* IPC +comm +dso +symbol$' "$stdout"

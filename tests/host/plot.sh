@@ -73,6 +73,7 @@ test_filters_pick_rows() {
 	assert_status 0 pmusamp plot two.data -o a.gp --from 2ms
 	assert_equal "2 2 2 2" "$(curve a.gp 0 | head -1)"
 	assert_status 1 pmusamp plot two.data -t 7
+	assert_matches "none of the trace's [0-9,]+ rows passes the filters" "$stderr"
 	assert_matches 'no rows to plot' "$stderr"
 }
 

@@ -30,6 +30,7 @@ static void test_ratios_are_found_however_they_are_typed(void **state G_GNUC_UNU
 	assert_parses("cycles,cycles:u", "cycles:k/time", "[cycles:k per CPU second]");
 	assert_parses(PLANTED_USER, NULL, "[User IPC]");
 	assert_parses("cycles,branches", NULL, "[cycles per CPU second][branches per CPU second]");
+	assert_parses("task-clock,cycles", "task-clock,ghz", "[ns of task-clock per CPU second][GHz]");
 	assert_parses("cycles,r3c/name=mine/", "MINE/cycles", "[r3c* per cycles]");
 }
 

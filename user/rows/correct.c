@@ -242,8 +242,8 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 		u64 value = raw->counts[step->part.plus] + work_cost(raw->work, only, step->missed_plus);
 
 		if (step->part.minus != NONE)
-			take_off(&value, &debts->skew,
-				 raw->counts[step->part.minus] + work_cost(raw->work, only, step->missed_minus));
+			take_off(&value, &debts->skew, raw->counts[step->part.minus] +
+						       work_cost(raw->work, only, step->missed_minus));
 		taken[step->cell] += take_off(&value, &debts->share,
 					      work_cost(raw->work, only, step->share));
 		values[i] = value;
