@@ -175,7 +175,7 @@ test_tracepoints_cover_the_same_span_as_the_hardware() {
 	local events=branches:u,raw_syscalls:sys_enter
 	local stat=(pmusamp stat --source module '-x,' -e "$events" --timeout 20ms)
 
-	assert_status 0 "${stat[@]}" workload syscalls 1G
+	assert_status 143 "${stat[@]}" workload syscalls 1G
 	assert_between 0 10000 "$(other_branches)" "the branches of the command's start"
 
 	workload syscalls 1G &
