@@ -166,6 +166,13 @@ test_the_run_time_leaves_out_sleep() {
 	done
 }
 
+test_user_and_system_time_are_the_commands_alone() {
+	assert_status 0 pmusamp stat --source module -j workload loop 10M
+	# The command has been forked, and has waited, for a moment before its exec is counted.
+	assert_between 0 800000 "$(jq '.user_ns + .system_ns - .counters[0]."event-runtime"' <<<"$stderr")" \
+		"the nanoseconds beyond the counted ones"
+}
+
 # The loop takes five branches for each system call. This gives those that are left over.
 other_branches() {
 	echo $(($(field 1 branches:u) - 5 * $(field 1 raw_syscalls:sys_enter)))
@@ -203,6 +210,12 @@ test_record_has_software_columns_with_the_module() {
 	assert_near "$(field 1 page-faults)" "$(exported page_faults)" 5 "page faults"
 	assert_status 1 pmusamp record --source module --every page-faults=10 true
 	assert_matches "only the perf source can take samples on 'page-faults'" "$stderr"
+}
+
+test_a_full_ring_leaves_totals_exact_and_is_owned_up_to() {
+	assert_status 0 pmusamp stat -x, --ring-kb 8 -e instructions:u,cs chrt -f 1 workload pingpong 1000
+	assert_between 2000 2030 "$(field 1 cs)" "context switches"
+	assert_matches '^,,warning,,,,"a ring was full' "$stderr"
 }
 
 test_rings_are_sized_for_counting() {

@@ -294,6 +294,11 @@ bool capture_command_failed(struct feed *feed)
 	return to_capture(feed)->launch && to_capture(feed)->launch->failed;
 }
 
+const struct rusage *capture_command_usage(struct feed *feed)
+{
+	return &to_capture(feed)->launch->usage;
+}
+
 bool capture_interrupted(struct feed *feed)
 {
 	return to_capture(feed)->signal;

@@ -3,6 +3,8 @@
 #ifndef PMUSAMP_CAPTURE_CAPTURE_H
 #define PMUSAMP_CAPTURE_CAPTURE_H
 
+#include <sys/resource.h>
+
 #include "events/request.h"
 #include "trace/feed.h"
 
@@ -20,6 +22,9 @@ void capture_stop(struct feed *feed);
 
 /* Whether there is a command, and it could not be run. */
 bool capture_command_failed(struct feed *feed);
+
+/* The CPU time of the command and of the children that it waited for, once the feed has ended. */
+const struct rusage *capture_command_usage(struct feed *feed);
 
 /* Whether a signal ended it, so that a series of captures should end too. */
 bool capture_interrupted(struct feed *feed);

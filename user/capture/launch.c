@@ -137,7 +137,7 @@ int launch_end(struct launch *launch, int signal)
 
 	if (!exits_within(launch, 0))
 		terminate(launch, signal);
-	TEMP_FAILURE_RETRY(waitpid(launch->pid, &status, 0));
+	TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &launch->usage));
 	launch->pid = 0;
 	return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

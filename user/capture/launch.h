@@ -3,6 +3,8 @@
 #ifndef PMUSAMP_CAPTURE_LAUNCH_H
 #define PMUSAMP_CAPTURE_LAUNCH_H
 
+#include <sys/resource.h>
+
 #include "events/request.h"
 
 struct launch {
@@ -11,6 +13,7 @@ struct launch {
 	int pidfd;		/* readable once it has exited */
 	int gate;		/* a socket that it waits on, or -1 once it is let go */
 	bool failed;		/* it was let go, and could not exec */
+	struct rusage usage;	/* once it is reaped */
 };
 
 /* The child is held before its exec, with all that a process inherits as it is now. */

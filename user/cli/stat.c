@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/capture.h"
@@ -206,10 +205,9 @@ static bool print_interval(struct stat_result *interval, void *stat, GError **er
 	return print(stat, interval, error);
 }
 
-static struct stat_count time_between(struct timeval before, struct timeval after)
+static struct stat_count cpu_time(struct timeval time)
 {
-	return stat_count_of("time", UNIT_NS,
-			     (after.tv_sec - before.tv_sec) * 1e9L + (after.tv_usec - before.tv_usec) * 1e3L);
+	return stat_count_of("time", UNIT_NS, time.tv_sec * 1e9L + time.tv_usec * 1e3L);
 }
 
 /* Adds a run to the mean, and keeps the first exit status that is not 0. False ends the series. */
@@ -217,18 +215,14 @@ static bool run_once(struct stat_command *stat, int *status, GError **error)
 {
 	struct request *request = stat->request;
 	OWNED(feed) *feed = capture_start(request, error);
-	OWNED(stat_result) *result = NULL;
-	struct rusage before, after;
+	OWNED(stat_result) *result = feed ? stat_sum(feed, request, print_interval, stat, error) : NULL;
 	bool whole;
 
-	getrusage(RUSAGE_CHILDREN, &before);
-	result = feed ? stat_sum(feed, request, print_interval, stat, error) : NULL;
 	if (!result)
 		return false;
-	getrusage(RUSAGE_CHILDREN, &after);
 	if (!request->interval_ns && request_measures_command(request)) {
-		result->user = time_between(before.ru_utime, after.ru_utime);
-		result->system = time_between(before.ru_stime, after.ru_stime);
+		result->user = cpu_time(capture_command_usage(feed)->ru_utime);
+		result->system = cpu_time(capture_command_usage(feed)->ru_stime);
 	}
 	complete(stat, result);
 	if (feed->outcome->failure)
