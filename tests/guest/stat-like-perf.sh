@@ -166,11 +166,17 @@ test_the_run_time_leaves_out_sleep() {
 	done
 }
 
+# With the module, the tool has a second child, which guards the NMI watchdog.
 test_user_and_system_time_are_the_commands_alone() {
-	assert_status 0 pmusamp stat --source module -j workload loop 10M
-	# The command has been forked, and has waited, for a moment before its exec is counted.
-	assert_between 0 800000 "$(jq '.user_ns + .system_ns - .counters[0]."event-runtime"' <<<"$stderr")" \
-		"the nanoseconds beyond the counted ones"
+	local source times=()
+
+	for source in perf module; do
+		assert_status 0 pmusamp stat --source $source -j -e instructions:u workload loop 10M
+		times+=("$(jq '.user_ns + .system_ns' <<<"$stderr")")
+	done
+	note "CPU time: ${times[0]} ns by perf, ${times[1]} ns by the module"
+	assert_between 12000000 14000000 "${times[0]}" "the CPU time of 12M cycles and a start"
+	assert_near "${times[0]}" "${times[1]}" 400000 "the CPU time with the module"
 }
 
 # The loop takes five branches for each system call. This gives those that are left over.
