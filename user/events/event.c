@@ -73,6 +73,13 @@ bool events_add(GArray *events, const struct event *event, GError **error)
 	return true;
 }
 
+void event_encode_everywhere(struct event *event, enum event_kind kind, u32 type, u64 config)
+{
+	event->kind = kind;
+	for (unsigned int i = 0; i < MAX_CORE_TYPES; i++)
+		event->encodings[i] = (struct encoding){ true, type, config };
+}
+
 bool event_same(const struct event *a, const struct event *b)
 {
 	for (unsigned int i = 0; i < MAX_CORE_TYPES; i++) {

@@ -66,6 +66,9 @@ bool events_add(GArray *events, const struct event *event, GError **error);
 /* Appends a copy of @event, whatever is there already. */
 struct event *events_append(GArray *events, const struct event *event);
 
+/* For an event that is not the PMU's, and so is the same on every core type. */
+void event_encode_everywhere(struct event *event, enum event_kind kind, u32 type, u64 config);
+
 /* Whether both count the same thing, modes aside. */
 bool event_same(const struct event *a, const struct event *b);
 

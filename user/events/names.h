@@ -5,15 +5,10 @@
 
 #include "events/events.h"
 
-/* Whether it is a software event's or as for name_encode_hardware(): no colon can be part of it. */
-bool name_is_plain(const char *name);
-
-/* Each fills in the base, kind, quantity and encodings of @event, or leaves it alone. */
-
-/* A generic name, a cache name or a raw code, in lower case. */
-bool name_encode_hardware(struct event *event, const char *name);
-
-/* Any name, in any case. The error for an unknown one has the nearest names. */
+/*
+ * Fills in the base, kind, quantity and encodings of @event from any name, in
+ * any case. The error for an unknown one has the nearest names.
+ */
 bool name_encode(struct event *event, const char *name, GError **error);
 
 #endif

@@ -8,7 +8,7 @@
  *
  * The head is the name of an event, or of the PMU that the terms are for.
  */
-#include "events/events.h"
+#include "events/builtin.h"
 #include "events/names.h"
 #include "events/pmu.h"
 #include "events/vendor.h"
@@ -184,7 +184,7 @@ static bool encode_by_name(struct event *event, const char *setting)
 	unsigned int count;
 	const struct core_type *core = core_types(&count);
 
-	if (name_encode_hardware(event, setting))
+	if (builtin_encode_hardware(event, setting))
 		return true;
 	for (unsigned int i = 0; i < count; i++)
 		if (pmu_apply_term(&core[i], setting, &(struct encoding){}, NULL))
@@ -263,7 +263,7 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 		return true;
 	}
 	/* What follows "cycles:" can only have been meant for modifiers. */
-	if (strchr(pmu, ':') && name_is_plain(first) &&
+	if (strchr(pmu, ':') && builtin_exists(first) &&
 	    !add_modifiers(parts->modifiers, parts->head + strlen(first) + 1, error))
 		return false;
 	return name_encode(event, parts->head, error);

@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "events/names.h"
+#include "events/builtin.h"
 #include "events/pmu.h"
 #include "util/text.h"
 
@@ -106,7 +106,7 @@ static void add_entry(const GMatchInfo *match)
 	const struct core_type *core = core_types(&count);
 
 	/* Later versions list the kernel's generic events in this form too. */
-	if (name_is_plain(name) || g_str_has_prefix(terms, "legacy-"))
+	if (builtin_exists(name) || g_str_has_prefix(terms, "legacy-"))
 		return;
 	for (unsigned int i = 0; i < count; i++) {
 		struct entry entry = { .type = i };
