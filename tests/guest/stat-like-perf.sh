@@ -170,6 +170,8 @@ test_the_run_time_leaves_out_sleep() {
 test_user_and_system_time_are_the_commands_alone() {
 	local source times=()
 
+	# The first run of a boot reads the program from the host.
+	workload loop 1k
 	for source in perf module; do
 		assert_status 0 pmusamp stat --source $source -j -e instructions:u workload loop 10M
 		times+=("$(jq '.user_ns + .system_ns' <<<"$stderr")")
