@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -36,7 +37,7 @@ static int alloc_memory(struct pmusamp_buffer *buffer, unsigned int count, int n
 		return -ENOMEM;
 	for (i = 0; i < count; i++) {
 		buffer->pages[i] = alloc_pages_node(node, flags, 0);
-		if (!buffer->pages[i])
+		if (!buffer->pages[i] || fatal_signal_pending(current))
 			return -ENOMEM;
 		cond_resched();
 	}

@@ -250,7 +250,10 @@ static int open_software(struct pmusamp_capture *capture)
 	int err = 0;
 
 	for_each_cpu(cpu, &capture->config->cpus) {
-		err = pmusamp_software_open(&capture->cpus[cpu]->sampler.software, &cause);
+		struct pmusamp_software *software = &capture->cpus[cpu]->sampler.software;
+
+		err = pmusamp_software_open(software, &cause);
+		pmusamp_software_end_gap(software, suspended ? 0 : capture->epoch);
 		if (err) {
 			pmusamp_failure_report(&capture->failure, &cause);
 			break;
@@ -474,8 +477,7 @@ int pmusamp_holder_cpu_online(unsigned int cpu)
 
 	if (!holder || !holder->cpus[cpu])
 		return 0;
-	if (pmusamp_software_note_online(&holder->cpus[cpu]->sampler.software,
-					 holder->epoch && !suspended))
+	if (pmusamp_software_note_online(&holder->cpus[cpu]->sampler.software))
 		schedule_work(&holder->software_work);
 	if (pmusamp_claim_cpu(&holder->claim, cpu, false, &cause))
 		pmusamp_failure_report(&holder->failure, &cause);

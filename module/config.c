@@ -125,6 +125,16 @@ static unsigned int count_hardware(const struct pmusamp_event *events, unsigned 
 	return count;
 }
 
+static bool has_same_software(const struct pmusamp_config *config,
+			      const struct pmusamp_layout *layout)
+{
+	unsigned int first = config->nr_hardware;
+
+	return count_hardware(layout->events, config->nr_counters) == first &&
+	       !memcmp(layout->events + first, config->layouts->events + first,
+		       (config->nr_counters - first) * sizeof(*layout->events));
+}
+
 static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest,
 			struct netlink_ext_ack *extack)
 {
@@ -164,7 +174,7 @@ static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest
 		return reject(extack, nest, "each layout needs the same number of events");
 	if (triggers > PMUSAMP_MAX_TRIGGERS)
 		return reject(extack, nest, "more than 8 triggers");
-	if (config->nr_layouts && count_hardware(layout->events, count) != config->nr_hardware)
+	if (config->nr_layouts && !has_same_software(config, layout))
 		return reject(extack, nest, "the layouts differ in their software events");
 	config->nr_counters = count;
 	config->nr_hardware = count_hardware(layout->events, count);

@@ -45,23 +45,30 @@ struct clearing {
 	struct mm_struct *mm;
 };
 
+/* On the event's CPU, where perf writes the flags in interrupts. */
+static void toggle_flags(struct perf_event *event, int flags)
+{
+	local_irq_disable();
+	event->hw.flags ^= flags;
+	local_irq_enable();
+}
+
 static void clear_here(struct work_struct *work)
 {
 	struct clearing *clearing = container_of(work, struct clearing, work);
 	struct perf_event *event = clearing->event;
 	struct mm_struct *mm = clearing->mm;
+	/* Newer kernels keep this flag from a CPU's events. */
+	int lent = ~event->hw.flags & PERF_EVENT_FLAG_USER_READ_CNT;
 
-	/* Newer kernels keep this from a CPU's events. perf writes the flags in interrupts. */
-	local_irq_disable();
-	event->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
-	local_irq_enable();
-
+	toggle_flags(event, lent);
 	kthread_use_mm(mm);
 	mmap_write_lock(mm);
 	event->pmu->event_mapped(event, mm);
 	event->pmu->event_unmapped(event, mm);
 	mmap_write_unlock(mm);
 	kthread_unuse_mm(mm);
+	toggle_flags(event, lent);
 	complete(&clearing->done);
 }
 

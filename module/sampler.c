@@ -474,9 +474,11 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	close_turn(s, reason);
 }
 
-/* Ends the CPU's last row, from the counters if @read, and parks the triggers. */
+/* Ends the CPU's last row. Without @read the counters may be another's, and are left alone. */
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read)
 {
+	unsigned int i;
+
 	if (s->counting) {
 		if (read)
 			settle(s, PMUSAMP_NR_WORK);
@@ -486,7 +488,11 @@ void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, 
 		if (!s->follows_threads)
 			stop_counting(s);
 	}
-	park(s);
+	if (read)
+		park(s);
+	/* A PMI may be on its way all the same. */
+	for (i = 0; !read && i < s->nr_triggers; i++)
+		last_gain(s, i, false);
 }
 
 /*

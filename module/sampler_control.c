@@ -53,7 +53,7 @@ static void describe_counters(struct pmusamp_sampler *s)
 		s->counters[i].msr = s->events[i].msr;
 	}
 	for (; i < s->nr_counters; i++)
-		s->counters[i].mask = PMUSAMP_SOFTWARE_MASK;
+		s->counters[i].mask = pmusamp_software_mask(&s->software, i);
 	for (i = 0; i < s->nr_triggers; i++) {
 		/* A CPU that comes back goes on from where it stood. */
 		if (!s->positions[i].interval)
@@ -122,6 +122,7 @@ void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 	shared->totals = s->totals;
 	shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
 	shared->missed = s->missed;
+	pmusamp_software_end_gap(&s->software, s->epoch);
 	shared->software_gap_ns = s->software.gap_ns;
 	shared->layout = s->stream.clock.layout;
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_FINAL);

@@ -4,12 +4,17 @@
  * is always up to date, so a counter on each CPU can be read as plain memory. The
  * clocks are not, and come from the TSC instead.
  */
+#include <linux/cpu.h>
 #include <linux/math64.h>
 #include <linux/timekeeping.h>
 
 #include "software.h"
 
-static bool is_software(const struct pmusamp_event *event, enum perf_sw_ids id)
+/* perf counts these after the switch probe too, so they would be the wrong thread's. */
+#define CGROUP_SWITCHES	11
+#define HOTPLUG_TRIES	3
+
+static bool is_software(const struct pmusamp_event *event, u64 id)
 {
 	return event->type == PERF_TYPE_SOFTWARE && event->config == id;
 }
@@ -88,48 +93,81 @@ static void replace(struct pmusamp_software *software, unsigned int i, struct pe
 		perf_event_release_kernel(old);
 }
 
+static bool is_online(unsigned int cpu)
+{
+	bool online;
+
+	cpus_read_lock();
+	online = cpu_online(cpu);
+	cpus_read_unlock();
+	return online;
+}
+
+/* NULL if the CPU is offline. perf gives the same error for that as for some dead events. */
+static struct perf_event *create_if_online(const struct pmusamp_event *event, unsigned int cpu)
+{
+	struct perf_event *created = ERR_PTR(-ENODEV);
+	int tries;
+
+	for (tries = 0; tries < HOTPLUG_TRIES && created == ERR_PTR(-ENODEV); tries++) {
+		created = create(event, cpu);
+		if (created == ERR_PTR(-ENODEV) && !is_online(cpu))
+			return NULL;
+	}
+	return created;
+}
+
+static int blame(struct pmusamp_cause *cause, enum pmusamp_cause_code code, unsigned int cpu,
+		 unsigned int index)
+{
+	*cause = (struct pmusamp_cause){ .code = code, .cpu = cpu, .value = BIT(index) };
+	return -EOPNOTSUPP;
+}
+
 int pmusamp_software_open(struct pmusamp_software *software, struct pmusamp_cause *cause)
 {
-	u64 since;
 	unsigned int i;
 
 	for (i = software->config->nr_hardware; i < software->config->nr_counters; i++) {
 		struct perf_event *event = software->events[i];
 
-		/* perf turns a CPU's events off for good when it goes offline. */
+		if (is_software(event_at(software, i), CGROUP_SWITCHES))
+			return blame(cause, PMUSAMP_CAUSE_NEEDS_PERF, software->cpu, i);
+		/* perf detaches a CPU's events for good when it goes offline. */
 		if (!needs_perf(event_at(software, i)) ||
-		    (event && READ_ONCE(event->state) > PERF_EVENT_STATE_OFF))
+		    (event && READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT))
 			continue;
-		event = create(event_at(software, i), software->cpu);
-		if (event == ERR_PTR(-ENODEV))
+		event = create_if_online(event_at(software, i), software->cpu);
+		if (!event)
 			break;
 		if (IS_ERR(event)) {
-			*cause = (struct pmusamp_cause){
-				.code = PMUSAMP_CAUSE_NO_EVENT,
-				.cpu = software->cpu,
-				.value = BIT(i),
-			};
-			return PTR_ERR(event) == -ENOMEM ? -ENOMEM : -EOPNOTSUPP;
+			int err = blame(cause, PMUSAMP_CAUSE_NO_EVENT, software->cpu, i);
+
+			return PTR_ERR(event) == -ENOMEM ? -ENOMEM : err;
 		}
 		replace(software, i, event);
 	}
-	since = xchg(&software->missed_since, 0);
-	if (since)
-		software->gap_ns += ktime_get_ns() - since;
 	return 0;
 }
 
 /* Returns whether there is anything to open. */
-bool pmusamp_software_note_online(struct pmusamp_software *software, bool counting)
+bool pmusamp_software_note_online(struct pmusamp_software *software)
 {
 	unsigned int i;
 
 	for (i = software->config->nr_hardware; i < software->config->nr_counters; i++) {
-		if (!needs_perf(event_at(software, i)))
-			continue;
-		if (counting)
+		if (needs_perf(event_at(software, i))) {
 			cmpxchg(&software->missed_since, 0, ktime_get_ns());
-		return true;
+			return true;
+		}
 	}
 	return false;
+}
+
+void pmusamp_software_end_gap(struct pmusamp_software *software, u64 epoch)
+{
+	u64 since = xchg(&software->missed_since, 0);
+
+	if (since && epoch)
+		software->gap_ns += ktime_get_ns() - max(since, epoch);
 }

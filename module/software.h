@@ -8,8 +8,7 @@
 #include "config.h"
 
 /* The clocks wrap after 18 minutes, and every counter is read far more often than that. */
-#define PMUSAMP_CLOCK_SHIFT	24
-#define PMUSAMP_SOFTWARE_MASK	(U64_MAX >> PMUSAMP_CLOCK_SHIFT)
+#define PMUSAMP_CLOCK_SHIFT 24
 
 /* The arrays go by an event's place in the layout. */
 struct pmusamp_software {
@@ -34,7 +33,15 @@ void pmusamp_software_uninit(struct pmusamp_software *software);
  * hotplug lock for this, so a hotplug callback can only note that it is needed.
  */
 int pmusamp_software_open(struct pmusamp_software *software, struct pmusamp_cause *cause);
-bool pmusamp_software_note_online(struct pmusamp_software *software, bool counting);
+bool pmusamp_software_note_online(struct pmusamp_software *software);
+
+/* Once they are open, or the capture is over. @epoch is 0 if it is not counting. */
+void pmusamp_software_end_gap(struct pmusamp_software *software, u64 epoch);
+
+static inline u64 pmusamp_software_mask(const struct pmusamp_software *software, unsigned int index)
+{
+	return software->counts[index] ? U64_MAX : U64_MAX >> PMUSAMP_CLOCK_SHIFT;
+}
 
 /* perf counts a switch only after the probe has ended the row, so it would be the next thread's. */
 static inline void pmusamp_software_count_switch(struct pmusamp_software *software)

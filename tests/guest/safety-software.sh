@@ -56,6 +56,10 @@ test_an_event_that_perf_lacks_is_named() {
 	assert_matches '^value 0x8$' "$stdout"
 }
 
+test_cgroup_switches_are_left_to_perf() {
+	assert_refused needs_perf -s 1:11 true
+}
+
 test_counting_goes_on_after_hotplug_and_suspend() {
 	need_cpus 2
 	mkfifo go
