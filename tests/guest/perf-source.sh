@@ -214,9 +214,13 @@ test_without_privilege_user_mode_is_exact() {
 	assert_status 1 as_nobody "${record[@]}" -p $$ true
 	assert_matches "no permission to measure thread $$" "$stderr"
 
+	assert_status 0 setpriv --bounding-set=-all --inh-caps=-all pmusamp record --source perf -o trace true
+	assert_matches 'user mode only.*grant CAP_PERFMON' "$stderr"
+	assert_no_match 'as root' "$stderr"
+
 	measure as_nobody "${record[@]}" -c 50k workload family 2M
 	assert_exact
-	assert_matches 'user mode only' "$stderr"
+	assert_matches 'user mode only.*run as root' "$stderr"
 	assert_equal "" "$(distinct instructions_k)" "the kernel's cells"
 	if [[ $LAB_KERNEL == 5.10 || $LAB_KERNEL == 6.1 ]]; then
 		assert_matches 'children get no samples, only their totals' "$stderr"

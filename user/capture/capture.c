@@ -232,7 +232,7 @@ static bool prepare(struct capture *capture, GError **error)
 	return true;
 }
 
-static void sit_out_delay(struct capture *capture)
+static void wait_for_delay(struct capture *capture)
 {
 	u64 until = monotonic_ns() + capture->request->delay_ns;
 	struct block block;
@@ -258,7 +258,7 @@ static bool start(struct capture *capture, GError **error)
 	if (request->delay_ns) {
 		if (capture->launch)
 			launch_release(capture->launch);
-		sit_out_delay(capture);
+		wait_for_delay(capture);
 	}
 	if (!capture->source->start(capture->source, error))
 		return false;

@@ -42,8 +42,8 @@ static void find_reach(const struct target *target, struct cpu_mask *reach)
 
 	proc_add_threads(target->pids, tids);
 	memset(reach, tids->len ? 0 : 0xff, sizeof(*reach));
-	for (unsigned int i = 0; i < tids->len; i++)
-		if (!sched_getaffinity(g_array_index(tids, u32, i), sizeof(allowed), allowed.set))
+	for_each_id(tid, tids)
+		if (!sched_getaffinity(tid, sizeof(allowed), allowed.set))
 			CPU_OR_S(sizeof(allowed), reach->set, reach->set, allowed.set);
 }
 
@@ -52,9 +52,7 @@ void drainer_step_aside(const struct drainer *drainer, const struct target *targ
 	struct cpu_mask reach, others = drainer->affinity;
 
 	find_reach(target, &reach);
-	for (unsigned int i = 0; i < target->cpus->len; i++) {
-		u32 cpu = g_array_index(target->cpus, u32, i);
-
+	for_each_id(cpu, target->cpus) {
 		if (CPU_ISSET_S(cpu, sizeof(reach), reach.set))
 			CPU_CLR_S(cpu, sizeof(others), others.set);
 	}

@@ -23,38 +23,30 @@ static bool is_not_found(int cause)
 	return cause == ENOENT || cause == ENOTDIR;
 }
 
-/* The gate closes at the exec, or carries back the reason why there was none. */
-static G_GNUC_NORETURN void run_child(const struct request *request, int gate)
+/* The socket closes at the exec, or carries back the reason why there was none. */
+static G_GNUC_NORETURN void run_child(const struct request *request, int fd)
 {
 	int cause;
 	char go;
 
 	if (request->interrupt)
 		request->interrupt->reset_in_child(request->interrupt);
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+	if (TEMP_FAILURE_RETRY(read(fd, &go, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
 	execvp(request->command[0], request->command);
 	cause = errno;
-	send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
+	send(fd, &cause, sizeof(cause), MSG_NOSIGNAL);
 	_exit(is_not_found(cause) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
 struct launch *launch_new(const struct request *request, GError **error)
 {
-	struct launch *launch;
-	int gate[2];
+	struct launch *launch = g_new0(struct launch, 1);
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate)) {
-		fail_errno(error, "cannot start the command");
-		return NULL;
-	}
-	launch = g_new(struct launch, 1);
-	*launch = (struct launch){ .request = request, .pid = fork(), .gate = gate[0] };
-	if (!launch->pid) {
-		close(gate[0]);
-		run_child(request, gate[1]);
-	}
-	close(gate[1]);
+	launch->request = request;
+	launch->pid = proc_fork(&launch->socket);
+	if (!launch->pid)
+		run_child(request, launch->socket);
 	launch->pidfd = launch->pid > 0 ? proc_pidfd(launch->pid) : -1;
 	if (launch->pidfd >= 0)
 		return launch;
@@ -66,9 +58,9 @@ struct launch *launch_new(const struct request *request, GError **error)
 void launch_free(struct launch *launch)
 {
 	if (launch->pid > 0)
-		launch_end(launch, launch->gate >= 0 ? SIGKILL : SIGTERM);
-	if (launch->gate >= 0)
-		close(launch->gate);
+		launch_end(launch, launch->socket >= 0 ? SIGKILL : SIGTERM);
+	if (launch->socket >= 0)
+		close(launch->socket);
 	if (launch->pidfd >= 0)
 		close(launch->pidfd);
 	g_free(launch);
@@ -94,13 +86,13 @@ void launch_release(struct launch *launch)
 {
 	int cause;
 
-	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) == sizeof(cause)) {
+	if (send(launch->socket, "", 1, MSG_NOSIGNAL) == 1 &&
+	    TEMP_FAILURE_RETRY(read(launch->socket, &cause, sizeof(cause))) == sizeof(cause)) {
 		explain(launch->request->command[0], cause, launch->request->notices);
 		launch->failed = true;
 	}
-	close(launch->gate);
-	launch->gate = -1;
+	close(launch->socket);
+	launch->socket = -1;
 }
 
 static bool exits_within(const struct launch *launch, int ms)

@@ -11,7 +11,7 @@ struct launch {
 	const struct request *request;
 	pid_t pid;		/* 0 once it is reaped */
 	int pidfd;		/* readable once it has exited */
-	int gate;		/* a socket that it waits on, or -1 once it is let go */
+	int socket;		/* that it waits on, or -1 once it is let go */
 	bool failed;		/* it was let go, and could not exec */
 	struct rusage usage;	/* once it is reaped */
 };

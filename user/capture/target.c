@@ -24,9 +24,7 @@ static GArray *resolve_cpus(GArray *wanted, GError **error)
 
 	if (!present || !wanted->len)
 		return g_steal_pointer(&present);
-	for (unsigned int i = 0; i < wanted->len; i++) {
-		u32 cpu = g_array_index(wanted, u32, i);
-
+	for_each_id(cpu, wanted) {
 		if (!ids_contain(present, cpu)) {
 			g_autofree char *list = format_cpus(present);
 
@@ -46,7 +44,7 @@ static bool thread_lives(u32 tid)
 
 static bool check_process(u32 pid, GError **error)
 {
-	g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autoptr(GArray) tids = ids_new();
 	struct thread_status status;
 
 	if (!proc_thread(pid, &status))
@@ -63,12 +61,10 @@ static bool check_process(u32 pid, GError **error)
 
 static bool check_ids(const struct request *request, GError **error)
 {
-	for (unsigned int i = 0; i < request->pids->len; i++)
-		if (!check_process(g_array_index(request->pids, u32, i), error))
+	for_each_id(pid, request->pids)
+		if (!check_process(pid, error))
 			return false;
-	for (unsigned int i = 0; i < request->tids->len; i++) {
-		u32 tid = g_array_index(request->tids, u32, i);
-
+	for_each_id(tid, request->tids) {
 		if (!thread_lives(tid))
 			return fail(error, ERROR_FAILED, "there is no thread %u: 'ps -eL' lists them",
 				    tid);

@@ -216,9 +216,9 @@ json_object *outcome_to_json(const struct capture_info *info, const struct outco
 }
 
 /* The readers go on past a fault, and leave the key of the first in *@bad. */
-static void check(bool sound, const char *key, const char **bad)
+static void check(bool valid, const char *key, const char **bad)
 {
-	if (!sound && !*bad)
+	if (!valid && !*bad)
 		*bad = key;
 }
 
@@ -326,7 +326,7 @@ static void read_core_type(json_object *json, struct core_type_info *type, const
 	}
 }
 
-static bool column_is_sound(const struct column_info *column, int nr_counters)
+static bool column_is_valid(const struct column_info *column, int nr_counters)
 {
 	return *column->name && column->modes <= PMUSAMP_RING_BOTH &&
 	       column->a >= -1 && column->a < nr_counters &&
@@ -357,7 +357,7 @@ struct capture_info *info_from_json(json_object *json, GError **error)
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		read_object(column_members, json_object_array_get_idx(columns, i),
 			    &info->columns[i], &bad);
-		check(column_is_sound(&info->columns[i], info->nr_counters), "columns", &bad);
+		check(column_is_valid(&info->columns[i], info->nr_counters), "columns", &bad);
 	}
 
 	info->nr_core_types = read_length(types, MAX_CORE_TYPES, "core_types", &bad);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/proc.h"
 
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -46,6 +47,25 @@ int proc_pidfd(pid_t pid)
 	return syscall(__NR_pidfd_open, pid, 0);
 }
 
+pid_t proc_fork(int *socket)
+{
+	int ends[2];
+	pid_t pid;
+
+	*socket = -1;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return -1;
+	pid = fork();
+	*socket = ends[!pid];
+	close(ends[!!pid]);
+	return pid;
+}
+
+const char *privilege_advice(void)
+{
+	return geteuid() ? "run as root" : "grant CAP_PERFMON";
+}
+
 void proc_threads(u32 pid, GArray *tids)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
@@ -58,11 +78,9 @@ void proc_add_threads(const GArray *pids, GArray *tids)
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	unsigned int kept = 0;
 
-	for (unsigned int i = 0; i < pids->len; i++)
-		proc_threads(g_array_index(pids, u32, i), tids);
-	for (unsigned int i = 0; i < tids->len; i++) {
-		u32 tid = g_array_index(tids, u32, i);
-
+	for_each_id(pid, pids)
+		proc_threads(pid, tids);
+	for_each_id(tid, tids) {
 		if (g_hash_table_add(seen, GUINT_TO_POINTER(tid)))
 			g_array_index(tids, u32, kept++) = tid;
 	}
@@ -71,7 +89,7 @@ void proc_add_threads(const GArray *pids, GArray *tids)
 
 GArray *proc_processes(void)
 {
-	GArray *pids = g_array_new(FALSE, FALSE, sizeof(u32));
+	GArray *pids = ids_new();
 
 	append_numbered_entries("/proc", pids);
 	return pids;
@@ -80,7 +98,7 @@ GArray *proc_processes(void)
 GArray *proc_cpus(const char *state, GError **error)
 {
 	g_autofree char *path = g_strconcat("/sys/devices/system/cpu/", state, NULL);
-	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autoptr(GArray) cpus = ids_new();
 	g_autofree char *list = read_setting(path);
 
 	if (list && parse_cpus(list, cpus, NULL))
@@ -93,8 +111,8 @@ bool proc_move_to(const GArray *cpus, struct cpu_mask *before)
 {
 	struct cpu_mask mask = {};
 
-	for (unsigned int i = 0; i < cpus->len; i++)
-		CPU_SET_S(g_array_index(cpus, u32, i), sizeof(mask), mask.set);
+	for_each_id(cpu, cpus)
+		CPU_SET_S(cpu, sizeof(mask), mask.set);
 	return !sched_getaffinity(0, sizeof(*before), before->set) &&
 	       !sched_setaffinity(0, sizeof(mask), mask.set);
 }
@@ -106,8 +124,8 @@ void proc_move_back(const struct cpu_mask *before)
 
 bool ids_contain(const GArray *ids, u32 id)
 {
-	for (unsigned int i = 0; i < ids->len; i++)
-		if (g_array_index(ids, u32, i) == id)
+	for_each_id(each, ids)
+		if (each == id)
 			return true;
 	return false;
 }

@@ -25,6 +25,12 @@ bool proc_thread(u32 tid, struct thread_status *status);
 /* pidfd_open(), which glibc has only since 2.36. */
 int proc_pidfd(pid_t pid);
 
+/* fork(), after which each of the two has its own end of a connection in *@socket, or -1. */
+pid_t proc_fork(int *socket);
+
+/* "run as root", unless we are root already, and lack a capability. */
+const char *privilege_advice(void);
+
 /* Appends the threads that the process has now. */
 void proc_threads(u32 pid, GArray *tids);
 /* Likewise for each of several. No thread is then in @tids twice. */
@@ -38,6 +44,16 @@ GArray *proc_cpus(const char *state, GError **error);
 /* Confines the calling thread to @cpus. If that succeeds, proc_move_back() undoes it. */
 bool proc_move_to(const GArray *cpus, struct cpu_mask *before);
 void proc_move_back(const struct cpu_mask *before);
+
+/* An empty array of CPUs, processes or threads. */
+static inline GArray *ids_new(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(u32));
+}
+
+#define for_each_id(id, ids)									\
+	for (u32 id, id##_at = 0; id##_at < (ids)->len && ((id) = g_array_index(ids, u32, id##_at), true); \
+	     id##_at++)
 
 bool ids_contain(const GArray *ids, u32 id);
 

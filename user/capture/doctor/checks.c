@@ -22,7 +22,7 @@
 #define SEARCH_STEP	1.25
 #define SEARCH_TRIES	4
 
-/* A sound PMU gives them all, but for the part of a period at the end. */
+/* A working PMU gives them all, but for the part of a period at the end. */
 #define LEAST_SHARE_OF_SAMPLES 0.97
 
 #define CURE "in a virtual machine, have the hypervisor pass the PMU through; otherwise update the firmware, and report it with 'pmusamp doctor --json'"
@@ -30,9 +30,11 @@
 static const u64 periods[CHECK_ARMING - CHECK_FIRST_PERIOD] = { 10000, 100000, 1000000 };
 
 struct checker {
-	const struct doctor_results *results;
-	struct source_result *result;
+	const struct request *base;
+	struct doctor_results *results;
+	/* The one being checked. */
 	enum source_choice source;
+	struct source_result *result;
 	GError *interruption;
 };
 
@@ -44,12 +46,12 @@ static u64 scaled(const struct doctor_results *results, u64 iterations)
 static struct loop_params adds_params(const struct checker *checker, u64 cycles, u64 instructions)
 {
 	return (struct loop_params){
-		.base = checker->results->base,
+		.base = checker->base,
 		.source = checker->source,
 		.cpu = checker->results->cpu,
 		.loop = loop_adds,
 		.iterations = MAX(scaled(checker->results, ADD_ITERATIONS),
-			     FEWEST_SAMPLES * MAX(cycles, instructions) / LOOP_ADDS_LENGTH),
+				  FEWEST_SAMPLES * MAX(cycles, instructions) / LOOP_ADDS_LENGTH),
 		.period_cycles = cycles,
 		.period_instructions = instructions,
 	};
@@ -111,7 +113,8 @@ static u64 samples_allowed(const struct check *check)
 	u64 period = check->params.period_cycles ?: check->params.period_instructions;
 
 	/* No core runs the loop at over two instructions a cycle. */
-	return MIN(check->expected / 2.0 / period, perf_rate_limit().max_rate * run->bare_ns / NSEC_PER_SEC);
+	return MIN(check->expected / 2.0 / period,
+		   perf_rate_limit().max_rate * run->bare_ns / NSEC_PER_SEC);
 }
 
 static bool judge(struct source_result *result, const struct check *check)
@@ -126,7 +129,8 @@ static bool judge(struct source_result *result, const struct check *check)
 		return conclude(result, VERDICT_MISCOUNTS,
 				g_strdup_printf("the PMU miscounts: a loop's instructions are off by %+.2f%%; " CURE,
 						100 * (run->instructions_u / check->expected - 1)));
-	if (run->throttled && check->params.source == SOURCE_PERF && run->samples < samples_allowed(check) / 2)
+	if (run->throttled && check->params.source == SOURCE_PERF &&
+	    run->samples < samples_allowed(check) / 2)
 		return conclude(result, VERDICT_NO_INTERRUPTS,
 				g_strdup_printf("sampling did not go on after perf had throttled it: %s of at least %s samples came; name a longer period, and report it with 'pmusamp doctor --json'",
 						format_count(run->samples).text,
@@ -179,8 +183,8 @@ static void compute_sample_cost(struct source_result *result)
 		if (run->throttled || !run->samples || run->slowdown <= 0)
 			continue;
 		result->sample_ns = run->slowdown * run->bare_ns / run->samples;
-		result->sample_cycles = run->slowdown * counting->cycles_u / counting->iterations * run->iterations /
-					run->samples;
+		result->sample_cycles = run->slowdown * counting->cycles_u / counting->iterations *
+					run->iterations / run->samples;
 		return;
 	}
 }
@@ -216,7 +220,7 @@ static bool find_shortest_period(struct checker *checker)
 static bool count_switch(struct checker *checker)
 {
 	const struct loop_params params = {
-		checker->results->base, checker->source, checker->results->cpu, loop_system_calls,
+		checker->base, checker->source, checker->results->cpu, loop_system_calls,
 		scaled(checker->results, CALL_ITERATIONS),
 	};
 	struct loop_run run;
@@ -228,10 +232,16 @@ static bool count_switch(struct checker *checker)
 	return true;
 }
 
-static bool check_source(struct doctor_results *results, struct source_result *result, enum source_choice source,
-		    GError **error)
+static struct source_result *select_source(struct checker *checker, enum source_choice source)
 {
-	struct checker checker = { results, result, source };
+	checker->source = source;
+	checker->result = &checker->results->sources[source == SOURCE_PERF];
+	return checker->result;
+}
+
+static void check_source(struct checker *checker, enum source_choice source)
+{
+	struct source_result *result = select_source(checker, source);
 
 	*result = (struct source_result){
 		.name = source == SOURCE_MODULE ? "module" : "perf",
@@ -240,37 +250,32 @@ static bool check_source(struct doctor_results *results, struct source_result *r
 	};
 	if (source == SOURCE_MODULE && !MODULE_RUNS_HERE) {
 		conclude(result, VERDICT_UNCHECKED, g_strdup(MODULE_IS_X86));
-	} else if (run_checks(&checker)) {
+	} else if (run_checks(checker)) {
 		compute_sample_cost(result);
-		if (find_shortest_period(&checker) && count_switch(&checker))
+		if (find_shortest_period(checker) && count_switch(checker))
 			result->verdict = VERDICT_SOUND;
 	}
-	if (checker.interruption)
-		g_propagate_error(error, checker.interruption);
-	return !checker.interruption;
 }
 
 /* A capture of its own, as timing the handlers makes each sample cost more. */
-static bool check_firmware(struct doctor_results *results, GError **error)
+static void check_firmware(struct checker *checker)
 {
+	struct doctor_results *results = checker->results;
 	bool module = results->sources[0].verdict == VERDICT_SOUND;
-	struct source_result *result = &results->sources[!module];
-	struct checker checker = { results, result, module ? SOURCE_MODULE : SOURCE_PERF };
-	struct loop_params params = adds_params(&checker, 0, SKID_PERIOD);
+	struct source_result *result = select_source(checker, module ? SOURCE_MODULE : SOURCE_PERF);
+	struct loop_params params = adds_params(checker, 0, SKID_PERIOD);
 	OWNED(nmi_trace) *trace = NULL;
 	struct loop_run run;
 
 	if (result->verdict != VERDICT_SOUND)
-		return true;
+		return;
 	if (module)
-		firmware_note_counters(results->findings, result->checks[CHECK_COUNTING].run.firmware_counters);
+		firmware_note_counters(results->findings,
+				       result->checks[CHECK_COUNTING].run.firmware_counters);
 	trace = nmi_trace_new(results->findings, results->cpu);
 	params.iterations = FEWEST_SAMPLES * SKID_PERIOD / LOOP_ADDS_LENGTH / WORKLOAD_ROUNDS;
-	if (trace && run_loop(&checker, &params, &run))
+	if (trace && run_loop(checker, &params, &run))
 		nmi_trace_note_handlers(trace, results->findings);
-	if (checker.interruption)
-		g_propagate_error(error, checker.interruption);
-	return !checker.interruption;
 }
 
 /* This takes no PMU. */
@@ -285,11 +290,11 @@ static bool time_switch(struct doctor_results *results, GError **error)
 }
 
 struct doctor_results *doctor_run_checks(const struct request *base, u32 cpu, bool quick,
-				  GError **error)
+					 GError **error)
 {
 	OWNED(doctor_results) *results = g_new0(struct doctor_results, 1);
+	struct checker checker = { base, results };
 
-	results->base = base;
 	results->cpu = cpu;
 	results->quick = quick;
 	results->findings = findings_new();
@@ -298,9 +303,17 @@ struct doctor_results *doctor_run_checks(const struct request *base, u32 cpu, bo
 		     "the loops are for x86-64 and arm64; here, compare 'pmusamp stat' with 'perf stat'");
 		return NULL;
 	}
-	if (!time_switch(results, error) || !check_source(results, &results->sources[0], SOURCE_MODULE, error) ||
-	    !check_source(results, &results->sources[1], SOURCE_PERF, error) || !check_firmware(results, error))
+	if (!time_switch(results, error))
 		return NULL;
+	check_source(&checker, SOURCE_MODULE);
+	if (!checker.interruption)
+		check_source(&checker, SOURCE_PERF);
+	if (!checker.interruption)
+		check_firmware(&checker);
+	if (checker.interruption) {
+		g_propagate_error(error, checker.interruption);
+		return NULL;
+	}
 	return g_steal_pointer(&results);
 }
 

@@ -45,7 +45,7 @@ enum verdict {
 struct source_result {
 	const char *name;
 	enum verdict verdict;
-	char *problem;		/* with its cure; NULL if it is sound */
+	char *problem;		/* with its cure; NULL if it counts right */
 	unsigned int nr_checks;	/* they end at the first fault */
 	struct check checks[NR_CHECKS];
 	double median_skid;
@@ -60,7 +60,6 @@ struct source_result {
 #define NR_SOURCES 2
 
 struct doctor_results {
-	const struct request *base;
 	u32 cpu;
 	bool quick;
 	double switch_ns;
@@ -70,12 +69,13 @@ struct doctor_results {
 
 /* A fault of the PMU's or of a source's is a verdict, and no error. See struct loop_params for @base. */
 struct doctor_results *doctor_run_checks(const struct request *base, u32 cpu, bool quick,
-				  GError **error);
+					 GError **error);
 void doctor_results_free(struct doctor_results *results);
 DEFINE_OWNED(doctor_results)
 
 #define for_each_source(each, results) \
-	for (const struct source_result *each = (results)->sources; each < (results)->sources + NR_SOURCES; each++)
+	for (const struct source_result *each = (results)->sources; \
+	     each < (results)->sources + NR_SOURCES; each++)
 
 /* The worst of the sources'. */
 enum verdict doctor_verdict(const struct doctor_results *results);

@@ -51,21 +51,12 @@ static G_GNUC_NORETURN void serve(int fd, loop_fn *loop, u64 iterations)
 
 struct workload *workload_new(u32 cpu, loop_fn *loop, u64 iterations, GError **error)
 {
-	OWNED(workload) *workload = NULL;
+	OWNED(workload) *workload = g_new0(struct workload, 1);
 	struct cpu_mask mask = {};
-	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
-		fail_errno(error, "cannot start the loop");
-		return NULL;
-	}
-	workload = g_new(struct workload, 1);
-	*workload = (struct workload){ .pid = fork(), .socket = ends[0] };
-	if (!workload->pid) {
-		close(ends[0]);
-		serve(ends[1], loop, iterations);
-	}
-	close(ends[1]);
+	workload->pid = proc_fork(&workload->socket);
+	if (!workload->pid)
+		serve(workload->socket, loop, iterations);
 	CPU_SET_S(cpu, sizeof(mask), mask.set);
 	if (workload->pid < 0 || sched_setaffinity(workload->pid, sizeof(mask), mask.set)) {
 		fail_errno(error, "cannot start the loop on CPU %u", cpu);

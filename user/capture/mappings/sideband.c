@@ -38,12 +38,12 @@ static GHashTable *follow(struct sideband *sideband, u32 pid)
 
 static void follow_running(struct sideband *sideband, u32 pid, u64 ns)
 {
-	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
+	g_autoptr(GArray) tids = ids_new();
 	GHashTable *threads = follow(sideband, pid);
 
 	proc_threads(pid, tids);
-	for (unsigned int i = 0; i < tids->len; i++)
-		g_hash_table_add(threads, GUINT_TO_POINTER(g_array_index(tids, u32, i)));
+	for_each_id(tid, tids)
+		g_hash_table_add(threads, GUINT_TO_POINTER(tid));
 	if (!snapshot_process(sideband->snapshot, pid, tids, ns) && !sideband->everyone && !ns)
 		notices_add(sideband->notices,
 			    "cannot read /proc/%u/maps, so that process's functions will have no names", pid);
@@ -54,8 +54,7 @@ static void follow_all_running(struct sideband *sideband, u64 ns)
 {
 	g_autoptr(GArray) pids = proc_processes();
 
-	for (unsigned int i = 0; i < pids->len; i++) {
-		u32 pid = g_array_index(pids, u32, i);
+	for_each_id(pid, pids) {
 		struct thread_status status;
 
 		if (sideband->everyone || threads_of(sideband, pid) ||
@@ -165,30 +164,23 @@ int sideband_fd(const struct sideband *sideband)
 	return watcher_fd(sideband->watcher);
 }
 
-/* The processes that hold the targets, each once. */
-static GArray *target_processes(struct sideband *sideband, const struct target *target)
+/* Follows the process of each of @ids, and adds the new ones to @pids. */
+static void follow_targets(struct sideband *sideband, const GArray *ids, GArray *pids)
 {
-	GArray *pids = g_array_new(false, false, sizeof(u32));
-	const GArray *lists[] = { target->pids, target->tids };
+	struct thread_status status;
 
-	for (unsigned int list = 0; list < G_N_ELEMENTS(lists); list++) {
-		for (unsigned int i = 0; i < lists[list]->len; i++) {
-			struct thread_status status;
-
-			if (proc_thread(g_array_index(lists[list], u32, i), &status) &&
-			    !threads_of(sideband, status.pid)) {
-				follow(sideband, status.pid);
-				g_array_append_val(pids, status.pid);
-			}
+	for_each_id(id, ids) {
+		if (proc_thread(id, &status) && !threads_of(sideband, status.pid)) {
+			follow(sideband, status.pid);
+			g_array_append_val(pids, status.pid);
 		}
 	}
-	return pids;
 }
 
 struct sideband *sideband_new(const struct target *target, struct notices *notices, GError **error)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
-	g_autoptr(GArray) pids = NULL;
+	g_autoptr(GArray) pids = ids_new();
 
 	sideband->everyone = !target->pids->len && !target->tids->len;
 	sideband->notices = notices;
@@ -198,7 +190,8 @@ struct sideband *sideband_new(const struct target *target, struct notices *notic
 	sideband->out = g_byte_array_new();
 	sideband->snapshot = snapshot_new(sideband->out);
 
-	pids = target_processes(sideband, target);
+	follow_targets(sideband, target->pids, pids);
+	follow_targets(sideband, target->tids, pids);
 	sideband->watcher = watcher_new(pids, handle, sideband, error);
 	if (!sideband->watcher) {
 		sideband_finish(sideband);

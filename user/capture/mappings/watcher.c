@@ -50,14 +50,12 @@ static bool add_event(struct watcher *watcher, int fd, unsigned int cpu, GError 
 /* Any thread may map a file, even if the capture is of another. */
 static bool watch_threads(struct watcher *watcher, const GArray *pids, GError **error)
 {
-	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(u32));
+	g_autoptr(GArray) tids = ids_new();
 
 	g_clear_pointer(&watcher->hotplug, hotplug_free);
 	watcher->attr.inherit = true;
 	proc_add_threads(pids, tids);
-	for (unsigned int i = 0; i < tids->len; i++) {
-		u32 tid = g_array_index(tids, u32, i);
-
+	for_each_id(tid, tids) {
 		for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
 			int fd = open_event(watcher, tid, cpu);
 

@@ -2,7 +2,7 @@
 /*
  * Whoever pauses the watchdog first writes that in a note and keeps the note
  * locked. So a note with something in it and no lock on it means that the
- * watchdog is owed a restart and that nobody is left to do it.
+ * watchdog needs a restart and that nobody is left to do it.
  */
 #include "capture/module/watchdog.h"
 
@@ -16,6 +16,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "util/proc.h"
 
 #define SYSCTL		"/proc/sys/kernel/nmi_watchdog"
 #define NOTE		"/run/pmusamp.watchdog"
@@ -52,7 +54,7 @@ static bool pmu_is_held(void)
  * Returns whether it restarted the watchdog. The kernel acts only on a change,
  * and the sysctl may have been set to 1 in vain meanwhile.
  */
-static bool settle_note(int note, struct notices *notices)
+static bool restart_if_paused(int note, struct notices *notices)
 {
 	struct stat status;
 
@@ -94,9 +96,9 @@ static void close_all_but(int *keep, size_t count)
  * not at some moment of the tool's death. A watchdog that is restarted while the
  * PMU is still claimed reads as on and is dead.
  */
-static G_GNUC_NORETURN void guard(int lifeline, int note, struct control *control)
+static G_GNUC_NORETURN void guard(int parent, int note, struct control *control)
 {
-	int keep[] = { lifeline, note, control->device, nl_socket_get_fd(control->socket) };
+	int keep[] = { parent, note, control->device, nl_socket_get_fd(control->socket) };
 	sigset_t all;
 	char byte;
 
@@ -105,30 +107,21 @@ static G_GNUC_NORETURN void guard(int lifeline, int note, struct control *contro
 	setsid();
 	prctl(PR_SET_NAME, "pmusamp-guard");
 	close_all_but(keep, G_N_ELEMENTS(keep));
-	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(read(parent, &byte, 1));
 	control_stop(control, NULL);
 	close(control->device);
-	settle_note(note, NULL);
+	restart_if_paused(note, NULL);
 	_exit(0);
 }
 
 static bool start_guardian(struct watchdog *watchdog, struct control *control, GError **error)
 {
-	int ends[2];
-	pid_t pid;
+	pid_t pid = proc_fork(&watchdog->socket);
 
-	if (pipe2(ends, O_CLOEXEC))
-		return fail_errno(error, "cannot start the watchdog's guardian");
-	watchdog->lifeline = ends[1];
-	pid = fork();
 	if (!pid)
-		guard(ends[0], watchdog->note, control);
-	close(ends[0]);
-	if (pid < 0)
-		return fail_errno(error, "cannot start the watchdog's guardian");
-	watchdog->guardian = pid;
-	return true;
+		guard(watchdog->socket, watchdog->note, control);
+	watchdog->guardian = MAX(pid, 0);
+	return pid > 0 || fail_errno(error, "cannot start the watchdog's guardian");
 }
 
 /* The guardian of a tool that has just been killed needs a moment. */
@@ -157,7 +150,7 @@ bool watchdog_pause(struct watchdog *watchdog, struct control *control, GError *
 		return fail(error, ERROR_UNAVAILABLE,
 			    "another capture has the PMU; end it or wait for it ('pmusamp status' shows it)");
 	}
-	settle_note(watchdog->note, watchdog->notices);
+	restart_if_paused(watchdog->note, watchdog->notices);
 	if (!watchdog_is_on())
 		return true;
 	if (!start_guardian(watchdog, control, error))
@@ -169,13 +162,13 @@ bool watchdog_pause(struct watchdog *watchdog, struct control *control, GError *
 
 void watchdog_resume(struct watchdog *watchdog)
 {
-	if (watchdog->lifeline >= 0)
-		close(watchdog->lifeline);
-	while (watchdog->guardian && waitpid(watchdog->guardian, NULL, 0) < 0 && errno == EINTR)
-		;
+	if (watchdog->socket >= 0)
+		close(watchdog->socket);
+	if (watchdog->guardian)
+		TEMP_FAILURE_RETRY(waitpid(watchdog->guardian, NULL, 0));
 	/* In case it was the guardian that was killed. */
 	if (watchdog->note >= 0) {
-		settle_note(watchdog->note, watchdog->notices);
+		restart_if_paused(watchdog->note, watchdog->notices);
 		close(watchdog->note);
 	}
 	*watchdog = WATCHDOG_UNTOUCHED(watchdog->notices);
@@ -187,7 +180,7 @@ void watchdog_repair(struct notices *notices)
 
 	if (note < 0)
 		return;
-	if (!flock(note, LOCK_EX | LOCK_NB) && settle_note(note, notices))
+	if (!flock(note, LOCK_EX | LOCK_NB) && restart_if_paused(note, notices))
 		notices_add(notices, "restarted the NMI watchdog, which a killed capture had left paused");
 	close(note);
 }

@@ -9,11 +9,11 @@
 struct watchdog {
 	struct notices *notices;
 	int note;		/* locked while we or the guardian live; or -1 */
-	int lifeline;		/* the guardian acts when this closes */
+	int socket;		/* the guardian acts when this closes */
 	pid_t guardian;		/* 0 if the watchdog was not paused */
 };
 
-#define WATCHDOG_UNTOUCHED(list) ((struct watchdog){ .notices = (list), .note = -1, .lifeline = -1 })
+#define WATCHDOG_UNTOUCHED(list) ((struct watchdog){ .notices = (list), .note = -1, .socket = -1 })
 
 bool watchdog_is_on(void);
 

@@ -106,7 +106,7 @@ static struct thread *find_thread(struct decoder *decoder, const struct cpu_ring
 
 /* Each child that inherits a thread's events has counts of its own. */
 static struct baseline *find_baseline(const struct decoder *decoder, struct event_set *set,
-			      struct thread *thread)
+				      struct thread *thread)
 {
 	struct baseline *baseline;
 
@@ -141,7 +141,8 @@ static u64 advance(const struct decoder *decoder, struct event_set *set, struct 
 	size_t nr_counters = decoder->setup->info->nr_counters;
 
 	for (size_t i = 0; i < nr_counters; i++) {
-		u64 now = positions[i] == NO_POSITION ? 0 : values[positions[i]], before = baseline->counts[i];
+		u64 now = positions[i] == NO_POSITION ? 0 : values[positions[i]];
+		u64 before = baseline->counts[i];
 
 		if (now > before) {
 			row->counts[i] = now - before;
@@ -180,7 +181,7 @@ static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, stru
 }
 
 static void number_interval(const struct decoder *decoder, const struct event_set *set, struct grid *grid,
-		   struct perf_row *row)
+			    struct perf_row *row)
 {
 	const struct capture_info *info = decoder->setup->info;
 	u64 period = info->counters[0].period;
@@ -397,7 +398,7 @@ static bool is_alone(const struct decoder *decoder, struct task *task)
 }
 
 static void on_task_exit(struct decoder *decoder, struct cpu_ring *ring, const struct event_set *set,
-		   const struct task_record *record)
+			 const struct task_record *record)
 {
 	struct thread *thread = find_thread(decoder, ring, record->pid, record->tid);
 	struct task *task = set->task;
@@ -477,7 +478,7 @@ void decode(struct perf_ring *buffer, const struct perf_event_header *record, vo
 
 /* The rest of @group's counts go to the thread @tid. */
 static void flush_group(struct decoder *decoder, struct event_set *set, const struct group *group,
-			 u32 tid, enum pmusamp_reason reason, u64 ns)
+			u32 tid, enum pmusamp_reason reason, u64 ns)
 {
 	struct perf_row row = { .end_ns = ns, .reason = reason };
 	struct cpu_ring *ring = set->ring;
@@ -503,7 +504,8 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	if (task && !any && !ran)
 		return;
 	if (reason == PMUSAMP_REASON_OFFLINE)
-		row.end_ns = MIN(ns, MAX(ring->enabled_ns, decoder->setup->info->epoch_ns) + now.running_ns);
+		row.end_ns = MIN(ns, MAX(ring->enabled_ns, decoder->setup->info->epoch_ns) +
+				     now.running_ns);
 	/* Children keep baselines of their own, which have seen to the losses so far. */
 	if (group->spec->inherit)
 		set->sum->lost_told = ring->lost_given;
@@ -514,7 +516,7 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 }
 
 void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,
-			u64 ns)
+		       u64 ns)
 {
 	if (!set->ring->closed)
 		flush_group(decoder, set, set->group, set->ring->running, reason, ns);
@@ -533,8 +535,8 @@ void decoder_flush_task(struct decoder *decoder, struct task *task, u64 ns)
 
 		/* Of a thread that has exited, the kernel keeps only its part in its ancestor's sum. */
 		flush_group(decoder, set, set->group,
-			     alone || set->totals ? task->owner.tid : PMUSAMP_NO_ID,
-			     PMUSAMP_REASON_STOP, ns);
+			    alone || set->totals ? task->owner.tid : PMUSAMP_NO_ID,
+			    PMUSAMP_REASON_STOP, ns);
 		if (!alone && set->totals)
 			flush_group(decoder, set, set->totals, PMUSAMP_NO_ID, PMUSAMP_REASON_STOP, ns);
 	}

@@ -87,7 +87,7 @@ void decode(struct perf_ring *buffer, const struct perf_event_header *record, vo
 
 /* Once events have stopped, these make rows of what their samples did not hold. */
 void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,
-			u64 ns);
+		       u64 ns);
 void decoder_flush_task(struct decoder *decoder, struct task *task, u64 ns);
 
 #endif

@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "util/proc.h"
+
 #define READ_TRIES	50
 #define READ_PAUSE_US	200
 
@@ -105,8 +107,8 @@ static void explain_refusal(const struct member *member, struct site site, GErro
 	else if ((cause == EACCES || cause == EPERM) && site.tid > 0 && member->role == ROLE_NONE &&
 		 member->counter < 0)
 		fail(error, ERROR_UNAVAILABLE,
-		     "no permission to measure thread %d, which is another user's or privileged: run as root",
-		     site.tid);
+		     "no permission to measure thread %d, which is another user's or privileged: %s",
+		     site.tid, privilege_advice());
 	else if (cause == EOPNOTSUPP && member->role == ROLE_TRIGGER)
 		fail(error, ERROR_UNAVAILABLE,
 		     "'%s' cannot be the trigger, as this PMU has no interrupt for it: use -I", member->name);
@@ -197,7 +199,8 @@ bool group_read(const struct group *group, struct reading *reading, GError **err
 	struct group_data data = { .running_ns = reading->running_ns };
 
 	/* The leader of a pinned group that once found no counters reads as the end of a file. */
-	if ((reader && !read_member(group, 0, &(struct group_data){})) || !read_member(group, reader, &data))
+	if ((reader && !read_member(group, 0, &(struct group_data){})) ||
+	    !read_member(group, reader, &data))
 		return fail(error, ERROR_FAILED,
 			    "another user of perf took the counters; end it, or count fewer events");
 	reading->running_ns = data.running_ns;

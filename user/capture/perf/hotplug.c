@@ -19,6 +19,7 @@
 #define OFFLINE_UEVENT		"offline@/devices/system/cpu/cpu"
 
 struct cpu_state {
+	u32 cpu;
 	ino_t generation;	/* at the last check; 0 if it was offline */
 	u64 checked_ns;		/* when nothing on it was last known to be missed */
 	bool announced;		/* a uevent has said since then that it came online */
@@ -32,12 +33,13 @@ struct hotplug {
 	const struct hotplug_ops *ops;
 	void *data;
 	int uevents;		/* or -1 */
-	GArray *cpus;
-	struct cpu_state *states;	/* in the order of @cpus */
+	GArray *states;		/* of struct cpu_state */
 	u64 next_check_ns;
 	u64 longest_gap_ns;
 	GError *failure;	/* the first */
 };
+
+#define for_each_state(each, hotplug) for_each_element(struct cpu_state, each, (hotplug)->states)
 
 /* Differs each time that a CPU comes online, as the kernel makes this directory anew. */
 static ino_t generation_of(u32 cpu, const GArray *online)
@@ -50,9 +52,9 @@ static ino_t generation_of(u32 cpu, const GArray *online)
 
 static struct cpu_state *state_of(const struct hotplug *hotplug, u32 cpu)
 {
-	for (unsigned int i = 0; i < hotplug->cpus->len; i++)
-		if (g_array_index(hotplug->cpus, u32, i) == cpu)
-			return &hotplug->states[i];
+	for_each_state(state, hotplug)
+		if (state->cpu == cpu)
+			return state;
 	return NULL;
 }
 
@@ -72,7 +74,7 @@ static int open_uevents(int epoll)
 /* True if one of them was about a CPU, or may have been. */
 static bool read_uevents(struct hotplug *hotplug)
 {
-	bool news = false;
+	bool changed = false;
 
 	while (hotplug->uevents >= 0) {
 		char text[64] = "";
@@ -81,17 +83,17 @@ static bool read_uevents(struct hotplug *hotplug)
 		if (recv(hotplug->uevents, text, sizeof(text) - 1, 0) < 0) {
 			if (errno != ENOBUFS)
 				break;
-			news = true;
+			changed = true;
 		}
-		news |= g_str_has_prefix(text, OFFLINE_UEVENT);
+		changed |= g_str_has_prefix(text, OFFLINE_UEVENT);
 		if (!g_str_has_prefix(text, ONLINE_UEVENT))
 			continue;
-		news = true;
+		changed = true;
 		state = state_of(hotplug, g_ascii_strtoull(text + strlen(ONLINE_UEVENT), NULL, 10));
 		if (state)
 			state->announced = true;
 	}
-	return news;
+	return changed;
 }
 
 struct hotplug *hotplug_new(const GArray *cpus, int epoll, const struct hotplug_ops *ops, void *data)
@@ -103,12 +105,12 @@ struct hotplug *hotplug_new(const GArray *cpus, int epoll, const struct hotplug_
 		.ops = ops,
 		.data = data,
 		.uevents = open_uevents(epoll),
-		.cpus = g_array_copy((GArray *)cpus),
-		.states = g_new0(struct cpu_state, cpus->len),
+		.states = g_array_new(FALSE, FALSE, sizeof(struct cpu_state)),
 	};
 	online = proc_cpus("online", NULL);
-	for (unsigned int i = 0; i < cpus->len; i++)
-		hotplug->states[i].generation = generation_of(g_array_index(cpus, u32, i), online);
+	for_each_id(cpu, cpus)
+		g_array_append_vals(hotplug->states,
+				    &(struct cpu_state){ cpu, generation_of(cpu, online) }, 1);
 	return hotplug;
 }
 
@@ -116,8 +118,7 @@ void hotplug_free(struct hotplug *hotplug)
 {
 	if (hotplug->uevents >= 0)
 		close(hotplug->uevents);
-	g_array_unref(hotplug->cpus);
-	g_free(hotplug->states);
+	g_array_unref(hotplug->states);
 	g_clear_error(&hotplug->failure);
 	g_free(hotplug);
 }
@@ -135,11 +136,11 @@ static void note_gap(struct hotplug *hotplug, struct cpu_state *state)
 	hotplug->longest_gap_ns = MAX(hotplug->longest_gap_ns, gap_ns);
 }
 
-static void open_cpu(struct hotplug *hotplug, u32 cpu, struct cpu_state *state)
+static void open_cpu(struct hotplug *hotplug, struct cpu_state *state)
 {
 	g_autoptr(GError) error = NULL;
 
-	state->open = hotplug->ops->open(cpu, hotplug->data, &error);
+	state->open = hotplug->ops->open(state->cpu, hotplug->data, &error);
 	if (!error) {
 		note_gap(hotplug, state);
 		return;
@@ -150,22 +151,21 @@ static void open_cpu(struct hotplug *hotplug, u32 cpu, struct cpu_state *state)
 		hotplug->failure = g_steal_pointer(&error);
 }
 
-static bool check_cpu(struct hotplug *hotplug, u32 cpu, struct cpu_state *state, const GArray *online,
-		      u64 now)
+static bool check_cpu(struct hotplug *hotplug, struct cpu_state *state, const GArray *online, u64 now)
 {
-	ino_t generation = generation_of(cpu, online);
+	ino_t generation = generation_of(state->cpu, online);
 	bool wanted;
 
 	if (generation != state->generation) {
 		if (state->open)
-			hotplug->ops->close(cpu, hotplug->data);
+			hotplug->ops->close(state->cpu, hotplug->data);
 		state->generation = generation;
 		state->open = false;
 		state->refused = false;
 	}
 	wanted = generation && !state->open && !state->refused;
 	if (wanted)
-		open_cpu(hotplug, cpu, state);
+		open_cpu(hotplug, state);
 	else if (!generation && state->announced)
 		note_gap(hotplug, state);	/* it came and went between two checks */
 	state->announced = false;
@@ -183,13 +183,11 @@ bool hotplug_check(struct hotplug *hotplug)
 	if (!read_uevents(hotplug) && now < hotplug->next_check_ns)
 		return false;
 	hotplug->next_check_ns = now + CHECK_INTERVAL_NS;
-	for (unsigned int i = 0; i < hotplug->cpus->len; i++) {
-		struct cpu_state *state = &hotplug->states[i];
-
+	for_each_state(state, hotplug) {
 		if (state->open && !hotplug->ops->close)
 			continue;
 		online = online ?: proc_cpus("online", NULL);
-		opened |= check_cpu(hotplug, g_array_index(hotplug->cpus, u32, i), state, online, now);
+		opened |= check_cpu(hotplug, state, online, now);
 	}
 	return opened;
 }
@@ -199,8 +197,8 @@ void hotplug_start(struct hotplug *hotplug)
 	hotplug->next_check_ns = 0;
 	hotplug_check(hotplug);
 	hotplug->longest_gap_ns = 0;
-	for (unsigned int i = 0; i < hotplug->cpus->len; i++)
-		hotplug->states[i].late = false;
+	for_each_state(state, hotplug)
+		state->late = false;
 }
 
 void hotplug_stop(struct hotplug *hotplug)
@@ -212,11 +210,11 @@ void hotplug_stop(struct hotplug *hotplug)
 /* The CPUs that failed, or else those that were late, as "0-3,8". NULL if there are none. */
 static char *list_cpus(const struct hotplug *hotplug, bool failed)
 {
-	g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
+	g_autoptr(GArray) cpus = ids_new();
 
-	for (unsigned int i = 0; i < hotplug->cpus->len; i++)
-		if (failed ? hotplug->states[i].failed : hotplug->states[i].late)
-			g_array_append_val(cpus, g_array_index(hotplug->cpus, u32, i));
+	for_each_state(state, hotplug)
+		if (failed ? state->failed : state->late)
+			g_array_append_val(cpus, state->cpu);
 	return cpus->len ? format_cpus(cpus) : NULL;
 }
 
@@ -252,7 +250,7 @@ int hotplug_core_type(u32 cpu)
 	for (unsigned int i = 0; i < count; i++) {
 		g_autofree char *path = g_strdup_printf("/sys/bus/event_source/devices/%s/cpus",
 							types[i].name);
-		g_autoptr(GArray) cpus = g_array_new(FALSE, FALSE, sizeof(u32));
+		g_autoptr(GArray) cpus = ids_new();
 		g_autofree char *list = read_setting(path);
 
 		if (!list || (parse_cpus(list, cpus, NULL) && ids_contain(cpus, cpu)))

@@ -30,8 +30,8 @@ bool fail_paranoid(GError **error, const char *what, int needed)
 
 	if (level && g_ascii_strtoll(level, NULL, 10) > needed)
 		return fail(error, ERROR_UNAVAILABLE,
-			    "no permission to %s, as kernel.perf_event_paranoid is %s: run as root, or 'sudo sysctl kernel.perf_event_paranoid=%d'",
-			    what, level, needed);
+			    "no permission to %s, as kernel.perf_event_paranoid is %s: %s, or 'sudo sysctl kernel.perf_event_paranoid=%d'",
+			    what, level, privilege_advice(), needed);
 	return fail(error, ERROR_UNAVAILABLE,
 		    "no permission to %s: a container's or a security module's policy forbids it; grant CAP_PERFMON",
 		    what);

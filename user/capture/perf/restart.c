@@ -46,8 +46,8 @@ bool restart_timer_init(struct restart_timer *timer, const struct event_sets *se
 	*timer = (struct restart_timer){
 		.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
-	if (timer->fd < 0 ||
-	    epoll_ctl(sets->buffers.epoll, EPOLL_CTL_ADD, timer->fd, &(struct epoll_event){ .events = EPOLLIN }))
+	if (timer->fd < 0 || epoll_ctl(sets->buffers.epoll, EPOLL_CTL_ADD, timer->fd,
+				       &(struct epoll_event){ .events = EPOLLIN }))
 		return fail_errno(error, "cannot make a timer");
 	for (unsigned int i = 0; i < group->nr_fds; i++)
 		if (may_need_restart(group, i) &&

@@ -40,7 +40,7 @@ static void flush(struct sampler *sampler)
 		decoder_flush_task(&sampler->decoder, sets->tasks->pdata[i], sampler->stop_ns);
 	for (unsigned int i = 0; !sets->tasks->len && i < sets->all->len; i++)
 		decoder_flush_cpu(&sampler->decoder, sets->all->pdata[i], PMUSAMP_REASON_STOP,
-				   sampler->stop_ns);
+				  sampler->stop_ns);
 }
 
 /* The threads that are to get events are known from the records so far. */
@@ -176,7 +176,8 @@ static bool open_all(struct sampler *sampler, GError **error)
 	if (!event_sets_init(sets, &sampler->decoder, error))
 		return false;
 	sampler->hotplug = hotplug_new(sampler->setup.target->cpus, sets->buffers.epoll,
-				       setup_on_threads(sets->decoder->setup) ? &thread_ops : &whole_cpu_ops, sampler);
+				       setup_on_threads(&sampler->setup) ? &thread_ops : &whole_cpu_ops,
+				       sampler);
 	if (!event_sets_open(sets, error))
 		return false;
 	for (unsigned int i = 0; i < sets->nr_rings; i++)

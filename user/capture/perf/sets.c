@@ -21,7 +21,8 @@ static void make_sampler(const struct setup *setup, struct member *member, enum 
 	member->attr.sample_period = period;
 	member->attr.sample_type = SAMPLE_FIELDS;
 	/* A whole CPU's row starts where the last one ended, so it needs no clock of its own. */
-	member->attr.read_format = PERF_FORMAT_GROUP | (setup_on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
+	member->attr.read_format = PERF_FORMAT_GROUP |
+				   (setup_on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
 	member->attr.sample_id_all = true;
 }
 
@@ -114,7 +115,8 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 		add_renames(setup, spec);
 	/* It is off until the end, as every sample would otherwise read its clock. */
 	if (!setup_on_threads(setup))
-		add_sampler(setup, spec, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP, LAST_SAMPLE_NS)->attr.disabled = true;
+		add_sampler(setup, spec, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP,
+			    LAST_SAMPLE_NS)->attr.disabled = true;
 	add_counters(setup, spec, counted);
 	if (spec->members[0].role != ROLE_NONE)
 		group_spec_add_reader(spec, setup->can.counts_losses);
@@ -281,13 +283,12 @@ static void learn_names(struct threads *threads)
 {
 	g_autoptr(GArray) pids = proc_processes();
 
-	for (unsigned int i = 0; i < pids->len; i++) {
-		g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(u32));
-		u32 pid = g_array_index(pids, u32, i);
+	for_each_id(pid, pids) {
+		g_autoptr(GArray) tids = ids_new();
 
 		proc_threads(pid, tids);
-		for (unsigned int j = 0; j < tids->len; j++)
-			threads_look_up(threads, pid, g_array_index(tids, u32, j));
+		for_each_id(tid, tids)
+			threads_look_up(threads, pid, tid);
 	}
 }
 
@@ -305,9 +306,7 @@ bool event_sets_init(struct event_sets *sets, struct decoder *decoder, GError **
 	};
 	if (!perf_rings_init(&sets->buffers, error))
 		return false;
-	for (unsigned int i = 0; i < cpus->len; i++) {
-		u32 cpu = g_array_index(cpus, u32, i);
-
+	for_each_id(cpu, cpus) {
 		sets->rings[sets->nr_rings++] = (struct cpu_ring){
 			.cpu = cpu, .layout = hotplug_core_type(cpu), .running = PMUSAMP_NO_ID,
 		};

@@ -26,8 +26,8 @@ GArray *setup_threads(const struct setup *setup)
 	GArray *owners = g_array_new(FALSE, FALSE, sizeof(struct owner));
 
 	proc_add_threads(setup->target->pids, tids);
-	for (unsigned int i = 0; i < tids->len; i++) {
-		struct owner owner = { .tid = g_array_index(tids, u32, i) };
+	for_each_id(tid, tids) {
+		struct owner owner = { .tid = tid };
 		struct thread_status status;
 
 		if (!proc_thread(owner.tid, &status) || status.exited)
@@ -112,8 +112,8 @@ static bool find_unplaced(const struct setup *setup, const struct plan *plan, st
 	u32 tried = 0;
 
 	*unplaced = 0;
-	for (unsigned int i = 0; i < cpus->len; i++) {
-		int layout = layout_of_cpu(g_array_index(cpus, u32, i));
+	for_each_id(cpu, cpus) {
+		int layout = layout_of_cpu(cpu);
 
 		if (layout < 0 || tried & BIT(layout))
 			continue;
@@ -129,7 +129,7 @@ static const char *where_counters_went(const struct setup *setup)
 	g_autofree char *watchdog = read_setting("/proc/sys/kernel/nmi_watchdog");
 
 	if (setup->method == METHOD_FIRST_THREADS)
-		return "; on this kernel each event takes a second counter for the children, unless you run as root or with --no-inherit";
+		return "; on this kernel each event takes a second counter for the children, unless you have CAP_PERFMON or give --no-inherit";
 	return g_strcmp0(watchdog, "1") ? "" : "; the NMI watchdog holds a counter, which the module would free";
 }
 

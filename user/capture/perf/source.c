@@ -5,6 +5,7 @@
 #include "capture/perf/counter.h"
 #include "capture/perf/sampler.h"
 #include "trace/warnings.h"
+#include "util/proc.h"
 #include "util/units.h"
 
 static bool wants_hardware(const struct request *request)
@@ -51,7 +52,8 @@ static void explain_threads(const struct setup *setup, struct notices *caveats)
 		notices_add(caveats, "context switches end no rows; each thread has counters of its own, so its counts stay exact");
 
 	if (setup->method == METHOD_FIRST_THREADS)
-		notices_add(caveats, "new threads and children get no samples, only their totals in the last rows; to sample them, run as root or on Linux 6.12");
+		notices_add(caveats, "new threads and children get no samples, only their totals in the last rows; to sample them, %s or use Linux 6.12",
+			    privilege_advice());
 }
 
 static void list_caveats(const struct setup *setup, struct notices *caveats)
@@ -59,7 +61,8 @@ static void list_caveats(const struct setup *setup, struct notices *caveats)
 	if (!pmu_present() && wants_hardware(setup->request))
 		notices_add(caveats, "this machine has no PMU, as is usual in a virtual machine, so only software events are counted");
 	if (!setup->can.kernel)
-		notices_add(caveats, "counting user mode only; for the kernel too, run as root or set kernel.perf_event_paranoid to 1");
+		notices_add(caveats, "counting user mode only; for the kernel too, %s or set kernel.perf_event_paranoid to 1",
+			    privilege_advice());
 	if (!setup->request->count_only)
 		explain_rate(setup, caveats);
 	explain_threads(setup, caveats);
