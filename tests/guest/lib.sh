@@ -161,6 +161,11 @@ need_exact_time() {
 	((!LAB_PARALLEL)) || skip "it needs the clock that counts instructions"
 }
 
+# Where perf's reservation does not cover the registers, the module holds each CPU with an event.
+uses_placeholders() {
+	[[ $LAB_CHIP =~ v6|lunarlake && ! $LAB_KERNEL =~ ^(5\.10|6\.1|6\.1-rt)$ ]]
+}
+
 # load_module [PARAMETER=VALUE...]: the driver unloads it after the test.
 load_module() {
 	insmod "${PMUSAMP_KO:?the module may be loaded only in a lab guest}" "$@"

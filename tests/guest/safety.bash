@@ -21,11 +21,6 @@ for ((i = FIRST_SELECT; i <= LAST_SELECT; i++)); do
 	[[ $LAB_CHIP == zen* ]] && ((i % 2 || i < FIRST_SELECT + 4)) || EVERY_COUNTER+=(-e branches)
 done
 
-# Where perf's reservation does not cover the registers, the module holds each CPU with an event.
-uses_placeholders() {
-	[[ $LAB_CHIP =~ v6|lunarlake && ! $LAB_KERNEL =~ ^(5\.10|6\.1|6\.1-rt)$ ]]
-}
-
 # The tool pauses the watchdog itself. Other clients need this.
 load_without_watchdog() {
 	load_module

@@ -53,7 +53,13 @@ test_raw_counts_of_a_whole_cpu() {
 	add_up 'row["comm"] == "window"'
 	# The margins are the ends of the two renames, with perhaps a sample in them, and any other interrupt.
 	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
-	assert_near "$instructions_k" "${sum[instructions_k]}" $((8000 + doubt)) "raw instructions_k"
 	assert_near "$cycles_u" "${sum[cycles_u]}" 500 "raw cycles_u"
+	if uses_placeholders; then
+		# perf's handler runs in every NMI too, and stops all counters for most of its length.
+		assert_between 80 200 $(((instructions_k - sum[instructions_k]) / sum[period])) \
+			"the kernel instructions that a sample hides"
+		return
+	fi
+	assert_near "$instructions_k" "${sum[instructions_k]}" $((8000 + doubt)) "raw instructions_k"
 	assert_near "$cycles_k" "${sum[cycles_k]}" $((10000 + doubt)) "raw cycles_k"
 }
