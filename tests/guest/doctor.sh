@@ -119,3 +119,16 @@ test_a_pmu_that_miscounts_is_caught() {
 	assert_matches '^perf: +the PMU miscounts: .* -(0\.9|1\.0)[0-9]%' "$stdout"
 	assert_matches '^result: +FAILED' "$stdout"
 }
+
+test_a_signal_ends_the_checks_and_their_workload() {
+	local doctor status=0
+
+	pmusamp doctor >/dev/null 2>said &
+	doctor=$!
+	wait_until pgrep -x -P $doctor pmusamp
+	kill -TERM $doctor
+	wait $doctor || status=$?
+	assert_equal 1 $status "the exit status"
+	assert_matches 'interrupted before the checks were done' "$(<said)"
+	assert_status 1 pgrep -x pmusamp
+}

@@ -25,7 +25,7 @@ test_nofixed_gives_up_a_default_to_the_watchdog() {
 test_none_gives_software_events() {
 	assert_status 0 pmusamp record -I 1ms -o run.csv workload loop 5M
 	assert_equal 1 "$(grep -c 'no PMU' <<<"$stderr")" "the notices about the PMU"
-	assert_equal 3 "$(grep -c '^pmusamp: ' <<<"$stderr")" "the notices: the source, the PMU and the file"
+	assert_equal 2 "$(sed '/^pmusamp: summary/,$d' <<<"$stderr" | grep -c '^pmusamp: ')" "the opening notices"
 	assert_equal "" "$(distinct instructions_u)" "the cells of instructions"
 	assert_at_least 4 "$(count_rows 'row["reason"] == "timer"')" "the number of samples"
 	assert_near "$(total dur_ns)" "$(total task_clock)" 2% "the task clock"
