@@ -98,9 +98,10 @@ run_target() {
 	kill -STOP "${got[target]}"
 }
 
+# On CPU 0 alone, or perf would scale a hybrid's counts by each core type's share.
 assert_perf_counts() {
 	labctl zero
-	assert_status 0 perf stat -x, -e instructions:u workload loop 1M
+	assert_status 0 taskset 1 perf stat -x, -e instructions:u workload loop 1M
 	assert_matches "^$(labctl get watched_instructions)," "$stderr" "perf's count"
 }
 
