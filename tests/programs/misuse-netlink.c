@@ -74,7 +74,8 @@ void malformed_messages(void)
 	expect(ESRCH, with_u32(fd, PMUSAMP_A_TIDS, ~0U));
 
 	expect(ERANGE, with_event(fd, 1, (struct event){ .rings = PMUSAMP_RING_BOTH + 1 }));
-	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .type = PERF_TYPE_SOFTWARE }));
+	/* A software event may follow the hardware's, but cannot be a trigger. */
+	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .type = PERF_TYPE_SOFTWARE, .period = 10000 }));
 	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .type = ~0U }));
 	expect(EOPNOTSUPP, with_event(fd, 1, (struct event){ .config = PERF_COUNT_HW_MAX }));
 
