@@ -49,14 +49,19 @@ check_record() {
 	assert_watchdog_runs
 }
 
+# check_stat SOURCE: with that --source, software events are counted too.
 check_stat() {
 	load_module
 	labctl zero
-	assert_status 0 pmusamp stat --source module -x, -e instructions:u,cycles:u,page-faults workload loop 3M
+	assert_status 0 pmusamp stat --source module -x, -e instructions:u,cycles:u workload loop 3M
 	read_truth
 	assert_matches "^${truth[watched_instructions]},,instructions:u," "$stderr"
 	assert_matches '^([0-9]+),,cycles:u,' "$stderr"
 	assert_near "${truth[watched_cycles]}" "${BASH_REMATCH[1]}" 1% cycles:u
+
+	labctl zero
+	assert_status 0 pmusamp stat --source "$1" -x, -e instructions:u,page-faults workload loop 3M
+	assert_matches "^$(labctl get watched_instructions),,instructions:u," "$stderr"
 	assert_matches '^([0-9]+),,page-faults,' "$stderr"
 	assert_between 10 200 "${BASH_REMATCH[1]}" page-faults
 }
@@ -94,7 +99,7 @@ test_the_released_tool_records_on_the_new_module() {
 
 test_the_released_tool_counts_on_the_new_module() {
 	use_released_programs
-	check_stat
+	check_stat module
 }
 
 test_the_released_tool_drains_the_new_module() {
@@ -109,7 +114,8 @@ test_the_new_tool_records_on_the_released_module() {
 
 test_the_new_tool_counts_on_the_released_module() {
 	use_released_module
-	check_stat
+	# That module counts no software events, so the tool has to take perf for them.
+	check_stat auto
 }
 
 test_the_new_tool_drains_the_released_module() {
@@ -130,8 +136,9 @@ test_the_released_clients_on_the_new_module() {
 		assert_matches '^cause none$' "$stdout"
 		assert_matches "^instructions $(labctl get watched_instructions)\$" "$stdout"
 	done
-	for name in any_tail odd_mappings lasting_mapping shared_descriptors malformed_messages \
-		steps_out_of_order limits no_capability; do
+	# Not malformed_messages: it expects the module to refuse what a later one may have learnt.
+	for name in any_tail odd_mappings lasting_mapping shared_descriptors steps_out_of_order \
+		limits no_capability; do
 		assert_status 0 "$RELEASE/misuse" $name
 	done
 }
