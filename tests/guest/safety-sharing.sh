@@ -127,14 +127,14 @@ test_firmware_keeps_its_fixed_counters() {
 	need_fixed_counters
 	for fields in 0x300 0x330; do
 		firmware_holds 0 0x38d $fields
-		begin_held_capture -e cycles=50000
+		begin_held_capture -e cycles:u=50000
 		assert_equal $((fields)) $(($(labctl peek 0 0x38d) & fields * 5)) "its fields in the capture"
 		before=$(labctl peek 0 0x30b)
 		run_target 0.002 0
 		assert_between 1000000 1000000000 $(($(labctl peek 0 0x30b) - before)) "what it counted"
 		end_capture
 		assert_whole
-		assert_near $(((got[instructions] * 6 / 5) / 50000)) "${got[period]}" 25% "the count of samples"
+		assert_near $(($(labctl get watched_cycles) / 50000)) "${got[period]}" 2 "the count of samples"
 		assert_equal $fields "$(labctl peek 0 0x38d)" "its fields afterwards"
 	done
 }

@@ -156,6 +156,16 @@ void client_put_layout(struct nl_msg *message, const struct setup *setup)
 	put_layout_of(message, setup, 0);
 }
 
+/* Asked once, as some tests make system calls fail. */
+static bool is_hybrid(void)
+{
+	static __thread int hybrid = -1;
+
+	if (hybrid < 0)
+		hybrid = !access("/sys/devices/cpu_atom", F_OK);
+	return hybrid;
+}
+
 struct nl_msg *client_configuration(int fd, const struct setup *setup)
 {
 	struct nl_msg *message = client_message(PMUSAMP_CMD_CONFIGURE, fd);
@@ -163,7 +173,7 @@ struct nl_msg *client_configuration(int fd, const struct setup *setup)
 	client_put_cpus(message);
 	client_put_layout(message, setup);
 	/* The last CPU of the lab's hybrids is an E-core. */
-	if (!access("/sys/devices/cpu_atom", F_OK))
+	if (is_hybrid())
 		put_layout_of(message, setup, client_cpus() - 1);
 	put_if_set(message, PMUSAMP_A_FLAGS, setup->flags);
 	put_if_set(message, PMUSAMP_A_RING_KB, setup->ring_kb);
