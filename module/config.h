@@ -70,6 +70,23 @@ extern const struct nla_policy pmusamp_policy[];
 int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *targets,
 			 struct genl_info *info);
 
+/* A pinned perf event on @cpu that counts the same, and has yet to be enabled. */
+static inline struct perf_event *pmusamp_event_create(const struct pmusamp_event *event,
+						      unsigned int cpu)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = event->type,
+		.config = event->config,
+		.exclude_user = !(event->modes & PMUSAMP_RING_USER),
+		.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL),
+		.pinned = 1,
+		.disabled = 1,
+	};
+
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+}
+
 static inline bool pmusamp_event_is_cycles(const struct pmusamp_event *event)
 {
 	return event->type == PERF_TYPE_HARDWARE &&

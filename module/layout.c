@@ -43,15 +43,6 @@ struct trial {
 /* Returns NULL for an event that this CPU does not have. */
 static struct perf_event *create(const struct pmusamp_event *event, unsigned int cpu)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = event->type,
-		.config = event->config,
-		.exclude_user = !(event->modes & PMUSAMP_RING_USER),
-		.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL),
-		.pinned = 1,
-		.disabled = 1,
-	};
 	struct perf_event *probe;
 
 	/* Only on a hybrid does a core PMU have a type number of its own. */
@@ -60,7 +51,7 @@ static struct perf_event *create(const struct pmusamp_event *event, unsigned int
 	    (event->type < PERF_TYPE_MAX || !boot_cpu_has(X86_FEATURE_HYBRID_CPU)))
 		return NULL;
 
-	probe = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	probe = pmusamp_event_create(event, cpu);
 	if (IS_ERR(probe))
 		return PTR_ERR(probe) == -ENOMEM || PTR_ERR(probe) == -EBUSY ? probe : NULL;
 	if (probe->pmu->task_ctx_nr != perf_hw_context) {

@@ -64,20 +64,6 @@ void pmusamp_software_uninit(struct pmusamp_software *software)
 			perf_event_release_kernel(software->events[i]);
 }
 
-static struct perf_event *create(const struct pmusamp_event *event, unsigned int cpu)
-{
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = event->type,
-		.config = event->config,
-		.exclude_user = !(event->modes & PMUSAMP_RING_USER),
-		.exclude_kernel = !(event->modes & PMUSAMP_RING_KERNEL),
-		.disabled = 1,
-	};
-
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
-}
-
 /* The new event goes on from the old one's count, which stopped when the CPU went offline. */
 static void replace(struct pmusamp_software *software, unsigned int i, struct perf_event *event)
 {
@@ -110,7 +96,7 @@ static struct perf_event *create_if_online(const struct pmusamp_event *event, un
 	int tries;
 
 	for (tries = 0; tries < HOTPLUG_TRIES && created == ERR_PTR(-ENODEV); tries++) {
-		created = create(event, cpu);
+		created = pmusamp_event_create(event, cpu);
 		if (created == ERR_PTR(-ENODEV) && !is_online(cpu))
 			return NULL;
 	}
