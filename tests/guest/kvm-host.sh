@@ -22,7 +22,7 @@ start_guest() {
 
 await_guest() {
 	until [[ -e $LAB_OUT/ready$orders ]]; do
-		kill -0 $guest || fail "KVM's guest has gone"
+		kill -0 "$guest" || fail "KVM's guest has gone"
 		pause 0.02
 	done
 }

@@ -38,13 +38,9 @@ test_switches_are_the_leaving_threads() {
 }
 
 test_the_clock_counts_a_threads_time() {
-	local cpu
-
 	[[ $LAB_KERNEL != debug ]] || skip "this kernel's own work would outweigh the loop"
-	# The lab's CPUs take turns on one clock.
-	for ((cpu = 1; cpu < LAB_CPUS; cpu++)); do
-		set_online $cpu 0
-	done
+	# The lab's CPUs take turns on one clock, so the others must stay idle.
+	taskset -pc 0 "$BASHPID" >/dev/null
 	capture -e cycles -s $TASK_CLOCK sh -c 'sleep 1; exec workload loop 50M'
 	# 60M cycles in the loop, and the rest in the kernel and the shell.
 	assert_between 60000000 70000000 "${got[software_0]}" "the nanoseconds"

@@ -98,6 +98,7 @@ test_keep_watchdog_takes_the_perf_source() {
 }
 
 test_perf_is_named_as_the_holder() {
+	! uses_placeholders || skip "a sleeping task's event cannot be seen there; safety-v6 has the rest"
 	local holder
 
 	mkfifo ready
@@ -125,7 +126,11 @@ test_firmware_is_named_as_the_holder() {
 	labctl poke 0 "$LAST_SELECT" 0x5300c0
 	defer labctl poke 0 "$LAST_SELECT" 0
 	assert_status 1 "${record[@]}" true
-	assert_matches "firmware.* MSR $LAST_SELECT of CPU 0 is 0x5300c0.*--force" "$stderr"
+	if uses_placeholders; then
+		assert_matches "interrupts is in use \(MSR $LAST_SELECT of CPU 0\).* firmware.*--force" "$stderr"
+	else
+		assert_matches "firmware.* MSR $LAST_SELECT of CPU 0 is 0x5300c0.*--force" "$stderr"
+	fi
 	assert_status 0 "${record[@]}" --force true
 	assert_equal 0x5300c0 "$(labctl peek 0 "$LAST_SELECT")" "its register after --force"
 }

@@ -261,6 +261,7 @@ static int leave_kvm(const char *path, int status)
 
 int main(void)
 {
+	const char *status_file;
 	struct job job;
 	int status;
 
@@ -274,7 +275,8 @@ int main(void)
 
 	status = supervise(&job);
 	sync();
-	if (getenv("LAB_STATUS"))
-		return leave_kvm(getenv("LAB_STATUS"), status);
+	status_file = getenv("LAB_STATUS");
+	if (status_file)
+		return leave_kvm(status_file, status);
 	return lab_call(LAB_OP_EXIT, status, 0, NULL);
 }
