@@ -90,7 +90,8 @@ static void add_losses(const struct summary *s)
 				   outcome->missed > outcome->samples / 10 ?
 				   "; raise the period, or see what 'pmusamp doctor' says" : "");
 	if (!outcome->dropped && !outcome->missed)
-		table_add_labelled(s->table, "lost", "nothing");
+		table_add_labelled(s->table, "lost", outcome->warnings && *outcome->warnings ?
+				   "no rows, but some counts: see the warning" : "nothing");
 	if (outcome->throttled)
 		table_add_labelled(s->table, "throttled",
 				   "%s samples were taken late, to keep the overhead down; raise the period%s",
