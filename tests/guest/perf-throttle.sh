@@ -112,6 +112,9 @@ test_a_second_trigger_resumes_too() {
 
 # Sooner or later the trigger overflows just as a switch reads it, and the kernel loses it.
 test_a_client_and_server_are_sampled_to_the_end() {
+	# All rows count, as what follows a child's last sample is in one with no name.
+	local of_workload=1
+
 	measure "${record[@]}" -g -c 10000 workload requests 1500
 	assert_between 10 $((20000 + 3 * tick_us)) "$(longest_gap_us)" "the longest gap, in us"
 	assert_equal "0 1" "$(cells cpu 'row["reason"] == "period"' | sort -u | xargs)" "CPUs with samples"
