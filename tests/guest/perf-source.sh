@@ -110,6 +110,7 @@ test_no_inherit_and_a_delay_leave_work_out() {
 	measure "${record[@]}" -c 500k --no-inherit workload family 2M
 	assert_equal 1 "$(distinct tid | wc -w)" "the number of threads"
 	assert_between 1000 500000 "$(total instructions_u)" "the first thread's instructions"
+	assert_equal 1 "$(count_rows 'row["reason"] == "exit"')" "exit rows"
 
 	# The child is born during the delay.
 	measure "${record[@]}" -c 500k -D 300ms sh -c 'workload loop 5M; (sleep 1; workload loop 1M); :'
@@ -227,4 +228,29 @@ test_without_privilege_user_mode_is_exact() {
 	else
 		assert_at_least 4 "$(distinct tid 'row["reason"] == "period"' | wc -w)" "sampled threads"
 	fi
+}
+
+test_without_privilege_or_switch_rows_a_sample_is_a_period() {
+	local sample='row["reason"] == "period"' warning='only the trigger.s period.*only their totals'
+
+	chmod a+rwx .
+	sysctl -q kernel.perf_event_paranoid=2
+	measure as_nobody pmusamp record -c 50k -g --no-switch-rows -o trace workload family 5M
+	assert_matches "$warning" "$stderr"
+	assert_status 0 pmusamp export -i trace -o run.csv
+	assert_matches "$warning" "$stderr"
+	assert_exact
+	assert_near "${truth[watched_cycles]}" "$(total cycles_u)" 0.01% "the trigger's total"
+	assert_equal "raw+mixed" "$(distinct flags)" "the flags"
+	assert_equal "50000," "$(distinct cycles_u "$sample"),$(distinct instructions_u "$sample")" "a sample's cells"
+	assert_between 4 20 "$(count_distinct tid "$sample")" "sampled threads"
+	assert_between $((truth[watched_cycles] / 50000 - 40)) $((truth[watched_cycles] / 50000)) \
+		"$(count_rows "$sample")" "samples"
+
+	assert_status 0 pmusamp report -i trace --folded
+	assert_matches "$warning" "$stderr"
+	assert_matches 'user_loop' "$stdout"
+	assert_status 2 pmusamp report -i trace -e instructions:u
+	assert_matches 'not sampled.*without --no-switch-rows' "$stderr"
+	assert_status 2 pmusamp plot -i trace -o plot.svg
 }

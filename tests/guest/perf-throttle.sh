@@ -138,8 +138,17 @@ test_a_trace_keeps_the_warning_of_short_totals() {
 	[[ $LAB_CHIP != zen* ]] || events+=,r4c0
 	assert_status 0 pmusamp record --source perf -e "$events" -c 1000 -o trace workload loop 5M
 	assert_matches 'at its limit of 25,000 samples a second.*too low' "$stderr"
+	assert_matches 'lost +no rows, but some counts' "$stderr"
 	for view in export report; do
 		assert_status 0 pmusamp "$view" -i trace
 		assert_matches 'perf throttled the sampling.*too low' "$stderr"
 	done
+}
+
+# A period that is safe at the start gets no second counter.
+test_a_limit_that_falls_is_warned_of() {
+	assert_status 0 taskset -c 0 "${record[@]}" -e cycles:u,instructions:u -c 200k bash -c \
+		"$(declare -f limit_rate); limit_rate 1000; exec taskset -c 1 workload loop 20M"
+	assert_matches 'at its limit of 1,000 samples a second.*too low' "$stderr"
+	assert_between 1 12 "$(count_rows 'row["flags"] ~ /throttled/')" "throttled rows"
 }

@@ -214,6 +214,34 @@ static void a_cpus_totals_become_deltas_of_one_thread_each(void **state)
 	assert_int_equal(rows[2].interval, 2);
 }
 
+/* The second of each pair takes the short path, and the first has a reason not to. */
+static void a_run_of_samples_notices_each_change(void **state)
+{
+	static const u64 deltas[] = { 1000, 1001, 3000, 1002, 5000000000, 1003, 1004, 1005 };
+	struct bench *bench = bench_new(state, METHOD_CPUS);
+	const struct row *rows;
+	u64 cycles = 0;
+
+	known(bench, 7, 7, "app");
+	for (unsigned int i = 0; i < G_N_ELEMENTS(deltas); i++) {
+		if (i == 6)
+			name(bench, 1, 7, "new", false);
+		cycles += deltas[i];
+		sample(bench, 0, TRIGGER, 7, cycles, 10 * (i + 1));
+	}
+	rows = collect(bench, G_N_ELEMENTS(deltas));
+	cycles = 0;
+	for (unsigned int i = 0; i < G_N_ELEMENTS(deltas); i++) {
+		cycles += deltas[i];
+		assert_row(rows[i], "period", 7, i < 6 ? "app" : "new", deltas[i]);
+		assert_int_equal(rows[i].values[1], 10);
+		assert_int_equal(rows[i].interval, cycles / PERIOD);
+		assert_int_equal(rows[i].time_ns, EPOCH_NS + 100000 * (i + 1) + (i >= 6));
+		assert_true(rows[i].user);
+	}
+	assert_int_equal(bench->sets[0].sum->counts[0], cycles);
+}
+
 static void a_delta_past_32_bits_is_kept(void **state)
 {
 	struct bench *bench = bench_new(state, METHOD_CPUS);
@@ -370,6 +398,7 @@ int main(void)
 #define BENCH(name) cmocka_unit_test_teardown(name, bench_free)
 	const struct CMUnitTest tests[] = {
 		BENCH(a_cpus_totals_become_deltas_of_one_thread_each),
+		BENCH(a_run_of_samples_notices_each_change),
 		BENCH(a_delta_past_32_bits_is_kept),
 		BENCH(counts_read_out_of_order_never_go_back),
 		BENCH(only_the_stretch_without_samples_is_throttled),

@@ -29,7 +29,7 @@ void profile_events_init(struct profile_events *events, const struct capture_inf
 		const struct column_info *column = &info->columns[i];
 		struct profile_event event = { column->base, PMUSAMP_RING_BOTH, true };
 
-		if (column->a < 0 || taken & BIT(i))
+		if (!info_samples_column(info, i) || taken & BIT(i))
 			continue;
 		event.columns = find_terms(info, &event);
 		if (event.columns & BIT(i)) {

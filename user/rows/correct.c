@@ -29,6 +29,7 @@ struct correction_plan {
 	struct step steps[2 * MAX_EVENTS];
 	int terms[MAX_EVENTS][2];	/* each column's steps, or NONE */
 	u64 counted;
+	u64 sampled;		/* those of @counted that a trigger's rows have */
 	unsigned int modes[QUANTITY_INSTRUCTIONS + 1];	/* that each sampler cell covers */
 };
 
@@ -168,6 +169,7 @@ static void plan_corrections(struct corrector *corrector, unsigned int type)
 		if (is_present(&info->columns[i], absent)) {
 			count = split(info, absent, &info->columns[i], parts);
 			plan->counted |= BIT(i);
+			plan->sampled |= info_samples_column(info, i) ? BIT(i) : 0;
 		}
 		for (int k = 0; k < 2; k++)
 			plan->terms[i][k] = k < count ? step_for(corrector, type, &parts[k]) : NONE;
@@ -251,7 +253,7 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 	for (unsigned int i = 0; i < corrector->info->nr_columns; i++)
 		row->values[i] = values[plan->terms[i][0]] + values[plan->terms[i][1]];
 
-	row->counted = plan->counted;
+	row->counted = row->triggers ? plan->sampled : plan->counted;
 	row->flags |= corrector->raw ? ROW_RAW : 0;
 	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
 	row->has_sampler_cycles = plan->modes[QUANTITY_CYCLES];

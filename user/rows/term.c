@@ -39,12 +39,12 @@ bool term_find(const struct capture_info *info, const char *event, unsigned int 
 
 	if (!strcmp(event, "time")) {
 		*term = (struct term){ .a = TERM_TIME };
-		return modes == PMUSAMP_RING_BOTH;
+		return modes == PMUSAMP_RING_BOTH && !info->period_rows;
 	}
 	for (int i = info->nr_columns - 1; i >= 0; i--) {
 		const struct column_info *column = &info->columns[i];
 
-		if (column->a >= 0 && !strcmp(generic_name(column), event))
+		if (info_samples_column(info, i) && !strcmp(generic_name(column), event))
 			family[column->modes & PMUSAMP_RING_BOTH] = i;
 	}
 	return derive(family, modes, term);
@@ -73,7 +73,7 @@ char *counted_events(const struct capture_info *info)
 	g_autoptr(GString) list = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < info->nr_columns; i++)
-		if (info->columns[i].a >= 0)
+		if (info_samples_column(info, i))
 			g_string_append_printf(list, "%s%s", list->len ? ", " : "", info->columns[i].event);
 	return text_terminal(list->len ? list->str : "nothing");
 }
@@ -89,14 +89,15 @@ bool term_parse(const struct capture_info *info, const char *text, struct term *
 		g_autofree char *name = g_strconcat(base, modes_suffix(each), NULL);
 		int column = info_find_column(info, name);
 
-		family[each] = column >= 0 && info->columns[column].a >= 0 ? column : -1;
+		family[each] = column >= 0 && info_samples_column(info, column) ? column : -1;
 	}
 	if (derive(family, modes, term) || (!strcmp(base, "time") && term_find(info, base, modes, term)))
 		return true;
 	counted = counted_events(info);
 	return fail(error, ERROR_USAGE,
-		    "'%s' was not counted in this trace, which has %s; pick from those, or record with -e",
-		    text, counted);
+		    "'%s' was not %s in this trace, which has %s; pick from those, or record %s",
+		    text, info->period_rows ? "sampled" : "counted", counted,
+		    info->period_rows ? "without --no-switch-rows" : "with -e");
 }
 
 char *term_label(const struct capture_info *info, const struct term *term)

@@ -36,6 +36,7 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, whole_cpus, BOOL),
 	MEMBER(capture_info, callchains, BOOL),
 	MEMBER(capture_info, mixed_rows, BOOL),
+	MEMBER(capture_info, period_rows, BOOL),
 	MEMBER(capture_info, interval_ns, U64),
 	MEMBER(capture_info, epoch_ns, U64),
 	MEMBER(capture_info, realtime_ns, U64),

@@ -61,6 +61,7 @@ struct capture_info {
 	bool whole_cpus;	/* rather than chosen threads */
 	bool callchains;
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
+	bool period_rows;	/* a sample's row has only the trigger's period; last rows have the rest */
 	u64 interval_ns;	/* 0 unless the timer is the trigger */
 	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
@@ -109,6 +110,14 @@ int info_find_column(const struct capture_info *info, const char *name);
 
 /* A bit for each column that sums to the event: its own, or its :u and :k. 0 if none do. */
 u64 info_event_columns(const struct capture_info *info, const char *name);
+
+/* Whether samples' rows have this column. If not, it has a total at most. */
+static inline bool info_samples_column(const struct capture_info *info, unsigned int index)
+{
+	const struct column_info *column = &info->columns[index];
+
+	return info->period_rows ? !column->a && !column->sign : column->a >= 0;
+}
 
 /* The headings with commas between, for messages. */
 char *info_column_names(const struct capture_info *info);

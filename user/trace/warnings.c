@@ -16,6 +16,8 @@ const char *warnings_mixed_rows(const struct capture_info *info)
 {
 	if (!info->mixed_rows)
 		return NULL;
+	if (info->period_rows)
+		return "context switches end no rows, and a sample's row holds only the trigger's period: counts by thread are estimates, and other events have only their totals, in the last rows";
 	if (info->whole_cpus)
 		return "context switches end no rows, so a row holds all that its CPU ran since the last sample: counts by thread are estimates";
 	return "context switches end no rows, so a row holds all that its CPU ran since the last sample, other programs too: totals and counts by thread are estimates";

@@ -15,6 +15,7 @@ struct origin {
 	const struct member *member;
 	unsigned int index;	/* of @member in its group */
 	u32 triggers;		/* as its rows have them */
+	bool plain;		/* the first trigger, with every count in its samples */
 	u8 positions[MAX_EVENTS];	/* by counter: its index in a sample's words, or NO_POSITION */
 };
 
@@ -52,6 +53,8 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 	struct origin origin = { set, member };
 
 	origin.triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
+	origin.plain = origin.triggers == 1 && !decoder->setup->info->interval_ns &&
+		       !decoder->setup->info->core_types[spec->layout].absent;
 	if (member->role != ROLE_NONE)
 		origin.index = member - spec->members;
 	memset(origin.positions, NO_POSITION, sizeof(origin.positions));
@@ -110,7 +113,7 @@ static struct baseline *find_baseline(const struct decoder *decoder, struct even
 {
 	struct baseline *baseline;
 
-	if (!set->group->spec->inherit)
+	if (!set->group->spec->inherit || decoder->setup->method == METHOD_PERIODS)
 		return set->sum;
 	if (!thread || thread->exited)
 		return NULL;
@@ -127,6 +130,13 @@ static struct baseline *find_baseline(const struct decoder *decoder, struct even
 	thread->last_key = set;
 	thread->last_baseline = baseline;
 	return baseline;
+}
+
+static void add_to_baseline(struct baseline *baseline, const struct perf_row *row, size_t nr_counters, u64 ran)
+{
+	for (size_t i = 0; i < nr_counters; i++)
+		baseline->counts[i] += row->counts[i];
+	baseline->running_ns += ran;
 }
 
 /*
@@ -150,11 +160,8 @@ static u64 advance(const struct decoder *decoder, struct event_set *set, struct 
 		}
 	}
 	baseline->running_ns += ran;
-	if (baseline != set->sum) {
-		for (size_t i = 0; i < nr_counters; i++)
-			set->sum->counts[i] += row->counts[i];
-		set->sum->running_ns += ran;
-	}
+	if (baseline != set->sum)
+		add_to_baseline(set->sum, row, nr_counters, ran);
 
 	/* The sample that brings throttling on is itself on time. */
 	row->flags |= baseline->held ? PMUSAMP_INFO_THROTTLED : 0;
@@ -214,8 +221,13 @@ static void set_length(struct cpu_ring *ring, const struct event_set *set, u32 t
 	ring->last_ns = MAX(ring->last_ns, row->end_ns);
 }
 
+static struct grid *grid_of(const struct decoder *decoder, struct cpu_ring *ring, struct thread *thread)
+{
+	return decoder->setup->method == METHOD_CPUS ? &ring->grid : thread ? &thread->grid : NULL;
+}
+
 /* Gives @row to @thread, or to idle or to no one, and emits it if it is wanted. */
-static void deliver(struct decoder *decoder, struct event_set *set, struct thread *thread, u32 tid,
+static bool deliver(struct decoder *decoder, struct event_set *set, struct thread *thread, u32 tid,
 		    struct perf_row *row)
 {
 	enum method method = decoder->setup->method;
@@ -223,24 +235,25 @@ static void deliver(struct decoder *decoder, struct event_set *set, struct threa
 
 	if (method == METHOD_FILTERED && row->reason != PMUSAMP_REASON_LOST &&
 	    !(thread && thread->followed && !thread->gone))
-		return;
+		return false;
 	row->owner = thread ? &thread->owner : &no_owner;
 	if (!tid && decoder->sees_all) {
 		idle = (struct owner){};
 		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", set->ring->cpu);
 		row->owner = &idle;
 	}
-	number_interval(decoder, set, method == METHOD_CPUS ? &set->ring->grid :
-			      thread ? &thread->grid : NULL, row);
+	number_interval(decoder, set, grid_of(decoder, set->ring, thread), row);
 	emitter_add(decoder->emitter, row);
 	row->owner = NULL;
+	return true;
 }
 
 /* The chain starts with the sample's own address, and has markers between its modes. */
 static unsigned int take_callers(const struct sample_record *sample, const struct origin *origin,
 				 u64 *callers)
 {
-	const u64 *chain = &sample->words[!!origin->set->task + sample->nr];
+	const u64 *chain = origin->member->attr.sample_type & PERF_SAMPLE_READ ?
+			   &sample->words[!!origin->set->task + sample->nr] : &sample->nr;
 	unsigned int count = 0;
 	const u64 *ip = chain + 1, *end = ip + chain[0];
 
@@ -282,7 +295,7 @@ static void note_lateness(const struct origin *origin, const struct sample_recor
 	set->sampled_at[origin->index] = count;
 }
 
-/* All but a few records come here, so its helpers are inlined. */
+/* Each context switch and each timer's sample comes here, so its helpers are inlined. */
 __attribute__((flatten))
 static void make_row(struct decoder *decoder, const struct origin *origin,
 		     const struct sample_record *sample, enum pmusamp_reason reason)
@@ -319,13 +332,88 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		thread = NULL;
 		tid = PMUSAMP_NO_ID;
 	}
-	deliver(decoder, set, thread, tid, &row);
+	if (deliver(decoder, set, thread, tid, &row) && thread && origin->plain && !baseline->held) {
+		ring->steady_baseline = baseline;
+		ring->steady_grid = grid_of(decoder, ring, thread);
+		ring->steady_at = decoder->nr_changes;
+	}
 	if (thread && row.reason == PMUSAMP_REASON_EXIT)
 		thread->gone = true;
 }
 
-static inline void on_sample(struct decoder *decoder, struct cpu_ring *ring,
-			     const struct origin *origin, const struct perf_event_header *record)
+/*
+ * Does as make_row() would for the usual sample: one on time, of the trigger and the thread of the
+ * ring's last row, with nothing in between. For any other it does nothing, and returns false.
+ */
+static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
+			  const struct sample_record *sample)
+{
+	const struct origin *origin = ring->last_origin;
+	struct baseline *baseline = ring->steady_baseline, *sum = origin->set->sum;
+	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	size_t nr_counters = decoder->setup->info->nr_counters;
+	u64 period = origin->member->attr.sample_period;
+	u64 length = sample->ns - ring->last_ns, bits = length, ran = 0;
+	struct grid *grid = ring->steady_grid;
+	u64 callers[UINT16_MAX / sizeof(u64)];
+	struct perf_row row;
+
+	if (ring->steady_at != decoder->nr_changes || sample->tid != ring->running ||
+	    mode > PERF_RECORD_MISC_USER || sample->nr != origin->set->group->spec->nr_members)
+		return false;
+	if (origin->set->task) {
+		ran = sample->words[0] - baseline->running_ns;
+		bits |= ran;
+		if (length - ran + CLOCK_SKEW_NS > 2 * CLOCK_SKEW_NS)
+			return false;
+	}
+	row.counts[0] = 0;
+	for (size_t i = 0; i < nr_counters; i++)
+		bits |= row.counts[i] = sample->words[origin->positions[i]] - baseline->counts[i];
+	row.cpu = ring->cpu;
+	row.start_ns = ring->last_ns;
+	row.end_ns = sample->ns;
+	row.flags = mode == PERF_RECORD_MISC_USER ? PMUSAMP_INFO_USER : 0;
+	row.interval = grid->points + 1;
+	row.ip = sample->ip;
+	row.callers = callers;
+	row.nr_callers = origin->member->attr.sample_type & PERF_SAMPLE_CALLCHAIN ?
+			 take_callers(sample, origin, callers) : 0;
+	if (bits > UINT32_MAX || grid->count + row.counts[0] >= (row.interval + 1) * period ||
+	    !emitter_add_next(decoder->emitter, &row))
+		return false;
+
+	grid->points++;
+	grid->count += row.counts[0];
+	ring->last_ns = sample->ns;
+	add_to_baseline(baseline, &row, nr_counters, ran);
+	if (baseline != sum)
+		add_to_baseline(sum, &row, nr_counters, ran);
+	if (!origin->set->task)
+		note_lateness(origin, sample);
+	return true;
+}
+
+/* A sample with no counts stands for one period. All else is left for the last rows. */
+static void make_period_row(struct decoder *decoder, const struct origin *origin,
+			    const struct sample_record *sample)
+{
+	struct event_set *set = origin->set;
+	struct perf_row row = { .end_ns = sample->ns, .reason = PMUSAMP_REASON_PERIOD };
+	u64 now[1 + MAX_MEMBERS] = {}, callers[UINT16_MAX / sizeof(u64)];
+
+	now[origin->positions[0]] = set->sum->counts[0] + origin->member->attr.sample_period;
+	locate(sample, origin, callers, &row);
+	advance(decoder, set, set->sum, now, origin->positions, 0, &row);
+	set_length(set->ring, set, sample->tid, 0, &row);
+	absorb_losses(set->ring, set->sum, &row);
+	deliver(decoder, set, find_thread(decoder, set->ring, sample->pid, sample->tid), sample->tid, &row);
+}
+
+/* Not inlined, so that the short path saves no more registers than it needs. */
+__attribute__((noinline))
+static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
+		      const struct origin *origin, const struct perf_event_header *record)
 {
 	static const enum pmusamp_reason reasons[] = {
 		[ROLE_TRIGGER] = PMUSAMP_REASON_PERIOD,
@@ -335,11 +423,14 @@ static inline void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		[ROLE_STOP] = PMUSAMP_REASON_STOP,
 	};
 
+	ring->steady_baseline = NULL;
 	/* An interrupt may come between a rename's sample and the record of its name. */
 	if (ring->renaming && !reason_is_sample(reasons[origin->member->role]))
 		g_clear_pointer(&ring->renaming, g_free);
 	if (origin->member->role == ROLE_RENAME)
 		ring->renaming = g_memdup(record, record->size);
+	else if (decoder->setup->method == METHOD_PERIODS)
+		make_period_row(decoder, origin, (const void *)record);
 	else
 		make_row(decoder, origin, (const void *)record, reasons[origin->member->role]);
 }
@@ -438,6 +529,7 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 {
 	const struct origin *origin = origin_of(decoder, ring, record);
 
+	decoder->nr_changes += record->type != PERF_RECORD_SAMPLE;
 	if (record->type == PERF_RECORD_LOST) {
 		ring->lost_told += ((const struct lost_record *)record)->count;
 		g_clear_pointer(&ring->renaming, g_free);
@@ -464,16 +556,17 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 	}
 }
 
+__attribute__((flatten))
 void decode(struct perf_ring *buffer, const struct perf_event_header *record, void *decoder)
 {
 	struct cpu_ring *ring = container_of(buffer, struct cpu_ring, buffer);
 	const struct sample_record *sample = (const void *)record;
 
-	if (record->type == PERF_RECORD_SAMPLE && ring->last_origin && sample->id == ring->last_id &&
-	    !ring->closed)
-		on_sample(decoder, ring, ring->last_origin, record);
-	else
+	if (record->type != PERF_RECORD_SAMPLE || !ring->last_origin || sample->id != ring->last_id ||
+	    ring->closed)
 		decode_any(decoder, ring, record);
+	else if (!ring->steady_baseline || !make_next_row(decoder, ring, sample))
+		on_sample(decoder, ring, ring->last_origin, record);
 }
 
 /* The rest of @group's counts go to the thread @tid. */

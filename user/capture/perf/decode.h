@@ -25,6 +25,10 @@ struct cpu_ring {
 	/* Most records are from the same event as the one before. */
 	const struct origin *last_origin;
 	u64 last_id;
+	/* If the last row was a plain sample's: its thread's, and the decoder's @nr_changes then. */
+	struct baseline *steady_baseline;
+	struct grid *steady_grid;
+	u64 steady_at;
 };
 
 /* A thread that events were opened on. */
@@ -67,6 +71,7 @@ struct decoder {
 	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
 	bool throttled;
 	u64 nr_switches;
+	u64 nr_changes;		/* records other than samples */
 	GError *failure;
 };
 

@@ -229,6 +229,37 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 		sums->throttled += reason_is_sample(row->reason);
 }
 
+bool emitter_add_next(struct emitter *emitter, const struct perf_row *row)
+{
+	size_t nr_counters = emitter->info->nr_counters, size = record_sample_size(nr_counters);
+	struct cpu_stream *stream = emitter->streams[row->cpu];
+	struct totals *totals = &emitter->sums.totals[stream->layout];
+	struct pmusamp_sample *sample;
+
+	if (!stream->chunk || stream->chunk->size >= BLOCK_SIZE || row->end_ns < emitter->watermark ||
+	    row->start_ns != stream->context.ticks || row->interval != stream->context.interval)
+		return false;
+	if (row->nr_callers)
+		put_callers(stream, row);
+	sample = append(stream, size);
+	((u32 *)sample)[size / sizeof(u32) - 1] = 0;
+	sample->header = (struct pmusamp_header){
+		PMUSAMP_RECORD_SAMPLE, PMUSAMP_REASON_PERIOD | row->flags, size
+	};
+	sample->ticks = row->end_ns - row->start_ns;
+	sample->ip = row->ip;
+	for (size_t i = 0; i < nr_counters; i++) {
+		u64 count = row->counts[i];
+
+		sample->counts[i] = count;
+		totals->counts[i] += count;
+	}
+	totals->work[row->flags & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL]++;
+	stream->context.ticks = row->end_ns;
+	stream->context.interval++;
+	return true;
+}
+
 void emitter_seal(struct emitter *emitter, u64 watermark)
 {
 	emitter->watermark = MAX(emitter->watermark, watermark);

@@ -40,6 +40,13 @@ void emitter_free(struct emitter *emitter);
 /* A row that would end before the last watermark or its CPU's last row is moved up to it. */
 void emitter_add(struct emitter *emitter, const struct perf_row *row);
 
+/*
+ * The short way to add a row of the first trigger that has the owner of its CPU's last row. It reads
+ * only the CPU, start, end, flags, interval, address, callers and counts. The length and the counts
+ * must fit 32 bits. If the row does not continue the last, it does nothing and returns false.
+ */
+bool emitter_add_next(struct emitter *emitter, const struct perf_row *row);
+
 /* Ends a round. emitter_next() then gives its blocks, the watermark last, and then false. */
 void emitter_seal(struct emitter *emitter, u64 watermark);
 bool emitter_next(struct emitter *emitter, struct block *block);

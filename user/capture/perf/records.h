@@ -10,13 +10,14 @@
 
 /* What every event that writes to a ring asks for, and what those that sample add. */
 #define RECORD_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-#define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_READ)
+#define SAMPLE_FIELDS	(RECORD_FIELDS | PERF_SAMPLE_IP)
 
 struct sample_record {
 	struct perf_event_header header;
 	u64 id, ip;
 	u32 pid, tid;
-	u64 ns, nr;
+	u64 ns;
+	u64 nr;			/* without PERF_SAMPLE_READ, the number of callers is here */
 	/* For a thread, its time on the CPU; a count for each member; the number of callers, and they. */
 	u64 words[];
 };
@@ -67,7 +68,7 @@ static inline u64 record_time(const struct perf_event_header *record)
 /* Has an event report forks, exits and names, in these layouts. */
 static inline void attr_track_tasks(struct perf_event_attr *attr)
 {
-	attr->sample_type = RECORD_FIELDS;
+	attr->sample_type |= RECORD_FIELDS;
 	attr->sample_id_all = true;
 	attr->use_clockid = true;
 	attr->clockid = CLOCK_MONOTONIC;

@@ -126,7 +126,7 @@ static void warn_of_throttling(const struct setup *setup, struct outcome *outcom
 	if (rate_throttles_groups())
 		warnings_add(outcome, g_strconcat(cause, ", and this kernel then stops counting: the totals are too low; sample less often", NULL));
 	else if (!setup->extra_counters && info_nr_triggers(setup->info))
-		warnings_add(outcome, g_strconcat(cause, ", and no counter was free to stand in for the trigger: its total is too low; sample less often, or drop an event", NULL));
+		warnings_add(outcome, g_strconcat(cause, ", and no second counter stood in for the trigger: its total is too low; sample less often, or drop an event", NULL));
 }
 
 /* The ways in which the rows can fail to sum to the truth. */

@@ -15,11 +15,16 @@
 #define LAST_SAMPLE_WAIT_US	200
 #define UNKNOWN_LAYOUT		((u32)-1)
 
+static bool is_inherited(const struct setup *setup)
+{
+	return setup->target->inherit && (setup->method == METHOD_THREADS || setup->method == METHOD_PERIODS);
+}
+
 static void make_sampler(const struct setup *setup, struct member *member, enum role role, u64 period)
 {
 	member->role = role;
 	member->attr.sample_period = period;
-	member->attr.sample_type = SAMPLE_FIELDS;
+	member->attr.sample_type = SAMPLE_FIELDS | (setup->method == METHOD_PERIODS ? 0 : PERF_SAMPLE_READ);
 	/* A whole CPU's row starts where the last one ended, so it needs no clock of its own. */
 	member->attr.read_format = PERF_FORMAT_GROUP |
 				   (setup_on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
@@ -103,7 +108,7 @@ static void add_counters(const struct setup *setup, struct group_spec *spec, u64
 static struct group_spec *sampling_group_spec(const struct setup *setup, u32 layout)
 {
 	struct group_spec *spec = group_spec_new(layout, &(struct group_options){
-		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
+		.inherit = is_inherited(setup),
 		.on_exec = setup_on_threads(setup) && setup->target->on_exec,
 		.counts_losses = setup->can.counts_losses,
 	});
@@ -111,7 +116,7 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 
 	if (setup_samples_switches(setup))
 		add_sampler(setup, spec, PERF_COUNT_SW_CONTEXT_SWITCHES, ROLE_SWITCH, 1);
-	if (setup->can.kernel)
+	if (setup->can.kernel && setup->method != METHOD_PERIODS)
 		add_renames(setup, spec);
 	/* It is off until the end, as every sample would otherwise read its clock. */
 	if (!setup_on_threads(setup))
@@ -125,14 +130,19 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 
 static void write_specs(struct event_sets *sets, const struct setup *setup)
 {
-	sets->tracker = group_spec_new(0, &(struct group_options){
-		.inherit = setup->method == METHOD_THREADS && setup->target->inherit,
-		.counts_losses = setup->can.counts_losses,
-	});
-	attr_track_tasks(&sets->tracker->members[0].attr);
+	/* A thread's events each add to its context switches, and a lone command has no past to track. */
+	if (!setup_on_threads(setup) || setup->target->inherit || !setup->target->on_exec) {
+		sets->tracker = group_spec_new(0, &(struct group_options){
+			.inherit = is_inherited(setup),
+			.counts_losses = setup->can.counts_losses,
+		});
+		attr_track_tasks(&sets->tracker->members[0].attr);
+	}
 
 	for (u32 layout = 0; layout < setup->info->nr_core_types; layout++) {
 		sets->groups[layout] = sampling_group_spec(setup, layout);
+		if (!sets->tracker)
+			attr_track_tasks(&sets->groups[layout]->members[0].attr);
 		if (setup->method != METHOD_FIRST_THREADS)
 			continue;
 		sets->totals[layout] = group_spec_new(layout, &(struct group_options){
@@ -180,10 +190,11 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 
 static bool connect_set(struct event_sets *sets, struct event_set *set, GError **error)
 {
-	if (!connect_group(sets, set, set->tracker, error) ||
+	if ((set->tracker && !connect_group(sets, set, set->tracker, error)) ||
 	    !connect_group(sets, set, set->group, error))
 		return false;
-	group_enable(set->tracker, true);
+	if (set->tracker)
+		group_enable(set->tracker, true);
 	return true;
 }
 
@@ -203,8 +214,9 @@ static bool open_groups(const struct event_sets *sets, struct event_set *set, GE
 	struct site site = { set->task ? (pid_t)set->task->owner.tid : -1, set->ring->cpu };
 	const struct group_spec *totals = sets->totals[set->ring->layout];
 
-	set->tracker = group_open(sets->tracker, site, error);
-	if (set->tracker)
+	if (sets->tracker)
+		set->tracker = group_open(sets->tracker, site, error);
+	if (set->tracker || !sets->tracker)
 		set->group = group_open(sets->groups[set->ring->layout], site, error);
 	if (set->group && totals)
 		set->totals = group_open(totals, site, error);

@@ -9,7 +9,7 @@ struct event_sets {
 	struct decoder *decoder;
 	struct perf_rings buffers;	/* those of @rings that are mapped */
 	size_t ring_size;
-	struct group_spec *tracker;
+	struct group_spec *tracker;	/* NULL if the groups' leaders do its work */
 	struct group_spec *groups[MAX_CORE_TYPES];
 	struct group_spec *totals[MAX_CORE_TYPES];
 	struct cpu_ring *rings;

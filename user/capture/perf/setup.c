@@ -99,8 +99,13 @@ static enum method choose_method(const struct setup *setup)
 		return METHOD_FILTERED;
 	if (!setup->target->inherit)
 		return METHOD_THREADS;
-	/* Counters on threads are stopped and started at each switch, which costs more than its row. */
-	if (setup->can.inherit_reads && !(setup->request->no_switch_rows && setup->can.whole_cpus))
+	/* Samples that hold a thread's counts make the kernel stop and start them at each switch. */
+	if (setup->request->no_switch_rows && setup->can.whole_cpus)
+		return METHOD_FILTERED;
+	if (setup->request->no_switch_rows && !setup->request->count_only &&
+	    !setup->plan->interval_ns && info_nr_triggers(setup->info) == 1)
+		return METHOD_PERIODS;
+	if (setup->can.inherit_reads)
 		return METHOD_THREADS;
 	return setup->can.whole_cpus ? METHOD_FILTERED : METHOD_FIRST_THREADS;
 }
@@ -204,13 +209,29 @@ static bool plan_multiplexing(struct setup *setup, GError **error)
 	return true;
 }
 
-/* perf stops a trigger's counter while it throttles it, so only a second counter has the true total. */
+/*
+ * perf stops a trigger's counter while it throttles it, so only a second counter has the true
+ * total. That counter adds to each sample and context switch, so it is taken only where it may help.
+ * In a virtual machine samples are so slow that the kernel may lower its limit past any period.
+ */
+static bool wants_extra_counters(const struct setup *setup)
+{
+	g_autofree char *cpuinfo = read_setting("/proc/cpuinfo");
+	bool in_vm = cpuinfo && strstr(cpuinfo, " hypervisor");
+
+	for_each_event(event, setup->plan->counters)
+		if (event->period &&
+		    (in_vm || event->period != rate_safe_period(event->period, setup->limit.min_period_cycles)))
+			return !rate_throttles_groups();
+	return false;
+}
+
 static bool find_room(struct setup *setup, GError **error)
 {
 	unsigned int each = setup->method == METHOD_FIRST_THREADS ? 2 : 1;
 	u64 unplaced;
 
-	if (info_nr_triggers(setup->info)) {
+	if (wants_extra_counters(setup)) {
 		if (!find_unplaced(setup, setup->plan, (struct demand){ each + 1, each }, &unplaced, error))
 			return false;
 		setup->extra_counters = !unplaced;
@@ -247,6 +268,7 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 		return false;
 	}
 	info->source = g_strdup("perf");
-	info->mixed_rows = request->no_switch_rows && !setup_on_threads(setup);
+	info->period_rows = setup->method == METHOD_PERIODS;
+	info->mixed_rows = info->period_rows || (request->no_switch_rows && !setup_on_threads(setup));
 	return true;
 }

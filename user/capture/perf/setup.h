@@ -13,6 +13,7 @@ enum method {
 	METHOD_FILTERED,	/* on the CPUs, and only followed threads' rows are kept */
 	METHOD_THREADS,		/* on the threads; their children inherit them, if wanted */
 	METHOD_FIRST_THREADS,	/* on the threads, with a second group for children's totals */
+	METHOD_PERIODS,		/* on the threads and inherited, with no counts in the samples */
 };
 
 struct setup {
@@ -34,7 +35,7 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 /* Whether the events are on threads, rather than on whole CPUs. */
 static inline bool setup_on_threads(const struct setup *setup)
 {
-	return setup->method == METHOD_THREADS || setup->method == METHOD_FIRST_THREADS;
+	return setup->method != METHOD_CPUS && setup->method != METHOD_FILTERED;
 }
 
 /* If not, it is enough to read the counters now and then. */
