@@ -116,20 +116,21 @@ part_source() {
 	local switching=(-c 200000) before
 
 	[[ -e $results/bare.long.1.tally ]] || loops bare 300M
-	loops source.plain 50M "${ours[@]}" -c 10000
-	loops perf.plain 50M "${perf[@]}" "${group[@]}" -c 10000
-	loops source.callers 50M "${ours[@]}" -c 10000 -g
-	loops perf.callers 50M "${perf[@]}" "${group[@]}" -c 10000 -g
+	loops source.plain 150M "${ours[@]}" -c 10000
+	loops perf.plain 150M "${perf[@]}" "${group[@]}" -c 10000
+	loops source.callers 150M "${ours[@]}" -c 10000 -g
+	loops perf.callers 150M "${perf[@]}" "${group[@]}" -c 10000 -g
 	pingpongs source.rows workload "${ours[@]}" "${switching[@]}"
 	pingpongs source.no-rows workload "${ours[@]}" "${switching[@]}" --no-switch-rows
 	pingpongs perf.rows workload "${perf[@]}" "${switching[@]}" -e "{cycles,$rest}"
 
 	before=$(<$paranoid)
 	echo 2 >$paranoid
-	loops source.user 50M "${user[@]}" "${ours[@]}" -c 10000 -g
-	loops perf.user 50M "${user[@]}" "${perf[@]}" -e '{cycles:u,instructions:u}:S' -c 10000 -g \
+	loops source.user 150M "${user[@]}" "${ours[@]}" -c 10000 -g
+	loops perf.user 150M "${user[@]}" "${perf[@]}" -e '{cycles:u,instructions:u}:S' -c 10000 -g \
 		--user-callchains
 	pingpongs source.user-rows workload "${user[@]}" "${ours[@]}" "${switching[@]}"
+	pingpongs source.user-no-rows workload "${user[@]}" "${ours[@]}" "${switching[@]}" --no-switch-rows
 	pingpongs perf.user-rows workload "${user[@]}" "${perf[@]}" "${switching[@]}" \
 		-e "{cycles:u,instructions/period=$never/u}"
 	pingpongs source.parent workload "${user[@]}" "${ours[@]}" "${switching[@]}" --no-inherit

@@ -170,11 +170,12 @@ def show_source(boots: list[Boot]) -> None:
             samples.append([boot.name, label, ours, perf, at_most(ours / perf, 1.2)])
         for pair, peer, label in (("rows", "rows", "root"), ("no-rows", "rows", "root, --no-switch-rows"),
                                   ("user-rows", "user-rows", "a user"),
+                                  ("user-no-rows", "user-rows", "a user, --no-switch-rows"),
                                   ("parent", "parent", "a user, --no-inherit")):
             ours, perf = (instructions(boot.growth(run)) / SWITCHES
                           for run in (f"source.{pair}", f"perf.{peer}"))
-            # perf makes no row at a switch, so a capture that does has no target.
-            ratio = f"{ours / perf:.2f}" if pair == "rows" else at_most(ours / perf, 1.2)
+            # perf neither makes a row at a switch nor keeps threads' counts apart, so those have no target.
+            ratio = f"{ours / perf:.2f}" if pair in ("rows", "user-rows") else at_most(ours / perf, 1.2)
             switches.append([boot.name, label, ours, perf, ratio])
     header = ["guest", "run by", "perf source", "perf", "perf source / perf"]
     table("The perf source: instructions for a sample, every 10,000 cycles", header, samples, 2)
