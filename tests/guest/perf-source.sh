@@ -253,4 +253,6 @@ test_without_privilege_or_switch_rows_a_sample_is_a_period() {
 	assert_status 2 pmusamp report -i trace -e instructions:u
 	assert_matches 'not sampled.*without --no-switch-rows' "$stderr"
 	assert_status 2 pmusamp plot -i trace -o plot.svg
+	assert_status 2 pmusamp export -i trace --bin 1ms
+	assert_matches 'only totals.*without --no-switch-rows' "$stderr"
 }

@@ -235,6 +235,33 @@ TEST(test_summary)
 	assert_null(strstr(raw, "sampler_cycles"));
 }
 
+TEST(test_summary_of_late_interrupts)
+{
+	g_autofree char *few = NULL, *many = NULL;
+	OWNED(synth) *s = costly();
+
+	s->outcome.samples = 990;
+	s->outcome.missed = 10;
+	few = summary_of(s, false);
+	assert_contains(few, "lost       nothing\n  skipped    10 of the 1,000 samples due");
+	s->outcome.missed = 11;
+	many = summary_of(s, false);
+	assert_contains(many, "lost       11 of the 1,001 samples due");
+	assert_null(strstr(many, "nothing"));
+}
+
+TEST(test_summary_of_overhead_that_counters_do_not_see)
+{
+	g_autofree char *text = NULL;
+	OWNED(synth) *s = costly();
+
+	for (int i = 0; i < 1000; i++)
+		synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(9980, 9885, 5000, 52));
+	s->outcome.counted_ns = 250000;
+	text = summary_of(s, false);
+	assert_contains(text, "16.00% of the time; the counters saw 1.20% of all cycles\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -246,6 +273,8 @@ int main(void)
 		cmocka_unit_test(test_two_counters_of_cycles_show_one_sampler),
 		cmocka_unit_test(test_property_columns_sum_to_the_true_totals),
 		cmocka_unit_test(test_summary),
+		cmocka_unit_test(test_summary_of_late_interrupts),
+		cmocka_unit_test(test_summary_of_overhead_that_counters_do_not_see),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

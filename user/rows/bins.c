@@ -423,6 +423,11 @@ struct sink *bins_new(const struct capture_info *info, const struct bin_spec *sp
 	struct row blank;
 	u64 columns;
 
+	if (info->period_rows) {
+		fail(error, ERROR_USAGE,
+		     "cannot make bins, as this capture has only totals for most events; record without --no-switch-rows");
+		return NULL;
+	}
 	if (!bin_columns(info, spec, &columns, error))
 		return NULL;
 	rows_total(info, &(struct outcome){}, spec->raw, &blank);

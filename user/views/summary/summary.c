@@ -77,21 +77,27 @@ static void add_overhead(const struct summary *s)
 static void add_losses(const struct summary *s)
 {
 	const struct outcome *outcome = s->outcome;
+	u64 due = outcome->missed + outcome->samples;
+	/* Any machine holds an interrupt back now and then. */
+	bool many_missed = outcome->missed > due / 100;
 
 	if (outcome->dropped)
 		table_add_labelled(s->table, "lost",
 				   "%s rows found a ring full, and are summed in the 'lost' rows; raise --ring-kb or the period",
 				   format_count(outcome->dropped).text);
-	if (outcome->missed)
+	if (many_missed)
 		table_add_labelled(s->table, "lost",
 				   "%s of the %s samples due, as interrupts came too late; their counts are in the next rows%s",
-				   format_count(outcome->missed).text,
-				   format_count(outcome->missed + outcome->samples).text,
+				   format_count(outcome->missed).text, format_count(due).text,
 				   outcome->missed > outcome->samples / 10 ?
 				   "; raise the period, or see what 'pmusamp doctor' says" : "");
-	if (!outcome->dropped && !outcome->missed)
+	if (!outcome->dropped && !many_missed)
 		table_add_labelled(s->table, "lost", outcome->warnings && *outcome->warnings ?
 				   "no rows, but some counts: see the warning" : "nothing");
+	if (outcome->missed && !many_missed)
+		table_add_labelled(s->table, "skipped",
+				   "%s of the %s samples due, after a late interrupt; their counts are in the next rows",
+				   format_count(outcome->missed).text, format_count(due).text);
 	if (outcome->throttled)
 		table_add_labelled(s->table, "throttled",
 				   "%s samples were taken late, to keep the overhead down; raise the period%s",
