@@ -418,6 +418,43 @@ int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterat
 	return err;
 }
 
+struct new_costs {
+	struct pmusamp_sampler *sampler;
+	const struct pmusamp_costs *costs;
+};
+
+static void set_costs(void *data)
+{
+	const struct new_costs *new = data;
+
+	pmusamp_sampler_set_costs(new->sampler, new->costs);
+}
+
+int pmusamp_capture_set_costs(struct pmusamp_capture *capture, u32 cpu,
+			      const struct pmusamp_costs *costs, unsigned int nr_triggers)
+{
+	int err = 0;
+
+	mutex_lock(&control_lock);
+	if (holder != capture) {
+		err = -ENOTCONN;
+	} else if (cpu >= nr_cpu_ids || !capture->cpus[cpu] ||
+		   nr_triggers != capture->config->nr_triggers) {
+		err = -EINVAL;
+	} else {
+		struct new_costs new = { &capture->cpus[cpu]->sampler, costs };
+
+		cpus_read_lock();
+		if (cpu_online(cpu))
+			smp_call_function_single(cpu, set_costs, &new, true);
+		else
+			pmusamp_sampler_keep_costs(new.sampler, costs);
+		cpus_read_unlock();
+	}
+	mutex_unlock(&control_lock);
+	return err;
+}
+
 struct pmusamp_capture *pmusamp_capture_alloc(void)
 {
 	struct pmusamp_capture *capture = kzalloc(sizeof(*capture), GFP_KERNEL_ACCOUNT);

@@ -38,6 +38,8 @@ int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_co
 int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch);
 void pmusamp_capture_stop(struct pmusamp_capture *capture);
 int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterations);
+int pmusamp_capture_set_costs(struct pmusamp_capture *capture, u32 cpu,
+			      const struct pmusamp_costs *costs, unsigned int nr_triggers);
 
 /* These act on the capture that has the PMU, if there is one. */
 bool pmusamp_holder_describe(struct pmusamp_holder *holder, bool *by_placeholders);

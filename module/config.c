@@ -7,6 +7,8 @@
 #define DEFAULT_COST_NS	2000
 #define LEAST_COST_NS	100
 
+#define COST_SIZE (PMUSAMP_NR_WORK * sizeof(u32))
+
 static struct netlink_range_validation period_range = { 1, PMUSAMP_MAX_PERIOD };
 static struct netlink_range_validation cost_range = { 0, PMUSAMP_MAX_COST };
 static struct netlink_range_validation thread_range = { 1, PMUSAMP_MAX_THREADS };
@@ -21,7 +23,7 @@ static const struct nla_policy event_policy[PMUSAMP_EVENT_A_MAX + 1] = {
 	[PMUSAMP_EVENT_A_CONFIG]	= { .type = NLA_U64 },
 	[PMUSAMP_EVENT_A_RINGS]		= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_RING_BOTH),
 	[PMUSAMP_EVENT_A_PERIOD]	= NLA_POLICY_FULL_RANGE(NLA_U64, &period_range),
-	[PMUSAMP_EVENT_A_COST]		= NLA_POLICY_EXACT_LEN(PMUSAMP_NR_WORK * sizeof(u32)),
+	[PMUSAMP_EVENT_A_COST]		= NLA_POLICY_EXACT_LEN(COST_SIZE),
 };
 
 static const struct nla_policy layout_policy[PMUSAMP_LAYOUT_A_MAX + 1] = {
@@ -46,6 +48,10 @@ const struct nla_policy pmusamp_policy[PMUSAMP_A_MAX + 1] = {
 	[PMUSAMP_A_MAX_THREADS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &thread_range),
 	[PMUSAMP_A_ROUNDS]		= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_MAX_ROUNDS),
 	[PMUSAMP_A_ITERATIONS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &iteration_range),
+	[PMUSAMP_A_CPU]			= { .type = NLA_U32 },
+	[PMUSAMP_A_COST_NS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &cost_range),
+	[PMUSAMP_A_COSTS]		= NLA_POLICY_RANGE(NLA_BINARY, COST_SIZE,
+							   PMUSAMP_MAX_TRIGGERS * COST_SIZE),
 };
 
 /* Like NL_SET_ERR_MSG_ATTR, but an expression. */
@@ -89,11 +95,31 @@ static int parse_cpus(struct cpumask *mask, const struct nlattr *attr,
 	return 0;
 }
 
-static int parse_event(struct pmusamp_event *event, const struct nlattr *nest,
+/* The policy has seen to it that @attr is not too long. */
+static int parse_costs(void *costs, const struct nlattr *attr, struct netlink_ext_ack *extack)
+{
+	const u32 *given = nla_data(attr);
+	unsigned int i;
+
+	if (nla_len(attr) % COST_SIZE)
+		return reject(extack, attr, "a trigger needs a cost for each kind of work");
+	for (i = 0; i < nla_len(attr) / sizeof(u32); i++)
+		if (given[i] > PMUSAMP_MAX_COST)
+			return reject(extack, attr, "a cost is too great");
+	memcpy(costs, given, nla_len(attr));
+	return 0;
+}
+
+static u32 parse_sample_ns(const struct nlattr *attr)
+{
+	return max_t(u32, u32_or(attr, DEFAULT_COST_NS), LEAST_COST_NS);
+}
+
+static int parse_event(struct pmusamp_event *event, u32 *costs, const struct nlattr *nest,
 		       struct netlink_ext_ack *extack)
 {
 	struct nlattr *attrs[PMUSAMP_EVENT_A_MAX + 1];
-	int err, i;
+	int err;
 
 	err = nla_parse_nested(attrs, PMUSAMP_EVENT_A_MAX, nest, event_policy, extack);
 	if (err)
@@ -107,12 +133,9 @@ static int parse_event(struct pmusamp_event *event, const struct nlattr *nest,
 		event->period = nla_get_u64(attrs[PMUSAMP_EVENT_A_PERIOD]);
 	if (event->period && event->period < PMUSAMP_MIN_CYCLES && pmusamp_event_is_cycles(event))
 		return reject(extack, nest, "a period of cycles must be at least 1000");
-	if (attrs[PMUSAMP_EVENT_A_COST])
-		nla_memcpy(event->cost, attrs[PMUSAMP_EVENT_A_COST], sizeof(event->cost));
-	for (i = 0; i < PMUSAMP_NR_WORK; i++)
-		if (event->cost[i] > PMUSAMP_MAX_COST)
-			return reject(extack, nest, "a cost is too great");
-	return 0;
+	if (!attrs[PMUSAMP_EVENT_A_COST])
+		return 0;
+	return parse_costs(costs, attrs[PMUSAMP_EVENT_A_COST], extack);
 }
 
 /* A software event anywhere but at the end is taken for the PMU's, which then lacks it. */
@@ -149,22 +172,24 @@ static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest
 		return err;
 	layout->id = u32_or(attrs[PMUSAMP_LAYOUT_A_ID], 0);
 	layout->cpu = u32_or(attrs[PMUSAMP_LAYOUT_A_CPU], U32_MAX);
-	layout->cost_ns = max_t(u32, u32_or(attrs[PMUSAMP_LAYOUT_A_COST_NS], DEFAULT_COST_NS),
-				LEAST_COST_NS);
+	layout->costs.sample_ns = parse_sample_ns(attrs[PMUSAMP_LAYOUT_A_COST_NS]);
 	if (layout->cpu >= nr_cpu_ids || !cpumask_test_cpu(layout->cpu, &config->cpus) ||
 	    !cpu_online(layout->cpu))
 		return reject(extack, nest, "a layout must name an online CPU of the capture");
 
 	nla_for_each_nested(attr, nest, rest) {
 		struct pmusamp_event *event = &layout->events[count];
+		u32 costs[PMUSAMP_NR_WORK] = {};
 
 		if (nla_type(attr) != PMUSAMP_LAYOUT_A_EVENT)
 			continue;
 		if (count == PMUSAMP_MAX_COUNTERS)
 			return reject(extack, attr, "more than 16 events");
-		err = parse_event(event, attr, extack);
+		err = parse_event(event, costs, attr, extack);
 		if (err)
 			return err;
+		if (count < PMUSAMP_MAX_TRIGGERS && event->period)
+			memcpy(layout->costs.counts[count], costs, sizeof(costs));
 		if (event->period && triggers++ != count)
 			return reject(extack, attr, "triggers must come before other events");
 		if (event->period != config->layouts->events[count++].period)
@@ -223,4 +248,19 @@ int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *
 	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (targets->nr_pids || targets->nr_tids))
 		return reject(extack, attrs[PMUSAMP_A_FLAGS], "following threads takes switches");
 	return 0;
+}
+
+int pmusamp_config_parse_costs(struct pmusamp_costs *costs, u32 *cpu, struct genl_info *info)
+{
+	const struct nlattr *counts = info->attrs[PMUSAMP_A_COSTS];
+
+	if (!info->attrs[PMUSAMP_A_CPU] || !info->attrs[PMUSAMP_A_COST_NS])
+		return reject(info->extack, NULL, "a cost needs a CPU and a time");
+	*cpu = nla_get_u32(info->attrs[PMUSAMP_A_CPU]);
+	*costs = (struct pmusamp_costs){
+		.sample_ns = parse_sample_ns(info->attrs[PMUSAMP_A_COST_NS]),
+	};
+	if (!counts)
+		return 0;
+	return parse_costs(costs->counts, counts, info->extack) ?: nla_len(counts) / COST_SIZE;
 }

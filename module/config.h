@@ -13,7 +13,6 @@ struct pmusamp_event {
 	u32 modes;
 	u64 config;
 	u64 period;
-	u32 cost[PMUSAMP_NR_WORK];
 
 	/* Where perf would put it, and how: see layout.c. */
 	bool fixed;
@@ -23,11 +22,17 @@ struct pmusamp_event {
 	u64 select;
 };
 
+/* What the sampler's work costs, as its client has measured it. */
+struct pmusamp_costs {
+	u32 sample_ns;
+	u32 counts[PMUSAMP_MAX_TRIGGERS][PMUSAMP_NR_WORK];	/* kept out of the periods */
+};
+
 struct pmusamp_layout {
 	u32 id;
 	u32 cpu;
 	u32 core_type;
-	u32 cost_ns;
+	struct pmusamp_costs costs;
 	struct pmusamp_event events[PMUSAMP_MAX_COUNTERS];
 };
 
@@ -69,6 +74,9 @@ extern const struct nla_policy pmusamp_policy[];
 /* Reads a CONFIGURE message. @targets then points into it. */
 int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *targets,
 			 struct genl_info *info);
+
+/* Reads a SET_COST message. Returns the number of triggers that it has costs for, or an error. */
+int pmusamp_config_parse_costs(struct pmusamp_costs *costs, u32 *cpu, struct genl_info *info);
 
 /* A pinned perf event on @cpu that counts the same, and has yet to be enabled. */
 static inline struct perf_event *pmusamp_event_create(const struct pmusamp_event *event,

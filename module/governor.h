@@ -49,6 +49,11 @@ static inline u64 pmusamp_governor_ticks(u64 ns)
 	return div_u64(min_t(u64, ns, NSEC_PER_SEC) * tsc_khz, NSEC_PER_MSEC);
 }
 
+static inline void pmusamp_governor_set_cost(struct pmusamp_governor *governor, u64 cost)
+{
+	governor->calibrated = cost;
+}
+
 /* A sample set off the next, so nothing else has run between them. */
 static inline void pmusamp_governor_note_overrun(struct pmusamp_governor *governor)
 {

@@ -12,7 +12,8 @@
 #define REPLY_SIZE 512
 
 #define FEATURES (PMUSAMP_FEATURE_CORE_TYPES | PMUSAMP_FEATURE_PLACEHOLDERS | \
-		  PMUSAMP_FEATURE_FIRMWARE | PMUSAMP_FEATURE_TIME | PMUSAMP_FEATURE_SOFTWARE)
+		  PMUSAMP_FEATURE_FIRMWARE | PMUSAMP_FEATURE_TIME | PMUSAMP_FEATURE_SOFTWARE | \
+		  PMUSAMP_FEATURE_SET_COST)
 
 static struct genl_family family;
 
@@ -154,6 +155,21 @@ static int do_spin(struct pmusamp_capture *capture, struct genl_info *info)
 				    nla_get_u32(info->attrs[PMUSAMP_A_ITERATIONS]));
 }
 
+static int do_set_cost(struct pmusamp_capture *capture, struct genl_info *info)
+{
+	struct pmusamp_costs costs;
+	int nr_triggers, err;
+	u32 cpu;
+
+	nr_triggers = pmusamp_config_parse_costs(&costs, &cpu, info);
+	if (nr_triggers < 0)
+		return nr_triggers;
+	err = pmusamp_capture_set_costs(capture, cpu, &costs, nr_triggers);
+	if (err == -EINVAL)
+		GENL_SET_ERR_MSG(info, "the costs must be for the capture's CPUs and triggers");
+	return err;
+}
+
 /* The reply is allocated first, so that a command that has been done does not fail. */
 static int with_reply(struct pmusamp_capture *capture, struct genl_info *info,
 		      int (*fill)(struct pmusamp_capture *, struct genl_info *, struct sk_buff *))
@@ -189,6 +205,8 @@ static int dispatch(struct pmusamp_capture *capture, struct genl_info *info)
 		return with_reply(capture, info, do_start);
 	case PMUSAMP_CMD_SPIN:
 		return do_spin(capture, info);
+	case PMUSAMP_CMD_SET_COST:
+		return do_set_cost(capture, info);
 	default:
 		pmusamp_capture_stop(capture);
 		return 0;
@@ -232,6 +250,7 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = PMUSAMP_CMD_START, .doit = handle },
 	{ .cmd = PMUSAMP_CMD_STOP, .doit = handle },
 	{ .cmd = PMUSAMP_CMD_SPIN, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_SET_COST, .doit = handle },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -55,9 +55,9 @@ void pmusamp_sampler_tune(struct pmusamp_sampler *s)
 			quick->step = s->interval_ns * stride;
 			continue;
 		}
-		quick->step = s->events->period * stride + s->events->cost[work];
+		quick->step = s->events->period * stride + s->costs.counts[0][work];
 		/* However short the period is, the rest of the handler has to fit. */
-		least = max_t(s64, margin, s->events->cost[work] / 4);
+		least = max_t(s64, margin, s->costs.counts[0][work] / 4);
 		quick->latest = quick->step - least;
 		if (quick->step < least || quick->step > MAX_ARMED)
 			s->can_be_quick = false;
@@ -269,9 +269,9 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 		const struct pmusamp_event *event = &s->events[i];
 		bool reached = s->positions[i].left <= 0;
 
-		s->positions[i].left += (u64)strays * event->cost[PMUSAMP_WORK_KERNEL];
+		s->positions[i].left += (u64)strays * s->costs.counts[i][PMUSAMP_WORK_KERNEL];
 		if (work != PMUSAMP_NR_WORK)
-			s->positions[i].left += event->cost[work];
+			s->positions[i].left += s->costs.counts[i][work];
 		if (reached)
 			advance(s, i, work < PMUSAMP_WORK_SWITCH ? nmi_margin(event) : 1);
 	}

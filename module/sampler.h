@@ -86,6 +86,7 @@ struct pmusamp_sampler {
 	const struct pmusamp_config *config;
 	const struct pmusamp_layout *layout;
 	const struct pmusamp_event *events;
+	struct pmusamp_costs costs;	/* the layout's, until the client sets others */
 	u64 epoch;
 	u64 interval_ns;
 	u64 starved_at;			/* the periodic check is long overdue by this tick */
@@ -95,10 +96,11 @@ struct pmusamp_sampler {
 /* This CPU's sampler, while its counters run. */
 DECLARE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
-/* sampler_control.c. The first three are from any CPU, when this one is stopped. */
+/* sampler_control.c. The first four are from any CPU, when this one is stopped. */
 void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
 			  const struct pmusamp_config *config, struct pmusamp_buffer *buffer,
 			  bool follows_threads);
+void pmusamp_sampler_keep_costs(struct pmusamp_sampler *s, const struct pmusamp_costs *costs);
 void pmusamp_sampler_finish(struct pmusamp_sampler *s);
 void pmusamp_sampler_uninit(struct pmusamp_sampler *s);
 
@@ -106,6 +108,7 @@ void pmusamp_sampler_start(struct pmusamp_sampler *s, const struct pmusamp_pmu *
 			   const struct pmusamp_layout *layout, u64 epoch, bool kernel_ips);
 void pmusamp_sampler_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
 struct pmusamp_sampler *pmusamp_sampler_detach(void);
+void pmusamp_sampler_set_costs(struct pmusamp_sampler *s, const struct pmusamp_costs *costs);
 
 /* For the periodic check. */
 int pmusamp_sampler_verify(const struct pmusamp_sampler *s, struct pmusamp_cause *cause);

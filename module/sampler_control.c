@@ -73,10 +73,12 @@ void pmusamp_sampler_start(struct pmusamp_sampler *s, const struct pmusamp_pmu *
 	s->epoch = epoch;
 	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
 	s->entered = true;
+	if (!s->costs.sample_ns)
+		s->costs = layout->costs;
 	describe_counters(s);
 	pmusamp_stream_start(&s->stream, layout->id, epoch);
 	pmusamp_governor_init(&s->governor, s->config->max_overhead,
-			      pmusamp_governor_ticks(layout->cost_ns),
+			      pmusamp_governor_ticks(s->costs.sample_ns),
 			      pmusamp_governor_ticks(s->interval_ns), s->stream.ticks);
 	pmusamp_latency_restart(&s->latency);
 	pmusamp_sampler_tune(s);
@@ -108,6 +110,25 @@ void pmusamp_sampler_stop(struct pmusamp_sampler *s, enum pmusamp_reason reason,
 	pmusamp_sampler_detach();
 	pmusamp_stream_promise(&s->stream, U64_MAX);
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_ROUTINE);
+}
+
+void pmusamp_sampler_keep_costs(struct pmusamp_sampler *s, const struct pmusamp_costs *costs)
+{
+	s->costs = *costs;
+}
+
+/* Whether it is running or not. Entering books the samples that were taken at the old costs. */
+void pmusamp_sampler_set_costs(struct pmusamp_sampler *s, const struct pmusamp_costs *costs)
+{
+	if (__this_cpu_read(pmusamp_sampler) != s) {
+		pmusamp_sampler_keep_costs(s, costs);
+		return;
+	}
+	pmusamp_sampler_enter(s);
+	s->costs = *costs;
+	pmusamp_governor_set_cost(&s->governor, pmusamp_governor_ticks(costs->sample_ns));
+	pmusamp_sampler_tune(s);
+	pmusamp_sampler_leave(s);
 }
 
 /* Hands the totals and the last records to the reader. */

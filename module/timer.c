@@ -52,7 +52,7 @@ static noinline enum hrtimer_restart tick_fully(struct timer *timer, struct pt_r
 	/* A point that passes during the return would end a row with nothing in it. */
 	hrtimer_set_expires(&timer->hrtimer,
 			    next_tick(timer, s->positions->interval + s->governor.stride,
-				      s->layout->cost_ns / 2));
+				      s->costs.sample_ns / 2));
 	pmusamp_sampler_probe_latency(s, regs);
 	pmusamp_sampler_leave(s);
 	return HRTIMER_RESTART;

@@ -45,6 +45,14 @@ test_limits() {
 	misuse limits
 }
 
+test_new_costs_hold_for_one_cpu() {
+	need_exact_time
+	((LAB_CPUS == 1)) || set_online $((LAB_CPUS - 1)) 0
+	misuse new_costs
+	((LAB_CPUS == 1)) || set_online $((LAB_CPUS - 1)) 1
+	misuse new_costs
+}
+
 test_unknown_select_bits_reach_no_register() {
 	misuse select_bits
 }

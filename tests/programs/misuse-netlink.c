@@ -2,6 +2,7 @@
 /* Messages, limits and events. */
 #include <errno.h>
 #include <netlink/genl/genl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -48,7 +49,7 @@ void malformed_messages(void)
 	struct nl_msg *message;
 
 	/* Generic netlink itself answers this one. */
-	check(client_call(PMUSAMP_CMD_SPIN + 1, fd) == EOPNOTSUPP);
+	check(client_call(PMUSAMP_CMD_SET_COST + 1, fd) == EOPNOTSUPP);
 	expect(EINVAL, client_call(PMUSAMP_CMD_START, -1));
 	expect(EBADF, client_call(PMUSAMP_CMD_STOP, STDERR_FILENO));
 	expect(EBADF, client_call(PMUSAMP_CMD_STOP, 999));
@@ -197,6 +198,82 @@ void limits(void)
 	setup.pid = getpid();
 	setup.max_threads = 1;
 	finish_capture(start_capture(&setup), &setup);
+}
+
+/* Sends @count costs, all alike. */
+static int set_cost(int fd, __u32 cpu, __u32 ns, __u32 cost, unsigned int count)
+{
+	struct nl_msg *message = client_message(PMUSAMP_CMD_SET_COST, fd);
+	__u32 costs[PMUSAMP_MAX_TRIGGERS * PMUSAMP_NR_WORK + 1];
+
+	for (unsigned int i = 0; i < count; i++)
+		costs[i] = cost;
+	nla_put_u32(message, PMUSAMP_A_CPU, cpu);
+	nla_put_u32(message, PMUSAMP_A_COST_NS, ns);
+	if (count)
+		nla_put(message, PMUSAMP_A_COSTS, count * sizeof(*costs), costs);
+	return client_send(message);
+}
+
+/* What CPU 0 samples of a loop, once the governor has had time to settle. */
+static struct sums sample_loop(struct pmusamp_ring *ring, const struct setup *setup)
+{
+	struct sums sums = {};
+
+	usleep(250000);
+	work(3000000);
+	ring_drain(ring, setup, &sums);
+	sums = (struct sums){};
+	work(1000000);
+	ring_drain(ring, setup, &sums);
+	return sums;
+}
+
+static bool has_period(struct sums sums, __u64 period)
+{
+	__u64 mean = sums.counts[0] / sums.rows[PMUSAMP_REASON_PERIOD];
+
+	return !sums.throttled && mean > period * 0.95 && mean < period * 1.05;
+}
+
+/* Run it with the last CPU offline, too. */
+void new_costs(void)
+{
+	__u32 period = usual.events[0].period, last = client_cpus() - 1;
+	struct setup setup = usual;
+	struct pmusamp_ring *ring;
+	int fd = client_open();
+	cpu_set_t first;
+
+	CPU_ZERO(&first);
+	CPU_SET(0, &first);
+	check(!sched_setaffinity(0, sizeof(first), &first));
+	setup.ring_kb = 64;
+	expect(ENOTCONN, set_cost(fd, 0, 1000, 0, PMUSAMP_NR_WORK));
+	expect(0, client_configure(fd, &setup));
+	expect(EINVAL, client_call(PMUSAMP_CMD_SET_COST, fd));
+	expect(EINVAL, set_cost(fd, last + 1, 1000, 0, PMUSAMP_NR_WORK));
+	expect(EINVAL, set_cost(fd, ~0U, 1000, 0, PMUSAMP_NR_WORK));
+	expect(EINVAL, set_cost(fd, 0, 1000, 0, 0));
+	expect(EINVAL, set_cost(fd, 0, 1000, 0, PMUSAMP_NR_WORK + 1));
+	expect(EINVAL, set_cost(fd, 0, 1000, 0, 2 * PMUSAMP_NR_WORK));
+	expect(ERANGE, set_cost(fd, 0, 1000, 0, PMUSAMP_MAX_TRIGGERS * PMUSAMP_NR_WORK + 1));
+	expect(EINVAL, set_cost(fd, 0, 1000, PMUSAMP_MAX_COST + 1, PMUSAMP_NR_WORK));
+	expect(ERANGE, set_cost(fd, 0, PMUSAMP_MAX_COST + 1, 0, PMUSAMP_NR_WORK));
+
+	expect(0, set_cost(fd, 0, 1000, period, PMUSAMP_NR_WORK));
+	expect(0, client_call(PMUSAMP_CMD_START, fd));
+	ring = ring_map(fd, &setup, 0);
+	check(has_period(sample_loop(ring, &setup), 2 * period));
+	expect(0, set_cost(fd, 0, 10 * period, 0, PMUSAMP_NR_WORK));
+	work(5000000);
+	expect(0, set_cost(fd, 0, 1000, 0, PMUSAMP_NR_WORK));
+	if (last)
+		expect(0, set_cost(fd, last, 10 * period, period, PMUSAMP_NR_WORK));
+	check(has_period(sample_loop(ring, &setup), period));
+	expect(0, client_call(PMUSAMP_CMD_STOP, fd));
+	check(ring->totals.throttled);
+	expect(ENOTCONN, set_cost(fd, 0, 1000, 0, PMUSAMP_NR_WORK));
 }
 
 static void check_selects(void)

@@ -79,7 +79,7 @@ static const struct {
 	CASE(any_tail), CASE(odd_mappings), CASE(lasting_mapping), CASE(shared_descriptors),
 	CASE(racing_calls), CASE(malformed_messages), CASE(random_messages),
 	CASE(steps_out_of_order), CASE(limits), CASE(select_bits), CASE(no_capability),
-	CASE(load_cycles), CASE(failing_allocations), CASE(reboot_in_capture),
+	CASE(load_cycles), CASE(failing_allocations), CASE(reboot_in_capture), CASE(new_costs),
 };
 
 int main(int argc, char **argv)

@@ -30,6 +30,7 @@ void malformed_messages(void);
 void random_messages(void);
 void steps_out_of_order(void);
 void limits(void);
+void new_costs(void);
 void select_bits(void);
 void no_capability(void);
 

@@ -40,6 +40,12 @@
  *	For calibration. Runs a loop of ITERATIONS in the kernel ROUNDS times,
  *	and ends a row (PMUSAMP_REASON_MARK) before and after each.
  *
+ * SET_COST	FD, CPU, COST_NS, [COSTS]
+ *	With PMUSAMP_FEATURE_SET_COST. Replaces the costs that CONFIGURE gave, for
+ *	one of its CPUS, until STOP. COSTS has those of every trigger, and is left
+ *	out if there is none. The governor still charges more than COST_NS if it
+ *	sees that samples take longer. An offline CPU uses them once it is back.
+ *
  * Every error has an extended ack. An attribute or a flag that the module does
  * not know is an error.
  *
@@ -89,6 +95,7 @@
 #define PMUSAMP_FEATURE_FIRMWARE	0x04	/* likewise; its counters are planned around */
 #define PMUSAMP_FEATURE_TIME		0x08	/* a ring's @counted_ns and @missed */
 #define PMUSAMP_FEATURE_SOFTWARE	0x10	/* software events, and a ring's @software_gap_ns */
+#define PMUSAMP_FEATURE_SET_COST	0x20	/* the command of that name */
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -114,6 +121,7 @@ enum pmusamp_command {
 	PMUSAMP_CMD_START,
 	PMUSAMP_CMD_STOP,
 	PMUSAMP_CMD_SPIN,
+	PMUSAMP_CMD_SET_COST,
 };
 
 enum pmusamp_attr {
@@ -143,6 +151,9 @@ enum pmusamp_attr {
 	PMUSAMP_A_CORE_TYPES,	/* array of u32, by CPU: CPUID leaf 0x1a, or 0 if offline */
 	PMUSAMP_A_PLACEHOLDERS,	/* flag: perf's events open, and wait for a counter */
 	PMUSAMP_A_FIRMWARE,	/* u64: a bit for each counter; the fixed ones' from 32 */
+	PMUSAMP_A_CPU,		/* u32 */
+	PMUSAMP_A_COST_NS,	/* u32: as PMUSAMP_LAYOUT_A_COST_NS */
+	PMUSAMP_A_COSTS,	/* a PMUSAMP_EVENT_A_COST for each trigger, in one array */
 	__PMUSAMP_A_MAX,
 };
 

@@ -45,7 +45,7 @@ static int on_error(struct sockaddr_nl *peer G_GNUC_UNUSED, struct nlmsgerr *err
 
 static struct nl_msg *new_message(const struct control *control, enum pmusamp_command command)
 {
-	struct nl_msg *message = nlmsg_alloc_size(command == PMUSAMP_CMD_CONFIGURE ? MESSAGE_SIZE : 64);
+	struct nl_msg *message = nlmsg_alloc_size(command == PMUSAMP_CMD_CONFIGURE ? MESSAGE_SIZE : 256);
 
 	if (!message)
 		g_error("out of memory");
@@ -143,6 +143,25 @@ static void put_nonzero(struct nl_msg *message, enum pmusamp_attr attr, u32 valu
 		nla_put_u32(message, attr, value);
 }
 
+/* User instructions are shown as counted, so their grid is laid as counted too. */
+static bool is_left_as_counted(const struct event *event)
+{
+	return event->quantity == QUANTITY_INSTRUCTIONS && event->modes == PMUSAMP_RING_USER;
+}
+
+static void get_costs(u32 costs[PMUSAMP_NR_WORK], const struct core_type_info *type, unsigned int index)
+{
+	for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++)
+		costs[work] = MIN(type->costs[work][index].counted, PMUSAMP_MAX_COST);
+}
+
+static u32 sample_ns(const struct core_type_info *type)
+{
+	const u64 *ns = type->cost_ns;
+
+	return MIN(MAX(ns[PMUSAMP_WORK_USER], ns[PMUSAMP_WORK_KERNEL]), PMUSAMP_MAX_COST);
+}
+
 static void put_event(struct nl_msg *message, const struct module_setup *setup, unsigned int type,
 		      unsigned int index)
 {
@@ -162,12 +181,8 @@ static void put_event(struct nl_msg *message, const struct module_setup *setup, 
 	if (event->period)
 		nla_put_u64(message, PMUSAMP_EVENT_A_PERIOD, event->period);
 
-	/* User instructions are shown as counted, so their grid is laid as counted too. */
-	if (setup->costs &&
-	    !(event->quantity == QUANTITY_INSTRUCTIONS && event->modes == PMUSAMP_RING_USER))
-		for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++)
-			costs[work] = MIN(setup->costs->core_types[type].costs[work][index].counted,
-					  PMUSAMP_MAX_COST);
+	if (setup->costs && !is_left_as_counted(event))
+		get_costs(costs, &setup->costs->core_types[type], index);
 	nla_put(message, PMUSAMP_EVENT_A_COST, sizeof(costs), costs);
 	nla_nest_end(message, nest);
 }
@@ -178,12 +193,8 @@ static void put_layout(struct nl_msg *message, const struct module_setup *setup,
 
 	nla_put_u32(message, PMUSAMP_LAYOUT_A_ID, type);
 	nla_put_u32(message, PMUSAMP_LAYOUT_A_CPU, setup->layouts[type].cpu);
-	if (setup->costs) {
-		const u64 *ns = setup->costs->core_types[type].cost_ns;
-
-		nla_put_u32(message, PMUSAMP_LAYOUT_A_COST_NS,
-			    MIN(MAX(ns[PMUSAMP_WORK_USER], ns[PMUSAMP_WORK_KERNEL]), PMUSAMP_MAX_COST));
-	}
+	if (setup->costs)
+		nla_put_u32(message, PMUSAMP_LAYOUT_A_COST_NS, sample_ns(&setup->costs->core_types[type]));
 	/* No PMU has this many counters, so the module goes on to say which of them fit. */
 	for (unsigned int i = 0; i < MIN(setup->counters->len, PMUSAMP_MAX_COUNTERS); i++)
 		put_event(message, setup, type, i);
@@ -206,6 +217,10 @@ bool control_configure(struct control *control, const struct module_setup *setup
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
 		if (setup->layouts[type].cpu >= 0)
 			put_layout(message, setup, type);
+	control->as_counted = 0;
+	for (unsigned int i = 0; i < MIN(setup->counters->len, PMUSAMP_MAX_TRIGGERS); i++)
+		if (is_left_as_counted(&g_array_index(setup->counters, struct event, i)))
+			control->as_counted |= BIT(i);
 	return call(control, message, NULL, error);
 }
 
@@ -231,6 +246,23 @@ bool control_spin(struct control *control, u32 rounds, u32 iterations, GError **
 
 	nla_put_u32(message, PMUSAMP_A_ROUNDS, rounds);
 	nla_put_u32(message, PMUSAMP_A_ITERATIONS, iterations);
+	return call(control, message, NULL, error);
+}
+
+bool control_set_cost(struct control *control, u32 cpu, const struct core_type_info *costs,
+		      unsigned int nr_triggers, GError **error)
+{
+	struct nl_msg *message = new_message(control, PMUSAMP_CMD_SET_COST);
+	u32 counts[PMUSAMP_MAX_TRIGGERS][PMUSAMP_NR_WORK] = {};
+
+	g_assert(nr_triggers <= PMUSAMP_MAX_TRIGGERS);
+	for (unsigned int i = 0; i < nr_triggers; i++)
+		if (!(control->as_counted & BIT(i)))
+			get_costs(counts[i], costs, i);
+	nla_put_u32(message, PMUSAMP_A_CPU, cpu);
+	nla_put_u32(message, PMUSAMP_A_COST_NS, sample_ns(costs));
+	if (nr_triggers)
+		nla_put(message, PMUSAMP_A_COSTS, nr_triggers * sizeof(*counts), counts);
 	return call(control, message, NULL, error);
 }
 

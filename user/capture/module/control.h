@@ -9,6 +9,7 @@ struct control {
 	struct nl_sock *socket;
 	int family;
 	int device;
+	u64 as_counted;		/* the last setup's triggers whose periods keep no cost out */
 };
 
 struct module_status {
@@ -61,5 +62,8 @@ bool control_configure(struct control *control, const struct module_setup *setup
 bool control_start(struct control *control, u64 *epoch_ns, GError **error);
 bool control_stop(struct control *control, GError **error);
 bool control_spin(struct control *control, u32 rounds, u32 iterations, GError **error);
+/* Needs PMUSAMP_FEATURE_SET_COST. It sends @costs' times, and what the triggers have counted. */
+bool control_set_cost(struct control *control, u32 cpu, const struct core_type_info *costs,
+		      unsigned int nr_triggers, GError **error);
 
 #endif
