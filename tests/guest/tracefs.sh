@@ -22,3 +22,11 @@ test_naming_a_tracepoint_mounts_tracefs_and_listing_does_not() {
 	assert_status 0 without_tracefs "pmusamp stat -x, -e syscalls:sys_enter_getppid workload syscalls 100"
 	assert_matches '^100,,syscalls:sys_enter_getppid,' "$stderr"
 }
+
+test_root_that_may_not_mount_is_not_told_to_be_root() {
+	local pmusamp="setpriv --bounding-set -sys_admin pmusamp"
+
+	assert_status 1 without_tracefs "$pmusamp stat -e task:task_rename true"
+	assert_matches "cannot be read; mount tracefs" "$stderr"
+	assert_no_match "as root" "$stderr"
+}

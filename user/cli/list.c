@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "capture/perf/probe.h"
 #include "cli/cli.h"
@@ -179,8 +178,6 @@ int cmd_list(int argc, char **argv)
 	else if (explain)
 		explain_vendor_names();
 	if (explain && !tracepoints_visible())
-		notice("to see tracepoints too, %s", geteuid() ?
-		       "run as root, with tracefs mounted on /sys/kernel/tracing" :
-		       "mount tracefs: mount -t tracefs nodev /sys/kernel/tracing");
+		notice("to see tracepoints too, %s", tracepoints_advice());
 	return listing.total ? EXIT_SUCCESS : EXIT_FAILURE;
 }

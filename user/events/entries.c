@@ -46,6 +46,7 @@ bool request_count_entries(struct request *request, GError **error)
 	}
 	if (!complete)
 		notices_add(unless_quiet(request),
-			    "system calls and interrupts are counted by tracepoints; run as root to get them");
+			    "system calls and interrupts are counted by tracepoints; %s",
+			    tracepoints_visible() ? "this kernel lacks some of them" : tracepoints_advice());
 	return true;
 }

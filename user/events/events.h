@@ -107,6 +107,8 @@ char *vendor_names_origin(GError **error);
 
 /* Whether tracefs is mounted and may be read, which takes root as a rule. */
 bool tracepoints_visible(void);
+/* What this user can do if it is not. */
+const char *tracepoints_advice(void);
 
 /* The config of the tracepoint SYSTEM:NAME. False if there is none, or tracefs cannot be read. */
 bool tracepoint_id(const char *name, u64 *id);

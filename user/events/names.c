@@ -78,8 +78,8 @@ bool name_encode(struct event *event, const char *name, GError **error)
 	}
 	if (like_tracepoint && !tracepoints_visible())
 		return fail(error, ERROR_UNAVAILABLE,
-			    "cannot look up the tracepoint '%s', as /sys/kernel/tracing cannot be read; run as root",
-			    name);
+			    "cannot look up the tracepoint '%s', as /sys/kernel/tracing cannot be read; %s",
+			    name, tracepoints_advice());
 	return fail_unknown(name, error);
 }
 

@@ -45,6 +45,12 @@ bool tracepoints_visible(void)
 	return find_folder() && !access(folder, R_OK | X_OK);
 }
 
+const char *tracepoints_advice(void)
+{
+	return geteuid() ? "run as root, with tracefs mounted on " USUAL_FOLDER :
+			   "mount tracefs: mount -t tracefs nodev " USUAL_FOLDER;
+}
+
 void tracepoints_mount(void)
 {
 	if (!tracepoints_visible() && !find_mount("tracefs", "") &&
