@@ -14,7 +14,7 @@ MODULE_DIR ?= $(BUILD)/module/host
 PKG_CONFIG ?= pkg-config
 JOBS := $(shell nproc)
 
-PACKAGES := glib-2.0 json-c libnl-genl-3.0 libdw libelf libzstd ncursesw smartcols
+PACKAGES := glib-2.0 json-c libnl-genl-3.0 libdw libelf libzstd ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wno-missing-field-initializers
 CFLAGS ?= -O2 -g
 # The oldest GLib that is supported. A call that it lacks is a warning with any later one.

@@ -35,7 +35,7 @@ TEST(test_columns_fit_their_cells)
 /* This program never leaves the C locale. */
 TEST(test_text_stays_text_and_lines_up)
 {
-	static const char * const names[] = { "日本語", "é", "a\n\033", "\xff\\" };
+	static const char * const names[] = { "日本語", "é", "\u0301", "a\n\033", "\xff\\" };
 	OWNED(table) *table = table_new(0);
 
 	table_add_column(table, NULL, ALIGN_LEFT, 0);
@@ -47,6 +47,7 @@ TEST(test_text_stays_text_and_lines_up)
 	}
 	assert_prints(table, "日本語     |\n"
 			     "é          |\n"
+			     "\u0301           |\n"
 			     "a\\x0a\\x1b  |\n"
 			     "\\xff\\      |\n");
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * libsmartcols measures cells by the locale. Where C.UTF-8 is not installed it takes
+ * other scripts for 0 columns wide, and version 2.36 then leaves them out.
+ */
 #include "views/table.h"
 
-#include <libsmartcols.h>
-#include <locale.h>
 #include <math.h>
 
 #include "util/text.h"
@@ -10,108 +12,70 @@
 #define GAP		"  "
 #define WIDEST_NAME	48
 
+struct column {
+	enum table_align align;
+	unsigned int width;
+};
+
 struct table {
-	struct libscols_table *scols;
-	/* The first line, as libsmartcols prints no headings of its own for an empty table. */
-	struct libscols_line *headings;
-	struct libscols_line *line;
-	size_t next_cell;
-	/* For each line, what follows the start of a very long name, or NULL. */
-	GPtrArray *overflows;
-	GByteArray *aligns;
+	GArray *columns;
+	GPtrArray *lines;	/* each an array of strings; the first has the headings */
+	bool has_headings;
+	bool overflowed;	/* the last line has a very long name, which its other cells follow */
 	unsigned int indent;
 	const char *label;	/* of the last line; interned */
 };
-
-/* libsmartcols fails only for want of memory, at which GLib ends the program too. */
-static void check(bool allocated)
-{
-	if (!allocated)
-		g_error("out of memory for a table");
-}
 
 struct table *table_new(unsigned int indent)
 {
 	struct table *table = g_new0(struct table, 1);
 
 	table->indent = indent;
-	table->overflows = g_ptr_array_new_with_free_func(g_free);
-	table->aligns = g_byte_array_new();
-	table->scols = scols_new_table();
-	check(table->scols && !scols_table_set_column_separator(table->scols, GAP));
-	scols_table_enable_noheadings(table->scols, true);
-	scols_table_enable_noencoding(table->scols, true);
-	scols_table_set_termforce(table->scols, SCOLS_TERMFORCE_NEVER);
+	table->columns = g_array_new(false, false, sizeof(struct column));
+	table->lines = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	table_add_line(table);
 	return table;
 }
 
 void table_free(struct table *table)
 {
-	scols_unref_table(table->scols);
-	g_ptr_array_unref(table->overflows);
-	g_byte_array_unref(table->aligns);
+	g_array_unref(table->columns);
+	g_ptr_array_unref(table->lines);
 	g_free(table);
-}
-
-static struct libscols_line *new_line(struct table *table)
-{
-	struct libscols_line *line = scols_table_new_line(table->scols, NULL);
-
-	check(line);
-	g_ptr_array_add(table->overflows, NULL);
-	return line;
 }
 
 void table_add_column(struct table *table, const char *heading, enum table_align align,
 		      unsigned int min_width)
 {
-	g_autofree char *text = text_terminal(heading);
-
-	check(scols_table_new_column(table->scols, NULL, min_width,
-				     SCOLS_FL_STRICTWIDTH | (align == ALIGN_RIGHT ? SCOLS_FL_RIGHT : 0)));
-	g_byte_array_append(table->aligns, &(u8){ align }, 1);
-	if (!heading)
-		return;
-	table->headings = table->headings ?: new_line(table);
-	check(!scols_line_set_data(table->headings, table->aligns->len - 1, text));
+	g_array_append_vals(table->columns, &(struct column){ align, min_width }, 1);
+	table->has_headings |= !!heading;
+	table_put(table, heading);
 }
 
 void table_add_line(struct table *table)
 {
-	table->line = new_line(table);
-	table->next_cell = 0;
-}
-
-/* Cuts a very long name short, and gives the rest. Spaces go with that, or they would be stripped. */
-static char *cut_name(char *name)
-{
-	char *end, *rest;
-
-	if (g_utf8_strlen(name, -1) <= WIDEST_NAME)
-		return NULL;
-	for (end = g_utf8_offset_to_pointer(name, WIDEST_NAME); end > name && end[-1] == ' ';)
-		end--;
-	rest = g_strdup(end);
-	*end = '\0';
-	return rest;
+	g_ptr_array_add(table->lines, g_ptr_array_new_with_free_func(g_free));
+	table->overflowed = false;
 }
 
 void table_put(struct table *table, const char *bytes)
 {
-	g_autofree char *text = text_terminal(bytes), *before = NULL;
-	size_t column = table->next_cell++;
-	void **overflow;
+	GPtrArray *line = table->lines->pdata[table->lines->len - 1];
+	g_autofree char *text = text_terminal(bytes), *start = NULL;
+	struct column *column;
 
-	g_assert(table->line && column < table->aligns->len);
-	overflow = &table->overflows->pdata[table->overflows->len - 1];
-	if (*overflow) {
-		before = *overflow;
-		*overflow = g_strconcat(before, *text ? GAP : "", text, NULL);
+	if (table->overflowed) {
+		start = g_ptr_array_steal_index(line, line->len - 1);
+		g_ptr_array_add(line, g_strconcat(start, *text ? GAP : "", text, NULL));
 		return;
 	}
-	if (table->aligns->data[column] == ALIGN_NAMES)
-		*overflow = cut_name(text);
-	check(!scols_line_set_data(table->line, column, text));
+	g_assert(line->len < table->columns->len);
+	column = &g_array_index(table->columns, struct column, line->len);
+	table->overflowed = column->align == ALIGN_NAMES && g_utf8_strlen(text, -1) > WIDEST_NAME;
+	if (table->overflowed)
+		start = g_strchomp(g_utf8_substring(text, 0, WIDEST_NAME));
+	column->width = MAX(column->width, text_width(start ?: text));
+	g_ptr_array_add(line, g_steal_pointer(&text));
 }
 
 static G_GNUC_PRINTF(2, 0) void put_formatted(struct table *table, const char *format, va_list args)
@@ -159,32 +123,23 @@ void table_add_labelled(struct table *table, const char *label, const char *form
 	va_end(args);
 }
 
-/* The cells are UTF-8 whatever the user's locale is, and libsmartcols measures them by the locale. */
-static char *print_as_utf8(struct libscols_table *scols)
+static void print_line(const struct table *table, const GPtrArray *line, GString *out)
 {
-	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	locale_t previous = uselocale(utf8);
-	char *text = NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
 
-	check(!scols_print_table_to_string(scols, &text));
-	uselocale(previous);
-	if (utf8)
-		freelocale(utf8);
-	return text;
+	for (unsigned int i = 0; i < line->len; i++) {
+		const struct column *column = &g_array_index(table->columns, struct column, i);
+		const char *cell = line->pdata[i];
+		int padding = MAX((int)column->width - (int)text_width(cell), 0);
+		int before = column->align == ALIGN_RIGHT ? padding : 0;
+
+		g_string_append_printf(text, "%*s%s%*s" GAP, before, "", cell, padding - before, "");
+	}
+	g_string_append_printf(out, "%*s%s\n", (int)table->indent, "", g_strchomp(text->str));
 }
 
 void table_print(struct table *table, GString *out)
 {
-	g_autofree char *text = NULL;
-	char *rest;
-
-	if (scols_table_is_empty(table->scols))
-		return;
-	text = print_as_utf8(table->scols);
-	rest = text;
-	/* Empty cells at the end of a line leave spaces there. */
-	for (unsigned int i = 0; rest && i < table->overflows->len; i++)
-		g_string_append_printf(out, "%*s%s%s\n", (int)table->indent, "",
-				       g_strchomp(strsep(&rest, "\n")),
-				       (char *)table->overflows->pdata[i] ?: "");
+	for (unsigned int i = !table->has_headings; i < table->lines->len; i++)
+		print_line(table, table->lines->pdata[i], out);
 }
