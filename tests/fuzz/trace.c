@@ -47,11 +47,12 @@ static void export(struct feed *feed, u32 choice)
 {
 	struct output output = { memfd_create("rows", MFD_ALLOW_SEALING), "memory" };
 	struct export_spec spec = choose(feed->info, choice);
+	OWNED(rows) *rows = rows_new(feed, spec.raw);
 	g_autoptr(GError) error = NULL;
 
 	if (ftruncate(output.fd, OUTPUT_LIMIT) || fcntl(output.fd, F_ADD_SEALS, F_SEAL_GROW))
 		g_error("cannot limit the output");
-	if (export_rows(feed, &spec, &output, NULL, &error) != !error)
+	if (export_rows(rows, &spec, &output, NULL, &error) != !error)
 		g_error("the result and the error disagree");
 	if (feed->outcome)
 		summarize(feed, spec.raw);

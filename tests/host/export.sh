@@ -149,7 +149,7 @@ test_progress_shows_on_a_terminal_only() {
 	local slowly="{ head -c 3000 '$v1.data'; sleep 0.7; tail -c +3001 '$v1.data'; } | pmusamp export - -o a.csv"
 
 	assert_matches 'reading the trace' "$(script -qec "$slowly" /dev/null)"
-	assert_equal "" "$(sh -c "$slowly" 2>&1)"
+	assert_no_match "reading the trace" "$(sh -c "$slowly" 2>&1)"
 }
 
 test_the_example_reader() {

@@ -32,9 +32,15 @@ struct plant {
 static void add_rows(struct plant *p, u64 rows, u64 instructions, u64 kernel)
 {
 	synth_context(p->synth, p->cpu, p->ns, PID, p->tid, p->comm, 1);
-	for (; rows; rows--, p->ns += PERIOD)
-		synth_sample(p->synth, p->cpu, p->info | PMUSAMP_INFO_USER, PERIOD, p->ip,
-			     (const u64[]){ PERIOD, PERIOD - kernel, instructions, 0 });
+	for (; rows; rows--, p->ns += PERIOD) {
+		const u64 counts[] = { PERIOD, PERIOD - kernel, instructions, 0 };
+		struct pmusamp_row lost = { .header.info = p->info, .ticks = p->ns + PERIOD, .dropped = 1 };
+
+		if (p->info == PMUSAMP_REASON_LOST)
+			synth_row(p->synth, p->cpu, &lost, counts);
+		else
+			synth_sample(p->synth, p->cpu, p->info | PMUSAMP_INFO_USER, PERIOD, p->ip, counts);
+	}
 	p->synth->outcome.end_ns = p->ns;
 	p->info = PMUSAMP_REASON_PERIOD;
 }

@@ -24,9 +24,10 @@ char *exported(struct feed *feed, struct export_spec spec, GError **error)
 {
 	struct output output = { memfd_create("rows", MFD_CLOEXEC), "memory" };
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", output.fd);
+	OWNED(rows) *rows = rows_new(feed, spec.raw);
 	char *text = NULL;
 
-	if (export_rows(feed, &spec, &output, NULL, error))
+	if (export_rows(rows, &spec, &output, NULL, error))
 		g_file_get_contents(path, &text, NULL, error);
 	close(output.fd);
 	return text;

@@ -46,7 +46,7 @@ static char *csv_of(struct feed *feed, bool *warned)
 	feed->notices = &notices;
 	text = exported(feed, (struct export_spec){}, NULL);
 	feed->notices = NULL;
-	*warned = notices.kept.length;
+	*warned = notices.kept.length || feed->cut;
 	notices_move(&notices, NULL);
 	return text;
 }

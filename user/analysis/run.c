@@ -81,6 +81,7 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 void run_free(struct run *run)
 {
 	buckets_uninit(&run->buckets);
+	g_clear_pointer(&run->warnings, g_array_unref);
 	g_free(run);
 }
 
@@ -133,6 +134,7 @@ bool run_read(struct run *run, struct feed *feed, bool raw, GError **error)
 	while ((step = rows_next(rows, &row, error)) > ROWS_END)
 		if (step == ROWS_ROW)
 			run_add(run, row, symbol_name(symbols, row));
+	run->warnings = rows_warnings(rows);
 	if (step == ROWS_END && !run->total_instructions)
 		return fail(error, ERROR_FAILED,
 			    "%s has no user instructions to align by; check what was recorded", run->name);

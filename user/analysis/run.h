@@ -33,6 +33,7 @@ struct run {
 	struct row sum;
 	u64 start_ns;
 	u64 end_ns;
+	GArray *warnings;	/* of its rows, once run_read() is done */
 };
 
 /* The modes whose cycles both traces have: both, or else user mode. */

@@ -168,13 +168,6 @@ static void capture_free(struct feed *feed)
 		capture->source->free(capture->source);
 	}
 	end_sideband(capture);
-	if (capture->outcome.lost_mappings) {
-		g_autofree char *warning = sideband_loss_text(capture->outcome.lost_mappings);
-
-		notices_add(feed->notices, "%s", warning);
-	}
-	for (char **warning = capture->outcome.warnings; warning && *warning; warning++)
-		notices_add(feed->notices, "%s", *warning);
 	g_clear_pointer(&capture->launch, launch_free);
 	g_clear_pointer(&capture->drainer, drainer_free);
 	g_clear_pointer(&capture->target, target_free);

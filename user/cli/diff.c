@@ -95,7 +95,7 @@ static bool read_run(const struct diff *diff, struct feed *feed, struct run *run
 
 	progress_show(feed);
 	ok = run_read(run, feed, diff->raw, error);
-	warnings_print(feed, run->name);
+	warnings_show(run->warnings, 0, run->name, feed->notices);
 	return ok;
 }
 
@@ -126,6 +126,8 @@ static bool write_aligned(const struct diff *diff, const struct alignment *align
 	}
 	chart = comparison_chart(alignment, a, b);
 	chart_set_title(chart, diff->title, NULL);
+	chart_add_warnings(chart, a->warnings, "A");
+	chart_add_warnings(chart, b->warnings, "B");
 	return picture_draw(&diff->picture, chart, output, error);
 }
 

@@ -36,6 +36,7 @@ int cmd_drain(int argc, char **argv)
 	OWNED(output) *output = NULL;
 	OWNED(signals) *signals = NULL;
 	OWNED(feed) *feed = NULL;
+	OWNED(rows) *rows = NULL;
 	struct row sum = {};
 
 	options_parse(&argp, &spec, OPTIONS_ALL & ~(OPTIONS_TASKS | OPTIONS_CALLCHAINS), request,
@@ -46,10 +47,12 @@ int cmd_drain(int argc, char **argv)
 	output = output_open("-", &error);
 	signals = output ? signals_catch(request, &error) : NULL;
 	feed = signals ? capture_start(request, &error) : NULL;
-	if (!feed || !export_rows(feed, &spec, output, &sum, &error) ||
+	rows = feed ? rows_new(feed, spec.raw) : NULL;
+	if (!rows || !export_rows(rows, &spec, output, &sum, &error) ||
 	    !output_finish(output, false, &error))
 		return cli_fail(error);
 	if (!request->quiet)
 		summary_print(stderr, feed->info, feed->outcome, &sum, spec.raw);
+	rows_show_warnings(rows, told_by_capture(!request->quiet));
 	return cli_status(feed->outcome);
 }

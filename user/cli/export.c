@@ -7,7 +7,6 @@
 #include "cli/export-options.h"
 #include "cli/filters.h"
 #include "trace/trace.h"
-#include "trace/warnings.h"
 
 struct args {
 	const char *input;
@@ -73,6 +72,7 @@ static bool export(struct args *args, GError **error)
 {
 	OWNED(feed) *feed = trace_open(args->input, &printed_notices, error);
 	OWNED(output) *output = NULL;
+	OWNED(rows) *rows = NULL;
 
 	if (!feed || !output_spares(args->output, args->input, error) ||
 	    !format_of_path(args->output, &args->spec.format, error))
@@ -89,13 +89,11 @@ static bool export(struct args *args, GError **error)
 	/* Rows on the terminal, even by way of a pager, would be garbled by a meter. */
 	if (output->path || (is_file("/dev/stdout") && !args->output))
 		progress_show(feed);
-	if (!export_rows(feed, &args->spec, output, NULL, error) ||
+	rows = rows_new(feed, args->spec.raw);
+	if (!export_rows(rows, &args->spec, output, NULL, error) ||
 	    !output_finish(output, false, error))
 		return false;
-
-	if (feed->outcome && feed->outcome->failure)
-		notice("warning: this capture ended early: %s", feed->outcome->failure);
-	warnings_print(feed, NULL);
+	rows_show_warnings(rows, 0);
 	return true;
 }
 

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include "trace/trace.h"
-#include "trace/warnings.h"
-#include "util/text.h"
 
 #define FIRST_DRAW_NS	(400 * NSEC_PER_MSEC)
 #define REDRAW_NS	(100 * NSEC_PER_MSEC)
@@ -40,16 +38,19 @@ static void print_notice(const char *text, void *data G_GNUC_UNUSED)
 
 struct notices printed_notices = { print_notice };
 
-void warnings_print(const struct feed *feed, const char *name)
+void warnings_show(const GArray *warnings, unsigned int told, const char *name,
+		   struct notices *notices)
 {
-	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
+	for_each_warning(warning, warnings)
+		if (!(warning->kind & told))
+			notices_add(notices, "warning: %s%s%s", name ?: "", name ? ": " : "", warning->text);
+}
 
-	warnings_collect(feed, messages);
-	for (unsigned int i = 0; i < messages->len; i++) {
-		g_autofree char *message = text_terminal(messages->pdata[i]);
+void rows_show_warnings(const struct rows *rows, unsigned int told)
+{
+	g_autoptr(GArray) warnings = rows_warnings(rows);
 
-		notice("warning: %s%s%s", name ?: "", name ? ": " : "", message);
-	}
+	warnings_show(warnings, told, NULL, rows_feed(rows)->notices);
 }
 
 static void draw_meter(u64 done, u64 total)

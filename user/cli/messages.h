@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_CLI_MESSAGES_H
 #define PMUSAMP_CLI_MESSAGES_H
 
-#include "trace/feed.h"
+#include "rows/rows.h"
 
 /* Prints "pmusamp: ", the message and a newline. */
 void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -11,8 +11,18 @@ void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Prints each notice as it is added. Requests and traces get this list by default. */
 extern struct notices printed_notices;
 
-/* Prints the warnings of a feed that has ended, each after the trace's @name unless that is NULL. */
-void warnings_print(const struct feed *feed, const char *name);
+/* Adds each of @warnings to @notices, but for the kinds in @told. It follows @name unless that is NULL. */
+void warnings_show(const GArray *warnings, unsigned int told, const char *name,
+		   struct notices *notices);
+
+/* Likewise all of rows_warnings(), to the feed's notices. */
+void rows_show_warnings(const struct rows *rows, unsigned int told);
+
+/* The kinds that a command which captures tells by itself, with or without a summary. */
+static inline unsigned int told_by_capture(bool summary)
+{
+	return WARNING_START | WARNING_FAILURE | (summary ? WARNING_SAMPLES : 0);
+}
 
 /* Shows how much of a trace has been read, if that takes a while and standard error is a terminal. */
 void progress_show(struct feed *trace);

@@ -94,6 +94,7 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 	OWNED(feed) *feed = trace_open(plot->input, &printed_notices, error);
 	OWNED(curves) *curves = NULL;
 	OWNED(rows) *rows = NULL;
+	g_autoptr(GArray) warnings = NULL;
 	struct chart *chart;
 	struct term axis;
 
@@ -111,10 +112,13 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 	progress_show(feed);
 	if (!filter_rows(rows, &plot->filter, NULL, curves_sink(curves), NULL, error))
 		return NULL;
-	warnings_print(feed, NULL);
+	warnings = rows_warnings(rows);
+	warnings_show(warnings, 0, NULL, feed->notices);
 	chart = curves_chart(curves, error);
-	if (chart)
-		chart_set_title(chart, plot->title, feed->info->command);
+	if (!chart)
+		return NULL;
+	chart_set_title(chart, plot->title, feed->info->command);
+	chart_add_warnings(chart, warnings, NULL);
 	return chart;
 }
 

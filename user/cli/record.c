@@ -169,29 +169,36 @@ static int capture(struct recording *rec, bool *captured)
 		return status;
 	}
 	*captured = true;
-	if (!rec->rows && !rec->request->quiet)
-		summary_print(stderr, feed->info, feed->outcome, NULL, rec->spec.raw);
+	if (!rec->rows) {
+		g_autoptr(GArray) warnings = feed_warnings(feed, NULL);
+
+		if (!rec->request->quiet)
+			summary_print(stderr, feed->info, feed->outcome, NULL, rec->spec.raw);
+		warnings_show(warnings, told_by_capture(!rec->request->quiet), NULL, feed->notices);
+	}
 	return cli_status(feed->outcome);
 }
 
 static bool convert(struct recording *rec, GError **error)
 {
 	OWNED(feed) *feed = trace_open(rec->trace_path, &printed_notices, error);
+	OWNED(rows) *rows = feed ? rows_new(feed, rec->spec.raw) : NULL;
 	struct row sum = {};
 
 	if (!feed)
 		return false;
 	if (rec->rows->path)
 		progress_show(feed);
-	if (!export_rows(feed, &rec->spec, rec->rows, &sum, error))
+	if (!export_rows(rows, &rec->spec, rec->rows, &sum, error))
 		return false;
-	if (rec->provenance && !export_provenance(feed, &rec->spec, rec->provenance, error))
+	if (rec->provenance && !export_provenance(rows, &rec->spec, rec->provenance, error))
 		return false;
 	if (!output_finish(rec->rows, true, error) ||
 	    (rec->provenance && !output_finish(rec->provenance, true, error)))
 		return false;
 	if (feed->outcome && !rec->request->quiet)
 		summary_print(stderr, feed->info, feed->outcome, &sum, rec->spec.raw);
+	rows_show_warnings(rows, told_by_capture(feed->outcome && !rec->request->quiet));
 	say_written(rec, rec->rows);
 	return true;
 }

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "capture/mappings/sideband.h"
 #include "cli/browser.h"
 #include "cli/cli.h"
 #include "cli/screen.h"
 #include "trace/trace.h"
-#include "trace/warnings.h"
-#include "util/text.h"
-#include "util/units.h"
 #include "views/report/formats.h"
 
 enum report_format {
@@ -76,26 +72,11 @@ static const struct argp argp = {
 };
 
 /* What bears on how far the shares can be trusted. */
-static void warn(const struct profile *profile, const struct feed *feed)
+static void warn(const struct profile *profile, const struct rows *rows)
 {
-	g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(g_free);
-	const struct outcome *outcome = feed->outcome;
+	const struct feed *feed = rows_feed(rows);
 
-	warnings_collect(feed, messages);
-	if (outcome && outcome->failure)
-		g_ptr_array_add(messages, g_strconcat("the capture ended early: ", outcome->failure,
-						      NULL));
-	if (outcome && outcome->lost_mappings)
-		g_ptr_array_add(messages, sideband_loss_text(outcome->lost_mappings));
-	for (unsigned int i = 0; i < messages->len; i++) {
-		g_autofree char *message = text_terminal(messages->pdata[i]);
-
-		notices_add(feed->notices, "%s", message);
-	}
-	if (profile->dropped)
-		notices_add(feed->notices,
-			    "%s rows were lost, and their counts stand under [lost]; record with a larger --ring-kb",
-			    format_count(profile->dropped).text);
+	rows_show_warnings(rows, 0);
 	if (!profile->total->samples)
 		notices_add(feed->notices,
 			    "the trace has no samples, so no count has a place; record for longer, or at a shorter period");
@@ -145,7 +126,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	progress_show(feed);
 	if (!profile_read(profile, rows, error))
 		return false;
-	warn(profile, feed);
+	warn(profile, rows);
 	if (!browser)
 		return print(report, profile, error);
 	browser_show(browser, profile, report->input);

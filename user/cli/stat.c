@@ -225,8 +225,6 @@ static bool run_once(struct stat_command *stat, int *status, GError **error)
 		result->system = cpu_time(capture_command_usage(feed)->ru_stime);
 	}
 	complete(stat, result);
-	if (feed->outcome->failure)
-		notices_add(request->notices, "the capture ended early: %s", feed->outcome->failure);
 	*status = feed->outcome->failure ? EXIT_FAILURE : *status ?: feed->outcome->exit_status;
 	if (capture_command_failed(feed))
 		return false;

@@ -200,6 +200,7 @@ static bool run(struct top *top, GError **error)
 	top->filling = empty_profile(top);
 	ok = follow(top, rows, error);
 	g_clear_pointer(&top->browser, browser_free);
+	rows_show_warnings(rows, told_by_capture(false));
 	g_clear_pointer(&top->shown, profile_free);
 	profile_free(top->filling);
 	return ok;

@@ -31,6 +31,8 @@ struct rows {
 	GHashTable *carries;		/* by thread_key() */
 	struct row row;
 	struct totals raw;
+	struct outcome seen;		/* the rows so far that were dropped or throttled */
+	GArray *warnings;		/* the readers' */
 };
 
 struct rows *rows_new(struct feed *feed, bool raw)
@@ -41,6 +43,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->corrector = corrector_new(feed->info, raw);
 	rows->streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_free);
 	rows->carries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	rows->warnings = warnings_new();
 	/* All rings together are a quarter of memory at most. */
 	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
 	return rows;
@@ -48,6 +51,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 
 void rows_free(struct rows *rows)
 {
+	g_array_unref(rows->warnings);
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
 	corrector_free(rows->corrector);
@@ -69,6 +73,20 @@ struct feed *rows_feed(const struct rows *rows)
 u64 rows_watermark(const struct rows *rows)
 {
 	return rows->watermark;
+}
+
+void rows_warn(struct rows *rows, const char *text)
+{
+	warnings_append(rows->warnings, WARNING_OTHER, "%s", text);
+}
+
+GArray *rows_warnings(const struct rows *rows)
+{
+	GArray *warnings = feed_warnings(rows->feed, &rows->seen);
+
+	for_each_warning(warning, rows->warnings)
+		warnings_append(warnings, warning->kind, "%s", warning->text);
+	return warnings;
 }
 
 static bool earlier(const struct stream *a, const struct stream *b)
@@ -206,6 +224,9 @@ static void drop_carry(struct rows *rows, const struct carry *carry)
 static void make_row(struct rows *rows, struct stream *stream)
 {
 	stream_take(stream, &rows->row, &rows->raw);
+	rows->seen.dropped += rows->row.dropped;
+	if (rows->row.flags & ROW_THROTTLED)
+		rows->seen.throttled += row_is_sample(&rows->row);
 	if (!stream->carry)
 		stream->carry = find_carry(rows);
 	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->carry, &rows->row);

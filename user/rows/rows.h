@@ -4,6 +4,7 @@
 #define PMUSAMP_ROWS_ROWS_H
 
 #include "rows/row.h"
+#include "trace/warnings.h"
 
 enum rows_step {
 	ROWS_ERROR = -1,
@@ -29,5 +30,14 @@ void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data);
 /* Rows come in order of time, then CPU. @row is valid until the next call. */
 enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error);
 u64 rows_watermark(const struct rows *rows);
+
+/*
+ * The one list of warnings that every view shows, once the rows have ended: the
+ * feed's, what the rows tell, and what their readers have added. The caller frees it.
+ */
+GArray *rows_warnings(const struct rows *rows);
+
+/* For a reader that has left something out. */
+void rows_warn(struct rows *rows, const char *text);
 
 #endif

@@ -70,6 +70,7 @@ static const struct member core_type_members[] = {
 	MEMBER(core_type_info, name, NAME),
 	MEMBER(core_type_info, absent, U64),
 	MEMBER(core_type_info, clock_khz, U64),
+	MEMBER(core_type_info, sparse, BOOL),
 	{}
 };
 

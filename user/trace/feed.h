@@ -28,6 +28,7 @@ struct feed {
 	const struct capture_info *info;
 	/* Set by BLOCK_END. It stays NULL for a trace that was cut short. */
 	const struct outcome *outcome;
+	bool cut;		/* BLOCK_END came where the file broke off */
 	/* For the feed and its readers. It is the caller's, and may be NULL. */
 	struct notices *notices;
 	/* A live feed waits for data, and yields a watermark at every wake-up. */

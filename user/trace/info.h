@@ -46,6 +46,7 @@ struct core_type_info {
 	struct cost costs[PMUSAMP_NR_WORK][MAX_EVENTS];
 	u64 cost_ns[PMUSAMP_NR_WORK];
 	u64 clock_khz;		/* as calibration found it, where the trigger is cycles; else 0 */
+	bool sparse;		/* calibration had to make do with few measurements */
 };
 
 struct capture_info {

@@ -138,10 +138,7 @@ static bool next_block(struct trace *trace, struct block *block, GError **error)
 			break;
 		}
 	}
-	if (trace->cut && !trace->ended)
-		notices_add(trace->feed.notices,
-			    "warning: %s was cut short, as by a kill or a full disk; it is read up to its last whole record",
-			    trace->input->name);
+	trace->feed.cut = trace->cut;
 	trace->ended = true;
 	*block = (struct block){ .type = BLOCK_END };
 	return true;

@@ -1,6 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/warnings.h"
 
+#include "util/text.h"
+#include "util/units.h"
+
+static void warning_clear(void *warning)
+{
+	g_free(((struct warning *)warning)->text);
+}
+
+GArray *warnings_new(void)
+{
+	GArray *warnings = g_array_new(FALSE, FALSE, sizeof(struct warning));
+
+	g_array_set_clear_func(warnings, warning_clear);
+	return warnings;
+}
+
+void warnings_append(GArray *warnings, enum warning_kind kind, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_array_append_vals(warnings, &(struct warning){ kind, text_terminal(text) }, 1);
+}
+
 void warnings_add(struct outcome *outcome, char *text)
 {
 	unsigned int count = outcome->warnings ? g_strv_length(outcome->warnings) : 0;
@@ -23,12 +50,64 @@ const char *warnings_mixed_rows(const struct capture_info *info)
 	return "context switches end no rows, so a row holds all that its CPU ran since the last sample, other programs too: totals and counts by thread are estimates";
 }
 
-void warnings_collect(const struct feed *feed, GPtrArray *messages)
+static void warn_of_calibration(const struct capture_info *info, GArray *warnings)
 {
-	const char *mixed = warnings_mixed_rows(feed->info);
+	bool sparse = false;
 
-	if (mixed)
-		g_ptr_array_add(messages, g_strdup(mixed));
-	for (char **text = feed->outcome ? feed->outcome->warnings : NULL; text && *text; text++)
-		g_ptr_array_add(messages, g_strdup(*text));
+	for (unsigned int type = 0; type < info->nr_core_types; type++)
+		sparse |= info->core_types[type].sparse;
+	if (!info->calibrated && !g_strcmp0(info->source, "module"))
+		warnings_append(warnings, WARNING_START,
+				"the cost of a sample could not be measured, so it is still in the counts; see what 'pmusamp doctor' says");
+	else if (sparse)
+		warnings_append(warnings, WARNING_OTHER,
+				"calibration found few undisturbed context switches, so their cost is less certain than usual");
+}
+
+static void warn_of_samples(const struct outcome *outcome, GArray *warnings)
+{
+	u64 due = outcome->missed + outcome->samples;
+
+	if (outcome->dropped)
+		warnings_append(warnings, WARNING_SAMPLES,
+				"a ring was full and %s rows were lost, so their counts have no exact time, thread or function; raise --ring-kb or the period",
+				format_count(outcome->dropped).text);
+	/* Any machine holds an interrupt back now and then. */
+	if (outcome->missed > due / 100)
+		warnings_append(warnings, WARNING_SAMPLES,
+				"%s of the %s samples due were skipped, as interrupts came late or never, and their counts are in later rows; see what 'pmusamp doctor' says",
+				format_count(outcome->missed).text, format_count(due).text);
+	if (outcome->throttled)
+		warnings_append(warnings, WARNING_SAMPLES,
+				"%s samples were throttled, so their rows are longer than a period; raise the period",
+				format_count(outcome->throttled).text);
+}
+
+static void warn_of_outcome(const struct outcome *outcome, GArray *warnings)
+{
+	if (outcome->failure)
+		warnings_append(warnings, WARNING_FAILURE, "the capture ended early: %s", outcome->failure);
+	warn_of_samples(outcome, warnings);
+	if (outcome->lost_mappings)
+		warnings_append(warnings, WARNING_OTHER,
+				"%s records of mappings were lost, so some functions may be unnamed or misnamed; the counts are whole",
+				format_count(outcome->lost_mappings).text);
+	for (char **text = outcome->warnings; text && *text; text++)
+		warnings_append(warnings, WARNING_OTHER, "%s", *text);
+}
+
+GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
+{
+	const struct capture_info *info = feed->info;
+	GArray *warnings = warnings_new();
+
+	if (info->mixed_rows)
+		warnings_append(warnings, WARNING_START, "%s", warnings_mixed_rows(info));
+	warn_of_calibration(info, warnings);
+	if (feed->cut)
+		warnings_append(warnings, WARNING_OTHER,
+				"the trace was cut short, as by a kill or a full disk; it is read up to its last whole record");
+	if (feed->outcome || seen)
+		warn_of_outcome(feed->outcome ?: seen, warnings);
+	return warnings;
 }

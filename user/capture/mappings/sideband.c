@@ -5,7 +5,6 @@
 #include "capture/mappings/snapshot.h"
 #include "capture/mappings/watcher.h"
 #include "util/proc.h"
-#include "util/units.h"
 
 #define BLOCK_SIZE (1 << 20)
 
@@ -215,10 +214,4 @@ u64 sideband_finish(struct sideband *sideband)
 	g_hash_table_destroy(sideband->processes);
 	g_free(sideband);
 	return lost;
-}
-
-char *sideband_loss_text(u64 lost)
-{
-	return g_strdup_printf("%s records of mappings were lost, so some functions may be unnamed or misnamed; the counts are whole",
-			       format_count(lost).text);
 }

@@ -13,9 +13,6 @@ struct sideband *sideband_new(const struct target *target, struct notices *notic
 /* Frees it, and gives the number of records that were lost. */
 u64 sideband_finish(struct sideband *sideband);
 
-/* The warning for that many. The caller frees it. */
-char *sideband_loss_text(u64 lost);
-
 /* Readable when it is time to drain. */
 int sideband_fd(const struct sideband *sideband);
 

@@ -295,7 +295,8 @@ static bool measure_core(const struct job *job, GError **error)
 				job->core->clock_khz = whole(1e6 * (costs.loop - costs.empty) /
 							     (each_ns * iterations * scale));
 			stored = true;
-			if (!switches->sparse && !twin_switches->sparse)
+			job->core->sparse = switches->sparse || twin_switches->sparse;
+			if (!job->core->sparse)
 				break;
 		}
 		/* No period helps switches that wait for other work. */

@@ -47,7 +47,7 @@ static void explain_rate(const struct setup *setup, struct notices *caveats)
 static void explain_threads(const struct setup *setup, struct notices *caveats)
 {
 	if (setup->info->mixed_rows)
-		notices_add(caveats, "%s", warnings_mixed_rows(setup->info));
+		notices_add(setup->request->notices, "%s", warnings_mixed_rows(setup->info));
 	else if (setup->request->no_switch_rows)
 		notices_add(caveats, "context switches end no rows; each thread has counters of its own, so its counts stay exact");
 

@@ -110,13 +110,12 @@ static bool send_rows(struct rows *rows, const struct export_spec *spec, struct 
 	return bins && filter_rows(rows, &spec->filter, &bin, bins, sum, error);
 }
 
-bool export_rows(struct feed *feed, const struct export_spec *spec, struct output *output,
+bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
 		 struct row *sum, GError **error)
 {
 	const struct format *format = spec->format ?: &formats[isatty(output->fd) ? FORMAT_TABLE :
 										   FORMAT_CSV];
-	const struct capture_info *info = feed->info;
-	OWNED(rows) *rows = rows_new(feed, spec->raw);
+	const struct capture_info *info = rows_feed(rows)->info;
 	OWNED(symbols) *symbols = NULL;
 	g_autoptr(GArray) fields = NULL;
 	OWNED(sink) *writer = NULL;
@@ -132,6 +131,7 @@ bool export_rows(struct feed *feed, const struct export_spec *spec, struct outpu
 		symbols = symbols_new(rows);
 	setup = (struct writer_setup){
 		.info = info,
+		.rows = rows,
 		.output = output,
 		.symbols = symbols,
 		.fields = fields,
@@ -142,10 +142,21 @@ bool export_rows(struct feed *feed, const struct export_spec *spec, struct outpu
 	return writer && send_rows(rows, spec, writer, sum, error);
 }
 
-bool export_provenance(const struct feed *feed, const struct export_spec *spec,
+static json_object *warnings_to_json(const struct rows *rows)
+{
+	g_autoptr(GArray) warnings = rows_warnings(rows);
+	json_object *texts = json_object_new_array();
+
+	for_each_warning(warning, warnings)
+		json_object_array_add(texts, text_to_json(warning->text));
+	return texts;
+}
+
+bool export_provenance(const struct rows *exported, const struct export_spec *spec,
 		       struct output *output, GError **error)
 {
 	static const char *const groups[] = { [BIN_BY_TID] = "tid", [BIN_BY_CPU] = "cpu" };
+	const struct feed *feed = rows_feed(exported);
 	g_autoptr(json_object) json = info_to_json(feed->info);
 	json_object *rows = json_object_new_object();
 	const struct bin_spec *bin = &spec->bin;
@@ -153,6 +164,7 @@ bool export_provenance(const struct feed *feed, const struct export_spec *spec,
 
 	if (feed->outcome)
 		json_object_object_add(json, "outcome", outcome_to_json(feed->info, feed->outcome));
+	json_object_object_add(json, "warnings", warnings_to_json(exported));
 	json_object_object_add(json, "rows", rows);
 	describe_text(rows, "format", spec->format->name);
 	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !feed->info->calibrated));

@@ -33,12 +33,15 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 /* Whether the rows will name symbols, so that a capture needs mappings. */
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec);
 
-/* Writes all of @feed, and leaves @output open. Unless @sum is NULL, the rows are added to it. */
-bool export_rows(struct feed *feed, const struct export_spec *spec, struct output *output,
+/*
+ * Writes all of @rows, which are raw if @spec is, and leaves @output open.
+ * Unless @sum is NULL, they are added to it.
+ */
+bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
 		 struct row *sum, GError **error);
 
 /* Writes the JSON that says how a file of rows was made. */
-bool export_provenance(const struct feed *feed, const struct export_spec *spec,
+bool export_provenance(const struct rows *exported, const struct export_spec *spec,
 		       struct output *output, GError **error);
 
 #endif

@@ -10,6 +10,7 @@
 /* What a writer is made from. All of it outlives the writer. */
 struct writer_setup {
 	const struct capture_info *info;
+	const struct rows *rows;	/* for their warnings */
 	struct output *output;
 	struct symbols *symbols;	/* NULL unless a field needs them */
 	const GArray *fields;		/* of struct field, for the formats that have columns */

@@ -316,7 +316,19 @@ static bool perfetto_row(struct sink *sink, const struct row *row, GError **erro
 	return p->out->len < FLUSH_SIZE || flush(p, error);
 }
 
-static bool perfetto_finish(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **error)
+/* Each is a slice as long as the capture, so that it is in view at any zoom. */
+static void put_warnings(struct perfetto *p, u64 end_ns)
+{
+	g_autoptr(GArray) warnings = rows_warnings(p->setup.rows);
+
+	for_each_warning(warning, warnings) {
+		packet_track(p->out, ++p->last_track, 0, "Warning");
+		packet_slice(p->out, p->last_track, MIN(p->setup.info->epoch_ns, end_ns), end_ns,
+			     warning->text, NULL, NULL);
+	}
+}
+
+static bool perfetto_finish(struct sink *sink, u64 ns, GError **error)
 {
 	struct perfetto *p = container_of(sink, struct perfetto, sink);
 	GHashTableIter iter;
@@ -328,6 +340,7 @@ static bool perfetto_finish(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **er
 		close_warning(p, lane);
 		zero_counters(p, lane);
 	}
+	put_warnings(p, ns);
 	return flush(p, error);
 }
 

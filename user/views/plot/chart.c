@@ -11,6 +11,7 @@ struct chart *chart_new(unsigned int nr_steps)
 {
 	struct chart *chart = g_new0(struct chart, 1);
 
+	chart->notes = g_ptr_array_new_with_free_func(g_free);
 	chart->nr_steps = nr_steps;
 	chart->edges = g_new0(double, nr_steps + 1);
 	chart->marks = g_new0(u8, nr_steps);
@@ -26,6 +27,7 @@ void chart_free(struct chart *chart)
 		}
 		g_free(p->label);
 	}
+	g_ptr_array_unref(chart->notes);
 	g_free(chart->title);
 	g_free(chart->x_label);
 	g_free(chart->edges);
@@ -52,6 +54,17 @@ void chart_set_title(struct chart *chart, const char *title, char **command)
 		chart->title = g_strdup(title);
 	else if (!title && command && *command)
 		chart->title = command_title(command);
+}
+
+void chart_add_warnings(struct chart *chart, const GArray *warnings, const char *name)
+{
+	for_each_warning(warning, warnings) {
+		const char *cure = strstr(warning->text, "; ") ?: strchr(warning->text, '\0');
+
+		g_ptr_array_add(chart->notes,
+				g_strdup_printf("Warning: %s%s%.*s", name ?: "", name ? ": " : "",
+						(int)(cure - warning->text), warning->text));
+	}
 }
 
 struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style)

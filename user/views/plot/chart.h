@@ -4,6 +4,7 @@
 #define PMUSAMP_VIEWS_PLOT_CHART_H
 
 #include "rows/row.h"
+#include "trace/warnings.h"
 
 #define MAX_PANELS	8
 #define MAX_CURVES	2
@@ -47,6 +48,7 @@ struct panel {
 struct chart {
 	char *title;		/* other people's bytes, like all the text; may be NULL */
 	char *x_label;		/* what is counted along x; NULL for nanoseconds */
+	GPtrArray *notes;	/* lines of small print, below all else */
 	unsigned int nr_steps;
 	double *edges;		/* one more than there are steps */
 	u8 *marks;		/* for each step, a bit for each enum mark */
@@ -60,6 +62,9 @@ DEFINE_OWNED(chart)
 
 /* Sets the title to @title, where "" is none. With NULL, it is the @command, if there is one. */
 void chart_set_title(struct chart *chart, const char *title, char **command);
+
+/* A picture is passed on without its standard error. @name tells whose they are, or is NULL. */
+void chart_add_warnings(struct chart *chart, const GArray *warnings, const char *name);
 
 struct panel *chart_add_panel(struct chart *chart, const char *label, enum panel_style style);
 

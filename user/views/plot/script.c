@@ -8,6 +8,7 @@
 #define CM_PER_INCH	2.54
 #define PNG_DPI		300
 #define FONT_POINTS	8
+#define NOTE_POINTS	6
 
 /* In centimetres. The left margin holds a label and the tics' numbers. */
 #define MARGIN_LEFT	1.5
@@ -17,6 +18,7 @@
 #define KEY_HEIGHT	0.7
 #define PANEL_HEIGHT	3.4
 #define LINE_HEIGHT	0.35
+#define NOTE_HEIGHT	0.28
 #define LETTER_WIDTH	0.155
 #define LINE_SWATCH	0.04
 #define AREA_SWATCH	0.2
@@ -219,11 +221,27 @@ static void put_text_plot(struct script *script, unsigned int index)
 	put(script, "\nprint ''\n");
 }
 
+/* The chart's notes, broken at spaces into lines of @width bytes. */
+static GPtrArray *note_lines(const struct chart *chart, size_t width)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	for (unsigned int i = 0; i < chart->notes->len; i++) {
+		for (const char *rest = chart->notes->pdata[i], *end; *rest; rest = end + !!*end) {
+			end = strlen(rest) > width ? memrchr(rest, ' ', width + 1) : strchr(rest, '\0');
+			end = end ?: strchrnul(rest, ' ');
+			g_ptr_array_add(lines, g_strndup(rest, end - rest));
+		}
+	}
+	return lines;
+}
+
 static void put_text(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	int width = script->canvas.width;
 	int lines = CLAMP(((int)script->canvas.height - 4) / (int)chart->nr_panels - 2, 8, 16);
+	g_autoptr(GPtrArray) notes = note_lines(chart, width);
 
 	put(script, "set print '-'\nunset key\nset tics scale 0\nset border back\n");
 	put(script, "set lmargin 8\nset rmargin 3\nset tmargin 0\n");
@@ -238,6 +256,8 @@ static void put_text(struct script *script)
 		put_y_axis(script, &chart->panels[i]);
 		put_text_plot(script, i);
 	}
+	for (unsigned int i = 0; i < notes->len; i++)
+		put_quoted(script, "print ", notes->pdata[i], "\n");
 }
 
 /* An SVG has two pixels to the point, as the driver's fontscale leaves out the spacing. */
@@ -420,11 +440,26 @@ static void put_title(struct script *script, double left)
 	    1 - 0.35 / script->canvas.height, font_size(script, CLAMP(fit, 5, FONT_POINTS + 1)));
 }
 
+static void put_notes(struct script *script, const GPtrArray *notes)
+{
+	for (unsigned int i = 0; i < notes->len; i++) {
+		put(script, "set label %u", KEY_TAGS + script->nr_keys++);
+		put_quoted(script, " ", notes->pdata[i], "");
+		put(script, " at screen %g, %g font 'sans-serif,%g' tc rgb '#" VERMILION "'\n",
+		    MARGIN_RIGHT / script->canvas.width,
+		    (notes->len - i - 0.3) * NOTE_HEIGHT / script->canvas.height,
+		    font_size(script, NOTE_POINTS));
+	}
+}
+
 static void put_picture(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	struct canvas *canvas = &script->canvas;
-	double frame = MARGIN_BOTTOM + (chart->title ? TITLE_HEIGHT : 0), left = MARGIN_LEFT, pitch;
+	g_autoptr(GPtrArray) notes = note_lines(chart, (canvas->width - 2 * MARGIN_RIGHT) /
+						       (LETTER_WIDTH * NOTE_POINTS / FONT_POINTS));
+	double bottom = MARGIN_BOTTOM + notes->len * NOTE_HEIGHT;
+	double frame = bottom + (chart->title ? TITLE_HEIGHT : 0), left = MARGIN_LEFT, pitch;
 
 	if (!canvas->height)
 		canvas->height = frame + chart->nr_panels * (KEY_HEIGHT + PANEL_HEIGHT);
@@ -446,8 +481,9 @@ static void put_picture(struct script *script)
 	put(script, "set multiplot\n");
 	if (chart->title)
 		put_title(script, left);
+	put_notes(script, notes);
 	for (unsigned int i = 0; i < chart->nr_panels; i++)
-		put_panel(script, i, left, MARGIN_BOTTOM + (chart->nr_panels - 1 - i) * pitch,
+		put_panel(script, i, left, bottom + (chart->nr_panels - 1 - i) * pitch,
 			  pitch - KEY_HEIGHT);
 	put(script, "unset multiplot\n");
 }

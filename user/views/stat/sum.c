@@ -199,6 +199,7 @@ static bool take_row(struct summer *summer, const struct row *row, GError **erro
 static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 {
 	OWNED(rows) *rows = rows_new(feed, false);
+	g_autoptr(GArray) warnings = NULL;
 	const struct row *row;
 	enum rows_step step;
 
@@ -209,6 +210,10 @@ static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 				       !end_intervals_before(summer, tick_after(summer->info, settled_ns), error))
 			return false;
 	}
+	warnings = rows_warnings(rows);
+	for_each_warning(warning, warnings)
+		if (warning->kind != WARNING_START)
+			notices_add(feed->notices, "%s", warning->text);
 	return step == ROWS_END;
 }
 
@@ -240,9 +245,6 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, s
 
 	if (!read_rows(&summer, feed, error))
 		return NULL;
-	if (feed->outcome->dropped)
-		notices_add(feed->notices,
-			    "a ring was full, so run times and the counts of single threads and intervals are inexact; raise --ring-kb");
 	end_ns = find_end(&summer, request, feed->outcome->end_ns);
 	last = MAX(summer.tick + (g_tree_nnodes(summer.open[1].sums) > 0),
 		   end_ns > summer.last_row_ns ? tick_after(feed->info, end_ns - summer.slack_ns) : 0);
