@@ -7,6 +7,7 @@
  * Built with -DLIBRARY, it is the library that the mode "dlopen" loads.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,6 +45,7 @@ static void mangled(long steps) __asm__("_ZN5space5Thing4workEl");
 static BURNER(heavy)
 static BURNER(light)
 static BURNER(mangled)
+static BURNER(spin)
 
 static long rounds;
 static const char *argument;
@@ -139,6 +141,77 @@ static void flood(void)
 	kill(getppid(), SIGCONT);
 }
 
+static __attribute__((noinline)) void touch(char *page)
+{
+	*page = 1;
+}
+
+static __attribute__((noinline)) void loads(const volatile long *words)
+{
+	for (int i = 0; i < 2048; i++)
+		(void)words[i * 8];
+}
+
+/* The faults and the loads take next to no time, and spin() causes neither. */
+static void causes(void)
+{
+	static long words[2048 * 8];
+	long size = sysconf(_SC_PAGESIZE);
+	char *pages = mmap(NULL, rounds * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(pages, rounds * size, MADV_NOHUGEPAGE);
+	for (long i = 0; i < rounds; i++) {
+		touch(pages + i * size);
+		spin(20000);
+		loads(words);
+	}
+}
+
+static long thread_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* A long system call comes just before light(). Prints the percentage of the time in each. */
+static void reads(void)
+{
+	static char bytes[1 << 19];
+	int fd = open("/dev/urandom", O_RDONLY);
+	long in_read = 0, in_light = 0;
+
+	for (long i = 0; i < rounds; i++) {
+		in_read -= thread_ns();
+		if (read(fd, bytes, sizeof(bytes)) < 0)
+			exit(EXIT_FAILURE);
+		in_read += thread_ns();
+		in_light -= thread_ns();
+		light(2 * STEPS);
+		in_light += thread_ns();
+		heavy(20 * STEPS);
+	}
+	printf("%ld %ld\n", 100 * in_read / thread_ns(), 100 * in_light / thread_ns());
+}
+
+/* Two processes wake each other, and run light() for less than a period in between. */
+static void ping_pong(void)
+{
+	int pipes[2][2], side;
+	char byte = 0;
+
+	if (pipe(pipes[0]) || pipe(pipes[1]) || write(pipes[0][1], &byte, 1) != 1)
+		exit(EXIT_FAILURE);
+	side = !fork();
+	for (long i = 0; i < rounds && read(pipes[side][0], &byte, 1) == 1; i++) {
+		light(300 + i * 37 % 200);
+		if (write(pipes[!side][1], &byte, 1) != 1)
+			exit(EXIT_FAILURE);
+	}
+	wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -147,7 +220,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "split", split }, { "named", named }, { "cxx", cxx }, { "dlopen", late_library },
 		{ "exec", fork_and_exec }, { "leave", first_thread_leaves }, { "vdso", vdso },
-		{ "flood", flood },
+		{ "flood", flood }, { "causes", causes }, { "reads", reads }, { "pingpong", ping_pong },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(modes[0]); i++) {

@@ -69,7 +69,8 @@ static void test_ratios_come_from_sums(void **state G_GNUC_UNUSED)
 	text = render(synth, "dso", CSV);
 	assert_string_equal(text,
 			    "dso,share,samples,cycles,cycles_u,cycles_k,instructions,instructions_u,instructions_k,ipc\n"
-			    "a,90.0000,2,900,700,200,900,900,0,1.0000\n"
+			    "a,70.0000,2,700,700,0,900,900,0,1.2857\n"
+			    "[kernel],20.0000,0,200,0,200,0,0,0,0.0000\n"
 			    "b,10.0000,1,100,100,0,50,50,0,0.5000");
 }
 
@@ -81,6 +82,71 @@ static void test_modes_are_split_by_the_counters(void **state G_GNUC_UNUSED)
 	assert_lines(synth, "mode",
 		     "kernel,75.0000,0,75,0,75,0,0,0,0.0000\n"
 		     "user,25.0000,1,25,25,0,50,50,0,2.0000");
+}
+
+#define IN_KERNEL	UINT64_C(0xffffffff81000000)
+
+static void test_a_function_has_only_its_own_mode(void **state G_GNUC_UNUSED)
+{
+	OWNED(synth) *synth = program();
+
+	add(synth, 0, SAMPLE, IN_A, 10, 30, 10);
+	add(synth, 0, PMUSAMP_REASON_PERIOD, IN_KERNEL, 15, 25, 15);
+	add(synth, 0, SAMPLE, IN_B, 20, 0, 20);
+	assert_lines(synth, "dso",
+		     "[kernel],55.0000,1,55,0,55,0,0,0,0.0000\n"
+		     "b,35.0000,1,35,35,0,35,35,0,1.0000\n"
+		     "a,10.0000,1,10,10,0,10,10,0,1.0000");
+}
+
+/* As where each of perf's interrupts adds kernel cycles, and no sample can land in one. */
+static void test_one_sample_does_not_stand_for_many_periods(void **state G_GNUC_UNUSED)
+{
+	OWNED(synth) *synth = program();
+
+	for (int i = 0; i < 32; i++)
+		add(synth, 0, SAMPLE, IN_A, 75, 25, 0);
+	add(synth, 0, PMUSAMP_REASON_PERIOD, IN_KERNEL, 0, 800, 0);
+	assert_lines(synth, "dso,sym",
+		     "a,[unknown],60.0000,32,2400,2400,0,0,0,0,0.0000\n"
+		     "[kernel],[unknown],20.0000,1,800,0,800,0,0,0,0.0000\n"
+		     "[kernel],[unsampled],20.0000,0,800,0,800,0,0,0,0.0000");
+}
+
+static void test_skid_does_not_collect_a_mode_that_is_not_sampled(void **state G_GNUC_UNUSED)
+{
+	OWNED(synth) *synth = program();
+
+	synth->info->counters[0].modes = PMUSAMP_RING_USER;
+	add(synth, 0, PMUSAMP_REASON_PERIOD, IN_KERNEL, 30, 40, 0);
+	add(synth, 0, SAMPLE, IN_A, 30, 0, 0);
+	assert_lines(synth, "dso,sym",
+		     "a,[unknown],60.0000,1,60,60,0,0,0,0,0.0000\n"
+		     "[kernel],[unsampled],40.0000,0,40,0,40,0,0,0,0.0000\n"
+		     "[kernel],[unknown],0.0000,1,0,0,0,0,0,0,");
+}
+
+/* Every timer's row but the second is of one tick. */
+static void test_ticks_that_took_no_sample_have_their_own_line(void **state G_GNUC_UNUSED)
+{
+	OWNED(synth) *synth = synth_new_bare();
+	u8 tick = PMUSAMP_REASON_TIMER | PMUSAMP_INFO_USER;
+
+	synth_counter(synth, "task-clock", 0);
+	synth_column(synth, "task-clock", 0, 0, 0);
+	synth->info->interval_ns = 100;
+	synth_map(synth, 1, 0x1000, 0x1000, "a");
+	synth_map(synth, 1, 0x2000, 0x1000, "b");
+	synth_context(synth, 0, SYNTH_EPOCH, 1, 1, "app", 1);
+	synth_sample(synth, 0, tick, 110, IN_A, COUNTS(110));
+	synth_sample(synth, 0, tick, 800, IN_B, COUNTS(800));
+	synth_sample(synth, 0, tick, 90, IN_A, COUNTS(90));
+	assert_lines(synth, "mode,dso,sym",
+		     "unknown,[none],[unsampled],70.0000,0,700,\n"
+		     "user,a,[unknown],20.0000,2,200,\n"
+		     "user,b,[unknown],10.0000,1,100,");
+	synth->info->user_samples = true;
+	assert_lines(synth, "mode", "kernel,70.0000,0,700,\nuser,30.0000,3,300,");
 }
 
 /* Thread 1 is cut short and moves to CPU 1. Thread 2 exits with no sample. */
@@ -227,6 +293,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_ratios_come_from_sums),
 		cmocka_unit_test(test_modes_are_split_by_the_counters),
+		cmocka_unit_test(test_a_function_has_only_its_own_mode),
+		cmocka_unit_test(test_one_sample_does_not_stand_for_many_periods),
+		cmocka_unit_test(test_skid_does_not_collect_a_mode_that_is_not_sampled),
+		cmocka_unit_test(test_ticks_that_took_no_sample_have_their_own_line),
 		cmocka_unit_test(test_a_cut_interval_goes_to_where_it_ended),
 		cmocka_unit_test(test_counts_stay_with_their_cpu_and_thread),
 		cmocka_unit_test(test_lost_counts_go_to_no_function),

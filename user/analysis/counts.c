@@ -37,6 +37,9 @@ void profile_events_init(struct profile_events *events, const struct capture_inf
 		} else {
 			event = (struct profile_event){ column->event, column->modes, false, BIT(i) };
 			event.terms[event.modes] = (struct term){ i, i, 0 };
+			/* A clock runs in both modes, whichever was asked for. */
+			if (event.modes != PMUSAMP_RING_BOTH && !counts_ns(column->base))
+				event.part = event.modes;
 		}
 		events->list[events->count++] = event;
 	}
@@ -86,41 +89,71 @@ void counts_add(struct counts *sum, const struct counts *counts)
 	add_columns(sum, counts->values, counts->counted);
 }
 
-/* Adds what @row counted of @event in one @mode to each of the event's columns that covers it. */
-static void add_mode(struct counts *sum, const struct profile_event *event, const struct row *row,
-		     unsigned int mode, bool ended_in_it)
+void counts_move(struct counts *sum, struct counts *counts, u64 divisor)
 {
-	u64 count;
+	sum->counted |= counts->counted;
+	for (u64 left = counts->counted; left; left &= left - 1) {
+		unsigned int column = __builtin_ctzll(left);
+		u64 moved = divisor > 1 ? counts->values[column] / divisor : counts->values[column];
 
-	if (!(event->modes & mode) ||
-	    !term_read(&event->terms[event->split ? mode : event->modes], row, &count))
-		return;
-	if (!event->split && event->modes != mode && !ended_in_it)
-		count = 0;
-	for (unsigned int modes = PMUSAMP_RING_USER; modes <= PMUSAMP_RING_BOTH; modes++) {
-		const struct term *term = &event->terms[modes];
-
-		if (modes & mode && !term->sign && (event->split || modes == event->modes))
-			sum->values[term->a] += count;
+		sum->values[column] += moved;
+		counts->values[column] -= moved;
 	}
-	sum->counted |= event->columns;
 }
 
-void counts_add_row(const struct profile_events *events, struct counts *sum, const struct row *row,
-		    unsigned int modes)
+bool counts_any(const struct counts *counts)
 {
-	bool ended_in_them = modes & (row->user ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL);
+	for (u64 left = counts->counted; left; left &= left - 1) {
+		if (counts->values[__builtin_ctzll(left)])
+			return true;
+	}
+	return counts->samples;
+}
 
-	sum->samples += row_is_sample(row) && ended_in_them;
+void counts_clear(struct counts *counts)
+{
+	for (; counts->counted; counts->counted &= counts->counted - 1)
+		counts->values[__builtin_ctzll(counts->counted)] = 0;
+	counts->samples = 0;
+}
+
+static void split_event(const struct profile_event *event, struct counts *const parts[NR_PARTS],
+			const struct row *row)
+{
+	const struct term *both = &event->terms[PMUSAMP_RING_BOTH];
+	u64 kernel;
+
+	for (unsigned int mode = PMUSAMP_RING_USER; mode <= PMUSAMP_RING_KERNEL; mode++) {
+		const struct term *term = &event->terms[mode];
+
+		if (!term->sign)
+			parts[mode]->values[term->a] += row->values[term->a];
+	}
+	if (both->sign)
+		return;
+	term_read(&event->terms[PMUSAMP_RING_KERNEL], row, &kernel);
+	kernel = MIN(kernel, row->values[both->a]);
+	parts[PMUSAMP_RING_KERNEL]->values[both->a] += kernel;
+	parts[PMUSAMP_RING_USER]->values[both->a] += row->values[both->a] - kernel;
+}
+
+void counts_split_row(const struct profile_events *events, struct counts *const parts[NR_PARTS],
+		      const struct row *row)
+{
+	u64 counted = 0;
+
 	for (const struct profile_event *e = events->list; e < events->list + events->count; e++) {
 		/* Half of an event would be in the totals, but on no line. */
 		if (e->columns & ~row->counted)
 			continue;
-		if (modes == PMUSAMP_RING_BOTH)
-			add_columns(sum, row->values, e->columns);
+		counted |= e->columns;
+		if (e->split)
+			split_event(e, parts, row);
 		else
-			add_mode(sum, e, row, modes, ended_in_them);
+			add_columns(parts[e->part], row->values, e->columns);
 	}
+	for (unsigned int part = 0; part < NR_PARTS; part++)
+		parts[part]->counted |= counted;
 }
 
 bool counts_read(const struct counts *counts, const struct profile_event *event, unsigned int modes,

@@ -5,6 +5,10 @@
 
 #include "rows/ratio.h"
 
+/* A row's counts fall into parts: PMUSAMP_RING_USER, PMUSAMP_RING_KERNEL, and those of either mode. */
+#define PART_EITHER	0
+#define NR_PARTS	PMUSAMP_RING_BOTH
+
 /* One column, or the columns for an event's user and kernel mode brought together. */
 struct profile_event {
 	const char *label;	/* "cycles", or "cycles:u" if that is all there is */
@@ -12,7 +16,14 @@ struct profile_event {
 	bool split;		/* each mode has a term too */
 	u64 columns;		/* a bit for each; it was counted only where all of them were */
 	struct term terms[PMUSAMP_RING_BOTH + 1];	/* by their modes */
+	unsigned int part;	/* that has its counts, unless it is @split */
 };
+
+static inline enum quantity profile_event_quantity(const struct capture_info *info,
+						   const struct profile_event *event)
+{
+	return info->columns[__builtin_ctzll(event->columns)].quantity;
+}
 
 /* A capture's events. Those that were not counted at all are left out. */
 struct profile_events {
@@ -38,9 +49,16 @@ struct counts {
 struct counts *counts_new(const struct profile_events *events);
 void counts_add(struct counts *sum, const struct counts *counts);
 
-/* Adds the part of @row in @modes. What was not counted apart goes where the row ended. */
-void counts_add_row(const struct profile_events *events, struct counts *sum, const struct row *row,
-		    unsigned int modes);
+/* Moves one in @divisor of each of @counts' values to @sum. */
+void counts_move(struct counts *sum, struct counts *counts, u64 divisor);
+
+/* Whether there is a sample, or a count above 0. */
+bool counts_any(const struct counts *counts);
+void counts_clear(struct counts *counts);
+
+/* Adds each of @row's counts to the part for its mode. */
+void counts_split_row(const struct profile_events *events, struct counts *const parts[NR_PARTS],
+		      const struct row *row);
 
 /* False if @event was not counted in @counts, or not in exactly those @modes. */
 bool counts_read(const struct counts *counts, const struct profile_event *event, unsigned int modes,

@@ -130,11 +130,8 @@ static bool is_shown(const struct builder *builder, const struct line *line)
 {
 	const struct query *query = builder->query;
 	const struct counts *counts = ranked(query, line);
-	bool any = counts->samples;
 
-	for (unsigned int i = 0; i < builder->profile->info->nr_columns; i++)
-		any |= counts->values[i] != 0;
-	return any && !(query_share(builder->profile, query, counts) < query->limit);
+	return counts_any(counts) && !(query_share(builder->profile, query, counts) < query->limit);
 }
 
 /* Moves the lines that are shown from the builder to @out. */

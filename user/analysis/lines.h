@@ -4,6 +4,7 @@
 #define PMUSAMP_ANALYSIS_LINES_H
 
 #include "analysis/profile.h"
+#include "analysis/trigger.h"
 
 struct query {
 	struct sort sort;	/* what tells lines apart */
@@ -49,6 +50,23 @@ static inline double query_share(const struct profile *profile, const struct que
 	const struct profile_event *event = query_event(profile, query);
 
 	return counts_share(counts, profile->total, event, event->modes);
+}
+
+/* Whether the lines are of code, ranked by an event that the samples do not follow. */
+static inline bool query_is_blurred(const struct profile *profile, const struct query *query)
+{
+	return (query->tree || (query->sort.set & CODE_KEYS)) &&
+	       !trigger_follows(profile->info, query_event(profile, query));
+}
+
+/* trigger_advice() for the event that ranks the lines. */
+static inline char *query_advice(const struct profile *profile, const struct query *query,
+				 const char *subcommand)
+{
+	const struct profile_event *event = query_event(profile, query);
+
+	return trigger_advice(profile->info, event, counts_total(profile->total, event),
+			      profile->total->samples, subcommand);
 }
 
 /* Whether @self and @children can differ in those lines. */

@@ -121,6 +121,8 @@ char *place_text(const struct place *place, enum key key)
 	case KEY_CPU:
 		return id_text(place->cpu);
 	case KEY_MODE:
+		if (!place->mode)
+			return g_strdup("unknown");
 		return g_strdup(place->mode == PMUSAMP_RING_USER ? "user" : "kernel");
 	case KEY_DSO:
 		return g_strdup(place->dso ?: "");

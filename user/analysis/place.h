@@ -41,7 +41,7 @@ struct place {
 	u32 pid;
 	u32 tid;
 	u32 cpu;
-	u32 mode;		/* PMUSAMP_RING_USER or PMUSAMP_RING_KERNEL */
+	u32 mode;		/* PMUSAMP_RING_USER, PMUSAMP_RING_KERNEL, or 0 if not known */
 };
 
 /* @place with only the keys in @set. */

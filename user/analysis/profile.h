@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Where the counts went. An interval is charged to the place where it ended. So
- * a row that a switch cut short waits for its thread's next sample; if none
- * comes, it stands under the reason that ended it. Every count is somewhere.
- */
+/* Where the counts went: the charges of a capture, summed by place and stack. */
 #ifndef PMUSAMP_ANALYSIS_PROFILE_H
 #define PMUSAMP_ANALYSIS_PROFILE_H
 
-#include "analysis/counts.h"
-#include "analysis/place.h"
-#include "symbols/symbols.h"
+#include "analysis/charge.h"
 
 /* A call in a stack. Stacks share their outer frames. */
 struct frame {
@@ -39,7 +33,7 @@ struct profile {
 	unsigned int keys;
 	struct symbols *symbols;
 	GHashTable *frames;
-	GHashTable *waiting;
+	struct charger *charger;
 };
 
 /* It tells places apart by the set @keys. @symbols is needed for CODE_KEYS and @stacks. */

@@ -76,9 +76,14 @@ static const struct line *line_at(const struct browser *browser, unsigned int in
 	return browser->lines->pdata[index];
 }
 
+static bool is_blurred(const struct browser *browser)
+{
+	return query_is_blurred(browser->profile, &browser->level->query);
+}
+
 static unsigned int page_size(const struct browser *browser)
 {
-	return MAX(LINES - HEAD_ROWS - 1 - !!browser->notices.kept.length, 1);
+	return MAX(LINES - HEAD_ROWS - 1 - !!browser->notices.kept.length - is_blurred(browser), 1);
 }
 
 static void rebuild(struct browser *browser)
@@ -133,6 +138,17 @@ static char *opened_path(const struct browser *browser)
 	return text_terminal(path->str);
 }
 
+static void draw_advice(const struct browser *browser, int row)
+{
+	const struct profile *profile = browser->profile;
+	const struct profile_event *event = query_event(profile, &browser->level->query);
+	g_autofree char *options = trigger_options(profile->info, event, counts_total(profile->total, event),
+						   profile->total->samples);
+	g_autofree char *text = g_strconcat("Blurred, as this is not the trigger: use ", options, NULL);
+
+	draw_row(row, text, A_BOLD);
+}
+
 static void draw(struct browser *browser)
 {
 	struct level *level = browser->level;
@@ -151,6 +167,8 @@ static void draw(struct browser *browser)
 	for (unsigned int i = level->first; i < level->first + page; i++)
 		draw_table_row(browser, HEAD_ROWS + i - level->first, i + 1,
 			       i == level->cursor && browser->lines->len ? A_REVERSE : A_NORMAL);
+	if (is_blurred(browser))
+		draw_advice(browser, HEAD_ROWS + page);
 	if (*last_notice && LINES > HEAD_ROWS + 2)
 		draw_row(LINES - 2, last_notice, A_BOLD);
 	if (LINES > HEAD_ROWS + 1)

@@ -2,11 +2,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/trigger.h"
 #include "capture/capture.h"
 #include "cli/cli.h"
 #include "cli/export-options.h"
 #include "cli/options.h"
 #include "cli/signals.h"
+#include "rows/correct.h"
 #include "trace/trace.h"
 #include "util/units.h"
 #include "views/summary/summary.h"
@@ -141,6 +143,25 @@ static void say_written(const struct recording *rec, const struct output *output
 		notice("wrote %s (%s)", output->name, format_size(file.st_size).text);
 }
 
+/* report ranks by the first event. If that is cycles, the user chose another trigger on purpose. */
+static void warn_of_blur(const struct feed *feed)
+{
+	g_autofree char *advice = NULL;
+	struct profile_events events;
+	const struct profile_event *first = events.list;
+	struct row sum;
+	u64 total;
+
+	profile_events_init(&events, feed->info);
+	rows_total(feed->info, feed->outcome, true, &sum);
+	if (!events.count || !feed->outcome->samples || trigger_follows(feed->info, first) ||
+	    profile_event_quantity(feed->info, first) == QUANTITY_CYCLES ||
+	    !term_read(&first->terms[first->modes], &sum, &total))
+		return;
+	advice = trigger_advice(feed->info, first, total, feed->outcome->samples, "record");
+	notice("%s", advice);
+}
+
 /* Returns the exit status, and sets *@captured if there is a whole trace. */
 static int capture(struct recording *rec, bool *captured)
 {
@@ -175,6 +196,8 @@ static int capture(struct recording *rec, bool *captured)
 		if (!rec->request->quiet)
 			summary_print(stderr, feed->info, feed->outcome, NULL, rec->spec.raw);
 		warnings_show(warnings, told_by_capture(!rec->request->quiet), NULL, feed->notices);
+		if (!rec->request->quiet)
+			warn_of_blur(feed);
 	}
 	return cli_status(feed->outcome);
 }

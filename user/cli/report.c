@@ -61,7 +61,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	option_table, parse_option, "[FILE]",
 	"Show where the counts of a trace went.\v"
-	"An interval is charged to the place where it ended. On a terminal this is a browser: "
+	"A count is charged to the code that its thread's next sample in that mode interrupts. "
+	"On a terminal this is a browser: "
 	"Enter opens a command's libraries, then its functions.\n\n"
 	"Examples:\n"
 	"  pmusamp report\n"
@@ -80,6 +81,16 @@ static void warn(const struct profile *profile, const struct rows *rows)
 	if (!profile->total->samples)
 		notices_add(feed->notices,
 			    "the trace has no samples, so no count has a place; record for longer, or at a shorter period");
+}
+
+static void warn_of_blur(const struct report *report, const struct profile *profile)
+{
+	struct query query = report->options.query;
+	g_autofree char *advice = query_advice(profile, &query, "record");
+
+	query.tree = report->format == REPORT_FOLDED;
+	if (profile->total->samples && query_is_blurred(profile, &query))
+		notice("warning: %s", advice);
 }
 
 static bool print(const struct report *report, const struct profile *profile, GError **error)
@@ -127,8 +138,10 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	if (!profile_read(profile, rows, error))
 		return false;
 	warn(profile, rows);
-	if (!browser)
+	if (!browser) {
+		warn_of_blur(report, profile);
 		return print(report, profile, error);
+	}
 	browser_show(browser, profile, report->input);
 	while (browser_input(browser, true))
 		;

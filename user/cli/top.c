@@ -26,6 +26,7 @@ struct top {
 	struct profile *shown;
 	u64 began_ns;			/* when @filling did */
 	bool quit;
+	bool warned;			/* that the printed tables are blurred */
 };
 
 static const struct argp_option option_table[] = {
@@ -120,6 +121,17 @@ static bool print(const struct top *top, u64 end_ns, GError **error)
 	return cli_print(g_string_append_c(text, '\n'), error);
 }
 
+static void warn_of_blur(struct top *top)
+{
+	g_autofree char *advice = NULL;
+
+	if (top->warned || !top->shown->total->samples || !query_is_blurred(top->shown, &top->options.query))
+		return;
+	advice = query_advice(top->shown, &top->options.query, "top");
+	notice("warning: %s", advice);
+	top->warned = true;
+}
+
 /* Shows what has been counted up to @end_ns, and starts afresh. */
 static bool refresh(struct top *top, u64 end_ns, GError **error)
 {
@@ -138,6 +150,7 @@ static bool refresh(struct top *top, u64 end_ns, GError **error)
 			browser_clear_screen(top->browser);
 		browser_show(top->browser, top->shown, title);
 	} else {
+		warn_of_blur(top);
 		ok = print(top, end_ns, error);
 	}
 	g_clear_pointer(&old, profile_free);

@@ -58,7 +58,7 @@ static const char *intern(struct symbols *symbols, const char *text)
 	return g_string_chunk_insert_const(symbols->names, text);
 }
 
-static struct symbol placeholder(struct symbols *symbols, const char *dso, const char *name)
+struct symbol symbols_placeholder(struct symbols *symbols, const char *dso, const char *name)
 {
 	return (struct symbol){ intern(symbols, dso), intern(symbols, name) };
 }
@@ -128,7 +128,7 @@ static struct dso *dso_of_map(struct symbols *symbols, const struct pmusamp_map 
 	dso->path = g_steal_pointer(&path);
 	name = g_path_get_basename(strcmp(dso->path, ANON_PATH) ? dso->path : "[anon]");
 	dso->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	dso->unknown = placeholder(symbols, name, SYMBOL_UNKNOWN);
+	dso->unknown = symbols_placeholder(symbols, name, SYMBOL_UNKNOWN);
 	g_hash_table_add(symbols->dsos, dso);
 	symbols->kernel_mapped |= dso->kernel;
 	return dso;
@@ -348,13 +348,13 @@ struct symbols *symbols_new(struct rows *rows)
 	symbols->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	symbols->names = g_string_chunk_new(4096);
 	symbols->generation = 1;
-	symbols->unknown_user = placeholder(symbols, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
-	symbols->unknown_kernel = placeholder(symbols, KERNEL_PATH, SYMBOL_UNKNOWN);
-	symbols->unknown_guest = placeholder(symbols, "[guest]", SYMBOL_UNKNOWN);
+	symbols->unknown_user = symbols_placeholder(symbols, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN);
+	symbols->unknown_kernel = symbols_placeholder(symbols, KERNEL_PATH, SYMBOL_UNKNOWN);
+	symbols->unknown_guest = symbols_placeholder(symbols, "[guest]", SYMBOL_UNKNOWN);
 	for (unsigned int i = 0; i < G_N_ELEMENTS(symbols->reasons); i++) {
 		g_autofree char *name = g_strconcat("[", reason_name(i), "]", NULL);
 
-		symbols->reasons[i] = placeholder(symbols, "[none]", name);
+		symbols->reasons[i] = symbols_placeholder(symbols, DSO_NONE, name);
 	}
 	rows_on_sideband(rows, enqueue, symbols);
 	return symbols;

@@ -6,6 +6,7 @@
 #include "rows/rows.h"
 
 #define SYMBOL_UNKNOWN "[unknown]"
+#define DSO_NONE "[none]"
 
 /*
  * The strings are other people's bytes, and never NULL. Where a name is not
@@ -33,6 +34,9 @@ DEFINE_OWNED(symbols)
  * a notice each, among those of the feed.
  */
 const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *row);
+
+/* A name for what is no function, with strings that compare as those of the others do. */
+struct symbol symbols_placeholder(struct symbols *symbols, const char *dso, const char *name);
 
 /* The function that holds the call of @row->callers[@index]. */
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,

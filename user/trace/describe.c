@@ -37,6 +37,7 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, callchains, BOOL),
 	MEMBER(capture_info, mixed_rows, BOOL),
 	MEMBER(capture_info, period_rows, BOOL),
+	MEMBER(capture_info, user_samples, BOOL),
 	MEMBER(capture_info, interval_ns, U64),
 	MEMBER(capture_info, epoch_ns, U64),
 	MEMBER(capture_info, realtime_ns, U64),

@@ -63,6 +63,7 @@ struct capture_info {
 	bool callchains;
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
 	bool period_rows;	/* a sample's row has only the trigger's period; last rows have the rest */
+	bool user_samples;	/* for lack of privilege, a sample that fell due in the kernel was not taken */
 	u64 interval_ns;	/* 0 unless the timer is the trigger */
 	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */

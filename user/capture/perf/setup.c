@@ -268,6 +268,7 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 		return false;
 	}
 	info->source = g_strdup("perf");
+	info->user_samples = !setup->can.kernel;
 	info->period_rows = setup->method == METHOD_PERIODS;
 	info->mixed_rows = info->period_rows || (request->no_switch_rows && !setup_on_threads(setup));
 	return true;

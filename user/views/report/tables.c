@@ -92,7 +92,26 @@ static void print_totals(const struct profile *profile, GString *out)
 	table_print(table, out);
 }
 
-static void print_header(const struct profile *profile, GString *out)
+/* Names the columns in which a function has counts of the code that ran before it. */
+static void print_blurred(const struct profile *profile, GString *out)
+{
+	const struct profile_event *first = profile->events.list, *end = first + profile->events.count;
+	g_autoptr(GString) names = g_string_new(NULL);
+	g_autofree char *text = NULL;
+
+	for (const struct profile_event *event = first; event < end; event++) {
+		if (!trigger_follows(profile->info, event))
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "", event->label);
+	}
+	if (!names->len)
+		return;
+	text = text_terminal(names->str);
+	g_string_append_printf(out, "#\n# Not the trigger, so blurred for code that runs less than a period at a time: %s%s%s\n",
+			       text, profile->has_ratio ? ", " : "",
+			       profile->has_ratio ? profile->metric->label : "");
+}
+
+static void print_header(const struct profile *profile, const struct query *query, GString *out)
 {
 	const struct capture_info *info = profile->info;
 	g_autofree char *bytes = info->command ? g_strjoinv(" ", info->command) : NULL;
@@ -106,6 +125,8 @@ static void print_header(const struct profile *profile, GString *out)
 	print_totals(profile, totals);
 	for (char *rest = totals->str; *rest;)
 		g_string_append_printf(out, "# %s\n", strsep(&rest, "\n"));
+	if (query->sort.set & CODE_KEYS)
+		print_blurred(profile, out);
 	g_string_append_c(out, '\n');
 }
 
@@ -122,6 +143,8 @@ char *report_headline(const struct profile *profile, const struct query *query)
 		g_string_append_printf(text, " (%s rows lost)", format_count(profile->dropped).text);
 	if (counts_read(profile->total, event, event->modes, &count))
 		g_string_append_printf(text, ", %s %s", rounded(event, count).text, event->label);
+	if (query_is_blurred(profile, query))
+		g_string_append(text, " (blurred)");
 	if (event->split && !isnan(kernel))
 		g_string_append_printf(text, ", %.1f%% in the kernel", kernel);
 	if (profile->has_ratio)
@@ -247,7 +270,7 @@ void report_print(const struct profile *profile, const struct query *query,
 {
 	g_autoptr(GPtrArray) lines = lines_new(profile, query);
 
-	print_header(profile, out);
+	print_header(profile, query, out);
 	report_table(profile, query, lines, style, out);
 	if (profile->stacks)
 		print_tree(profile, *query, *style, out);
