@@ -20,12 +20,17 @@
 #define LAB_WATCHED_START	0x5a000000UL
 #define LAB_WATCHED_END		0x5b000000UL
 
-/* The model relies on the order within each of these groups of four. */
+/* The model relies on the order within each of these groups. */
 #define LAB_COUNTS(X, PRE, pre, POST, post)				\
 	X(PRE##INSTRUCTIONS##POST, pre##instructions##post)		\
 	X(PRE##CYCLES##POST, pre##cycles##post)				\
 	X(PRE##BRANCHES##POST, pre##branches##post)			\
-	X(PRE##LOADS##POST, pre##loads##post)
+	X(PRE##LOADS##POST, pre##loads##post)				\
+	X(PRE##BRANCH_MISSES##POST, pre##branch_misses##post)		\
+	X(PRE##L1_MISSES##POST, pre##l1_misses##post)			\
+	X(PRE##CACHE_REFERENCES##POST, pre##cache_references##post)	\
+	X(PRE##CACHE_MISSES##POST, pre##cache_misses##post)		\
+	X(PRE##DTLB_MISSES##POST, pre##dtlb_misses##post)
 
 #define LAB_TALLIES(X)							\
 	LAB_COUNTS(X, , , _U, _u)					\
@@ -54,6 +59,7 @@
 	X(SKID, skid, 0, 1000000000)					\
 	X(STALL, stall, 200, 1000000)					\
 	X(JITTER, jitter, 16, 1000000)					\
+	X(CACHES, caches, 0, 1)						\
 	X(TRAP, trap, 0, 1000000)					\
 	X(EXIT_NS, exit_ns, 0, 1000000)					\
 	X(ARM_LATE, arm_late, 0, 1)					\

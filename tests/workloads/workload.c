@@ -336,6 +336,71 @@ static void wrap(void)
 	}
 }
 
+/* Four times the lab's last-level cache, and eight times what its TLB reaches. */
+static char table[2 << 20] __attribute__((aligned(4096)));
+
+/* A page that has never been written is the kernel's one page of zeros. */
+static void fill_table(void)
+{
+	madvise(table, sizeof(table), MADV_NOHUGEPAGE);
+	for (size_t i = 0; i < sizeof(table); i += 4096)
+		table[i] = 1;
+}
+
+/* Each turn is 10 instructions, and goes a page and a line further, so its access always misses. */
+#define WALK_TABLE(access, turns)						\
+	__asm__ volatile("	xor	%%ecx, %%ecx\n"				\
+			 "1:	" access "\n"					\
+			 "	add	$4096 + 64, %%ecx\n"			\
+			 "	and	%[mask], %%ecx\n"			\
+			 "	.rept	5\n"					\
+			 "	inc	%%eax\n"				\
+			 "	.endr\n"					\
+			 "	dec	%0\n"					\
+			 "	jnz	1b\n"					\
+			 : "+r"(turns)						\
+			 : [table] "r"(table), [mask] "i"(sizeof(table) - 1)	\
+			 : "rax", "rcx", "cc", "memory")
+
+static NOINLINE void loads(void)
+{
+	unsigned long turns = count / 10;
+
+	fill_table();
+	if (turns)
+		WALK_TABLE("add (%[table], %%rcx), %%eax", turns);
+}
+
+static NOINLINE void stores(void)
+{
+	unsigned long turns = count / 10;
+
+	fill_table();
+	if (turns)
+		WALK_TABLE("mov %%eax, (%[table], %%rcx)", turns);
+}
+
+/* Each turn is 20 instructions, with 8 branches on the top bits of a random number. */
+static NOINLINE void branches(void)
+{
+	unsigned long turns = count / 20, random = 1;
+
+	if (!turns)
+		return;
+	__asm__ volatile("1:	imul	%[factor], %[random]\n"
+			 "	mov	%[random], %%rax\n"
+			 "	.rept	8\n"
+			 "	add	%%rax, %%rax\n"
+			 "	jc	2f\n"
+			 "2:\n"
+			 "	.endr\n"
+			 "	dec	%[turns]\n"
+			 "	jnz	1b\n"
+			 : [turns] "+r"(turns), [random] "+&r"(random)
+			 : [factor] "r"(6364136223846793005UL)
+			 : "rax", "cc");
+}
+
 static const struct {
 	const char *name, *arguments, *help;
 	void (*run)(void);
@@ -353,6 +418,9 @@ static const struct {
 	{ "rename", "N [NAME...]", "N as it is, then N under each NAME ('renamed')", renames },
 	{ "exec", "N [COMMAND]", "a second thread runs N and execs COMMAND ('loop N')", exec_from_thread },
 	{ "wrap", "N", "N user instructions, among leaps that wrap every counter", wrap },
+	{ "loads", "N", "N user instructions, of which every tenth is a load that misses every cache", loads },
+	{ "stores", "N", "likewise with stores", stores },
+	{ "branches", "N", "N user instructions, of which 8 in 20 branch at random", branches },
 };
 
 static unsigned long parse_count(const char *text)
@@ -419,23 +487,29 @@ static void in_window(void (*run)(void))
 int main(int argc, char **argv)
 {
 	static char *usual[] = { "1M", NULL };
-	int window = argc > 1 && strcmp(argv[1], "--window") == 0;
+	int caches = argc > 1 && strcmp(argv[1], "--caches") == 0;
+	int window = argc > 1 + caches && strcmp(argv[1 + caches], "--window") == 0;
 
-	argc -= window;
-	argv += window;
+	argc -= caches + window;
+	argv += caches + window;
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(modes); i++) {
 		if (strcmp(modes[i].name, argv[1]) != 0)
 			continue;
 		words = argc > 2 ? argv + 2 : usual;
 		count = parse_count(words[0]);
+		if (caches)
+			lab_set(LAB_CACHES, 1);
 		if (window)
 			in_window(modes[i].run);
 		else
 			modes[i].run();
+		if (caches)
+			lab_set(LAB_CACHES, 0);
 		return 0;
 	}
 
-	fprintf(stderr, "usage: workload [--window] MODE [N]   (N is 1M by default)\n"
+	fprintf(stderr, "usage: workload [--caches] [--window] MODE [N]   (N is 1M by default)\n"
+			"  --caches turns the lab's caches on for the mode alone\n"
 			"  --window prints instructions_u, _k, cycles_u, _k and nmi_instructions of the mode alone,\n"
 			"  and the kernel cycles that an interrupt at either end leaves in doubt\n");
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++)

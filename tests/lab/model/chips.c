@@ -8,34 +8,41 @@
 #include "model.h"
 
 #define BIG_INTEL	(IVY_BRIDGE | SKYLAKE | ICE_LAKE | GOLDEN_COVE)
+#define SINCE_SKYLAKE	(SKYLAKE | ICE_LAKE | GOLDEN_COVE)
 #define INTEL		(BIG_INTEL | GRACEMONT)
 
-static const struct chip alderlake_e_core = { "alderlake", GRACEMONT, 5, 6, 3, 48 };
-static const struct chip lunarlake_e_core = { "lunarlake", GRACEMONT, 6, 8, 3, 48 };
+static const struct chip alderlake_e_core = { "alderlake", GRACEMONT, 5, 6, 3, 48, 5 };
+static const struct chip lunarlake_e_core = { "lunarlake", GRACEMONT, 6, 8, 3, 48, 5 };
 
 static const struct chip chips[] = {
-	/* name, core, version, general, fixed, width */
-	{ "none",	SKYLAKE,	0, 0, 0, 48 },
-	{ "nofixed",	SKYLAKE,	2, 4, 0, 40 },
-	{ "nofixed-v5",	SKYLAKE,	5, 4, 0, 40 },
-	{ "ivybridge",	IVY_BRIDGE,	3, 4, 3, 48 },
-	{ "skylake",	SKYLAKE,	4, 4, 3, 48 },
-	{ "icelake",	ICE_LAKE,	5, 8, 4, 48 },
-	{ "alderlake",	GOLDEN_COVE,	5, 8, 4, 48, &alderlake_e_core },
-	{ "meteorlake",	GOLDEN_COVE,	5, 8, 4, 48, &alderlake_e_core },
-	{ "v6",		ICE_LAKE,	6, 8, 4, 48 },
-	{ "lunarlake",	GOLDEN_COVE,	6, 10, 4, 48, &lunarlake_e_core },
-	{ "zen2",	ZEN,		1, 6, 0, 48 },
-	{ "zen4",	ZEN,		2, 6, 0, 48 },
+	/* name, core, version, general, fixed, width, slots */
+	{ "none",	SKYLAKE,	0, 0, 0, 48, 4 },
+	{ "nofixed",	SKYLAKE,	2, 4, 0, 40, 4 },
+	{ "nofixed-v5",	SKYLAKE,	5, 4, 0, 40, 4 },
+	{ "ivybridge",	IVY_BRIDGE,	3, 4, 3, 48, 4 },
+	{ "skylake",	SKYLAKE,	4, 4, 3, 48, 4 },
+	{ "icelake",	ICE_LAKE,	5, 8, 4, 48, 5 },
+	{ "alderlake",	GOLDEN_COVE,	5, 8, 4, 48, 6, &alderlake_e_core },
+	{ "meteorlake",	GOLDEN_COVE,	5, 8, 4, 48, 6, &alderlake_e_core },
+	{ "v6",		ICE_LAKE,	6, 8, 4, 48, 5 },
+	{ "lunarlake",	GOLDEN_COVE,	6, 10, 4, 48, 6, &lunarlake_e_core },
+	{ "zen2",	ZEN2,		1, 6, 0, 48, 6 },
+	{ "zen4",	ZEN4,		2, 6, 0, 48, 6 },
 };
 
-#define BRANCH_MISSES		{ BRANCHES, 5 }
-#define L1_MISSES		{ LOADS, 4 }
-#define CACHE_REFERENCES	{ LOADS, 5 }
-#define CACHE_MISSES		{ LOADS, 7 }
-#define LOADS_FROM_MEMORY	{ LOADS, 8 }
-#define DTLB_MISSES		{ LOADS, 9 }
+/* There is no instruction cache or TLB, so these are fixed shares even with caches on. */
+#define ICACHE_LOADS		{ INSTRUCTIONS, 2 }
 #define ICACHE_MISSES		{ INSTRUCTIONS, 10 }
+#define ITLB_LOADS		{ INSTRUCTIONS, 12 }
+#define ITLB_MISSES		{ INSTRUCTIONS, 14 }
+
+#define SLOTS(quantity)		{ quantity, .per_slot = true }
+
+/* In an offcore response register: the kind of request, and who may answer it. */
+#define OFFCORE_READ		BIT(0)
+#define OFFCORE_ANY_OR_HIT	0x3d0000
+
+#define SELECT_EDGE		BIT(18)
 
 /* Codes are as perf spells raw events. One that is not here counts nothing. */
 static const struct {
@@ -52,44 +59,95 @@ static const struct {
 	{ 0x100000120, ZEN, { CYCLES } },
 	{ 0x00c4, INTEL, { BRANCHES } },
 	{ 0x00c2, ZEN, { BRANCHES } },
-	{ 0x00c5, INTEL, BRANCH_MISSES },
-	{ 0x00c3, ZEN, BRANCH_MISSES },
+	{ 0x00c5, INTEL, { BRANCH_MISSES } },
+	{ 0x00c3, ZEN, { BRANCH_MISSES } },
 	{ 0x81d0, INTEL, { LOADS }, ICE_LAKE | GOLDEN_COVE },
 	{ 0xf1d0, IVY_BRIDGE, { LOADS } },
 	{ 0x0040, ZEN, { LOADS } },
-	{ 0x0151, BIG_INTEL, L1_MISSES, ICE_LAKE | GOLDEN_COVE },
-	{ 0x08d1, INTEL, L1_MISSES, ICE_LAKE | GOLDEN_COVE },
-	{ 0xe124, GOLDEN_COVE, L1_MISSES, GOLDEN_COVE },
-	{ 0xc860, ZEN, L1_MISSES },
-	{ 0x4f2e, INTEL, CACHE_REFERENCES },
-	{ 0xff60, ZEN, CACHE_REFERENCES },
-	{ 0x412e, INTEL, CACHE_MISSES },
-	{ 0x0964, ZEN, CACHE_MISSES },
-	{ 0x01b7, INTEL, CACHE_MISSES },
-	{ 0x01bb, BIG_INTEL, CACHE_MISSES },
-	{ 0x012a, GOLDEN_COVE, CACHE_MISSES },
-	{ 0x02d4, INTEL | ZEN, LOADS_FROM_MEMORY, ICE_LAKE | GOLDEN_COVE },
-	{ 0x0108, IVY_BRIDGE, DTLB_MISSES },
-	{ 0x8108, IVY_BRIDGE, DTLB_MISSES },
-	{ 0x0e08, SKYLAKE | ICE_LAKE | GRACEMONT, DTLB_MISSES, ICE_LAKE },
-	{ 0x0e12, GOLDEN_COVE, DTLB_MISSES, GOLDEN_COVE },
-	{ 0xf045, ZEN, DTLB_MISSES },
+	{ 0x82d0, INTEL, { STORES }, ICE_LAKE | GOLDEN_COVE },
+	{ 0x0151, BIG_INTEL, { L1_MISSES }, ICE_LAKE | GOLDEN_COVE },
+	{ 0x08d1, INTEL, { L1_MISSES }, ICE_LAKE | GOLDEN_COVE },
+	{ 0x10d1, SINCE_SKYLAKE, { L1_MISSES }, ICE_LAKE | GOLDEN_COVE },	/* there is no L2 */
+	{ 0xe124, GOLDEN_COVE, { L1_MISSES }, GOLDEN_COVE },
+	{ 0xc860, ZEN, { L1_MISSES } },
+	{ 0x4f2e, INTEL, { CACHE_REFERENCES } },
+	{ 0xff60, ZEN, { CACHE_REFERENCES } },
+	{ 0x412e, INTEL, { CACHE_MISSES } },
+	{ 0x0964, ZEN, { CACHE_MISSES } },
+	{ 0x01b7, INTEL, { LLC_LOADS } },		/* these five: see offcore_quantity() */
+	{ 0x01bb, BIG_INTEL, { LLC_LOADS } },
+	{ 0x02b7, GRACEMONT, { LLC_LOADS } },
+	{ 0x012a, GOLDEN_COVE, { LLC_LOADS } },
+	{ 0x012b, GOLDEN_COVE, { LLC_LOADS } },
+	{ 0x20d1, SINCE_SKYLAKE, { LLC_LOAD_MISSES }, ICE_LAKE | GOLDEN_COVE },
+	{ 0x02d4, INTEL | ZEN, { LOADS_FROM_MEMORY }, ICE_LAKE | GOLDEN_COVE },
+	{ 0x0108, IVY_BRIDGE, { DTLB_MISSES } },
+	{ 0x8108, IVY_BRIDGE, { DTLB_MISSES } },
+	{ 0x0e08, SKYLAKE | ICE_LAKE | GRACEMONT, { DTLB_MISSES }, ICE_LAKE },
+	{ 0x0e12, GOLDEN_COVE, { DTLB_MISSES }, GOLDEN_COVE },
+	{ 0xf045, ZEN, { DTLB_MISSES } },
+	{ 0xff45, ZEN, { LOADS } },			/* what Linux gives for dTLB-loads */
+	{ 0x0e49, SKYLAKE | ICE_LAKE | GRACEMONT, { DTLB_STORE_MISSES }, ICE_LAKE },
+	{ 0x0e13, GOLDEN_COVE, { DTLB_STORE_MISSES }, GOLDEN_COVE },
+	{ 0x0380, GRACEMONT, ICACHE_LOADS },
+	{ 0x0080, ZEN, ICACHE_LOADS },
 	{ 0x0280, IVY_BRIDGE | GRACEMONT, ICACHE_MISSES },
 	{ 0x0283, SKYLAKE | ICE_LAKE, ICACHE_MISSES, ICE_LAKE },
 	{ 0xe424, GOLDEN_COVE, ICACHE_MISSES, GOLDEN_COVE },
 	{ 0x0081, ZEN, ICACHE_MISSES },
+	{ 0x2085, SKYLAKE | ICE_LAKE, ITLB_LOADS, ICE_LAKE },
+	{ 0x0084, ZEN, ITLB_LOADS },
+	{ 0x0e85, SKYLAKE | ICE_LAKE, ITLB_MISSES, ICE_LAKE },
+	{ 0x0e11, GOLDEN_COVE, ITLB_MISSES, GOLDEN_COVE },
+	{ 0x0481, GRACEMONT, ITLB_MISSES },
+	{ 0xff85, ZEN, ITLB_MISSES },
+
+	/* Top-down, level 1. */
+	{ 0x01a4, ICE_LAKE | GOLDEN_COVE, SLOTS(CYCLES) },		/* topdown.slots_p */
+	{ 0x02a4, ICE_LAKE | GOLDEN_COVE, SLOTS(BACKEND_BOUND) },	/* .backend_bound_slots */
+	{ 0x04a4, GOLDEN_COVE, SLOTS(BAD_SPECULATION) },		/* .bad_spec_slots */
+	{ 0x08a4, ICE_LAKE | GOLDEN_COVE, SLOTS(BAD_SPECULATION) },	/* .br_mispredict_slots */
+	{ 0x019c, SINCE_SKYLAKE, SLOTS(FRONTEND_BOUND) },	/* idq_uops_not_delivered.core */
+	{ 0x02c2, SINCE_SKYLAKE, SLOTS(INSTRUCTIONS) },		/* uops_retired.slots */
+	{ 0x010e, SKYLAKE | ICE_LAKE, SLOTS(ISSUING) },		/* uops_issued.any */
+	{ 0x01ae, GOLDEN_COVE, SLOTS(ISSUING) },
+	{ 0x010d, SKYLAKE | ICE_LAKE, { RECOVERING } },		/* int_misc.recovery_cycles */
+	{ 0x030d, SKYLAKE | ICE_LAKE, { RECOVERING } },
+	{ 0x01ad, GOLDEN_COVE, { RECOVERING } },
+	{ 0x0071, GRACEMONT, SLOTS(FRONTEND_BOUND) },		/* topdown_fe_bound.all */
+	{ 0x0073, GRACEMONT, SLOTS(BAD_SPECULATION) },		/* topdown_bad_speculation.all */
+	{ 0x0074, GRACEMONT, SLOTS(BACKEND_BOUND) },		/* topdown_be_bound.all */
+	{ 0x00c2, GRACEMONT, SLOTS(INSTRUCTIONS) },		/* topdown_retiring.all */
+	{ 0x1000001a0, ZEN4, SLOTS(FRONTEND_BOUND) },		/* de_no_dispatch_per_slot */
+	{ 0x100001ea0, ZEN4, SLOTS(BACKEND_BOUND) },
+	{ 0x07aa, ZEN4, SLOTS(DISPATCHING) },			/* de_src_op_disp.all */
+	{ 0x00c1, ZEN4, SLOTS(INSTRUCTIONS) },			/* ex_ret_ops */
 };
 
 static const struct chip *package;
 
-bool chip_event(const struct chip *chip, uint64_t select, unsigned int counter,
-		struct event *event)
+/* Of each pair of codes, the first goes with the first response register. */
+static enum quantity offcore_quantity(const struct pmu *pmu, uint64_t code)
 {
+	uint64_t response = pmu->offcore[code != 0x01b7 && code != 0x012a];
+
+	if (response & OFFCORE_READ)
+		return response & OFFCORE_ANY_OR_HIT ? LLC_LOADS : LLC_LOAD_MISSES;
+	return response & OFFCORE_ANY_OR_HIT ? LLC_STORES : LLC_STORE_MISSES;
+}
+
+bool chip_event(const struct pmu *pmu, uint64_t select, unsigned int counter, struct event *event)
+{
+	const struct chip *chip = pmu->chip;
 	uint64_t code = select & 0xf0000ffffULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (events[i].code == code && (events[i].cores & chip->core)) {
 			*event = events[i].event;
+			if (event->quantity == LLC_LOADS)
+				event->quantity = offcore_quantity(pmu, code);
+			else if (event->quantity == RECOVERING && (select & SELECT_EDGE))
+				event->quantity = RECOVERIES;
 			return counter < 4 || !(events[i].low_only & chip->core);
 		}
 	}

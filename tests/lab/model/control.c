@@ -27,7 +27,8 @@ static bool set_knob(uint64_t which, uint64_t value)
 {
 	if (which >= LAB_NR_KNOBS || value > knob_info[which].most)
 		return false;
-	qatomic_set(&knobs[which], value);
+	if (qatomic_xchg(&knobs[which], value) != value && which == LAB_CACHES)
+		caches_follow_knob();
 	return true;
 }
 

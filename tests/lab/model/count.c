@@ -33,7 +33,7 @@ static uint64_t up_to(struct pmu *pmu, uint64_t most)
 
 static void tally(struct pmu *pmu, enum lab_tally group, const uint64_t *counts)
 {
-	for (int i = 0; i < NR_QUANTITIES; i++)
+	for (int i = 0; i < NR_TALLIED; i++)
 		pmu->tally[group + i] += counts[i];
 }
 
@@ -82,6 +82,11 @@ static void overflow(struct pmu *pmu, struct counter *counter)
 	}
 }
 
+static unsigned int weight_of(struct pmu *pmu, struct event event)
+{
+	return event.per_slot ? pmu->chip->slots : 1;
+}
+
 static void tell_counters(struct pmu *pmu, enum ring ring, const uint64_t *counts)
 {
 	uint64_t before[NR_QUANTITIES], *after = pmu->seen[ring];
@@ -106,6 +111,7 @@ static void tell_counters(struct pmu *pmu, enum ring ring, const uint64_t *count
 		if (!counter->counts[ring])
 			continue;
 		gain = (after[event.quantity] >> event.shift) - (before[event.quantity] >> event.shift);
+		gain *= weight_of(pmu, event);
 		counter->value = (counter->value + gain) & pmu->value_mask;
 		counter->unpaused += gain;
 		if (gain >= counter->left)
@@ -115,8 +121,43 @@ static void tell_counters(struct pmu *pmu, enum ring ring, const uint64_t *count
 	}
 }
 
-static void retire(struct pmu *pmu, enum ring ring, const uint64_t *counts)
+/* Without caches, each of these happens once in every 2^shift of what is really counted. */
+static void add_fixed_shares(struct pmu *pmu, enum ring ring, uint64_t *counts)
 {
+	static const struct {
+		enum quantity quantity, of;
+		unsigned int shift;
+	} shares[] = {
+		{ BRANCH_MISSES, BRANCHES, 5 },
+		{ L1_MISSES, LOADS, 4 },
+		{ CACHE_REFERENCES, LOADS, 5 },
+		{ CACHE_MISSES, LOADS, 7 },
+		{ DTLB_MISSES, LOADS, 9 },
+		{ STORES, LOADS, 1 },
+		{ DTLB_STORE_MISSES, LOADS, 10 },
+		{ LOADS_FROM_MEMORY, LOADS, 8 },
+		{ LLC_LOADS, LOADS, 7 },
+		{ LLC_LOAD_MISSES, LOADS, 7 },
+		{ LLC_STORES, LOADS, 7 },
+		{ LLC_STORE_MISSES, LOADS, 7 },
+	};
+	uint64_t *retired = pmu->retired[ring];
+
+	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
+		uint64_t rest = retired[shares[i].of] & (BIT_ULL(shares[i].shift) - 1);
+
+		counts[shares[i].quantity] = (rest + counts[shares[i].of]) >> shares[i].shift;
+	}
+	retired[BRANCHES] += counts[BRANCHES];
+	retired[LOADS] += counts[LOADS];
+}
+
+static void retire(struct pmu *pmu, enum ring ring, uint64_t *counts)
+{
+	counts[ISSUING] += counts[INSTRUCTIONS];
+	counts[DISPATCHING] = counts[ISSUING] + counts[RECOVERING];
+	counts[BACKEND_BOUND] = counts[CYCLES] - counts[INSTRUCTIONS] - counts[BAD_SPECULATION] -
+				counts[FRONTEND_BOUND];
 	tell_truth(pmu, ring, counts);
 	tell_counters(pmu, ring, counts);
 }
@@ -134,9 +175,10 @@ static void set_limit(struct pmu *pmu, enum ring ring)
 
 	for (unsigned int i = 0; i < pmu->nr_running; i++) {
 		struct counter *counter = pmu->running[i];
+		struct event event = counter->event;
 
 		if (counter->interrupts && counter->counts[ring])
-			run = MIN(run, ((counter->left - 1) << counter->event.shift) + 1);
+			run = MIN(run, ((counter->left - 1) / weight_of(pmu, event) << event.shift) + 1);
 	}
 	pmu->cpu->env.pmu_limit = run * PMU_RUN_INSTRUCTION;
 }
@@ -151,18 +193,19 @@ void pmu_settle(struct pmu *pmu)
 {
 	CPUX86State *env = &pmu->cpu->env;
 	enum ring ring = current_ring(pmu);
-	uint64_t counts[NR_QUANTITIES] = {
-		[INSTRUCTIONS]	= env->pmu_run / PMU_RUN_INSTRUCTION,
-		[CYCLES]	= env->pmu_run / PMU_RUN_INSTRUCTION + pmu->stalled,
-		[BRANCHES]	= extract64(env->pmu_run, PMU_FIELD_BITS, PMU_FIELD_BITS),
-		[LOADS]		= extract64(env->pmu_run, 0, PMU_FIELD_BITS),
-	};
+	uint64_t *counts = pmu->unsettled;
 
+	counts[INSTRUCTIONS] = env->pmu_run / PMU_RUN_INSTRUCTION;
+	counts[CYCLES] += counts[INSTRUCTIONS];
+	counts[BRANCHES] = extract64(env->pmu_run, PMU_FIELD_BITS, PMU_FIELD_BITS);
+	counts[LOADS] = extract64(env->pmu_run, 0, PMU_FIELD_BITS);
 	env->pmu_run = 0;
-	pmu->stalled = 0;
+	if (!pmu->caches)
+		add_fixed_shares(pmu, ring, counts);
 	if (ring == USER)
 		pmu->watched = env->eip >= LAB_WATCHED_START && env->eip < LAB_WATCHED_END;
 	retire(pmu, ring, counts);
+	memset(pmu->unsettled, 0, sizeof(pmu->unsettled));
 }
 
 /*
@@ -187,7 +230,7 @@ void pmu_stall(struct pmu *pmu, uint64_t cycles)
 {
 	uint64_t *limit = &pmu->cpu->env.pmu_limit;
 
-	pmu->stalled += cycles;
+	pmu->unsettled[CYCLES] += cycles;
 	*limit -= MIN(*limit, cycles * PMU_RUN_INSTRUCTION);
 	pass_time(pmu, cycles);
 }
@@ -201,10 +244,8 @@ void pmu_stall_access(struct pmu *pmu, uint64_t cycles)
 
 void pmu_leap(struct pmu *pmu, uint64_t count)
 {
-	uint64_t counts[NR_QUANTITIES] = { [INSTRUCTIONS] = count, [CYCLES] = count };
-
-	retire(pmu, USER, counts);
-	retire(pmu, KERNEL, counts);
+	for (enum ring ring = USER; ring < NR_RINGS; ring++)
+		retire(pmu, ring, (uint64_t[NR_QUANTITIES]){ [INSTRUCTIONS] = count, [CYCLES] = count });
 }
 
 uint32_t *pmu_lvt(struct pmu *pmu)

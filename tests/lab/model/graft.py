@@ -53,7 +53,7 @@ TLB = "accel/tcg/cputlb.c"
 
 COUNTING = [
     before(CPU + "meson.build", "", "subdir('tcg')", f"i386_system_ss.add(files({SOURCES}))"),
-    after(CPU + "cpu.h", "", "end_reset_fields;", "uint64_t pmu_run, pmu_limit;"),
+    after(CPU + "cpu.h", "", "end_reset_fields;", "uint64_t pmu_run, pmu_limit;\nuint32_t pmu_flags;"),
     Edit(CPU + "cpu.h", "define TARGET_INSN_START_EXTRA_WORDS", " 1", " 2"),
     before(CPU + "helper.h", "", "DEF_HELPER_1(cpuid,",
            "DEF_HELPER_1(pmu_limit, void, env)\n"
@@ -73,7 +73,7 @@ COUNTING = [
     before(DECODE, "void disas_insn(", "if (decode.e.has_intercept &&",
            "pmu_gen_instruction(s, &decode);"),
     before(DECODE, "void disas_insn(", "if (decode.cc_op != -1) {",
-           "pmu_gen_instruction_end(&decode);"),
+           "pmu_gen_instruction_end(s, &decode);"),
     after(TRANSLATE, "void do_gen_rep(", "gen_set_label(done);",
           "tcg_gen_addi_i64(cpu_pmu_run, cpu_pmu_run, s->pmu_weight);"),
 
@@ -97,6 +97,20 @@ COUNTING = [
     with_hooks(SVM),
     before(SVM, "void helper_vmrun(", "env->hflags |= HF_GUEST_MASK;", "pmu_switch_world(env, true);"),
     on_entry(SVM, "void do_vmexit(", "pmu_switch_world(env, false);"),
+]
+
+TRACING = [
+    Edit(CPU + "cpu.h", "void cpu_get_tb_cpu_state(", "env->hflags |", "env->hflags | env->pmu_flags |"),
+    before(CPU + "helper.h", "", "DEF_HELPER_1(cpuid,",
+           "DEF_HELPER_FLAGS_5(pmu_access, TCG_CALL_NO_RWG, void, env, tl, tl, i32, i32)\n"
+           "DEF_HELPER_FLAGS_3(pmu_condition, TCG_CALL_NO_RWG, void, env, tl, i32)\n"
+           "DEF_HELPER_FLAGS_3(pmu_indirect, TCG_CALL_NO_RWG, void, env, tl, tl)"),
+    after(TRANSLATE, "", "DisasContextBase base;", "TCGv pmu_ip;"),
+    after(TRANSLATE, "", "} DisasContext;", '#include "target/i386/pmu/trace.h"'),
+    before(TRANSLATE, "void gen_conditional_jump_labels(", "gen_jmp_rel_csize(", "pmu_gen_condition(s, false);"),
+    before(TRANSLATE, "void gen_conditional_jump_labels(", "gen_jmp_rel(", "pmu_gen_condition(s, true);"),
+    on_entry(TCG + "emit.c.inc", "void gen_JMP_m(DisasContext *s, X86DecodedInsn *decode)\n",
+             "pmu_gen_indirect(s, s->T0);"),
 ]
 
 REGISTERS = [
@@ -182,7 +196,7 @@ def update(path: Path, text: str) -> None:
 
 
 def graft(tree: Path) -> None:
-    edits = COUNTING + REGISTERS + MACHINE + RACES
+    edits = COUNTING + TRACING + REGISTERS + MACHINE + RACES
     ungrafted = tree / "ungrafted"
 
     for edit in edits:

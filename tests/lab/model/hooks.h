@@ -13,6 +13,9 @@
 #define PMU_RUN_BRANCH		(1ULL << PMU_FIELD_BITS)
 #define PMU_RUN_INSTRUCTION	(1ULL << 2 * PMU_FIELD_BITS)
 
+/* In env->pmu_flags, which are part of a block's flags: see trace.h. */
+#define PMU_TRACED		(1U << 30)
+
 void pmu_realize(X86CPU *cpu);
 void pmu_take_back(CPUX86State *env, uint64_t weight);
 void pmu_interrupt(CPUX86State *env, int vector, bool external);

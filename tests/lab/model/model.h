@@ -3,6 +3,7 @@
  * A PMU for QEMU's x86 emulator.
  *
  *	count.c		what ran, in which ring: tallies, counters, overflows, PMIs
+ *	caches.c	the caches, the TLB and the branch predictor
  *	registers.c	the MSRs and RDPMC
  *	chips.c		what differs between chips: CPUID and event codes
  *	control.c	the CPUID leaf of lab.h
@@ -34,13 +35,29 @@
 
 enum ring { USER, KERNEL, NR_RINGS };
 
-/* In the order of LAB_COUNTS. */
-enum quantity { INSTRUCTIONS, CYCLES, BRANCHES, LOADS, NR_QUANTITIES };
+enum quantity {
+	/* Those that have tallies, in the order of LAB_COUNTS. */
+	INSTRUCTIONS, CYCLES, BRANCHES, LOADS,
+	BRANCH_MISSES, L1_MISSES, CACHE_REFERENCES, CACHE_MISSES, DTLB_MISSES,
+	NR_TALLIED,
 
-/* An event happens once in every 2^shift of a quantity. */
+	STORES = NR_TALLIED, DTLB_STORE_MISSES, LOADS_FROM_MEMORY,
+	LLC_LOADS, LLC_LOAD_MISSES, LLC_STORES, LLC_STORE_MISSES,
+
+	/* Cycles. Each is one of these three, or else an instruction's own. */
+	BAD_SPECULATION, FRONTEND_BOUND, BACKEND_BOUND,
+	ISSUING,	/* an instruction, be it on the wrong path */
+	RECOVERING,	/* the rest of BAD_SPECULATION */
+	DISPATCHING,	/* both of those, which AMD does not tell apart */
+	RECOVERIES,	/* how often RECOVERING began */
+	NR_QUANTITIES
+};
+
+/* An event happens once in every 2^shift of a quantity, or once for each issue slot of it. */
 struct event {
 	enum quantity quantity;
 	unsigned int shift;
+	bool per_slot;
 };
 
 /* Kinds of core, by the event codes that they know. */
@@ -50,7 +67,9 @@ enum core {
 	ICE_LAKE	= 1 << 2,
 	GOLDEN_COVE	= 1 << 3,
 	GRACEMONT	= 1 << 4,
-	ZEN		= 1 << 5,
+	ZEN2		= 1 << 5,
+	ZEN4		= 1 << 6,
+	ZEN		= ZEN2 | ZEN4,
 };
 
 struct chip {
@@ -59,6 +78,7 @@ struct chip {
 	unsigned int version;		/* Intel's perfmon, or AMD's 1 or 2 */
 	unsigned int general, fixed;
 	unsigned int width;
+	unsigned int slots;		/* in a cycle; an instruction fills them all */
 	const struct chip *odd_cpus;	/* of a hybrid */
 };
 
@@ -93,7 +113,9 @@ struct pmu {
 	uint64_t seen[NR_RINGS][NR_QUANTITIES];	/* by counters: the truth, bent by knobs */
 	uint64_t miscounted[NR_RINGS][NR_QUANTITIES];
 	bool in_guest;			/* between VMRUN and #VMEXIT */
-	uint64_t stalled;		/* cycles not yet settled */
+	uint64_t unsettled[NR_QUANTITIES];	/* beside what env->pmu_run holds */
+	uint64_t retired[NR_RINGS][LOADS + 1];	/* for the fixed shares */
+	struct caches *caches;		/* or NULL, while the knob is off */
 	bool watched;			/* the last user code was */
 	unsigned int nmi_depth;		/* IRETs until the NMI is over */
 	unsigned int open_interrupts;	/* whose IRET is still to stall */
@@ -114,7 +136,7 @@ static inline struct pmu *pmu_of(CPUX86State *env)
 
 static inline bool pmu_is_amd(const struct pmu *pmu)
 {
-	return pmu->chip->core == ZEN;
+	return pmu->chip->core & ZEN;
 }
 
 static inline uint64_t knob(enum lab_knob which)
@@ -132,6 +154,9 @@ void pmu_leap(struct pmu *pmu, uint64_t count);
 void pmu_send_nmi(void *cpu);
 uint32_t *pmu_lvt(struct pmu *pmu);
 
+/* caches.c */
+void caches_follow_knob(void);
+
 /* registers.c */
 enum access { DONE, FAULT, NOT_OURS };
 
@@ -141,8 +166,7 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value);
 
 /* chips.c */
 void chip_attach(struct pmu *pmu);
-bool chip_event(const struct chip *chip, uint64_t select, unsigned int counter,
-		struct event *event);
+bool chip_event(const struct pmu *pmu, uint64_t select, unsigned int counter, struct event *event);
 
 /* control.c */
 void knobs_reset(void);

@@ -119,7 +119,7 @@ static uint64_t counter_bits(const struct chip *chip)
 static void program_general(struct pmu *pmu, struct counter *counter, unsigned int index)
 {
 	uint64_t select = counter->select;
-	bool on = (select & SELECT_ENABLE) && chip_event(pmu->chip, select, index, &counter->event);
+	bool on = (select & SELECT_ENABLE) && chip_event(pmu, select, index, &counter->event);
 
 	counter->bit = index;
 	counter->counts[USER] = on && (select & SELECT_USER);
@@ -127,13 +127,13 @@ static void program_general(struct pmu *pmu, struct counter *counter, unsigned i
 	counter->interrupts = select & SELECT_INTERRUPT;
 }
 
-/* Fixed counters 2 and 3 see a core that runs at the TSC's rate and is one slot wide. */
+/* Fixed counter 2 sees a core that runs at the TSC's rate. Number 3 counts slots. */
 static void program_fixed(struct pmu *pmu, struct counter *counter, unsigned int index)
 {
 	uint64_t field = pmu->fixed_ctrl >> 4 * index;
 
 	counter->bit = FIXED_BIT + index;
-	counter->event = (struct event){ index ? CYCLES : INSTRUCTIONS };
+	counter->event = (struct event){ index ? CYCLES : INSTRUCTIONS, .per_slot = index == 3 };
 	counter->counts[USER] = field & FIXED_USER;
 	counter->counts[KERNEL] = field & FIXED_KERNEL;
 	counter->interrupts = field & FIXED_INTERRUPT;
@@ -289,6 +289,8 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 		break;
 	case OFFCORE:
 		pmu->offcore[index] = value;
+		for (unsigned int i = 0; i < pmu->chip->general; i++)
+			program_general(pmu, &pmu->counters[i], i);
 		break;
 	case GENERAL_RELOAD:
 	case FIXED_RELOAD:

@@ -63,6 +63,9 @@ static void pmu_gen_instruction(DisasContext *s, X86DecodedInsn *decode)
 	if (pmu_is_load(decode))
 		s->pmu_weight += PMU_RUN_LOAD;
 
+	if (pmu_is_traced(s))
+		s->pmu_ip = eip_cur_tl(s);
+
 	/* These may read the clock or raise an interrupt. */
 	if (gen == gen_RDMSR || gen == gen_CPUID)
 		translator_io_start(&s->base);
@@ -73,8 +76,16 @@ static void pmu_gen_instruction(DisasContext *s, X86DecodedInsn *decode)
 	}
 }
 
-static void pmu_gen_instruction_end(X86DecodedInsn *decode)
+static void pmu_gen_instruction_end(DisasContext *s, X86DecodedInsn *decode)
 {
-	if (decode->e.gen == gen_DIV || decode->e.gen == gen_IDIV)
+	X86GenFunc gen = decode->e.gen;
+
+	if (gen == gen_DIV || gen == gen_IDIV)
 		gen_helper_pmu_divide(tcg_env);
+
+	/* QEMU's atomic operations go round the loads and stores that trace.h sees. */
+	if ((s->prefix & PREFIX_LOCK) || (gen == gen_CMPXCHG && decode->op[0].has_ea)) {
+		pmu_gen_access(s, s->A0, false);
+		pmu_gen_access(s, s->A0, true);
+	}
 }
