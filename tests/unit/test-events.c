@@ -116,15 +116,12 @@ TEST(raw_codes_are_not_corrected)
 
 TEST(a_hybrid_has_an_encoding_for_each_core_type)
 {
-	const struct core_type *core;
 	const struct event *event;
-	unsigned int count;
 
 	fake_sysfs(FAKE_HYBRID);
-	core = core_types(&count);
-	assert_int_equal(2, count);
-	assert_string_equal("cpu_atom", core[1].name);
-	assert_int_equal(2, core[1].cpus->len);
+	assert_int_equal(2, nr_core_types());
+	assert_string_equal("cpu_atom", core_type(1)->name);
+	assert_int_equal(2, core_type(1)->cpus->len);
 
 	event = parse("instructions,r2d4,mem-loads,slots,cpu_atom/cycles/u,cpu/event=1/", 6);
 	assert_int_equal(4ULL << 32 | 1, event[0].encodings[0].config);

@@ -90,27 +90,23 @@ static char *where(const char *name)
 {
 	g_autoptr(GArray) events = events_new();
 	g_autoptr(GString) text = g_string_new(NULL);
-	unsigned int count, found = 0;
-	const struct core_type *core = core_types(&count);
+	unsigned int found = 0;
 
 	if (!events_parse(events, name, NULL))
 		return NULL;
 	probe_events(events);
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < nr_core_types(); i++)
 		if (g_array_index(events, struct event, 0).encodings[i].present)
-			g_string_append_printf(text, "%s%s", found++ ? ", " : "", core[i].name);
+			g_string_append_printf(text, "%s%s", found++ ? ", " : "", core_type(i)->name);
 	if (!found)
 		return NULL;
-	return found == count ? g_strdup("") : g_strdup_printf(" [%s only]", text->str);
+	return found == nr_core_types() ? g_strdup("") : g_strdup_printf(" [%s only]", text->str);
 }
 
 /* A core type may lack a generic event, and on a hybrid CPU one of the vendor's. */
 static bool may_be_absent(enum event_family family)
 {
-	unsigned int count;
-
-	core_types(&count);
-	return family <= FAMILY_CACHE || (family == FAMILY_VENDOR && count > 1);
+	return family <= FAMILY_CACHE || (family == FAMILY_VENDOR && nr_core_types() > 1);
 }
 
 static void add_event(const char *name, const char *description, void *data)

@@ -12,7 +12,8 @@ struct core_type {
 };
 
 /* The core PMUs that the kernel drives: none, one, or several on a hybrid CPU. */
-const struct core_type *core_types(unsigned int *count);
+unsigned int nr_core_types(void);
+const struct core_type *core_type(unsigned int index);
 bool pmu_present(void);
 
 /* The core type of a CPU, or -1 if it is offline on a hybrid machine. */

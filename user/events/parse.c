@@ -181,15 +181,12 @@ static bool split_event(struct parts *parts, struct event *event, const char *te
 /* Whether the one setting of PMU/SETTING/ is the name of an event. If so, it is encoded. */
 static bool encode_by_name(struct event *event, const char *setting)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
 	if (builtin_encode_hardware(event, setting))
 		return true;
-	for (unsigned int i = 0; i < count; i++)
-		if (pmu_apply_term(&core[i], setting, &(struct encoding){}, NULL))
+	for (unsigned int i = 0; i < nr_core_types(); i++)
+		if (pmu_apply_term(core_type(i), setting, &(struct encoding){}, NULL))
 			return false;
-	return count && !strchr(setting, '=') && vendor_encode(event, setting, NULL);
+	return pmu_present() && !strchr(setting, '=') && vendor_encode(event, setting, NULL);
 }
 
 /* "cpu" stands for every core type, and a type's own name for that one alone. */
@@ -197,19 +194,17 @@ static bool encode_terms(struct event *event, const char *pmu, GPtrArray *settin
 {
 	bool every = !strcmp(pmu, "cpu"), by_name, found = false;
 	g_autoptr(GError) refusal = NULL;
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
 
 	by_name = settings->len == 1 && encode_by_name(event, settings->pdata[0]);
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
 		struct encoding *encoding = &event->encodings[i];
-		bool wanted = every || !strcmp(pmu, core[i].name);
+		bool wanted = every || !strcmp(pmu, core_type(i)->name);
 
 		found |= wanted;
 		if (!by_name)
-			*encoding = (struct encoding){ true, core[i].pmu };
+			*encoding = (struct encoding){ true, core_type(i)->pmu };
 		for (unsigned int j = 0; wanted && !by_name && j < settings->len; j++)
-			wanted = pmu_apply_term(&core[i], settings->pdata[j], encoding,
+			wanted = pmu_apply_term(core_type(i), settings->pdata[j], encoding,
 						refusal ? NULL : &refusal);
 		if (!wanted)
 			*encoding = (struct encoding){};
@@ -217,7 +212,7 @@ static bool encode_terms(struct event *event, const char *pmu, GPtrArray *settin
 	if (refusal && !event_present(event))
 		return fail(error, ERROR_USAGE, "%s", refusal->message);
 	/* With no PMU there are no formats either. The plan says why it cannot be counted. */
-	if (found || (every && !count))
+	if (found || (every && !pmu_present()))
 		return true;
 	if (pmu_exists(pmu))
 		return fail(error, ERROR_USAGE, "'%s' is not the core's PMU; count its events with perf", pmu);

@@ -31,7 +31,7 @@ struct entry {
 	char *name;
 	char *description;
 	char *terms;
-	unsigned int type;	/* an index into core_types() */
+	unsigned int type;	/* for core_type() */
 };
 
 static struct {
@@ -102,16 +102,14 @@ static void add_entry(const GMatchInfo *match)
 	g_autofree char *name = g_match_info_fetch_named(match, "name");
 	g_autofree char *description = g_match_info_fetch_named(match, "description");
 	g_autofree char *terms = g_match_info_fetch_named(match, "terms");
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
 
 	/* Later versions list the kernel's generic events in this form too. */
 	if (builtin_exists(name) || g_str_has_prefix(terms, "legacy-"))
 		return;
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
 		struct entry entry = { .type = i };
 
-		if (strcmp(pmu, core[i].name) && strcmp(pmu, "default_core"))
+		if (strcmp(pmu, core_type(i)->name) && strcmp(pmu, "default_core"))
 			continue;
 		entry.name = g_ascii_strdown(name, -1);
 		entry.description = text_terminal(description);
@@ -185,8 +183,7 @@ void perf_list_forget(void)
 static bool encode_entry(const struct entry *entry, struct encoding *encoding, GError **error)
 {
 	g_auto(GStrv) terms = g_strsplit(entry->terms, ",", -1);
-	unsigned int count;
-	const struct core_type *type = &core_types(&count)[entry->type];
+	const struct core_type *type = core_type(entry->type);
 	struct encoding made = { true, type->pmu };
 
 	for (char **term = terms; *term; term++) {

@@ -39,9 +39,6 @@ static bool encode(const pfm_pmu_info_t *table, const char *name, struct perf_ev
 
 bool libpfm_encode(struct event *event, const char *name)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
 	for (pfm_pmu_info_t table = {}; next_table(&table);) {
 		/* This table holds on every Intel core, but a model's own comes first. */
 		bool common = table.pmu == PFM_PMU_INTEL_X86_ARCH;
@@ -49,11 +46,11 @@ bool libpfm_encode(struct event *event, const char *name)
 
 		if (!encode(&table, name, &attr))
 			continue;
-		for (unsigned int i = 0; i < MAX(count, 1); i++)
+		for (unsigned int i = 0; i < MAX(nr_core_types(), 1); i++)
 			if (common ? !event->encodings[i].present :
-				     count < 2 || core[i].pmu == attr.type)
+				     nr_core_types() < 2 || core_type(i)->pmu == attr.type)
 				event->encodings[i] = (struct encoding){
-					true, count ? core[i].pmu : attr.type,
+					true, pmu_present() ? core_type(i)->pmu : attr.type,
 					attr.config, attr.config1, attr.config2,
 				};
 	}

@@ -131,20 +131,17 @@ static bool counts_type(const struct request *request, const struct core_type *t
 
 static bool check_triggers(const GArray *triggers, const struct request *request, GError **error)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
 	if (triggers->len > PMUSAMP_MAX_TRIGGERS)
 		return fail(error, ERROR_USAGE, "%u events have a period, and %d may at most; drop some",
 			    triggers->len, PMUSAMP_MAX_TRIGGERS);
 	for_each_event(trigger, triggers) {
-		for (unsigned int i = 0; i < count; i++) {
-			g_autofree char *cpus = format_cpus(core[i].cpus);
+		for (unsigned int i = 0; i < nr_core_types(); i++) {
+			g_autofree char *cpus = format_cpus(core_type(i)->cpus);
 
-			if (!trigger->encodings[i].present && counts_type(request, &core[i]))
+			if (!trigger->encodings[i].present && counts_type(request, core_type(i)))
 				return fail(error, ERROR_UNAVAILABLE,
 					    "'%s' cannot be the trigger, as CPUs %s (%s) lack it; choose another, or leave them out with -C",
-					    trigger->spelling, cpus, core[i].name);
+					    trigger->spelling, cpus, core_type(i)->name);
 		}
 	}
 	return true;
@@ -186,16 +183,13 @@ static void describe_column(struct column_info *info, const struct event *column
 static void describe(struct capture_info *info, const struct plan *plan, const GArray *columns,
 		     const struct plan_rules *rules)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
 	info_clear_events(info);
 	info->interval_ns = plan->interval_ns;
-	info->nr_core_types = MAX(count, 1);
+	info->nr_core_types = MAX(nr_core_types(), 1);
 	for (unsigned int i = 0; i < info->nr_core_types; i++)
-		info->core_types[i].name = g_strdup(count ? core[i].name : "none");
+		info->core_types[i].name = g_strdup(pmu_present() ? core_type(i)->name : "none");
 	for_each_event(counter, plan->counters) {
-		for (unsigned int i = 0; i < count; i++)
+		for (unsigned int i = 0; i < nr_core_types(); i++)
 			info->core_types[i].absent |= (u64)!counter->encodings[i].present << info->nr_counters;
 		info->counters[info->nr_counters++] = (struct counter_info){
 			g_strdup(counter->spelling), counter->quantity, counter->modes, counter->period,

@@ -68,15 +68,12 @@ static void scan_pmu(const char *name, const char *online_list)
 	g_autofree char *list = read_pmu(name, "cpus", NULL);
 	g_autoptr(GArray) cpus = g_array_new(false, false, sizeof(u32));
 	g_autoptr(GArray) online = g_array_new(false, false, sizeof(u32));
-	g_autofree bool *own = g_new0(bool, MAX_CPUS);
 
 	if (!type || (!list && strcmp(name, "cpu")) ||
 	    !parse_cpus(list ?: online_list, cpus, NULL) || !parse_cpus(online_list, online, NULL))
 		return;
-	for (unsigned int i = 0; i < cpus->len; i++)
-		own[g_array_index(cpus, u32, i)] = true;
 	for (unsigned int i = online->len; i--;)
-		if (!own[g_array_index(online, u32, i)])
+		if (!ids_contain(cpus, g_array_index(online, u32, i)))
 			g_array_remove_index(online, i);
 	if (online->len)
 		types[nr_types++] = (struct core_type){
@@ -89,7 +86,7 @@ static int compare_types(const void *a, const void *b)
 	return (int)((const struct core_type *)a)->pmu - (int)((const struct core_type *)b)->pmu;
 }
 
-const struct core_type *core_types(unsigned int *count)
+unsigned int nr_core_types(void)
 {
 	if (!scanned) {
 		g_autofree char *path = g_build_filename(sysfs, "devices/system/cpu/online", NULL);
@@ -101,50 +98,43 @@ const struct core_type *core_types(unsigned int *count)
 		qsort(types, nr_types, sizeof(*types), compare_types);
 		scanned = true;
 	}
-	*count = nr_types;
-	return types;
+	return nr_types;
+}
+
+const struct core_type *core_type(unsigned int index)
+{
+	return index < nr_core_types() ? &types[index] : NULL;
 }
 
 bool pmu_present(void)
 {
-	unsigned int count;
-
-	core_types(&count);
-	return count;
+	return nr_core_types();
 }
 
 int layout_of_cpu(u32 cpu)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
-	for (unsigned int i = 0; i < count; i++)
-		if (ids_contain(core[i].cpus, cpu))
+	for (unsigned int i = 0; i < nr_core_types(); i++)
+		if (ids_contain(core_type(i)->cpus, cpu))
 			return i;
-	return count > 1 ? -1 : 0;
+	return nr_core_types() > 1 ? -1 : 0;
 }
 
 void pmu_encode_generic(struct event *event, u32 type, u64 config)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
 	/* A hybrid stays one when all its cores of one type are offline. */
-	bool hybrid = count > 1 || (count && g_str_has_prefix(core->name, "cpu_"));
+	bool hybrid = nr_core_types() > 1 || (pmu_present() && g_str_has_prefix(core_type(0)->name, "cpu_"));
 
-	for (unsigned int i = 0; i < MAX(count, 1); i++)
+	for (unsigned int i = 0; i < MAX(nr_core_types(), 1); i++)
 		event->encodings[i] = (struct encoding){
-			true, type, config | (hybrid ? (u64)core[i].pmu << PERF_PMU_TYPE_SHIFT : 0),
+			true, type, config | (hybrid ? (u64)core_type(i)->pmu << PERF_PMU_TYPE_SHIFT : 0),
 		};
 }
 
 void pmu_encode_raw(struct event *event, u64 config)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
-	for (unsigned int i = 0; i < MAX(count, 1); i++)
+	for (unsigned int i = 0; i < MAX(nr_core_types(), 1); i++)
 		event->encodings[i] =
-			(struct encoding){ true, count ? core[i].pmu : PERF_TYPE_RAW, config };
+			(struct encoding){ true, pmu_present() ? core_type(i)->pmu : PERF_TYPE_RAW, config };
 }
 
 static u64 *find_field(struct encoding *encoding, const char *name)
@@ -214,15 +204,12 @@ bool pmu_apply_term(const struct core_type *type, const char *term, struct encod
 
 bool pmu_encode_alias(struct event *event, const char *name)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
-	for (unsigned int i = 0; i < count; i++) {
-		g_auto(GStrv) aliases = list_pmu(core[i].name, "events");
-		struct encoding encoding = { true, core[i].pmu };
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
+		g_auto(GStrv) aliases = list_pmu(core_type(i)->name, "events");
+		struct encoding encoding = { true, core_type(i)->pmu };
 
 		if (g_strv_contains((const char **)aliases, name) &&
-		    pmu_apply_term(&core[i], name, &encoding, NULL))
+		    pmu_apply_term(core_type(i), name, &encoding, NULL))
 			event->encodings[i] = encoding;
 	}
 	return event_present(event);
@@ -230,17 +217,14 @@ bool pmu_encode_alias(struct event *event, const char *name)
 
 void pmu_each_alias(event_name_fn *fn, void *data)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
-
-	for (unsigned int i = 0; i < count; i++) {
-		g_auto(GStrv) aliases = list_pmu(core[i].name, "events");
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
+		g_auto(GStrv) aliases = list_pmu(core_type(i)->name, "events");
 
 		for (char **alias = aliases; *alias; alias++) {
-			g_autofree char *terms = read_pmu(core[i].name, "events", *alias);
-			g_autofree char *name = g_strdup_printf("%s/%s/", core[i].name, *alias);
+			g_autofree char *terms = read_pmu(core_type(i)->name, "events", *alias);
+			g_autofree char *name = g_strdup_printf("%s/%s/", core_type(i)->name, *alias);
 
-			fn(count > 1 ? name : *alias, terms ?: "", data);
+			fn(nr_core_types() > 1 ? name : *alias, terms ?: "", data);
 		}
 	}
 }

@@ -45,16 +45,15 @@ static bool counts(const struct core_type *type, const struct encoding *encoding
 static void make_generic(struct event *event, const struct generic *generic)
 {
 	struct event plain = {};
-	unsigned int count, matches = 0, present = 0;
-	const struct core_type *core = core_types(&count);
+	unsigned int matches = 0, present = 0;
 
 	pmu_encode_generic(&plain, PERF_TYPE_HARDWARE, generic->config);
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
 		struct encoding *encoding = &event->encodings[i];
 
 		present += encoding->present;
 		if (encoding->present && encoding->type != PERF_TYPE_HARDWARE &&
-		    counts(&core[i], encoding, generic)) {
+		    counts(core_type(i), encoding, generic)) {
 			*encoding = plain.encodings[i];
 			matches++;
 		}

@@ -28,26 +28,24 @@ static void survey_system(GArray *findings)
 static bool survey_pmu(GArray *findings)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	unsigned int count;
-	const struct core_type *types = core_types(&count);
 
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
 		g_autofree char *path = g_strdup_printf("/sys/bus/event_source/devices/%s/caps/pmu_name",
-							types[i].name);
-		g_autofree char *model = read_setting(path), *cpus = format_cpus(types[i].cpus);
+							core_type(i)->name);
+		g_autofree char *model = read_setting(path), *cpus = format_cpus(core_type(i)->cpus);
 
-		g_string_append_printf(text, "%s%s", i ? "; " : "", types[i].name);
+		g_string_append_printf(text, "%s%s", i ? "; " : "", core_type(i)->name);
 		if (model)
 			g_string_append_printf(text, " (%s)", model);
 		g_string_append_printf(text, " on CPU %s", cpus);
 	}
-	if (count)
+	if (pmu_present())
 		finding_add(findings, "PMU", NULL, "%s", text->str);
 	else
 		finding_add(findings, "PMU",
 			    "only software events can be counted; have the hypervisor pass a PMU through (QEMU: -cpu host), or use bare metal",
 			    "none");
-	return count;
+	return pmu_present();
 }
 
 static void survey_event_names(GArray *findings)
@@ -150,9 +148,8 @@ static unsigned int count_core_types(struct control *control)
 
 static void survey_hybrid(GArray *findings, struct control *control)
 {
-	unsigned int in_silicon = count_core_types(control), in_kernel;
+	unsigned int in_silicon = count_core_types(control), in_kernel = nr_core_types();
 
-	core_types(&in_kernel);
 	if (in_kernel && in_silicon > in_kernel)
 		finding_add(findings, "hybrid",
 			    "cycles, instructions and branches are right, but a raw or vendor's event may mean something else on each type; keep to one type with -C, or use a newer kernel",

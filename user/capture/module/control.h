@@ -32,7 +32,7 @@ struct module_status {
 /* CPUs that are alike, to the kernel and in their silicon. */
 struct module_layout {
 	int cpu;		/* one of them, or -1 if the capture has none */
-	unsigned int pmu;	/* its place in core_types(), and so in an event's encodings */
+	unsigned int pmu;	/* its index for core_type(), and so in an event's encodings */
 };
 
 /* A CONFIGURE message. Zeroes and NULLs leave things to the module. */

@@ -22,8 +22,6 @@ static unsigned int find(const struct module_layout *layouts, unsigned int count
 bool layouts_choose(struct module_layout layouts[MAX_CORE_TYPES], const GArray *cpus,
 		    const GArray *silicon, struct capture_info *info, GError **error)
 {
-	unsigned int nr_pmus;
-	const struct core_type *pmus = core_types(&nr_pmus);
 	struct cpu_mask allowed = {};
 	int here = sched_getcpu();
 
@@ -36,7 +34,7 @@ bool layouts_choose(struct module_layout layouts[MAX_CORE_TYPES], const GArray *
 		int pmu = layout_of_cpu(cpu);
 		unsigned int type;
 
-		if (pmu < 0 || !ids_contain(pmus[pmu].cpus, cpu))
+		if (pmu < 0 || !pmu_present() || !ids_contain(core_type(pmu)->cpus, cpu))
 			continue;
 		type = find(layouts, info->nr_core_types, silicon, pmu, cpu);
 		if (type == MAX_CORE_TYPES)
@@ -46,7 +44,7 @@ bool layouts_choose(struct module_layout layouts[MAX_CORE_TYPES], const GArray *
 		if (type == info->nr_core_types) {
 			layouts[type].pmu = pmu;
 			info->core_types[info->nr_core_types++] = (struct core_type_info){
-				.name = g_strdup(pmus[pmu].name), .absent = info->core_types[pmu].absent,
+				.name = g_strdup(core_type(pmu)->name), .absent = info->core_types[pmu].absent,
 			};
 		}
 		/* Calibration has to run there, and best where we are already. */

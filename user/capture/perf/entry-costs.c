@@ -96,16 +96,15 @@ static void measure_kind(unsigned int kind, void (*enter)(void), struct entry_co
 
 struct entry_costs entry_costs_measure(void)
 {
-	unsigned int count;
-	const struct core_type *core = core_types(&count);
 	struct entry_costs costs = {};
 	struct cpu_mask before;
-	bool moved = count && proc_move_to(core->cpus, &before);
+	bool moved;
 
-	if (count) {
-		measure_kind(ENTRY_SYSTEM_CALL, make_calls, &costs);
-		measure_kind(ENTRY_FAULT, make_faults, &costs);
-	}
+	if (!pmu_present())
+		return costs;
+	moved = proc_move_to(core_type(0)->cpus, &before);
+	measure_kind(ENTRY_SYSTEM_CALL, make_calls, &costs);
+	measure_kind(ENTRY_FAULT, make_faults, &costs);
 	if (moved)
 		proc_move_back(&before);
 	return costs;

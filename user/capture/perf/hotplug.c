@@ -240,23 +240,20 @@ char *hotplug_failed_text(const struct hotplug *hotplug)
 
 int hotplug_core_type(u32 cpu)
 {
-	unsigned int count;
-	const struct core_type *types = core_types(&count);
-
-	for (unsigned int i = 0; i < count; i++)
-		if (ids_contain(types[i].cpus, cpu))
+	for (unsigned int i = 0; i < nr_core_types(); i++)
+		if (ids_contain(core_type(i)->cpus, cpu))
 			return i;
 	/* Those lists date from the start. A PMU that has no list in sysfs is every CPU's. */
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < nr_core_types(); i++) {
 		g_autofree char *path = g_strdup_printf("/sys/bus/event_source/devices/%s/cpus",
-							types[i].name);
+							core_type(i)->name);
 		g_autoptr(GArray) cpus = ids_new();
 		g_autofree char *list = read_setting(path);
 
 		if (!list || (parse_cpus(list, cpus, NULL) && ids_contain(cpus, cpu)))
 			return i;
 	}
-	return count ? -1 : 0;
+	return pmu_present() ? -1 : 0;
 }
 
 bool hotplug_fail_core_type(GError **error)

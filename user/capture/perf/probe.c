@@ -146,12 +146,10 @@ static bool place_each(const struct plan *plan, u32 layout, struct demand demand
 bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
 		GError **error)
 {
-	unsigned int count;
-	const struct core_type *types = core_types(&count);
 	struct cpu_mask before;
 	/* On a hybrid CPU, an event runs only while we are on its kind of core. */
-	bool moved = count > 1 && proc_move_to(types[layout].cpus, &before);
-	bool done = place_each(plan, layout, demand, count <= 1 || moved, unplaced, error);
+	bool moved = nr_core_types() > 1 && proc_move_to(core_type(layout)->cpus, &before);
+	bool done = place_each(plan, layout, demand, nr_core_types() <= 1 || moved, unplaced, error);
 
 	if (moved)
 		proc_move_back(&before);
