@@ -69,8 +69,7 @@ static bool names_family(const char *pattern, enum event_family family)
 
 static bool matches(const struct listing *listing, const char *name, const char *description)
 {
-	for (unsigned int i = 0; i < listing->patterns->len; i++) {
-		const char *pattern = listing->patterns->pdata[i];
+	for_each_pointer(const char, pattern, listing->patterns) {
 		bool keyword = false;
 
 		for (enum event_family family = 0; family < NR_FAMILIES; family++)

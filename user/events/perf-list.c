@@ -205,12 +205,9 @@ bool perf_list_encode(struct event *event, const char *name, GError **error)
 
 	if (!perf_list_program(NULL))
 		return false;
-	for (unsigned int i = 0; i < list.entries->len; i++) {
-		const struct entry *entry = &g_array_index(list.entries, struct entry, i);
-
+	for_each_element(const struct entry, entry, list.entries)
 		if (!g_ascii_strcasecmp(entry->name, name))
 			encode_entry(entry, &event->encodings[entry->type], refusal ? NULL : &refusal);
-	}
 	if (refusal && !event_present(event))
 		g_propagate_error(error, g_steal_pointer(&refusal));
 	return event_present(event);
@@ -220,9 +217,6 @@ void perf_list_each(event_name_fn *fn, void *data)
 {
 	if (!perf_list_program(NULL))
 		return;
-	for (unsigned int i = 0; i < list.entries->len; i++) {
-		const struct entry *entry = &g_array_index(list.entries, struct entry, i);
-
+	for_each_element(const struct entry, entry, list.entries)
 		fn(entry->name, entry->description, data);
-	}
 }

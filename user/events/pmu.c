@@ -66,8 +66,8 @@ static void scan_pmu(const char *name, const char *online_list)
 {
 	g_autofree char *type = read_pmu(name, "type", NULL);
 	g_autofree char *list = read_pmu(name, "cpus", NULL);
-	g_autoptr(GArray) cpus = g_array_new(false, false, sizeof(u32));
-	g_autoptr(GArray) online = g_array_new(false, false, sizeof(u32));
+	g_autoptr(GArray) cpus = ids_new();
+	g_autoptr(GArray) online = ids_new();
 
 	if (!type || (!list && strcmp(name, "cpu")) ||
 	    !parse_cpus(list ?: online_list, cpus, NULL) || !parse_cpus(online_list, online, NULL))
@@ -151,7 +151,7 @@ static bool deposit(const char *term, const char *format, u64 value, struct enco
 		    GError **error)
 {
 	g_auto(GStrv) parts = g_strsplit(format, ":", 2);
-	g_autoptr(GArray) bits = g_array_new(false, false, sizeof(u32));
+	g_autoptr(GArray) bits = ids_new();
 	u64 *field = *parts ? find_field(encoding, parts[0]) : NULL;
 
 	if (!field || !parts[1] || !parse_cpus(parts[1], bits, NULL) ||

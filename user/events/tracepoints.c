@@ -3,7 +3,6 @@
 
 #include <glob.h>
 #include <mntent.h>
-#include <stdio.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
@@ -19,16 +18,13 @@ void tracepoints_set_folder(const char *path)
 /* The first mount of a type of file system, with @suffix added; or NULL. */
 static const char *find_mount(const char *type, const char *suffix)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	g_autoptr(FILE) mounts = fopen("/proc/self/mounts", "re");
 	g_autofree char *path = NULL;
 	const struct mntent *entry;
 
-	if (!mounts)
-		return NULL;
-	while (!path && (entry = getmntent(mounts)))
+	while (mounts && !path && (entry = getmntent(mounts)))
 		if (!strcmp(entry->mnt_type, type))
 			path = g_strconcat(entry->mnt_dir, suffix, NULL);
-	endmntent(mounts);
 	return g_intern_string(path);
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/kallsyms.h"
 
-#include <stdio.h>
-
 #include "symbols/build-id.h"
 
 #define KALLSYMS "/proc/kallsyms"
@@ -10,36 +8,25 @@
 /* All of kallsyms takes a tenth of a second to read, but _stext comes early. */
 static u64 kernel_start(void)
 {
-	FILE *kallsyms = fopen(KALLSYMS, "re");
+	g_autoptr(FILE) kallsyms = fopen(KALLSYMS, "re");
 	char line[1024];
-	u64 start = 0;
 
-	if (!kallsyms)
-		return 0;
-	while (fgets(line, sizeof(line), kallsyms)) {
-		if (g_str_has_suffix(line, " _stext\n")) {
-			start = g_ascii_strtoull(line, NULL, 16);
-			break;
-		}
-	}
-	fclose(kallsyms);
-	return start;
+	while (kallsyms && fgets(line, sizeof(line), kallsyms))
+		if (g_str_has_suffix(line, " _stext\n"))
+			return g_ascii_strtoull(line, NULL, 16);
+	return 0;
 }
 
 void kernel_text_foreach(kernel_text_fn *fn, void *data)
 {
+	g_autoptr(FILE) modules = fopen("/proc/modules", "re");
 	u64 start = kernel_start(), length;
 	char line[4096], name[64];
-	FILE *modules;
 
 	if (!start)
 		return;
 	fn(KERNEL_PATH, start, UINT64_MAX - start, data);
-
-	modules = fopen("/proc/modules", "re");
-	if (!modules)
-		return;
-	while (fgets(line, sizeof(line), modules)) {
+	while (modules && fgets(line, sizeof(line), modules)) {
 		g_autofree char *path = NULL;
 
 		if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &length,
@@ -48,7 +35,6 @@ void kernel_text_foreach(kernel_text_fn *fn, void *data)
 		path = g_strconcat("[", name, "]", NULL);
 		fn(path, start, length, data);
 	}
-	fclose(modules);
 }
 
 struct text {
@@ -91,7 +77,7 @@ GHashTable *kallsyms_read(void)
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	GHashTable *symtabs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						    (GDestroyNotify)symtab_free);
-	FILE *kallsyms = fopen(KALLSYMS, "re");
+	g_autoptr(FILE) kallsyms = fopen(KALLSYMS, "re");
 	GHashTableIter iter;
 	void *path, *text;
 	char line[1024];
@@ -101,7 +87,6 @@ GHashTable *kallsyms_read(void)
 	kernel_text_foreach(add_text, texts);
 	while (g_hash_table_size(texts) && fgets(line, sizeof(line), kallsyms))
 		add_symbol(texts, line);
-	fclose(kallsyms);
 
 	g_hash_table_iter_init(&iter, texts);
 	while (g_hash_table_iter_next(&iter, &path, &text))
@@ -111,15 +96,12 @@ GHashTable *kallsyms_read(void)
 
 char *kallsyms_function_at(u64 address)
 {
-	FILE *kallsyms = fopen(KALLSYMS, "re");
-	char line[1024], start[32], *name = NULL;
+	g_autoptr(FILE) kallsyms = fopen(KALLSYMS, "re");
+	char line[1024], start[32];
 	size_t length = g_snprintf(start, sizeof(start), "%016" PRIx64 " ", address);
 
-	if (!kallsyms)
-		return NULL;
-	while (!name && fgets(line, sizeof(line), kallsyms))
+	while (kallsyms && fgets(line, sizeof(line), kallsyms))
 		if (g_str_has_prefix(line, start) && strlen(line) > length + 2)
-			name = g_strndup(line + length + 2, strcspn(line + length + 2, "\t\n"));
-	fclose(kallsyms);
-	return name;
+			return g_strndup(line + length + 2, strcspn(line + length + 2, "\t\n"));
+	return NULL;
 }

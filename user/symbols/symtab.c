@@ -94,8 +94,7 @@ static GArray *code_segments(Elf *elf)
 static void add_code(struct symtab *symtab, const GArray *segments, u64 address, u64 size,
 		     const char *name, bool global)
 {
-	for (unsigned int i = 0; i < segments->len; i++) {
-		const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+	for_each_element(const GElf_Phdr, segment, segments) {
 		u64 offset = address - segment->p_vaddr + segment->p_offset;
 
 		if (address - segment->p_vaddr < segment->p_filesz)

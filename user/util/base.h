@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <linux/pmusamp.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 typedef uint8_t u8;
 typedef uint16_t u16;
@@ -27,6 +28,13 @@ typedef int64_t s64;
 /* Loops over a GArray of @type, with @each pointing at the element. */
 #define for_each_element(type, each, array) \
 	for (type *each = (type *)(array)->data; each && each < (type *)(array)->data + (array)->len; each++)
+
+/* Likewise a GPtrArray of pointers to @type, none of them NULL. */
+#define for_each_pointer(type, each, array)						\
+	for (type *each, **each##_at = (type **)(array)->pdata;				\
+	     each##_at && each##_at < (type **)(array)->pdata + (array)->len && (each = *each##_at); each##_at++)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* "OWNED(x) *p" declares a struct x that x_free() releases at the end of the scope. */
 #define OWNED(type) __attribute__((cleanup(type##_cleanup))) struct type

@@ -2,7 +2,6 @@
 #include "capture/mappings/snapshot.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -118,7 +117,7 @@ static bool read_maps(struct snapshot *snapshot, u32 pid, u32 tid, u64 ns)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
 	g_autofree char *line = NULL;
-	FILE *maps = fopen(path, "re");
+	g_autoptr(FILE) maps = fopen(path, "re");
 	size_t size = 0;
 
 	if (!maps)
@@ -138,7 +137,6 @@ static bool read_maps(struct snapshot *snapshot, u32 pid, u32 tid, u64 ns)
 		mapping.path = line[name] ? line + name : ANON_PATH;
 		snapshot_mapping(snapshot, &mapping);
 	}
-	fclose(maps);
 	return true;
 }
 

@@ -266,17 +266,10 @@ bool control_set_cost(struct control *control, u32 cpu, const struct core_type_i
 	return call(control, message, NULL, error);
 }
 
-static void load_module(void)
-{
-	char *argv[] = { "/sbin/modprobe", "--quiet", PMUSAMP_NAME, NULL };
-
-	g_spawn_sync(NULL, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, NULL, NULL);
-}
-
 static bool open_device(struct control *control, bool load, GError **error)
 {
 	if (load && !geteuid() && access(DEVICE, F_OK))
-		load_module();
+		g_spawn_command_line_sync("/sbin/modprobe --quiet " PMUSAMP_NAME, NULL, NULL, NULL, NULL);
 	control->device = open(DEVICE, O_RDWR | O_CLOEXEC);
 	if (control->device >= 0)
 		return true;

@@ -65,7 +65,7 @@ struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, u
 			GError **error)
 {
 	OWNED(trial) *trial = g_new0(struct trial, 1);
-	struct cpu_mask mask = {};
+	struct cpu_mask before;
 	u32 tid = gettid();
 	eventfd_t word = 0;
 
@@ -73,13 +73,12 @@ struct trial *trial_new(struct control *control, struct rings *rings, u32 cpu, u
 	trial->rings = rings;
 	trial->deadline = deadline;
 	trial->info = g_new0(struct capture_info, 1);
-	trial->cpus = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(u32)), cpu);
-	trial->tids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(u32)), tid);
+	trial->cpus = g_array_append_val(ids_new(), cpu);
+	trial->tids = g_array_append_val(ids_new(), tid);
 	trial->ping = eventfd(0, EFD_CLOEXEC);
 	trial->pong = eventfd(0, EFD_CLOEXEC);
 	prctl(PR_GET_NAME, trial->name);
-	CPU_SET_S(cpu, sizeof(mask), mask.set);
-	if (trial->ping < 0 || trial->pong < 0 || sched_setaffinity(0, sizeof(mask), mask.set)) {
+	if (trial->ping < 0 || trial->pong < 0 || !proc_move_to(trial->cpus, &before)) {
 		fail_errno(error, "cannot run on CPU %u", cpu);
 		return NULL;
 	}
@@ -253,8 +252,7 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 		g_array_set_size(batch, 0);
 		if (!run_batch(trial, drill, iterations, error) || !read_batch(trial, batch, error))
 			return false;
-		for (unsigned int i = 0; i < batch->len; i++) {
-			const struct round *round = &g_array_index(batch, struct round, i);
+		for_each_element(const struct round, round, batch) {
 			u64 samples = round->work[PMUSAMP_WORK_USER] + round->work[PMUSAMP_WORK_KERNEL];
 
 			crowded += samples > 0;

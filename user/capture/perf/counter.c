@@ -131,12 +131,9 @@ static bool open_on_cpu(struct counter *counter, int cpu, GError **error)
 {
 	if (counter->setup.method == METHOD_CPUS)
 		return open_site(counter, &no_owner, (struct site){ -1, cpu }, error);
-	for (unsigned int i = 0; i < counter->threads->len; i++) {
-		const struct owner *owner = &g_array_index(counter->threads, struct owner, i);
-
+	for_each_element(const struct owner, owner, counter->threads)
 		if (!open_site(counter, owner, (struct site){ owner->tid, cpu }, error))
 			return false;
-	}
 	return true;
 }
 
@@ -382,8 +379,7 @@ static bool open_all(struct counter *counter, GError **error)
 				       setup->method == METHOD_CPUS ? &whole_cpu_ops : &thread_ops, counter);
 	if (!opens_by_cpu(setup) && !open_on_cpu(counter, -1, error))
 		return false;
-	for (unsigned int i = 0; i < cpus->len; i++) {
-		u32 cpu = g_array_index(cpus, u32, i);
+	for_each_id(cpu, cpus) {
 		GError *cause = NULL;
 
 		if (hotplug_core_type(cpu) >= 0 && open_cpu(cpu, counter, &cause))

@@ -623,9 +623,7 @@ void decoder_flush_task(struct decoder *decoder, struct task *task, u64 ns)
 		return;
 	task->flushed = true;
 	alone = is_alone(decoder, task);
-	for (unsigned int i = 0; i < task->sets->len; i++) {
-		struct event_set *set = task->sets->pdata[i];
-
+	for_each_pointer(struct event_set, set, task->sets) {
 		/* Of a thread that has exited, the kernel keeps only its part in its ancestor's sum. */
 		flush_group(decoder, set, set->group,
 			    alone || set->totals ? task->owner.tid : PMUSAMP_NO_ID,

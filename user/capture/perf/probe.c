@@ -96,12 +96,11 @@ void probe_events(GArray *events)
 static bool runs(const struct group_spec *spec)
 {
 	OWNED(group) *group = group_open(spec, self, NULL);
-	struct reading reading = {};
 
 	if (!group)
 		return false;
 	group_enable(group, true);
-	return group_read(group, &reading, NULL);
+	return group_read(group, &(struct reading){}, NULL);
 }
 
 /*

@@ -76,12 +76,9 @@ static bool sampler_start(struct source *source, GError **error)
 		return true;
 	}
 	event_sets_enable(&sampler->sets, true);
-	for (unsigned int i = 0; i < sets->len; i++) {
-		const struct event_set *set = sets->pdata[i];
-
+	for_each_pointer(const struct event_set, set, sets)
 		if (!set->task && !group_read(set->group, &(struct reading){}, error))
 			return false;
-	}
 	return true;
 }
 

@@ -278,8 +278,7 @@ static bool follow_threads(struct event_sets *sets, const struct setup *setup, G
 {
 	g_autoptr(GArray) owners = setup_threads(setup);
 
-	for (unsigned int i = 0; i < owners->len; i++) {
-		const struct owner *owner = &g_array_index(owners, struct owner, i);
+	for_each_element(const struct owner, owner, owners) {
 		struct thread *thread = threads_add(sets->decoder->threads, owner);
 
 		thread->awaits_exec = setup->target->on_exec;
@@ -388,16 +387,13 @@ static bool open_on_living_threads(struct event_sets *sets, struct cpu_ring *rin
 	g_autoptr(GArray) owners = threads_followed(sets->decoder->threads);
 	g_autoptr(GHashTable) tasks = g_hash_table_new(NULL, NULL);
 
-	for (unsigned int i = 0; i < sets->tasks->len; i++) {
-		struct task *task = sets->tasks->pdata[i];
-
+	for_each_pointer(struct task, task, sets->tasks) {
 		if (!task->exit_ring)
 			g_hash_table_insert(tasks, GUINT_TO_POINTER(task->owner.tid), task);
 		/* In this way, a child's own children go unreported. */
 		sets->missed_children |= setup->method == METHOD_FIRST_THREADS && task->forked;
 	}
-	for (unsigned int i = 0; i < owners->len; i++) {
-		const struct owner *owner = &g_array_index(owners, struct owner, i);
+	for_each_element(const struct owner, owner, owners) {
 		struct task *task = g_hash_table_lookup(tasks, GUINT_TO_POINTER(owner->tid));
 
 		if (!task && setup->method == METHOD_FIRST_THREADS)
@@ -482,12 +478,9 @@ void event_sets_sample_last(const struct event_sets *sets)
 {
 	if (setup_on_threads(sets->decoder->setup))
 		return;
-	for (unsigned int i = 0; i < sets->all->len; i++) {
-		const struct group *group = ((const struct event_set *)sets->all->pdata[i])->group;
-
-		for (unsigned int j = 0; j < group->nr_fds; j++)
-			if (group->spec->members[j].role == ROLE_STOP)
-				ioctl(group->fds[j], PERF_EVENT_IOC_ENABLE, 0);
-	}
+	for_each_pointer(const struct event_set, set, sets->all)
+		for (unsigned int i = 0; i < set->group->nr_fds; i++)
+			if (set->group->spec->members[i].role == ROLE_STOP)
+				ioctl(set->group->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 	g_usleep(LAST_SAMPLE_WAIT_US);
 }
