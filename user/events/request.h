@@ -59,6 +59,7 @@ struct request {
 	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
 	bool mappings;		/* record them, for symbols */
 	bool force;
+	bool judges_counts;	/* the caller tests the PMU, so it wants even impossible counts */
 	bool live;		/* someone is waiting for the rows */
 	bool quiet;		/* say nothing but errors */
 	u32 ring_kb;		/* 0 for the source's default */

@@ -30,6 +30,7 @@ static struct request *make_request(const struct loop_params *params, u32 pid, G
 	request->no_inherit = true;
 	request->quiet = true;
 	request->live = true;
+	request->judges_counts = true;
 	request->source = params->source;
 	request->period_cycles = params->period_cycles;
 	request->count_only = !params->period_cycles && !params->period_instructions;

@@ -345,6 +345,8 @@ static void counter_finish(struct source *source, struct outcome *outcome)
 	warn_of_hotplug(counter, outcome);
 	warn_of_threads(&counter->setup, outcome);
 	emitter_finish(counter->emitter, outcome);
+	if (!counter->failure)
+		setup_check_totals(&counter->setup, outcome, &counter->failure);
 	if (counter->failure)
 		outcome->failure = g_strdup(counter->failure->message);
 }

@@ -216,9 +216,35 @@ static void set_length(struct cpu_ring *ring, const struct event_set *set, u32 t
 		bool unbroken = ring->running == tid && start + CLOCK_SKEW_NS >= ring->last_ns &&
 				start <= ring->last_ns + CLOCK_SKEW_NS;
 
-		row->start_ns = unbroken ? ring->last_ns : start;
+		/* There is no telling when the threads ran while the ring was full. */
+		row->start_ns = unbroken || row->dropped ? ring->last_ns : start;
 	}
 	ring->last_ns = MAX(ring->last_ns, row->end_ns);
+}
+
+/*
+ * Counts the first trigger's overflows in @row that brought no sample. One is always allowed
+ * for, as its interrupt may be on its way, and one for each of @others that share the counts.
+ */
+static void count_missed(struct decoder *decoder, const struct event_set *set,
+			 struct baseline *baseline, const struct perf_row *row, u64 others)
+{
+	const struct member *leader = set->group->spec->members;
+	u64 period = leader->attr.sample_period, before, after;
+
+	if (leader->role != ROLE_TRIGGER || leader->trigger ||
+	    leader->attr.type == PERF_TYPE_SOFTWARE || leader->attr.type == PERF_TYPE_TRACEPOINT)
+		return;
+	if (row->flags & PMUSAMP_INFO_THROTTLED || row->reason == PMUSAMP_REASON_LOST) {
+		baseline->unsampled = 0;
+		return;
+	}
+	before = MAX(baseline->unsampled / period, 1 + others);
+	baseline->unsampled += row->counts[0];
+	after = MAX(baseline->unsampled / period, 1 + others);
+	decoder->missed += after - before;
+	if (row->triggers & 1)
+		baseline->unsampled = 0;
 }
 
 static struct grid *grid_of(const struct decoder *decoder, struct cpu_ring *ring, struct thread *thread)
@@ -307,6 +333,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	struct perf_row row = { .end_ns = sample->ns, .reason = reason };
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
+	bool lost, wanted;
 	u64 ran;
 
 	/* A CPU that is going offline may still take a sample after its group is broken up. */
@@ -323,16 +350,22 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	}
 	ran = advance(decoder, set, baseline, sample->words, origin->positions,
 		      set->task ? sample->words[0] : 0, &row);
+	lost = absorb_losses(ring, baseline, &row);
 	set_length(ring, set, tid, ran, &row);
 	ring->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
 	ring->closed = reason == PMUSAMP_REASON_STOP;
 
 	/* A CPU's counters went on through whatever switches were lost. */
-	if (absorb_losses(ring, baseline, &row) && !set->task) {
+	if (lost && !set->task) {
 		thread = NULL;
 		tid = PMUSAMP_NO_ID;
 	}
-	if (deliver(decoder, set, thread, tid, &row) && thread && origin->plain && !baseline->held) {
+	wanted = deliver(decoder, set, thread, tid, &row);
+	if (wanted)
+		count_missed(decoder, set, baseline, &row, 0);
+	else if (row.triggers & 1)
+		baseline->unsampled = 0;
+	if (wanted && thread && origin->plain && !baseline->held) {
 		ring->steady_baseline = baseline;
 		ring->steady_grid = grid_of(decoder, ring, thread);
 		ring->steady_at = decoder->nr_changes;
@@ -405,8 +438,8 @@ static void make_period_row(struct decoder *decoder, const struct origin *origin
 	now[origin->positions[0]] = set->sum->counts[0] + origin->member->attr.sample_period;
 	locate(sample, origin, callers, &row);
 	advance(decoder, set, set->sum, now, origin->positions, 0, &row);
-	set_length(set->ring, set, sample->tid, 0, &row);
 	absorb_losses(set->ring, set->sum, &row);
+	set_length(set->ring, set, sample->tid, 0, &row);
 	deliver(decoder, set, find_thread(decoder, set->ring, sample->pid, sample->tid), sample->tid, &row);
 }
 
@@ -465,6 +498,7 @@ static void on_fork(struct decoder *decoder, struct cpu_ring *ring, const struct
 	bool followed = parent && parent->followed && decoder->setup->target->inherit;
 	struct owner owner = parent ? parent->owner : no_owner;
 
+	decoder->nr_forks++;
 	owner.pid = record->pid;
 	owner.tid = record->tid;
 	if (owner.tid)
@@ -605,7 +639,8 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	if (absorb_losses(ring, set->sum, &row) && !task)
 		tid = PMUSAMP_NO_ID;
 	set_length(ring, set, tid, ran, &row);
-	deliver(decoder, set, threads_find(decoder->threads, tid), tid, &row);
+	if (deliver(decoder, set, threads_find(decoder->threads, tid), tid, &row) && group == set->group)
+		count_missed(decoder, set, set->sum, &row, group->spec->inherit ? decoder->nr_forks : 0);
 }
 
 void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,

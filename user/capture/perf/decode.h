@@ -45,6 +45,7 @@ struct task {
 struct baseline {
 	u64 running_ns;
 	u64 lost_told;
+	u64 unsampled;		/* of the first trigger's count, since its last sample */
 	u32 throttling;		/* a bit for each member that is throttled */
 	bool held;		/* no samples were taken for some time since */
 	u64 counts[];
@@ -70,7 +71,9 @@ struct decoder {
 	GHashTable *origins;	/* by event id */
 	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
 	bool throttled;
+	u64 missed;		/* as in struct outcome */
 	u64 nr_switches;
+	u64 nr_forks;
 	u64 nr_changes;		/* records other than samples */
 	GError *failure;
 };

@@ -7,9 +7,16 @@
 
 #include "capture/perf/group.h"
 #include "util/proc.h"
+#include "util/units.h"
 
 #define PARANOID_PATH		"/proc/sys/kernel/perf_event_paranoid"
 #define PARANOID_USER_ONLY	2
+
+/* No core comes near these in a nanosecond. Some events add up to 255 in a cycle. */
+#define MOST_CYCLES_PER_NS	100	/* or instructions */
+#define MOST_EVENTS_PER_NS	2000
+/* The kernel starts a counter 2^31 or more short of zero, so one that reads as zero leaps by that. */
+#define LEAST_LEAP		BIT(30)
 
 static const struct site self = { .tid = 0, .cpu = -1 };
 
@@ -153,4 +160,47 @@ bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *
 	if (moved)
 		proc_move_back(&before);
 	return done;
+}
+
+bool check_count(const struct event *event, u64 count, u64 ns, GError **error)
+{
+	u64 rate = event->quantity == QUANTITY_OTHER ? MOST_EVENTS_PER_NS : MOST_CYCLES_PER_NS;
+
+	if (event->kind != EVENT_HARDWARE || count < LEAST_LEAP || count / rate <= ns)
+		return true;
+	return fail(error, ERROR_UNAVAILABLE,
+		    "the PMU does not work: it counted more '%s' in %s than a CPU can, as when its counters read as zero; in a virtual machine, have the hypervisor pass the PMU through, or count only software events, such as -e task-clock",
+		    event->spelling, format_duration(ns).text);
+}
+
+/* One that does not open or does not run here shows nothing, and the capture will tell why. */
+static bool counts_sanely(const struct plan *plan, u32 layout, unsigned int index, GError **error)
+{
+	g_autofree struct group_spec *spec = group_spec_new(layout, &(struct group_options){});
+	OWNED(group) *group = NULL;
+	struct reading reading = {};
+
+	group_spec_add_counter(spec, plan, index);
+	group = group_open(spec, self, NULL);
+	if (!group)
+		return true;
+	group_enable(group, true);
+	return !group_read(group, &reading, NULL) ||
+	       check_count(&g_array_index(plan->counters, struct event, index), reading.counts[index],
+			   reading.running_ns, error);
+}
+
+bool probe_counting(const struct plan *plan, const struct capture_info *info, GError **error)
+{
+	for (u32 layout = 0; layout < info->nr_core_types; layout++) {
+		for (unsigned int i = 0; i < plan->counters->len; i++) {
+			if (g_array_index(plan->counters, struct event, i).kind != EVENT_HARDWARE ||
+			    info->core_types[layout].absent & BIT(i))
+				continue;
+			if (!counts_sanely(plan, layout, i, error))
+				return false;
+			break;
+		}
+	}
+	return true;
 }

@@ -34,4 +34,10 @@ struct demand {
 bool probe_room(const struct plan *plan, u32 layout, struct demand demand, u64 *unplaced,
 		GError **error);
 
+/* Fails if @count of a hardware @event is more than a CPU could count in @ns. */
+bool check_count(const struct event *event, u64 count, u64 ns, GError **error);
+
+/* Counts a hardware event of @plan for a moment, and fails as check_count() does. */
+bool probe_counting(const struct plan *plan, const struct capture_info *info, GError **error);
+
 #endif

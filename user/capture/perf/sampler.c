@@ -144,6 +144,9 @@ static void sampler_finish(struct source *source, struct outcome *outcome)
 	struct sampler *sampler = to_sampler(source);
 
 	emitter_finish(sampler->decoder.emitter, outcome);
+	outcome->missed = sampler->decoder.missed;
+	if (!sampler->decoder.failure)
+		setup_check_totals(&sampler->setup, outcome, &sampler->decoder.failure);
 	if (sampler->decoder.failure)
 		outcome->failure = g_strdup(sampler->decoder.failure->message);
 	warn_of_wrong_totals(sampler, outcome);

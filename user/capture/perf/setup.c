@@ -256,7 +256,8 @@ static bool decide(struct setup *setup, GError **error)
 	if (!make_plan(setup, error))
 		return false;
 	setup->method = choose_method(setup);
-	return find_room(setup, error);
+	return find_room(setup, error) &&
+	       (setup->request->judges_counts || probe_counting(setup->plan, setup->info, error));
 }
 
 bool setup_init(struct setup *setup, const struct request *request, const struct target *target,
@@ -271,5 +272,18 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 	info->user_samples = !setup->can.kernel;
 	info->period_rows = setup->method == METHOD_PERIODS;
 	info->mixed_rows = info->period_rows || (request->no_switch_rows && !setup_on_threads(setup));
+	return true;
+}
+
+bool setup_check_totals(const struct setup *setup, const struct outcome *outcome, GError **error)
+{
+	const struct capture_info *info = setup->info;
+	u64 cpu_ns = (monotonic_ns() - info->epoch_ns) * MAX(info->nr_cpus, 1);
+
+	for (unsigned int i = 0; i < info->nr_counters && !setup->request->judges_counts; i++)
+		for (unsigned int type = 0; type < info->nr_core_types; type++)
+			if (!check_count(&g_array_index(setup->plan->counters, struct event, i),
+					 outcome->totals[type].counts[i], cpu_ns, error))
+				return false;
 	return true;
 }

@@ -56,4 +56,7 @@ GArray *setup_threads(const struct setup *setup);
 /* The error for when there is no place to open an event. */
 bool setup_fail_all_gone(const struct setup *setup, GError **error);
 
+/* Fails if a hardware counter's total is more than the CPUs could have counted. */
+bool setup_check_totals(const struct setup *setup, const struct outcome *outcome, GError **error);
+
 #endif
