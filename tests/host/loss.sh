@@ -47,3 +47,39 @@ test_files_carry_the_warnings() {
 	done
 	assert_equal 2 "$(grep -c 'Warning: [AB]: 30 samples were throttled' diff.svg)"
 }
+
+test_a_filter_says_what_it_could_not_place() {
+	local view left='left out counts .*: 20,000 cycles_u, 60,000 instructions_u$'
+
+	plant a.data 10x10000 thread=0,4294967295, lost 2x30000 thread=0,100,main 10x10000
+	for view in export "export --bin 10us" "export -o a.pftrace" "plot -o a.gp"; do
+		# shellcheck disable=SC2086 # the view is several words
+		assert_status 0 pmusamp $view a.data --comm main
+		assert_once "$left" "$stderr"
+	done
+	assert_matches '^# lost' "$(<a.gp)"
+	assert_status 0 pmusamp export a.data --tid 100 --bin 10us --fields flags,cycles_u
+	assert_equal ",10000 lost, ,10000" "$(sed 1d <<<"$stdout" | uniq | xargs)"
+
+	assert_status 0 pmusamp export a.data --to 105us
+	assert_once 'left out counts .*: 10,000 cycles_u, 30,000 instructions_u$' "$stderr"
+	assert_status 0 pmusamp export a.data --from 115us
+	assert_once 'took in lost counts .*: 10,000 cycles_u, 30,000 instructions_u$' "$stderr"
+	assert_status 0 pmusamp export a.data --comm main --from 120us
+	assert_no_match filters "$stderr"
+}
+
+test_a_flipped_bit_fails_every_view() {
+	local view
+
+	plant a.data 99x10000 1x70001
+	python3 -c '
+data = bytearray(open("a.data", "rb").read())
+data[data.index((70001).to_bytes(4, "little")) + 3] ^= 0x40
+open("bad.data", "wb").write(data)'
+	for view in export "export --bin 1ms" report "plot -o a.gp" "diff a.data"; do
+		# shellcheck disable=SC2086 # the view is several words
+		assert_status 1 pmusamp $view bad.data
+		assert_matches 'damaged: its rows add up to 1,074,801,825 instructions:u, but .* 1,060,001;' "$stderr"
+	done
+}

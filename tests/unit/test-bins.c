@@ -101,6 +101,51 @@ TEST(test_a_bin_shows_loss)
 		    .bin.size = 1000, .raw = true);
 }
 
+/* CPU 0 loses rows from 150 to 450 ms. As with perf, a watermark passes most of that first. */
+static struct synth *with_a_loss(u32 tid)
+{
+	struct pmusamp_row lost = {
+		.header.info = PMUSAMP_REASON_LOST, .ticks = SYNTH_EPOCH + 450 * MS, .dropped = 9,
+	};
+	struct synth *s = synth_new();
+
+	add(s, 1, 8, 50 * MS, PERIOD_U, 1, 1);
+	synth_watermark(s, SYNTH_EPOCH + 60 * MS);
+	add(s, 0, 7, 150 * MS, PERIOD_U, 1, 20);
+	add(s, 1, 8, 350 * MS, PERIOD_U, 1, 300);
+	synth_watermark(s, SYNTH_EPOCH + 440 * MS);
+	synth_watermark(s, SYNTH_EPOCH + 441 * MS);
+	synth_context(s, 0, SYNTH_EPOCH + 150 * MS, tid, tid, "", 1);
+	synth_row(s, 0, &lost, COUNTS(0, 0, 4000));
+	add(s, 0, 7, 550 * MS, PERIOD_U, 1, 50000);
+	return s;
+}
+
+TEST(test_every_bin_that_a_lost_row_spans_is_flagged)
+{
+	const char *fields = "flags,instructions_u";
+	OWNED(synth) *s = with_a_loss(7);
+
+	assert_rows(",1\nlost,20\nlost,\nlost,300\nlost,4000\n,50000\n", s, .fields = fields,
+		    .bin.size = 100 * MS);
+	assert_rows("lost,20\n,1\nlost,\n,300\nlost,54000\n,0\n", s, .fields = fields,
+		    .bin = { 200 * MS, .by = BIN_BY_CPU });
+	assert_rows("lost,20\n,1\nlost,\n,300\nlost,54000\n,0\n", s, .fields = fields,
+		    .bin = { 200 * MS, .by = BIN_BY_TID });
+	assert_rows(",1\nlost,20\nlost,\n", s, .fields = fields, .bin.size = 100 * MS,
+		    .filter.to = { 300 * MS, .set = true });
+	assert_rows(",21\nlost,300\nlost,4000\n,50000\n", s, .fields = fields,
+		    .bin = { 100, "instructions:u" });
+}
+
+TEST(test_a_loss_of_no_one_thread_flags_all_threads)
+{
+	OWNED(synth) *s = with_a_loss(PMUSAMP_NO_ID);
+
+	assert_rows("7,lost,20\n8,lost,1\n7,lost,\n8,lost,300\n7,lost,50000\n8,lost,\n,lost,4000\n", s,
+		    .fields = "tid,flags,instructions_u", .bin = { 200 * MS, .by = BIN_BY_TID });
+}
+
 TEST(test_an_endless_gap_is_refused)
 {
 	OWNED(synth) *s = synth_new();
@@ -170,6 +215,8 @@ int main(void)
 		cmocka_unit_test(test_timer_rows_end_at_their_grid_point),
 		cmocka_unit_test(test_event_bins),
 		cmocka_unit_test(test_a_bin_shows_loss),
+		cmocka_unit_test(test_every_bin_that_a_lost_row_spans_is_flagged),
+		cmocka_unit_test(test_a_loss_of_no_one_thread_flags_all_threads),
 		cmocka_unit_test(test_an_endless_gap_is_refused),
 		cmocka_unit_test(test_sizes),
 		cmocka_unit_test(test_property_bins_keep_the_sum),

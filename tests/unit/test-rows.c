@@ -96,6 +96,7 @@ TEST(test_unknown_and_grown_records_are_read)
 	synth_record(s, 0, &unknown);
 	synth_sideband(s, &unknown);
 	synth_record(s, 0, &grown);
+	memcpy(s->outcome.totals[0].counts, COUNTS(5, 5, 5, 5), sizeof(s->outcome.totals[0].counts));
 	assert_rows("7,5\n", s, .fields = "time_ns,instructions_k");
 }
 
@@ -137,6 +138,10 @@ TEST(test_damage_is_named_after_the_rows_before_it)
 	assert_damaged(s, 1, "size");
 	synth_sideband(s = one_row(), endless);
 	assert_damaged(s, 1, "mapping");
+	(s = one_row())->outcome.totals[0].counts[SYNTH_INSTRUCTIONS_U] = 1024;
+	assert_damaged(s, 1, "add up to 0 instructions:u, but the capture counted 1,024");
+	(s = one_row())->outcome.dropped = 1;
+	assert_damaged(s, 1, "0 lost rows");
 }
 
 /* Each row's ip is its place in its CPU's stream, and its count of instructions is its own time. */

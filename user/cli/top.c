@@ -20,6 +20,7 @@ struct top {
 	u64 entries;			/* in a printed table */
 
 	struct feed *feed;
+	struct rows *rows;
 	struct symbols *symbols;
 	struct browser *browser;	/* NULL when tables are printed */
 	struct profile *filling;
@@ -108,14 +109,20 @@ static double seconds(u64 from_ns, u64 to_ns)
 	return (double)(to_ns - from_ns) / NSEC_PER_SEC;
 }
 
+/* A lost row is in the table in which it ends, so those before it are short. */
+static const char *loss_remark(const struct top *top, u64 end_ns)
+{
+	return rows_lost_during(top->rows, top->began_ns, end_ns) ? ", with a full ring" : "";
+}
+
 static bool print(const struct top *top, u64 end_ns, GError **error)
 {
 	g_autoptr(GPtrArray) lines = lines_new(top->shown, &top->options.query);
 	g_autofree char *headline = report_headline(top->shown, &top->options.query);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	g_string_printf(text, "# %.1f s to %.1f s: %s\n", seconds(top->feed->info->epoch_ns, top->began_ns),
-			seconds(top->feed->info->epoch_ns, end_ns), headline);
+	g_string_printf(text, "# %.1f s to %.1f s%s: %s\n", seconds(top->feed->info->epoch_ns, top->began_ns),
+			seconds(top->feed->info->epoch_ns, end_ns), loss_remark(top, end_ns), headline);
 	g_ptr_array_set_size(lines, MIN(lines->len, top->entries));
 	report_table(top->shown, &top->options.query, lines, &top->options.style, text);
 	return cli_print(g_string_append_c(text, '\n'), error);
@@ -144,7 +151,8 @@ static bool refresh(struct top *top, u64 end_ns, GError **error)
 	top->shown = top->filling;
 	top->filling = empty_profile(top);
 	if (top->browser) {
-		title = g_strdup_printf("the last %.1f s", seconds(top->began_ns, end_ns));
+		title = g_strdup_printf("the last %.1f s%s", seconds(top->began_ns, end_ns),
+					loss_remark(top, end_ns));
 		/* A command that we launched writes to the same terminal. */
 		if (top->feed->info->command)
 			browser_clear_screen(top->browser);
@@ -208,6 +216,7 @@ static bool run(struct top *top, GError **error)
 		if (top->feed->info->mixed_rows)
 			notices_add(top->feed->notices, "%s", warnings_mixed_rows(top->feed->info));
 	}
+	top->rows = rows;
 	top->symbols = symbols;
 	top->began_ns = top->feed->info->epoch_ns;
 	top->filling = empty_profile(top);

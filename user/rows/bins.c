@@ -34,6 +34,14 @@ struct group {
 	u64 start_ns;		/* of @current */
 };
 
+/* The span of a lost row. */
+struct loss {
+	u64 from_ns;
+	u64 to_ns;
+	u32 cpu;
+	u32 tid;
+};
+
 struct bins {
 	struct sink sink;
 	struct sink *next;
@@ -48,6 +56,7 @@ struct bins {
 	u64 written;		/* time bins */
 	u64 latest;		/* the last of them that has a row */
 	GQueue queue;		/* event bins, by the time of their last rows */
+	GArray *losses;		/* those that may yet flag a bin */
 };
 
 static bool parse_bin_time(const char *text, u64 *ns, GError **error)
@@ -218,14 +227,63 @@ static u64 since_epoch(const struct bins *bins, u64 ns)
 	return ns - MIN(ns, bins->info->epoch_ns);
 }
 
-static bool write_timed(struct bins *bins, struct row *row, u64 end, GError **error)
+static bool loss_concerns(const struct loss *loss, const struct row *bin)
+{
+	return (bin->cpu == NO_CPU || bin->cpu == loss->cpu) &&
+	       (bin->tid == PMUSAMP_NO_ID || loss->tid == PMUSAMP_NO_ID || bin->tid == loss->tid);
+}
+
+/* Whether counts of @bin's group were lost between @from_ns and the bin's end. */
+static bool lost_since(const struct bins *bins, const struct row *bin, u64 from_ns)
+{
+	for_each_element(struct loss, loss, bins->losses)
+		if (loss->from_ns < bin->time_ns && loss->to_ns > from_ns && loss_concerns(loss, bin))
+			return true;
+	return false;
+}
+
+static gboolean flag_event_bin(void *key G_GNUC_UNUSED, void *group, void *loss)
+{
+	struct bin *bin = ((struct group *)group)->current;
+
+	if (bin && loss_concerns(loss, &bin->row))
+		bin->row.flags |= ROW_LOST;
+	return FALSE;
+}
+
+/* Forgets the losses that ended before @ns. The event bins that are open were so meanwhile. */
+static void expire_losses(struct bins *bins, u64 ns)
+{
+	for (unsigned int i = bins->losses->len; i--;) {
+		struct loss *loss = &g_array_index(bins->losses, struct loss, i);
+
+		if (loss->to_ns >= ns)
+			continue;
+		if (bins->columns)
+			g_tree_foreach(bins->groups, flag_event_bin, loss);
+		g_array_remove_index_fast(bins->losses, i);
+	}
+}
+
+static bool write_timed(struct bins *bins, struct row *row, bool empty, u64 end, GError **error)
 {
 	u64 start = MAX((bins->written - 1) * bins->spec.size, bins->from);
+	struct row lost;
 
 	row->interval = bins->written;
 	row->time_ns = bins->info->epoch_ns + end;
 	row->dur_ns = end - MIN(start, end);
-	return bins->next->row(bins->next, row, error);
+	if (!lost_since(bins, row, row_start_ns(row)))
+		return bins->next->row(bins->next, row, error);
+
+	lost = *row;
+	lost.flags |= ROW_LOST;
+	if (empty) {
+		lost.counted = 0;
+		lost.has_sampler_cycles = false;
+		lost.has_sampler_instructions = false;
+	}
+	return bins->next->row(bins->next, &lost, error);
 }
 
 /* Writes the next time bin, up to @end, of every group that has begun and has not exited. */
@@ -234,6 +292,7 @@ static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
 	bool any = false;
 
+	expire_losses(bins, bins->info->epoch_ns + bins->written * bins->spec.size);
 	bins->written++;
 	for (unsigned int i = 0; i < keys->len; i++) {
 		struct group *group = g_tree_lookup(bins->groups, keys->pdata[i]);
@@ -246,13 +305,13 @@ static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 			bin = g_queue_pop_head_link(&group->open)->data;
 			name_after(&group->blank, &bin->row);
 		}
-		if (!write_timed(bins, bin ? &bin->row : &group->blank, end, error))
+		if (!write_timed(bins, bin ? &bin->row : &group->blank, !bin, end, error))
 			return false;
 		if (bin && bin->closed && !group->open.length)
 			remove_group(bins, keys->pdata[i]);
 		any = true;
 	}
-	return any || write_timed(bins, &bins->blank, end, error);
+	return any || write_timed(bins, &bins->blank, true, end, error);
 }
 
 static bool check_gap(const struct bins *bins, u64 until, GError **error)
@@ -347,6 +406,10 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 	struct group *group = find_group(bins, row);
 	struct bin *bin;
 
+	expire_losses(bins, row->time_ns);
+	/* A lost row holds the rest of the bin that it ends. */
+	if (row->reason == PMUSAMP_REASON_LOST && group->current && group->count % bins->spec.size)
+		group->current->row.flags |= ROW_LOST;
 	for (u64 left = bins->columns & row->counted; left; left &= left - 1)
 		group->count += row->values[__builtin_ctzll(left)];
 	if (group->current && group->current->row.interval != number_of(bins, group->count))
@@ -357,6 +420,8 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 	bin = group->current;
 	bin_add(bins, bin, row);
 	bin->row.time_ns = row->time_ns;
+	if (lost_since(bins, &bin->row, group->start_ns))
+		bin->row.flags |= ROW_LOST;
 	if (bin->waiting)
 		g_queue_unlink(&bins->queue, &bin->link);
 	g_queue_push_tail_link(&bins->queue, &bin->link);
@@ -373,6 +438,7 @@ static bool finish_event_bins(struct bins *bins, GError **error)
 {
 	g_autoptr(GPtrArray) keys = tree_keys(bins->groups);
 
+	expire_losses(bins, UINT64_MAX);
 	for (unsigned int i = 0; i < keys->len; i++)
 		close_event_bin(bins, g_tree_lookup(bins->groups, keys->pdata[i]));
 	return write_event_bins(bins, 0, error);
@@ -383,6 +449,13 @@ static bool bins_row(struct sink *sink, const struct row *row, GError **error)
 	struct bins *bins = container_of(sink, struct bins, sink);
 
 	return bins->columns ? add_by_event(bins, row, error) : add_by_time(bins, row, error);
+}
+
+static void bins_loss(struct sink *sink, const struct row *span)
+{
+	struct loss loss = { row_start_ns(span), span->time_ns, span->cpu, span->tid };
+
+	g_array_append_val(container_of(sink, struct bins, sink)->losses, loss);
 }
 
 static bool bins_pause(struct sink *sink, u64 ns, GError **error)
@@ -410,6 +483,7 @@ static void bins_free(struct sink *sink)
 	struct bins *bins = container_of(sink, struct bins, sink);
 	GList *link;
 
+	g_array_unref(bins->losses);
 	g_tree_unref(bins->groups);
 	while ((link = g_queue_pop_head_link(&bins->queue)))
 		g_free(link->data);
@@ -438,13 +512,14 @@ struct sink *bins_new(const struct capture_info *info, const struct bin_spec *sp
 	}
 	bins = g_new(struct bins, 1);
 	*bins = (struct bins){
-		.sink = { bins_row, bins_pause, bins_finish, bins_free },
+		.sink = { bins_row, bins_pause, bins_finish, bins_free, bins_loss },
 		.next = next,
 		.info = info,
 		.spec = *spec,
 		.columns = columns,
 		.blank = blank,
 		.groups = g_tree_new_full(compare_keys, NULL, NULL, group_free),
+		.losses = g_array_new(FALSE, FALSE, sizeof(struct loss)),
 	};
 	bins->from = since_epoch(bins, spec->from_ns);
 	bins->written = bins->from / spec->size;

@@ -3,6 +3,8 @@
  * Sums rows by time, or by an event's count. A bin is a row whose reason is
  * REASON_BIN and whose interval is its number, from 1. It has no ip, and its
  * ids and name are empty unless it is by thread or by CPU.
+ *
+ * A bin that a lost row spans has ROW_LOST. If it has no rows, its counts are empty.
  */
 #ifndef PMUSAMP_ROWS_BINS_H
 #define PMUSAMP_ROWS_BINS_H

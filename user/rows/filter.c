@@ -64,43 +64,144 @@ bool filter_check(const struct capture_info *info, const struct filter *filter, 
 	       fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
 }
 
+/* The state of one call of filter_rows(). */
+struct filtering {
+	const struct filter *filter;
+	const struct capture_info *info;
+	const struct bin_spec *bin;
+	struct sink *sink;
+	u64 from_ns;
+	u64 to_ns;
+	u64 reached_ns;		/* at the last pause */
+	u64 last_loss_ns;	/* the latest end of a loss so far */
+	struct row left_out;	/* rows that failed, though a part of them might have passed */
+	struct row taken_in;	/* and the reverse */
+	bool flagged_late;
+};
+
+/* Whether some of the work in @row could pass. A lost row has only the first of its thread's names. */
+static bool may_pass(const struct filtering *f, const struct row *row)
+{
+	return row->time_ns > f->from_ns && row_start_ns(row) < f->to_ns &&
+	       has_id(f->filter->cpus, row->cpu) &&
+	       (row->tid == PMUSAMP_NO_ID ||
+		(has_id(f->filter->pids, row->pid) && has_id(f->filter->tids, row->tid)));
+}
+
+static void pass_loss(const struct row *lost, void *data)
+{
+	struct filtering *f = data;
+	u64 start_ns = MAX(row_start_ns(lost), f->from_ns), end_ns = MIN(lost->time_ns, f->to_ns);
+	struct row span = { .time_ns = end_ns, .dur_ns = end_ns - start_ns, .cpu = lost->cpu,
+			    .pid = lost->pid, .tid = lost->tid, .reason = PMUSAMP_REASON_LOST };
+
+	if (f->sink->loss && may_pass(f, lost))
+		f->sink->loss(f->sink, &span);
+}
+
+/* perf tells of a loss late if the threads sleep once it is over. Bins may be written by then. */
+static void foresee_loss(const struct row *span, void *data)
+{
+	struct filtering *f = data;
+	u64 start_ns = MAX(row_start_ns(span), f->last_loss_ns);
+
+	if (may_pass(f, span) && start_ns + (*f->bin->event ? 0 : f->bin->size) <= f->reached_ns)
+		f->flagged_late = true;
+	f->last_loss_ns = MAX(f->last_loss_ns, span->time_ns);
+	pass_loss(span, f);
+}
+
+static void refuse(struct filtering *f, const struct row *row)
+{
+	bool lost = row->reason == PMUSAMP_REASON_LOST;
+	/* The perf source may know no more of a program's children than their sum. */
+	bool shared = row->reason == PMUSAMP_REASON_STOP && row->tid == PMUSAMP_NO_ID &&
+		      !f->info->whole_cpus;
+
+	if ((lost || shared) && may_pass(f, row))
+		row_add(&f->left_out, row);
+	if (lost && !f->bin)
+		pass_loss(row, f);
+}
+
+static void warn_of_counts(struct rows *rows, const char *what, const struct row *sum)
+{
+	const struct capture_info *info = rows_feed(rows)->info;
+	g_autoptr(GString) text = g_string_new(what);
+	const char *separator = ": ";
+
+	for (unsigned int i = 0; i < info->nr_columns; i++) {
+		if (!sum->values[i])
+			continue;
+		g_string_append_printf(text, "%s%s %s", separator, format_count(sum->values[i]).text,
+				       info->columns[i].name);
+		separator = ", ";
+	}
+	if (text->len > strlen(what))
+		rows_warn(rows, text->str);
+}
+
+static void warn(struct rows *rows, const struct filtering *f)
+{
+	warn_of_counts(rows, "the filters left out counts that have no exact time or thread, and may belong here",
+		       &f->left_out);
+	warn_of_counts(rows, "the filters took in lost counts that are partly from before --from",
+		       &f->taken_in);
+	if (f->flagged_late)
+		rows_warn(rows, "a loss was told late, so the bins just before a 'lost' one may lack counts too");
+}
+
 bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
 		 struct sink *sink, struct row *sum, GError **error)
 {
 	const struct feed *feed = rows_feed(rows);
-	u64 to_ns = moment_ns(feed->info, &filter->to, UINT64_MAX), end_ns = feed->info->epoch_ns;
+	struct filtering f = {
+		.filter = filter,
+		.info = feed->info,
+		.bin = bin,
+		.sink = sink,
+		.from_ns = moment_ns(feed->info, &filter->from, 0),
+		.to_ns = moment_ns(feed->info, &filter->to, UINT64_MAX),
+	};
 	bool conditional = has_conditions(filter), any = false;
+	u64 refused = 0, end_ns = feed->info->epoch_ns;
 	const struct row *row;
 	enum rows_step step;
-	u64 refused = 0;
 
+	rows_on_loss(rows, bin ? foresee_loss : NULL, &f);
 	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
 		if (step == ROWS_PAUSE) {
-			if (!sink_pause(sink, MIN(rows_watermark(rows), to_ns), error))
-				return false;
+			f.reached_ns = rows_watermark(rows);
+			if (!sink_pause(sink, MIN(f.reached_ns, f.to_ns), error))
+				break;
 			continue;
 		}
 		end_ns = MAX(end_ns, row->time_ns);
 		if (filter->own_pid && row->pid == filter->own_pid)
 			continue;
 		if (conditional && !passes(filter, feed->info, bin, row)) {
+			refuse(&f, row);
 			refused++;
 			continue;
 		}
+		if (conditional && row->reason == PMUSAMP_REASON_LOST && row_start_ns(row) < f.from_ns)
+			row_add(&f.taken_in, row);
 		any = true;
 		if (sum)
 			row_add(sum, row);
 		if (!sink->row(sink, row, error))
-			return false;
+			break;
 	}
-	if (step == ROWS_ERROR) {
-		sink_finish(sink, MIN(end_ns, to_ns), NULL);
+	rows_on_loss(rows, NULL, NULL);
+	warn(rows, &f);
+	if (step == ROWS_ERROR)
+		sink_finish(sink, MIN(end_ns, f.to_ns), NULL);
+	if (step != ROWS_END)
 		return false;
-	}
 	if (feed->outcome)
 		end_ns = MAX(end_ns, feed->outcome->end_ns);
 	if (refused && !any)
 		notices_add(feed->notices, "none of the trace's %s rows passes the filters",
 			    format_count(refused).text);
-	return sink_finish(sink, MIN(end_ns, to_ns), error);
+	return sink_finish(sink, MIN(end_ns, f.to_ns), error);
 }

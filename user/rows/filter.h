@@ -37,6 +37,9 @@ bool filter_check(const struct capture_info *info, const struct filter *filter, 
  * Sends the rows that pass to @sink, and finishes it, even if they end in an error.
  * If they go into bins, @bin says when a row counts as ending. They are also added
  * to @sum. Both may be NULL.
+ *
+ * Bins hear of each loss ahead of time, and other sinks of the lost rows that they do
+ * not get. What a filter could not place is added to rows_warnings().
  */
 bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
 		 struct sink *sink, struct row *sum, GError **error);

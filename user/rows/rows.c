@@ -6,14 +6,20 @@
 
 #include "rows/correct.h"
 #include "rows/stream.h"
+#include "util/units.h"
 
 #define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
+
+/* perf tells of a loss only with the first record after the ring has been drained. */
+#define LOOKAHEAD_NS (50 * NSEC_PER_MSEC)
 
 struct rows {
 	struct feed *feed;
 	struct corrector *corrector;
 	sideband_fn *on_sideband;
 	void *sideband_data;
+	loss_fn *on_loss;
+	void *loss_data;
 
 	GPtrArray *streams;		/* all that have been seen */
 	struct stream *by_cpu[NR_STREAMS];
@@ -24,7 +30,10 @@ struct rows {
 	size_t held;			/* bytes of records that wait for a watermark */
 	size_t most_held;
 
-	u64 watermark;
+	u64 watermark;			/* the feed's */
+	u64 due_ns;			/* earlier rows are given; it lags only for @on_loss */
+	u64 next_due_ns;
+	u64 lost_ns;			/* the end of the last lost row that has been left behind */
 	bool pause_due;
 	bool ended;
 	GError *fault;			/* what ended it; the rows before are given first */
@@ -65,6 +74,24 @@ void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data)
 	rows->sideband_data = data;
 }
 
+void rows_on_loss(struct rows *rows, loss_fn *fn, void *data)
+{
+	rows->on_loss = fn;
+	rows->loss_data = data;
+}
+
+bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns)
+{
+	for (unsigned int i = 0; i < rows->heap_size; i++) {
+		const struct stream *stream = rows->heap[i];
+		u64 start_ns = !i && rows->given ? row_start_ns(&rows->row) : stream->start_ns;
+
+		if (stream_head_is_lost(stream) && start_ns < to_ns && stream->time_ns > from_ns)
+			return true;
+	}
+	return rows->lost_ns > from_ns;
+}
+
 struct feed *rows_feed(const struct rows *rows)
 {
 	return rows->feed;
@@ -72,7 +99,7 @@ struct feed *rows_feed(const struct rows *rows)
 
 u64 rows_watermark(const struct rows *rows)
 {
-	return rows->watermark;
+	return rows->due_ns;
 }
 
 void rows_warn(struct rows *rows, const char *text)
@@ -117,6 +144,30 @@ static void heap_replace_first(struct rows *rows, struct stream *stream)
 	rows->heap[at] = stream;
 }
 
+static void announce_loss(const struct rows *rows, const struct stream *stream)
+{
+	/* perf counts each thread apart, and the others that lost rows tell of it only later. */
+	bool anyone = !g_strcmp0(rows->feed->info->source, "perf");
+
+	rows->on_loss(&(struct row){
+		.time_ns = stream->time_ns,
+		.dur_ns = stream->time_ns - MIN(stream->start_ns, stream->time_ns),
+		.cpu = stream->cpu,
+		.pid = anyone ? PMUSAMP_NO_ID : stream->context.pid,
+		.tid = anyone ? PMUSAMP_NO_ID : stream->context.tid,
+		.reason = PMUSAMP_REASON_LOST,
+	}, rows->loss_data);
+}
+
+static inline bool advance(const struct rows *rows, struct stream *stream, GError **error)
+{
+	if (!stream_advance(stream, error))
+		return false;
+	if (rows->on_loss && stream_head_is_lost(stream))
+		announce_loss(rows, stream);
+	return true;
+}
+
 static bool add_records(struct rows *rows, const struct block *block, GError **error)
 {
 	struct stream **slot = &rows->by_cpu[MIN(block->cpu, MAX_CPUS)];
@@ -135,7 +186,7 @@ static bool add_records(struct rows *rows, const struct block *block, GError **e
 	stream_append(*slot, block->data, block->size, rows->watermark);
 	if ((*slot)->head)
 		return true;
-	if (!stream_advance(*slot, error))
+	if (!advance(rows, *slot, error))
 		return false;
 	if ((*slot)->head)
 		heap_add(rows, *slot);
@@ -167,6 +218,17 @@ static bool add_sideband(struct rows *rows, const struct block *block, GError **
 	return true;
 }
 
+static void set_watermark(struct rows *rows, u64 ns)
+{
+	rows->watermark = MAX(rows->watermark, ns);
+	if (!rows->on_loss) {
+		rows->due_ns = rows->watermark;
+	} else if (rows->watermark >= rows->next_due_ns + LOOKAHEAD_NS) {
+		rows->due_ns = rows->next_due_ns;
+		rows->next_due_ns = rows->watermark;
+	}
+}
+
 static bool read_block(struct rows *rows, GError **error)
 {
 	struct block block;
@@ -181,7 +243,7 @@ static bool read_block(struct rows *rows, GError **error)
 	case BLOCK_WATERMARK:
 		/* No row is later than this, so it would move all that follow to the end of time. */
 		if (block.ns < INT64_MAX)
-			rows->watermark = MAX(rows->watermark, block.ns);
+			set_watermark(rows, block.ns);
 		rows->pause_due = true;
 		break;
 	case BLOCK_END:
@@ -234,24 +296,59 @@ static void make_row(struct rows *rows, struct stream *stream)
 		drop_carry(rows, stream->carry);
 }
 
+static bool check_total(const char *what, u64 found, u64 recorded, GError **error)
+{
+	g_autofree char *how = NULL;
+
+	if (found == recorded)
+		return true;
+	how = g_strdup_printf("its rows add up to %s %s, but the capture counted %s",
+			      format_count(found).text, what, format_count(recorded).text);
+	return fail_damaged(error, how);
+}
+
+/* A source keeps its totals apart from its records, so they show a changed count or a missing row. */
+static bool check_totals(const struct rows *rows, GError **error)
+{
+	const struct capture_info *info = rows->feed->info;
+	const struct outcome *outcome = rows->feed->outcome;
+
+	/* A capture that failed may have had its counters overwritten, and says so itself. */
+	if (!outcome || outcome->failure)
+		return true;
+	for (unsigned int i = 0; i < info->nr_counters; i++) {
+		u64 found = 0, recorded = 0;
+
+		for (unsigned int k = 0; k < rows->streams->len; k++)
+			found += ((const struct stream *)rows->streams->pdata[k])->sums[i];
+		for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
+			recorded += outcome->totals[type].counts[i];
+		if (!check_total(info->counters[i].event, found, recorded, error))
+			return false;
+	}
+	return check_total("lost rows", rows->seen.dropped, outcome->dropped, error);
+}
+
 enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error)
 {
 	if (rows->given) {
 		struct stream *first = rows->heap[0];
 
 		rows->given = false;
-		if (!stream_advance(first, rows->fault ? NULL : &rows->fault))
+		if (rows->row.reason == PMUSAMP_REASON_LOST)
+			rows->lost_ns = rows->row.time_ns;
+		if (!advance(rows, first, rows->fault ? NULL : &rows->fault))
 			rows->ended = true;
 		heap_replace_first(rows, first->head ? first : rows->heap[--rows->heap_size]);
 	}
 	/* A row at the watermark waits: one from a lower CPU may yet come at the same time. */
-	while (!rows->heap_size || (rows->heap[0]->time_ns >= rows->watermark && !rows->ended)) {
+	while (!rows->heap_size || (rows->heap[0]->time_ns >= rows->due_ns && !rows->ended)) {
 		if (rows->fault) {
 			g_propagate_error(error, g_error_copy(rows->fault));
 			return ROWS_ERROR;
 		}
 		if (rows->ended)
-			return ROWS_END;
+			return check_totals(rows, error) ? ROWS_END : ROWS_ERROR;
 		if (rows->pause_due) {
 			rows->pause_due = false;
 			return ROWS_PAUSE;

@@ -18,6 +18,9 @@ struct rows;
 /* Gets each MAP, FORK, EXEC and EXIT record, checked, before any row that ends later. */
 typedef void sideband_fn(const struct pmusamp_header *record, void *data);
 
+/* @span has a lost row's times and ids, and no counts. Its ids are empty if any thread may be in it. */
+typedef void loss_fn(const struct row *span, void *data);
+
 /* With @raw, the sampler's work is left in the rows. @feed stays the caller's. */
 struct rows *rows_new(struct feed *feed, bool raw);
 void rows_free(struct rows *rows);
@@ -27,7 +30,19 @@ struct feed *rows_feed(const struct rows *rows);
 
 void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data);
 
-/* Rows come in order of time, then CPU. @row is valid until the next call. */
+/*
+ * A lost row comes at its end, after the other CPUs' rows of that time. @fn hears of it
+ * at its start instead, as a rule. For that, rows and watermarks come a little later.
+ */
+void rows_on_loss(struct rows *rows, loss_fn *fn, void *data);
+
+/* Whether a lost row, given or waiting, spans any of a stretch that has just ended. */
+bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns);
+
+/*
+ * Rows come in order of time, then CPU. @row is valid until the next call.
+ * If they do not sum to the outcome's totals, they end in an error.
+ */
 enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error);
 u64 rows_watermark(const struct rows *rows);
 

@@ -12,6 +12,8 @@ struct sink {
 	/* The capture ended at @ns, so whatever was held back is due. May be NULL. */
 	bool (*finish)(struct sink *sink, u64 ns, GError **error);
 	void (*free)(struct sink *sink);
+	/* Counts that may belong here were lost over @span, which has none itself. May be NULL. */
+	void (*loss)(struct sink *sink, const struct row *span);
 };
 
 static inline bool sink_pause(struct sink *sink, u64 ns, GError **error)

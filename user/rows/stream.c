@@ -179,11 +179,13 @@ static void take_sample(struct stream *stream, struct row *row, struct totals *r
 	raw->work[PMUSAMP_WORK_USER] = sampled && row->user;
 	raw->work[PMUSAMP_WORK_KERNEL] = sampled && !row->user;
 	raw->work[PMUSAMP_WORK_SWITCH] = !sampled;
-	for (unsigned int i = 0; i < stream->info->nr_counters; i++)
+	for (size_t i = 0, nr_counters = stream->info->nr_counters; i < nr_counters; i++) {
 		raw->counts[i] = sample->counts[i];
+		stream->sums[i] += sample->counts[i];
+	}
 }
 
-static void take_wide(const struct stream *stream, struct row *row, struct totals *raw)
+static void take_wide(struct stream *stream, struct row *row, struct totals *raw)
 {
 	const struct pmusamp_row *wide = (const void *)stream->head;
 
@@ -192,7 +194,10 @@ static void take_wide(const struct stream *stream, struct row *row, struct total
 	row->interval = wide->interval;
 	row->dropped = wide->dropped;
 	memcpy(raw->work, wide->work, sizeof(raw->work));
-	memcpy(raw->counts, wide->counts, stream->info->nr_counters * sizeof(u64));
+	for (unsigned int i = 0; i < stream->info->nr_counters; i++) {
+		raw->counts[i] = wide->counts[i];
+		stream->sums[i] += wide->counts[i];
+	}
 }
 
 void stream_take(struct stream *stream, struct row *row, struct totals *raw)

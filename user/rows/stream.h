@@ -22,6 +22,7 @@ struct stream {
 	GArray *callers;
 	bool has_times;		/* for @head */
 	struct pmusamp_time times[MAX_EVENTS];
+	u64 sums[MAX_EVENTS];	/* the raw counts of all that was taken */
 };
 
 struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held);
@@ -32,6 +33,11 @@ void stream_append(struct stream *stream, const void *records, size_t size, u64 
 
 /* Moves @head to the next row. */
 bool stream_advance(struct stream *stream, GError **error);
+
+static inline bool stream_head_is_lost(const struct stream *stream)
+{
+	return stream->head && (stream->head->info & PMUSAMP_INFO_REASON) == PMUSAMP_REASON_LOST;
+}
 
 /* Gives @head's raw counts, and all of its row that does not follow from them. */
 void stream_take(struct stream *stream, struct row *row, struct totals *raw);

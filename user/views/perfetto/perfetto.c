@@ -316,6 +316,13 @@ static bool perfetto_row(struct sink *sink, const struct row *row, GError **erro
 	return p->out->len < FLUSH_SIZE || flush(p, error);
 }
 
+static void perfetto_loss(struct sink *sink, const struct row *span)
+{
+	struct perfetto *p = container_of(sink, struct perfetto, sink);
+
+	add_to_warning(p, find_lane(p, span), span);
+}
+
 /* Each is a slice as long as the capture, so that it is in view at any zoom. */
 static void put_warnings(struct perfetto *p, u64 end_ns)
 {
@@ -373,7 +380,8 @@ struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **erro
 	}
 	p = g_new(struct perfetto, 1);
 	*p = (struct perfetto){
-		.sink = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free },
+		.sink = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free,
+			  .loss = perfetto_loss },
 		.setup = *setup,
 		.out = g_string_new(NULL),
 		.ratios = g_array_new(false, false, sizeof(struct ratio)),

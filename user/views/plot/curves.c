@@ -217,9 +217,15 @@ static bool take_row(struct sink *sink, const struct row *row, GError **error G_
 	return true;
 }
 
+/* A row with no counts leaves a mark, and nothing else. */
+static void take_loss(struct sink *sink, const struct row *span)
+{
+	curves_add(container_of(sink, struct curves, sink), span);
+}
+
 struct sink *curves_sink(struct curves *curves)
 {
-	curves->sink = (struct sink){ .row = take_row };
+	curves->sink = (struct sink){ .row = take_row, .loss = take_loss };
 	return &curves->sink;
 }
 

@@ -11,7 +11,7 @@
 /* The rows of everything, of one CPU or of one thread. */
 struct row_sum {
 	struct row row;
-	bool has_rows;
+	bool has_rows;		/* or may have had some, which were lost */
 	struct pmusamp_time times[MAX_EVENTS];	/* by counter */
 };
 
@@ -22,6 +22,7 @@ struct interval {
 
 struct summer {
 	const struct capture_info *info;
+	struct rows *rows;
 	enum stat_by by;
 	stat_interval_fn *fn;
 	void *data;
@@ -134,12 +135,18 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 	struct stat_result *result = stat_result_new(summer->by, summer->info->source);
 	GTree *sums = summer->open[0].sums;
 	g_autoptr(GPtrArray) ids = NULL;
+	bool lost;
 
 	end_ns = MAX(end_ns, summer->start_ns + 1);
+	lost = summer->info->interval_ns && rows_lost_during(summer->rows, summer->start_ns, end_ns);
+	if (lost)
+		notices_add(rows_feed(summer->rows)->notices,
+			    "a ring was full in the interval that ends at %.3f s, so counts are missing from it or have moved into it",
+			    (end_ns - summer->info->epoch_ns) / 1e9);
 	result->time_ns = summer->info->interval_ns ? end_ns - summer->info->epoch_ns : 0;
 	result->elapsed = stat_count_of("time", UNIT_NS, end_ns - summer->start_ns);
 	if (summer->by == STAT_BY_ALL)
-		sum_of(sums, PMUSAMP_NO_ID);
+		sum_of(sums, PMUSAMP_NO_ID)->has_rows |= lost;
 	ids = tree_keys(sums);
 	for (unsigned int i = 0; i < ids->len; i++) {
 		u32 id = GPOINTER_TO_UINT(ids->pdata[i]);
@@ -198,7 +205,7 @@ static bool take_row(struct summer *summer, const struct row *row, GError **erro
 
 static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 {
-	OWNED(rows) *rows = rows_new(feed, false);
+	struct rows *rows = summer->rows;
 	g_autoptr(GArray) warnings = NULL;
 	const struct row *row;
 	enum rows_step step;
@@ -231,8 +238,10 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, s
 {
 	g_autoptr(GTree) first = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	g_autoptr(GTree) second = g_tree_new_full(compare_ids, NULL, NULL, g_free);
+	OWNED(rows) *rows = rows_new(feed, false);
 	struct summer summer = {
 		.info = feed->info,
+		.rows = rows,
 		.by = request->by_cpu ? STAT_BY_CPU : request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
 		.fn = fn,
 		.data = data,
