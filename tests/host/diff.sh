@@ -32,12 +32,23 @@ test_unlike_runs_get_warnings() {
 	plant more.data 12000x10000
 	assert_status 0 pmusamp diff a.data more.data
 	assert_matches 'different work \(100,000,000 and 120,000,000 user' "$stderr"
-	assert_matches '\(A had ended\)$' "$stdout"
+	assert_matches '^The runs cannot be lined up, so only' "$stdout"
+	assert_no_match symbols "$stdout"
 	plant raw.data raw 10000x10000
 	assert_status 0 pmusamp diff a.data raw.data
 	assert_matches 'raw\.data is raw and a\.data is corrected' "$stderr"
 	assert_status 0 pmusamp diff --raw a.data raw.data
 	assert_no_match 'is raw' "$stderr"
+}
+
+test_kernel_work_that_has_only_moved_is_not_listed() {
+	plant old.data 5000x10000 700x0+10000 5000x10000 300x0+10000
+	plant new.data 5090x10000 700x0+10000 5000x10000 300x0+10000
+	assert_status 0 pmusamp diff old.data new.data -o steps.csv
+	assert_no_match 'symbols|stands out' "$stdout"
+	assert_matches '^The runs cannot be lined up closely enough to compare [0-9] stretches' "$stdout"
+	assert_matches 'differ by 900,000 user instructions' "$stderr"
+	assert_equal unaligned "$(awk -F, 'NR > 1 && $5 * $5 > 1e12 { print $9 }' steps.csv | uniq)"
 }
 
 test_a_stretch_with_lost_rows_says_so() {

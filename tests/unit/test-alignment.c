@@ -26,7 +26,8 @@ static struct run *run_of(const struct phase *phases, u32 seed)
 			u64 count = PLANTED_PERIOD / p->cpi * g_rand_double_range(noise, 0.8, 1.2);
 
 			g_snprintf(other, sizeof(other), "f%d", g_rand_int_range(noise, 0, 200));
-			run_add(run, planted_next(&row, PLANTED_PERIOD, count), p->symbol ?: other);
+			run_add(run, planted_next(&row, PLANTED_PERIOD, count));
+			run_charge(run, p->symbol ?: other, PLANTED_PERIOD);
 		}
 	}
 	return run;
@@ -97,9 +98,23 @@ static void test_extra_work_is_noticed(void **state G_GNUC_UNUSED)
 	OWNED(alignment) *alignment = alignment_new(a, b, 10);
 
 	assert_true(runs_differ(a, b));
-	assert_int_equal(alignment->stretches->len, 1);
-	assert_stretch(alignment, 0, 100, 700, -600, "extra");
+	assert_int_equal(alignment->stretches->len, 0);
+	assert_true(alignment->steps[0].unaligned);
 	assert_int_equal(alignment->steps[alignment->nr_steps - 1].reached[1], 0);
+}
+
+/* B has 0.9% more instructions at its start, which moves all that follows. */
+static void test_code_that_has_only_moved_is_no_stretch(void **state G_GNUC_UNUSED)
+{
+	OWNED(run) *a = RUN(1, { 300, 1 }, { 302, 40, "call" }, { 600, 1 }, { 700, 1, "solve" },
+			    { 999, 1 }, { 1000, 40, "exit" });
+	OWNED(run) *b = RUN(2, { 309, 1 }, { 311, 40, "call" }, { 609, 1 }, { 709, 3, "solve" },
+			    { 1008, 1 }, { 1009, 40, "exit" });
+	OWNED(alignment) *alignment = alignment_new(a, b, 10);
+
+	assert_true(alignment->steps[alignment->nr_steps - 1].unaligned);
+	assert_int_equal(alignment->stretches->len, 1);
+	assert_stretch(alignment, 0, 609, 709, 200, "solve");
 }
 
 static void test_missing_columns_are_named(void **state G_GNUC_UNUSED)
@@ -122,6 +137,7 @@ int main(void)
 		cmocka_unit_test(test_noise_is_no_stretch),
 		cmocka_unit_test(test_a_stretch_stands_out_from_a_slower_run),
 		cmocka_unit_test(test_extra_work_is_noticed),
+		cmocka_unit_test(test_code_that_has_only_moved_is_no_stretch),
 		cmocka_unit_test(test_missing_columns_are_named),
 	};
 

@@ -13,6 +13,9 @@
 /* A symbol is named if it makes this much of a stretch's change. */
 #define LEAST_OF_CHANGE	0.1
 
+/* A stretch is listed if so much of its change is left at the worst shift of the runs. */
+#define LEAST_CERTAIN	0.5
+
 #define SAME_WORK	0.01
 
 bool runs_differ(const struct run *a, const struct run *b)
@@ -108,6 +111,12 @@ static void cut(const struct alignment *alignment, unsigned int first, unsigned 
 		g_array_append_val(edges, end);
 }
 
+/* The slip in steps. Rows end at other places in each run, so it is never 0. */
+static unsigned int slip_steps(const struct alignment *alignment)
+{
+	return alignment->slip / MAX(alignment->steps[0].to, 1) + 1;
+}
+
 static void add_symbols(GHashTable *changes, const struct run_bucket *bucket, double factor)
 {
 	for (const struct symbol_cycles *t = bucket->symbols; t < bucket->symbols + RUN_SYMBOLS; t++) {
@@ -124,15 +133,18 @@ static void add_symbols(GHashTable *changes, const struct run_bucket *bucket, do
 	}
 }
 
-/* The symbols whose cycles changed, rather than those that are hot in both runs. */
-static void name_symbols(struct stretch *stretch, const struct run *a, const struct run *b)
+/* The symbols whose cycles changed, rather than those that are hot in both runs or have only moved. */
+static void name_symbols(const struct alignment *alignment, struct stretch *stretch,
+			 const struct run *slower, const struct run *faster)
 {
 	g_autoptr(GHashTable) changes = g_hash_table_new_full(g_str_hash, NULL, NULL, g_free);
+	unsigned int slip = slip_steps(alignment), end = MIN(stretch->end + slip, alignment->nr_steps);
+	double factor = 1 / fabs((double)stretch->change);
 
-	for (unsigned int i = stretch->first; i < stretch->end; i++) {
-		add_symbols(changes, buckets_at(&a->buckets, i), -1.0 / stretch->change);
-		add_symbols(changes, buckets_at(&b->buckets, i), 1.0 / stretch->change);
-	}
+	for (unsigned int i = stretch->first; i < stretch->end; i++)
+		add_symbols(changes, buckets_at(&slower->buckets, i), factor);
+	for (unsigned int i = stretch->first - MIN(stretch->first, slip); i < end; i++)
+		add_symbols(changes, buckets_at(&faster->buckets, i), -factor);
 	for (unsigned int i = 0; i < STRETCH_SYMBOLS; i++) {
 		double most = LEAST_OF_CHANGE;
 		void *symbol, *change;
@@ -149,6 +161,33 @@ static void name_symbols(struct stretch *stretch, const struct run *a, const str
 			break;
 		g_hash_table_remove(changes, stretch->symbols[i]);
 	}
+}
+
+/*
+ * Work that only lies elsewhere in one run, such as a system call after a few more
+ * instructions, shows as a loss and a gain. This is the change that no shift explains.
+ */
+static s64 least_change(const struct alignment *alignment, const struct stretch *stretch)
+{
+	int slip = slip_steps(alignment), faster = stretch->change < 0;
+	u64 slow = stretch->cycles[!faster], most = 0;
+
+	for (int shift = -slip; shift <= slip; shift++) {
+		int end = MIN((int)stretch->end + shift, (int)alignment->nr_steps);
+		u64 sum = 0;
+
+		for (int i = MAX((int)stretch->first + shift, 0); i < end; i++)
+			sum += alignment->steps[i].cycles[faster];
+		most = MAX(most, sum);
+	}
+	return (s64)(slow - MIN(slow, most)) * (faster ? -1 : 1);
+}
+
+static void mark_unaligned(struct alignment *alignment, unsigned int first, unsigned int end)
+{
+	for (unsigned int i = first; i < end; i++)
+		alignment->steps[i].unaligned = true;
+	alignment->nr_unaligned++;
 }
 
 static struct stretch stretch_of(const struct alignment *alignment, unsigned int first,
@@ -200,17 +239,22 @@ static void find_stretches(struct alignment *alignment, const struct run *a, con
 		const unsigned int *edge = &g_array_index(edges, unsigned int, i);
 		struct stretch stretch = stretch_of(alignment, edge[-1], edge[0]);
 
-		if (fabs((double)stretch.change) > tolerance) {
-			name_symbols(&stretch, a, b);
-			g_array_append_val(alignment->stretches, stretch);
+		if (fabs((double)stretch.change) <= tolerance)
+			continue;
+		stretch.least = least_change(alignment, &stretch);
+		if ((double)stretch.least / stretch.change < LEAST_CERTAIN) {
+			mark_unaligned(alignment, stretch.first, stretch.end);
+			continue;
 		}
+		name_symbols(alignment, &stretch, stretch.change > 0 ? b : a, stretch.change > 0 ? a : b);
+		g_array_append_val(alignment->stretches, stretch);
 	}
 	g_array_sort(alignment->stretches, by_change);
 }
 
 struct alignment *alignment_new(struct run *a, struct run *b, unsigned int max_stretches)
 {
-	struct alignment *alignment = g_new(struct alignment, 1);
+	struct alignment *alignment = g_new0(struct alignment, 1);
 
 	buckets_extend(&a->buckets, b->buckets.end);
 	buckets_extend(&b->buckets, a->buckets.end);
@@ -219,7 +263,12 @@ struct alignment *alignment_new(struct run *a, struct run *b, unsigned int max_s
 	alignment->stretches = g_array_new(false, false, sizeof(struct stretch));
 	fill_side(alignment, a, 0);
 	fill_side(alignment, b, 1);
-	find_stretches(alignment, a, b);
+	alignment->slip = MAX(a->total_instructions, b->total_instructions) -
+			  MIN(a->total_instructions, b->total_instructions);
+	if (runs_differ(a, b))
+		mark_unaligned(alignment, 0, alignment->nr_steps);
+	else
+		find_stretches(alignment, a, b);
 	g_array_set_size(alignment->stretches, MIN(alignment->stretches->len, max_stretches));
 	return alignment;
 }

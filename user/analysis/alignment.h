@@ -15,6 +15,7 @@ struct step {
 	u64 cycles[2];		/* over all steps, these sum to the run's total */
 	const char *symbols[2];	/* the one with most cycles, or NULL */
 	unsigned int flags;
+	bool unaligned;		/* its change may be only code that has moved */
 	s64 behind;		/* B's cycles less A's, from the start to @to */
 };
 
@@ -26,6 +27,7 @@ struct stretch {
 	u64 to;
 	u64 cycles[2];
 	s64 change;
+	s64 least;		/* what is left of it if the runs are shifted against each other */
 	unsigned int flags;
 	/* Those that account for most of the change; NULL after the last. */
 	const char *symbols[STRETCH_SYMBOLS + 1];
@@ -35,6 +37,8 @@ struct alignment {
 	unsigned int nr_steps;
 	struct step *steps;
 	GArray *stretches;	/* the greatest change first */
+	u64 slip;		/* how far apart the same code may lie in the two runs */
+	unsigned int nr_unaligned;	/* stretches that were left out because of that */
 };
 
 /* Brings both runs to the same buckets, and finds @max_stretches at most. */
@@ -42,7 +46,7 @@ struct alignment *alignment_new(struct run *a, struct run *b, unsigned int max_s
 void alignment_free(struct alignment *alignment);
 DEFINE_OWNED(alignment)
 
-/* Whether the user instructions are too far apart for the same work. */
+/* Whether the user instructions are too far apart for the runs to be lined up. */
 bool runs_differ(const struct run *a, const struct run *b);
 
 #endif

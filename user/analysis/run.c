@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/run.h"
 
-#include "symbols/symbols.h"
+#include "analysis/charge.h"
 
 /*
  * The space-saving algorithm: a newcomer takes the place and the rank of the
@@ -85,7 +85,7 @@ void run_free(struct run *run)
 	g_free(run);
 }
 
-void run_add(struct run *run, const struct row *row, const char *symbol)
+void run_add(struct run *run, const struct row *row)
 {
 	struct run_bucket *bucket;
 	u64 instructions, cycles;
@@ -100,40 +100,54 @@ void run_add(struct run *run, const struct row *row, const char *symbol)
 
 	span = buckets_span(&run->buckets, run->total_instructions,
 			    run->total_instructions + instructions);
+	run->last_start = run->total_instructions;
 	run->total_instructions += instructions;
 	run->total_cycles += cycles;
-	symbol = g_intern_string(symbol);
 	while ((bucket = span_next(&span))) {
-		double share = span.share * cycles;
-
-		bucket->cycles += share;
+		bucket->cycles += span.share * cycles;
 		bucket->flags |= row_sum_flags(row);
-		if (symbol)
-			charge(bucket, &(struct symbol_cycles){ symbol, share, share });
 	}
 }
 
-/* An unknown function is told by its library. */
-static const char *symbol_name(struct symbols *symbols, const struct row *row)
+void run_charge(struct run *run, const char *symbol, u64 cycles)
 {
-	const struct symbol *symbol;
+	struct span span = buckets_span(&run->buckets, run->last_start, run->total_instructions);
+	struct run_bucket *bucket;
 
-	if (!row->ip)
-		return NULL;
-	symbol = symbols_of_row(symbols, row);
-	return symbol->known ? symbol->name : symbol->dso;
+	symbol = g_intern_string(symbol);
+	while ((bucket = span_next(&span)))
+		charge(bucket, &(struct symbol_cycles){ symbol, span.share * cycles, span.share * cycles });
+}
+
+/* An unknown function is told by its library. */
+static void add_charge(const struct charge *charge, void *data)
+{
+	const struct symbol *symbol = charge->symbol;
+	struct run *run = data;
+	u64 cycles;
+
+	if (charge->sample &&
+	    term_read_columns(&run->cycles, charge->counts->values, charge->counts->counted, &cycles) && cycles)
+		run_charge(run, symbol->known ? symbol->name : symbol->dso, cycles);
 }
 
 bool run_read(struct run *run, struct feed *feed, bool raw, GError **error)
 {
 	OWNED(rows) *rows = rows_new(feed, raw);
 	OWNED(symbols) *symbols = symbols_new(rows);
+	OWNED(charger) *charger = NULL;
+	struct profile_events events;
 	const struct row *row;
 	enum rows_step step;
 
-	while ((step = rows_next(rows, &row, error)) > ROWS_END)
-		if (step == ROWS_ROW)
-			run_add(run, row, symbol_name(symbols, row));
+	profile_events_init(&events, run->info);
+	charger = charger_new(&events, symbols, false, add_charge, run);
+	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
+		if (step == ROWS_ROW) {
+			run_add(run, row);
+			charger_add(charger, row);
+		}
+	}
 	run->warnings = rows_warnings(rows);
 	if (step == ROWS_END && !run->total_instructions)
 		return fail(error, ERROR_FAILED,

@@ -29,6 +29,7 @@ struct run {
 	unsigned int modes;	/* of @cycles */
 	struct buckets buckets;
 	u64 total_instructions;
+	u64 last_start;		/* what that was before the last row */
 	u64 total_cycles;
 	struct row sum;
 	u64 start_ns;
@@ -45,8 +46,10 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 void run_free(struct run *run);
 DEFINE_OWNED(run)
 
-/* @symbol is where the row ended, or NULL. */
-void run_add(struct run *run, const struct row *row, const char *symbol);
+void run_add(struct run *run, const struct row *row);
+
+/* Gives @cycles to a function, at the place of the last row. */
+void run_charge(struct run *run, const char *symbol, u64 cycles);
 
 /* Adds all the rows of @feed. */
 bool run_read(struct run *run, struct feed *feed, bool raw, GError **error);

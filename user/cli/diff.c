@@ -99,15 +99,17 @@ static bool read_run(const struct diff *diff, struct feed *feed, struct run *run
 	return ok;
 }
 
-static void warn(const struct run *a, const struct run *b)
+static void warn(const struct alignment *alignment, const struct run *a, const struct run *b)
 {
 	const struct run *raw = a->sum.flags & ROW_RAW ? a : b;
 
 	if (runs_differ(a, b))
-		notice("warning: the runs did different work (%s and %s user instructions), so the "
-		       "same place in each need not be the same code",
+		notice("warning: the runs did different work (%s and %s user instructions), so they cannot be lined up; compare their functions with 'pmusamp report'",
 		       format_count(a->total_instructions).text,
 		       format_count(b->total_instructions).text);
+	else if (alignment->nr_unaligned)
+		notice("warning: the runs differ by %s user instructions, and cannot be lined up everywhere; compare their functions with 'pmusamp report'",
+		       format_count(alignment->slip).text);
 	if ((a->sum.flags ^ b->sum.flags) & ROW_RAW)
 		notice("warning: %s is raw and %s is corrected, so only the first includes the "
 		       "sampler's work; record both with one --source, or pass --raw",
@@ -128,6 +130,8 @@ static bool write_aligned(const struct diff *diff, const struct alignment *align
 	chart_set_title(chart, diff->title, NULL);
 	chart_add_warnings(chart, a->warnings, "A");
 	chart_add_warnings(chart, b->warnings, "B");
+	if (alignment->nr_unaligned)
+		g_ptr_array_add(chart->notes, g_strdup("Warning: the runs cannot be lined up everywhere"));
 	return picture_draw(&diff->picture, chart, output, error);
 }
 
@@ -137,7 +141,7 @@ static bool show(const struct diff *diff, struct run *a, struct run *b, struct o
 	OWNED(alignment) *alignment = alignment_new(a, b, MIN(diff->stretches, RUN_BUCKETS));
 	g_autoptr(GString) text = comparison_text(alignment, a, b);
 
-	warn(a, b);
+	warn(alignment, a, b);
 	if (output && !(write_aligned(diff, alignment, a, b, output, error) &&
 			output_finish(output, false, error)))
 		return false;

@@ -6,6 +6,9 @@
 #include "util/units.h"
 #include "views/table.h"
 
+/* A stretch is given with its bound if less than this share of its change is certain. */
+#define CERTAIN 0.9
+
 static const char *flag_words(unsigned int flags)
 {
 	if (flags & ROW_LOST)
@@ -71,17 +74,16 @@ static void add_cycles(struct table *table, const char *from, const char *to, co
 	put_change(table, cycles[0], cycles[1]);
 }
 
-static void add_stretch(struct table *table, const struct stretch *stretch, const struct run *a,
-			const struct run *b)
+static void add_stretch(struct table *table, const struct stretch *stretch)
 {
 	g_autofree char *symbols = g_strjoinv(", ", (char **)stretch->symbols);
 	g_autoptr(GString) text = g_string_new(symbols);
 
 	if (flag_words(stretch->flags))
 		g_string_append_printf(text, " (%s)", flag_words(stretch->flags));
-	if (stretch->from / 2 + stretch->to / 2 > MIN(a->total_instructions, b->total_instructions))
-		g_string_append_printf(text, " (%c had ended)",
-				       a->total_instructions < b->total_instructions ? 'A' : 'B');
+	if ((double)stretch->least / stretch->change < CERTAIN)
+		g_string_append_printf(text, " (at least %s; the rest may have moved)",
+				       format_rounded(ABS(stretch->least)).text);
 	add_cycles(table, format_rounded(stretch->from).text, format_rounded(stretch->to).text,
 		   stretch->cycles);
 	table_put(table, g_strchug(text->str));
@@ -100,7 +102,7 @@ static void print_stretches(const GArray *stretches, const struct run *a, const 
 	for (unsigned int i = 0; i < stretches->len; i++) {
 		const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
 
-		add_stretch(table, stretch, a, b);
+		add_stretch(table, stretch);
 		rest[0] -= stretch->cycles[0];
 		rest[1] -= stretch->cycles[1];
 	}
@@ -120,8 +122,14 @@ GString *comparison_text(const struct alignment *alignment, const struct run *a,
 	g_string_append_c(text, '\n');
 	if (alignment->stretches->len)
 		print_stretches(alignment->stretches, a, b, text);
-	else
+	else if (!alignment->nr_unaligned)
 		g_string_append(text, "No stretch stands out.\n");
+	if (runs_differ(a, b))
+		g_string_append(text, "The runs cannot be lined up, so only their totals are compared.\n");
+	else if (alignment->nr_unaligned)
+		g_string_append_printf(text, "%sThe runs cannot be lined up closely enough to compare %u stretch%s, where code may only have moved.\n",
+				       alignment->stretches->len ? "\n" : "", alignment->nr_unaligned,
+				       alignment->nr_unaligned > 1 ? "es" : "");
 	return text;
 }
 
@@ -139,9 +147,10 @@ GString *comparison_csv(const struct alignment *alignment)
 			if (s->reached[side])
 				g_string_append_printf(csv, "%" PRIu64, s->cycles[side]);
 		}
-		g_string_append_printf(csv, ",%" PRId64 ",%" PRId64 ",%s,%s,%s\n",
+		g_string_append_printf(csv, ",%" PRId64 ",%" PRId64 ",%s,%s,%s%s%s\n",
 				       (s64)(s->cycles[1] - s->cycles[0]), s->behind, first, second,
-				       flag_words(s->flags) ?: "");
+				       flag_words(s->flags) ?: "", flag_words(s->flags) && s->unaligned ? "+" : "",
+				       s->unaligned ? "unaligned" : "");
 	}
 	return csv;
 }
