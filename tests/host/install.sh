@@ -93,7 +93,7 @@ test_completion() {
 	assert_equal "--sort" "$(completions 'pmusamp report --so')"
 	assert_equal "auto module perf" "$(completions 'pmusamp stat --source ')"
 	assert_equal "module" "$(completions 'pmusamp stat --source=m')"
-	assert_equal "cpu tid" "$(completions 'pmusamp export --by ')"
+	assert_equal "cpu symbol tid" "$(completions 'pmusamp export --by ')"
 	assert_equal "+cycles,task-clock" "$(completions 'pmusamp record -e +cycles,task-c')"
 	assert_equal "run.data" "$(completions 'pmusamp export -i ru')"
 	assert_equal "run.data" "$(completions 'pmusamp diff ru')"

@@ -24,6 +24,17 @@ test_into_pandas() {
 	assert_ipc
 }
 
+test_functions_into_pandas() {
+	plant run.data in=/none/app switch 20x5000+5000 10x5000 in=/none/lib 10x5000
+	pmusamp export -i run.data --by symbol -o functions.csv
+	snippet recipes.md "Into pandas" 2 >recipe.py
+	assert_status 0 /usr/bin/python3 recipe.py
+	assert_matches '^app +\[unknown\] +50\.0$' "$stdout"
+	assert_matches '^\[kernel\] +\[unsampled\] +25\.0$' "$stdout"
+	assert_status 0 pmusamp report -i run.data --csv --sort dso
+	assert_matches '^app,50\.0000,' "$stdout"
+}
+
 test_into_r() {
 	snippet recipes.md "Into R" >recipe.r
 	assert_status 0 Rscript recipe.r

@@ -13,7 +13,8 @@ static const struct argp_option options[] = {
 	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, mode, elapsed_ns, dropped and running totals" },
 	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
 	{ "bin", KEY_BIN, "SIZE", 0, "Sum rows by time or by an event: 1ms, instructions:u=100M" },
-	{ "by", KEY_BY, "tid|cpu", 0, "Keep bins and running totals apart for each thread or CPU" },
+	{ "by", KEY_BY, "tid|cpu|symbol", 0,
+	  "Keep bins and running totals apart for each thread or CPU; or give each count the function that report gives it" },
 	{}
 };
 
@@ -22,6 +23,18 @@ void export_options_add_fields(struct export_spec *spec, const char *list)
 	g_autofree char *all = spec->fields ? g_strconcat(spec->fields, ",", list, NULL) : NULL;
 
 	spec->fields = all ? g_intern_string(all) : list;
+}
+
+static bool parse_by(struct export_spec *spec, const char *text, GError **error)
+{
+	struct sort sort = {};
+
+	if (sort_parse(&sort, text, NULL) && sort.set == KEY_BIT(KEY_SYMBOL)) {
+		spec->by_symbol = true;
+		return true;
+	}
+	return bin_parse_by(&spec->bin, text, NULL) ||
+	       fail(error, ERROR_USAGE, "cannot group by '%s'; give tid, cpu or symbol", text);
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -45,7 +58,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options_check(state, "--bin", error);
 		break;
 	case KEY_BY:
-		bin_parse_by(&spec->bin, arg, &error);
+		parse_by(spec, arg, &error);
 		options_check(state, "--by", error);
 		break;
 	default:

@@ -4,9 +4,14 @@
 #include <unistd.h>
 
 #include "trace/describe.h"
+#include "views/export/charges.h"
 #include "views/export/fields.h"
 
 #define ENDINGS(...) (const char *const[]){ __VA_ARGS__, NULL }
+
+/* What a row has and a charge, which is made of parts of several rows, has not. */
+#define ROW_FIELDS (BIT(FIELD_DURATION) | BIT(FIELD_INTERVAL) | BIT(FIELD_TRIGGER) | BIT(FIELD_DROPPED) | \
+		    BIT(FIELD_SAMPLER_CYCLES) | BIT(FIELD_SAMPLER_INSTRUCTIONS))
 
 enum { FORMAT_TABLE, FORMAT_CSV };
 
@@ -71,12 +76,41 @@ static u64 empty_kinds(const struct capture_info *info, const struct export_spec
 	return kinds | BIT(FIELD_REASON) | BIT(FIELD_TRIGGER) | BIT(FIELD_IP);
 }
 
+static u64 usual_kinds(const struct export_spec *spec)
+{
+	if (!spec->by_symbol)
+		return USUAL_FIELDS;
+	return (USUAL_FIELDS & ~ROW_FIELDS) | BIT(FIELD_MODE) | BIT(FIELD_DSO) | BIT(FIELD_SYMBOL);
+}
+
+static bool check_by_symbol(const struct capture_info *info, const struct export_spec *spec,
+			    const GArray *fields, GError **error)
+{
+	if (spec->bin.size || spec->bin.by || fields_have(fields, FIELD_TOTAL))
+		return fail(error, ERROR_USAGE,
+			    "--by symbol has no bins, running totals or second key; 'pmusamp report --csv' gives sums");
+	if (spec->format && !spec->format->has_fields)
+		return fail(error, ERROR_USAGE, "the %s format has no symbols; drop --by symbol",
+			    spec->format->name);
+	for (unsigned int i = 0; i < fields->len; i++) {
+		const struct field *field = &g_array_index(fields, struct field, i);
+		g_autofree char *name = field_name(info, field);
+
+		if (ROW_FIELDS & BIT(field->kind))
+			return fail(error, ERROR_USAGE, "--by symbol regroups the rows, so there is no '%s'; drop one of the two",
+				    name);
+	}
+	return true;
+}
+
 bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error)
 {
-	g_autoptr(GArray) fields = fields_parse(info, spec->fields, 0, error);
+	g_autoptr(GArray) fields = fields_parse(info, spec->fields, usual_kinds(spec), error);
 	u64 columns;
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
+		return false;
+	if (spec->by_symbol && !check_by_symbol(info, spec, fields, error))
 		return false;
 	if (spec->fields && spec->format && !spec->format->has_fields)
 		return fail(error, ERROR_USAGE, "the %s format has no fields; drop --fields",
@@ -89,9 +123,9 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
 {
-	g_autoptr(GArray) fields = fields_parse(info, spec->fields, 0, NULL);
+	g_autoptr(GArray) fields = fields_parse(info, spec->fields, usual_kinds(spec), NULL);
 
-	return fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO));
+	return spec->by_symbol || (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
 }
 
 static bool send_rows(struct rows *rows, const struct export_spec *spec, struct sink *writer,
@@ -119,12 +153,14 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 	OWNED(symbols) *symbols = NULL;
 	g_autoptr(GArray) fields = NULL;
 	OWNED(sink) *writer = NULL;
+	OWNED(sink) *charges = NULL;
 	struct writer_setup setup;
+	struct place charged;
 
 	if (!export_check(info, spec, error))
 		return false;
-	fields = fields_parse(info, spec->fields,
-			      format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0, error);
+	fields = fields_parse(info, spec->fields, usual_kinds(spec) &
+			      ~(format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0), error);
 	if (!fields)
 		return false;
 	if (export_needs_symbols(info, spec))
@@ -136,10 +172,13 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 		.symbols = symbols,
 		.fields = fields,
 		.bin = &spec->bin,
+		.charged = spec->by_symbol ? &charged : NULL,
 		.live = spec->live,
 	};
 	writer = format->writer_new(&setup, error);
-	return writer && send_rows(rows, spec, writer, sum, error);
+	if (writer && spec->by_symbol)
+		charges = charges_new(info, symbols, writer, &charged);
+	return writer && send_rows(rows, spec, charges ?: writer, sum, error);
 }
 
 static json_object *warnings_to_json(const struct rows *rows)
@@ -169,7 +208,7 @@ bool export_provenance(const struct rows *exported, const struct export_spec *sp
 	describe_text(rows, "format", spec->format->name);
 	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !feed->info->calibrated));
 	describe_text(rows, "fields", spec->fields);
-	describe_text(rows, "by", groups[bin->by]);
+	describe_text(rows, "by", spec->by_symbol ? "symbol" : groups[bin->by]);
 	if (bin->size) {
 		json_object_object_add(rows, "bin_size", json_object_new_uint64(bin->size));
 		describe_text(rows, "bin_unit", *bin->event ? bin->event : "ns");

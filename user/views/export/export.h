@@ -22,6 +22,7 @@ struct export_spec {
 	const struct format *format;	/* NULL for a table on a terminal and CSV elsewhere */
 	const char *fields;		/* the argument of --fields, or NULL */
 	bool raw;
+	bool by_symbol;			/* write charges rather than rows */
 	bool live;
 	struct bin_spec bin;
 	struct filter filter;

@@ -104,17 +104,17 @@ static void fail_unknown(const struct capture_info *info, const char *name, GErr
 	     name, names->str, columns);
 }
 
-GArray *fields_parse(const struct capture_info *info, const char *list, u64 unwanted,
+GArray *fields_parse(const struct capture_info *info, const char *list, u64 usual,
 		     GError **error)
 {
 	g_autoptr(GArray) fields = g_array_new(FALSE, FALSE, sizeof(struct field));
 	g_auto(GStrv) words = g_strsplit(list ?: "", ",", -1);
 
 	if (info_nr_triggers(info) < 2)
-		unwanted |= BIT(FIELD_TRIGGER);
+		usual &= ~BIT(FIELD_TRIGGER);
 	if (!list || (*words && strspn(g_strchug(*words), "+-")))
-		for (int kind = 0; kind < FIELD_ELAPSED; kind++)
-			set_kind(info, fields, kind, UINT64_MAX, !(unwanted & BIT(kind)));
+		for (int kind = 0; kind < NR_FIELD_KINDS; kind++)
+			set_kind(info, fields, kind, UINT64_MAX, usual & BIT(kind));
 
 	for (char **word = words; *word; word++) {
 		char sign = *g_strstrip(*word);

@@ -36,11 +36,11 @@ struct field {
 	unsigned int column;	/* of an event or of its running total */
 };
 
-/*
- * An array of struct field, for the argument of --fields or for NULL. The usual
- * ones leave out the kinds that have a bit in @unwanted.
- */
-GArray *fields_parse(const struct capture_info *info, const char *list, u64 unwanted,
+/* A bit for each kind. */
+#define USUAL_FIELDS (BIT(FIELD_ELAPSED) - 1)
+
+/* An array of struct field, for the argument of --fields or for NULL. @usual has a bit for each kind. */
+GArray *fields_parse(const struct capture_info *info, const char *list, u64 usual,
 		     GError **error);
 
 bool fields_have(const GArray *fields, enum field_kind kind);

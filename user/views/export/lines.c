@@ -178,13 +178,18 @@ static inline const struct thread *thread_of(struct lines *lines, const struct r
 
 static const struct piece *symbol_piece(const struct lines *lines, const struct row *row, bool dso)
 {
+	const struct place *charged = lines->setup.charged;
 	const struct symbol *symbol;
 	const char *name;
 
-	if (!row->ip)
+	if (charged) {
+		name = dso ? charged->dso : charged->symbol;
+	} else if (row->ip) {
+		symbol = symbols_of_row(lines->setup.symbols, row);
+		name = dso ? symbol->dso : symbol->name;
+	} else {
 		return lines->empty;
-	symbol = symbols_of_row(lines->setup.symbols, row);
-	name = dso ? symbol->dso : symbol->name;
+	}
 	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
 }
 
@@ -250,6 +255,9 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 	case FIELD_TRIGGER:
 		return trigger_piece(lines, row->triggers);
 	case FIELD_MODE:
+		if (lines->setup.charged)
+			return lines->setup.charged->mode ?
+				lines->modes[lines->setup.charged->mode == PMUSAMP_RING_USER] : lines->empty;
 		return row->ip || row->triggers || row->reason == PMUSAMP_REASON_TIMER ?
 			lines->modes[row->user] : lines->empty;
 	default:

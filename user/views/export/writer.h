@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_VIEWS_EXPORT_WRITER_H
 #define PMUSAMP_VIEWS_EXPORT_WRITER_H
 
+#include "analysis/place.h"
 #include "rows/bins.h"
 #include "symbols/symbols.h"
 #include "util/output.h"
@@ -15,6 +16,7 @@ struct writer_setup {
 	struct symbols *symbols;	/* NULL unless a field needs them */
 	const GArray *fields;		/* of struct field, for the formats that have columns */
 	const struct bin_spec *bin;	/* if it has a size, the rows are bins */
+	const struct place *charged;	/* with --by symbol: where the row at hand is charged */
 	bool live;			/* write what there is at every pause */
 };
 
