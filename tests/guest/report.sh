@@ -6,6 +6,8 @@
 
 # shellcheck source=tests/programs/hot.sh
 . "$TOP/tests/programs/hot.sh"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 setup() {
 	load_module
@@ -68,4 +70,71 @@ test_a_program_that_starts_on_a_cpu_that_was_briefly_offline() {
 		sleep 1; taskset -c 1 $PROGRAMS/hot cxx 10"
 	assert_status 0 pmusamp report --csv --sort cpu,symbol
 	assert_matches '^1,space::Thing::work,' "$stdout"
+}
+
+# ranks_first FUNCTION LEAST EVENT ROUNDS: by the default trigger spin() wins, and the advice cures that.
+ranks_first() {
+	local advice
+
+	assert_status 0 pmusamp record -e "$3" "$PROGRAMS/hot" causes "$4"
+	assert_matches "by $3 is blurred, as that was not the trigger.* run: pmusamp record -e $3 -c" "$stderr"
+	assert_status 0 pmusamp report --sort symbol
+	assert_matches "^# Not the trigger, .*: $3$" "$stdout"
+	assert_matches 'blurred.* run: (pmusamp record .*)$' "$stderr"
+	advice=${BASH_REMATCH[1]}
+
+	assert_status 0 bash -c "$advice"
+	assert_no_match blurred "$stderr"
+	assert_status 0 pmusamp report --csv --sort symbol
+	note "$advice: $(sed -n 2,5p <<<"$stdout" | xargs)"
+	assert_no_match blurred "$stderr"
+	assert_share "$2" 100 "$1"
+	assert_share 0 2 spin
+}
+
+test_the_advised_trigger_finds_the_loads() {
+	ranks_first loads 70 L1-dcache-load-misses 200
+}
+
+test_the_advised_trigger_finds_the_faults() {
+	ranks_first touch 70 page-faults 300
+}
+
+# shellcheck disable=SC2016 # awk's
+cycles_by_function() {
+	over_rows '{ sum[row["dso"] " " row["symbol"]] += row["cycles_u"] + row["cycles_k"] }
+		END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' | sort
+}
+
+test_a_ping_pong_is_charged_by_mode() {
+	local csv=report.csv
+
+	assert_status 0 pmusamp record --source module taskset -c 0 "$PROGRAMS/hot" pingpong 2000
+	pmusamp report --csv --sort dso,symbol >report.csv
+	assert_equal 0 "$(total cycles_k 'row["dso"] ~ /^(hot|libc)/')" "the kernel's cycles in user code"
+	assert_equal 0 "$(total cycles_u 'row["dso"] == "[kernel]"')" "the user's cycles in the kernel"
+	assert_equal 0 "$(total cycles 'row["dso"] == "[pmusamp]" || row["symbol"] == "[sampler]"')"
+	assert_between 0 $(($(total cycles) / 50)) "$(total cycles 'row["dso"] == "[none]" || row["symbol"] == "[unsampled]"')"
+	# Each side runs it 2,000 times, for 400 turns of five instructions on average.
+	assert_near 8000000 "$(total instructions 'row["symbol"] == "light"')" 4% "the instructions in light()"
+
+	pmusamp export --by symbol -o run.csv
+	assert_equal "$(cycles_by_function)" "$(csv=run.csv cycles_by_function)"
+}
+
+test_time_in_the_kernel_that_a_user_cannot_sample() {
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups) setting=/proc/sys/kernel/perf_event_paranoid
+	local in_read in_light
+
+	defer sh -c "echo $(<$setting) >$setting"
+	echo 2 >$setting
+	chmod 777 .
+	assert_status 0 "${nobody[@]}" pmusamp record --source perf -e task-clock -I 250us "$PROGRAMS/hot" reads 12
+	read -r in_read in_light <<<"$stdout"
+	assert_status 0 pmusamp report --csv --sort dso,symbol
+	note "$in_read% in read and $in_light% in light: $(sed -n 2,4p <<<"$stdout" | xargs)"
+	assert_share $((in_read - 3)) $((in_read + 3)) "[kernel],[unsampled]"
+	assert_share $((in_light - 2)) $((in_light + 2)) hot,light
+	assert_status 0 pmusamp report --csv --sort mode
+	assert_share $((in_read - 3)) $((in_read + 3)) kernel
 }

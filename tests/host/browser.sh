@@ -75,6 +75,7 @@ test_enter_opens_libraries_then_functions_then_calls() {
 	expect '%.*   in_library  libhot.so$'
 	term send-keys Tab
 	expect 'self +page-faults'
+	expect '^Blurred, .*: use -e page-faults(:u)? -c 1$'
 	term send-keys q
 	assert_ends 0
 }

@@ -6,6 +6,8 @@
 
 # shellcheck source=tests/programs/hot.sh
 . "$TOP/tests/programs/hot.sh"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 setup() {
 	need_perf_events
@@ -164,6 +166,43 @@ test_every_count_is_in_the_table() {
 		by "$keys"
 		assert_equal "$total" "$(awk -F, 'NR == 1 { while (++n < NF && $n != "page_faults_u"); }
 			{ sum += $n } END { print sum }' <<<"$stdout")" "the sum by $keys"
+	done
+}
+
+test_a_blurred_ranking_says_so_in_every_form() {
+	local form advice="blurred.* run: pmusamp record -e page-faults -c 1 -- .*/hot causes 300 'a b'$"
+
+	assert_status 0 pmusamp record -e page-faults "${TIMER[@]}" "$PROGRAMS/hot" causes 300 'a b'
+	assert_matches "${advice/faults/faults(:u)?}" "$stderr"
+	for form in --stdio --csv --folded; do
+		assert_status 0 pmusamp report "$form"
+		assert_matches "${advice/faults/faults(:u)?}" "$stderr"
+	done
+	assert_status 0 pmusamp report --sort comm
+	assert_no_match blurred "$stdout$stderr"
+	by symbol -e task-clock
+	assert_no_match blurred "$stderr"
+	assert_status 0 pmusamp top -e page-faults "${TIMER[@]}" "$PROGRAMS/hot" causes 300
+	assert_matches ' \(blurred\)$' "$stdout"
+	assert_matches 'run: pmusamp top -e page-faults' "$stderr"
+}
+
+time_by_function() {
+	over_rows '{ sum[row["dso"] " " row["symbol"]] += row["task_clock"] }
+		END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' | sort
+}
+
+test_export_by_symbol_has_what_report_has() {
+	local call
+
+	record -e +page-faults "$PROGRAMS/hot" pingpong 20000
+	by dso,symbol
+	assert_equal "$(csv=- time_by_function <<<"$stdout")" "$(pmusamp export --by ' SYM' | csv=- time_by_function)"
+	assert_status 0 pmusamp export --by symbol --format jsonl
+	assert_matches '"mode":"user","dso":"hot","symbol":"light"}$' "$stdout"
+	for call in '--bin 1ms' '--by tid' '--fields +dur_ns' '--format perfetto'; do
+		# shellcheck disable=SC2086 # two words
+		assert_status 2 pmusamp export --by symbol $call
 	done
 }
 

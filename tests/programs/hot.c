@@ -146,23 +146,26 @@ static __attribute__((noinline)) void touch(char *page)
 	*page = 1;
 }
 
-static __attribute__((noinline)) void loads(const volatile long *words)
+static __attribute__((noinline)) void loads(long *words)
 {
-	for (int i = 0; i < 2048; i++)
-		(void)words[i * 8];
+	long sum = 0;
+
+	for (int i = 0; i < 4096; i++)
+		sum += words[i];
+	words[0] = sum;
 }
 
 /* The faults and the loads take next to no time, and spin() causes neither. */
 static void causes(void)
 {
-	static long words[2048 * 8];
+	static long words[4096];
 	long size = sysconf(_SC_PAGESIZE);
 	char *pages = mmap(NULL, rounds * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	madvise(pages, rounds * size, MADV_NOHUGEPAGE);
 	for (long i = 0; i < rounds; i++) {
 		touch(pages + i * size);
-		spin(20000);
+		spin(10000);
 		loads(words);
 	}
 }
