@@ -188,9 +188,46 @@ test_a_full_disk() {
 	defer umount disk
 	assert_status 1 pmusamp record --source module --ring-kb 64 -o disk/trace workload loop 30M
 	assert_matches "No space left" "$stderr"
+	assert_near 30000000 "$(labctl get watched_instructions)" 0.1% "the instructions that the job ran"
 	run pmusamp export -i disk/trace
 	assert_matches "cut short" "$stderr"
 	assert_matches "^[0-9]+,.*,period," "$stdout" "the rows before the cut"
+	assert_all_given_back
+}
+
+watchdog_is() {
+	[[ $(<"$WATCHDOG") == "$1" ]]
+}
+
+# A pipe that is full, and that nobody reads.
+stall() {
+	mkfifo stalled
+	exec {held}<>stalled
+	dd if=/dev/zero of=stalled bs=4k oflag=nonblock 2>/dev/null || true
+}
+
+test_a_stalled_output_does_not_keep_the_pmu() {
+	local status=0
+
+	stall
+	pmusamp drain --source module --ring-kb 64 -c 1M --timeout 1s >stalled 2>messages &
+	tool=$!
+	wait_until watchdog_is 0
+	wait_until watchdog_is 1
+	assert_perf_counts
+	kill -TERM "$tool"
+	wait "$tool" || status=$?
+	assert_equal 143 "$status" "the exit status"
+	assert_matches 'before all the output was written' "$(<messages)"
+
+	# Here it is the opening notice that cannot be printed.
+	pmusamp stat --source module -a 2>stalled &
+	tool=$!
+	wait_until watchdog_is 0
+	kill -INT "$tool"
+	wait_until watchdog_is 1
+	exec {held}>&-
+	wait "$tool" || true
 	assert_all_given_back
 }
 

@@ -2,19 +2,20 @@
 #include "capture/capture.h"
 
 #include <poll.h>
-#include <unistd.h>
 
 #include "capture/choose.h"
 #include "capture/drainer.h"
-#include "capture/launch.h"
 #include "capture/mappings/sideband.h"
+#include "capture/supervisor.h"
 #include "capture/target.h"
+#include "util/text.h"
 
 /* The longest sleep between two rounds. A ring that fills wakes us sooner. */
 #define LIVE_WAIT_NS	(100 * NSEC_PER_MSEC)
 #define BATCH_WAIT_NS	(500 * NSEC_PER_MSEC)
 
-#define NEVER UINT64_MAX
+/* The time that the opening notices and the exec may take before they count against the timeout. */
+#define OPENING_NS	NSEC_PER_SEC
 
 enum phase {
 	PHASE_WAIT,
@@ -30,20 +31,22 @@ struct capture {
 	struct target *target;
 	struct launch *launch;
 	struct drainer *drainer;
-	struct source *source;
 	struct sideband *sideband;
-	struct exit_watch exit_watch;
+	struct supervisor *supervisor;
+
+	/* The supervisor stops the source from its own thread. No output is written under this. */
+	GMutex lock;
+	struct source *source;
+	bool started;
+	bool stopped;
+	GError *fault;		/* of the start or the stop */
 
 	GQueue backlog;		/* of GBytes: sideband blocks from before a late start */
 	GBytes *given;		/* the one of them that the reader has now */
 	enum phase phase;
 	u64 watermark;		/* the source's, held back until the sideband is drained */
-	u64 deadline;
-	bool ending;		/* this round or the next is the last */
-	bool stopped;
-	bool command_exited;
-	int signal;		/* the one that ended the capture */
-	bool from_terminal;
+	bool last_round;	/* it began after the stop */
+	bool abandoned;
 	struct outcome outcome;
 };
 
@@ -52,15 +55,46 @@ static struct capture *to_capture(struct feed *feed)
 	return container_of(feed, struct capture, feed);
 }
 
-/* Sleeps until there is something to drain, a reason to end, or the time @until. */
-static void wait_for_work(struct capture *capture, int source_fd, u64 until)
+static void start_counting(struct capture *capture)
 {
-	enum { SIGNALS, COMMAND, TARGET, SOURCE, SIDEBAND };
-	const struct interrupt *interrupt = capture->request->interrupt;
+	struct capture_info *info = capture->info;
+
+	if (capture->started)
+		return;
+	capture->started = true;
+	if (capture->source->start(capture->source, &capture->fault))
+		info->realtime_ns = g_get_real_time() * 1000 - (monotonic_ns() - info->epoch_ns);
+}
+
+static void stop_counting(void *data)
+{
+	struct capture *capture = data;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+
+	if (capture->stopped)
+		return;
+	/* A capture that ends before its start has no rows, but is whole. */
+	start_counting(capture);
+	capture->stopped = true;
+	/* Counting ends at once; the rest of a stop can take many milliseconds. */
+	capture->outcome.end_ns = monotonic_ns();
+	if (!capture->fault)
+		capture->source->stop(capture->source, &capture->fault);
+}
+
+static bool check_fault(const struct capture *capture, GError **error)
+{
+	if (capture->fault)
+		g_propagate_error(error, g_error_copy(capture->fault));
+	return !capture->fault;
+}
+
+/* Sleeps until there is something to drain, or the time @until. True once counting has stopped. */
+static bool wait_for_work(struct capture *capture, int source_fd, u64 until)
+{
+	enum { STOPPED, SOURCE, SIDEBAND };
 	struct pollfd fds[] = {
-		[SIGNALS]  = { interrupt ? interrupt->fd : -1, POLLIN },
-		[COMMAND]  = { capture->launch ? capture->launch->pidfd : -1, POLLIN },
-		[TARGET]   = { capture->exit_watch.fd, POLLIN },
+		[STOPPED]  = { supervisor_fd(capture->supervisor), POLLIN },
 		[SOURCE]   = { source_fd, POLLIN },
 		[SIDEBAND] = { capture->sideband ? sideband_fd(capture->sideband) : -1, POLLIN },
 	};
@@ -69,26 +103,26 @@ static void wait_for_work(struct capture *capture, int source_fd, u64 until)
 
 	ppoll(fds, G_N_ELEMENTS(fds),
 	      &(struct timespec){ .tv_nsec = until > now ? MIN(until - now, longest) : 0 }, NULL);
-	/* Ctrl-C may have reached the command first. */
-	if (interrupt && (fds[SIGNALS].revents || fds[COMMAND].revents))
-		capture->signal = interrupt->take(interrupt, &capture->from_terminal);
-	capture->command_exited = fds[COMMAND].revents;
-	capture->ending = capture->signal || capture->command_exited ||
-			  targets_are_gone(&capture->exit_watch, capture->request);
+	return fds[STOPPED].revents;
 }
 
-static bool begin_round(struct capture *capture, GError **error)
+static bool next_records(struct capture *capture, struct block *block, GError **error)
 {
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
 	struct source *source = capture->source;
 
-	if (!capture->ending && !source->ended)
-		wait_for_work(capture, source->fd, capture->deadline);
-	if (!capture->ending && !source->ended && monotonic_ns() < capture->deadline)
+	if (capture->phase == PHASE_WAIT)
+		capture->last_round = capture->stopped;
+	capture->phase = PHASE_RECORDS;
+	if (!check_fault(capture, error) || !source->next(source, block, error))
+		return false;
+	if (block->type != BLOCK_WATERMARK)
 		return true;
-	capture->stopped = true;
-	/* Counting ends at once; the rest of a stop can take many milliseconds. */
-	capture->outcome.end_ns = monotonic_ns();
-	return source->stop(source, error);
+	capture->watermark = capture->stopped ? MIN(block->ns, capture->outcome.end_ns) : block->ns;
+	capture->phase = PHASE_SIDEBAND;
+	if (source->ended)
+		supervisor_end(capture->supervisor);
+	return true;
 }
 
 static bool next_sideband(struct capture *capture, struct block *block)
@@ -102,17 +136,6 @@ static bool next_sideband(struct capture *capture, struct block *block)
 	return true;
 }
 
-static int end_command(struct capture *capture)
-{
-	int status;
-
-	if (capture->signal)
-		return launch_end(capture->launch, capture->from_terminal ? 0 : capture->signal);
-	status = launch_end(capture->launch, SIGTERM);
-	/* A command that only set the length has not failed when we cut it short. */
-	return capture->command_exited || request_measures_command(capture->request) ? status : 0;
-}
-
 static void end_sideband(struct capture *capture)
 {
 	if (capture->sideband)
@@ -123,8 +146,7 @@ static void finish(struct capture *capture)
 {
 	end_sideband(capture);
 	capture->source->finish(capture->source, &capture->outcome);
-	if (capture->launch)
-		capture->outcome.exit_status = end_command(capture);
+	capture->outcome.exit_status = supervisor_wait(capture->supervisor);
 	capture->feed.outcome = &capture->outcome;
 }
 
@@ -132,24 +154,20 @@ static bool capture_next(struct feed *feed, struct block *block, GError **error)
 {
 	struct capture *capture = to_capture(feed);
 
-	if (capture->phase == PHASE_WAIT) {
-		if (!begin_round(capture, error))
-			return false;
-		capture->phase = PHASE_RECORDS;
-	}
-	if (capture->phase == PHASE_RECORDS) {
-		if (!capture->source->next(capture->source, block, error))
+	if (capture->phase == PHASE_WAIT)
+		wait_for_work(capture, supervisor_is_ending(capture->supervisor) ? -1 : capture->source->fd,
+			      NEVER);
+	if (capture->phase <= PHASE_RECORDS) {
+		if (!next_records(capture, block, error))
 			return false;
 		if (block->type != BLOCK_WATERMARK)
 			return true;
-		capture->watermark = capture->stopped ? MIN(block->ns, capture->outcome.end_ns) : block->ns;
-		capture->phase = PHASE_SIDEBAND;
 	}
 	if (capture->phase == PHASE_SIDEBAND) {
 		if (next_sideband(capture, block))
 			return true;
 		*block = (struct block){ .type = BLOCK_WATERMARK, .ns = capture->watermark };
-		capture->phase = capture->stopped ? PHASE_END : PHASE_WAIT;
+		capture->phase = capture->last_round ? PHASE_END : PHASE_WAIT;
 		return true;
 	}
 	if (!feed->outcome)
@@ -158,24 +176,50 @@ static bool capture_next(struct feed *feed, struct block *block, GError **error)
 	return true;
 }
 
+static bool job_runs(const struct capture *capture)
+{
+	return request_measures_command(capture->request) && capture->launch->socket < 0 &&
+	       !capture->launch->failed && !supervisor_is_ending(capture->supervisor);
+}
+
+/* For a feed that was not read to its end. */
+static void end_early(struct capture *capture)
+{
+	bool runs = job_runs(capture);
+	g_autofree char *name = runs ? text_terminal(capture->request->command[0]) : NULL;
+
+	if (capture->launch)
+		launch_cancel(capture->launch);
+	if (!runs || !capture->abandoned)
+		supervisor_end(capture->supervisor);
+	if (runs)
+		notices_add(capture->feed.notices,
+			    capture->abandoned ? "counting has stopped; '%s' runs on, and pmusamp waits for it" :
+						 "ending '%s', as the capture's output is no longer read", name);
+	supervisor_wait(capture->supervisor);
+}
+
 static void capture_free(struct feed *feed)
 {
 	struct capture *capture = to_capture(feed);
 
+	if (capture->supervisor && !feed->outcome)
+		end_early(capture);
 	/* The closing notices come no sooner, as until now a browser may have had the terminal. */
 	if (capture->source) {
 		notices_move(&capture->source->caveats, unless_quiet(capture->request));
 		capture->source->free(capture->source);
 	}
 	end_sideband(capture);
+	g_clear_pointer(&capture->supervisor, supervisor_free);
 	g_clear_pointer(&capture->launch, launch_free);
 	g_clear_pointer(&capture->drainer, drainer_free);
 	g_clear_pointer(&capture->target, target_free);
 	g_clear_pointer(&capture->info, capture_info_free);
 	g_clear_pointer(&capture->given, g_bytes_unref);
 	g_queue_clear_full(&capture->backlog, (GDestroyNotify)g_bytes_unref);
-	if (capture->exit_watch.fd >= 0)
-		close(capture->exit_watch.fd);
+	g_mutex_clear(&capture->lock);
+	g_clear_error(&capture->fault);
 	g_free(capture->outcome.failure);
 	g_strfreev(capture->outcome.warnings);
 	g_free(capture);
@@ -209,6 +253,7 @@ static void watch_mappings(struct capture *capture)
 static bool prepare(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
+	u64 deadline = NEVER;
 
 	capture->target = target_new(request, error);
 	if (!capture->target || (request->command && !hold_command(capture, error)))
@@ -221,21 +266,24 @@ static bool prepare(struct capture *capture, GError **error)
 	if (request->mappings)
 		watch_mappings(capture);
 	drainer_step_aside(capture->drainer, capture->target);
-	capture->ending = targets_are_gone(&capture->exit_watch, request);
-	return true;
+	if (request->timeout_ns)
+		deadline = monotonic_ns() + OPENING_NS + request->delay_ns + request->timeout_ns;
+	capture->supervisor = supervisor_new(request, capture->launch, deadline, stop_counting, capture, error);
+	return capture->supervisor;
 }
 
 static void wait_for_delay(struct capture *capture)
 {
 	u64 until = monotonic_ns() + capture->request->delay_ns;
+	bool stopped = false;
 	struct block block;
 
-	while (!capture->ending && monotonic_ns() < until) {
-		wait_for_work(capture, -1, until);
+	while (!stopped && monotonic_ns() < until) {
+		stopped = wait_for_work(capture, -1, until);
 		while (capture->sideband && sideband_next(capture->sideband, &block))
 			g_queue_push_tail(&capture->backlog, g_bytes_new(block.data, block.size));
 	}
-	if (capture->ending)
+	if (stopped)
 		notices_add(unless_quiet(capture->request),
 			    "the capture ended before its delay did, so nothing was counted");
 }
@@ -243,43 +291,64 @@ static void wait_for_delay(struct capture *capture)
 static bool start(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
-	struct capture_info *info = capture->info;
-	g_autofree char *description = describe_capture(info);
+	g_autofree char *description = NULL;
+	struct notices caveats;
+	bool ok;
 
+	g_mutex_lock(&capture->lock);
+	description = describe_capture(capture->info);
+	caveats = capture->source->caveats;
+	capture->source->caveats = (struct notices){};
+	g_mutex_unlock(&capture->lock);
 	notices_add(unless_quiet(request), "%s", description);
-	notices_move(&capture->source->caveats, unless_quiet(request));
+	notices_move(&caveats, unless_quiet(request));
 	if (request->delay_ns) {
 		if (capture->launch)
 			launch_release(capture->launch);
 		wait_for_delay(capture);
 	}
-	if (!capture->source->start(capture->source, error))
-		return false;
-	info->realtime_ns = g_get_real_time() * 1000 - (monotonic_ns() - info->epoch_ns);
-	capture->deadline = request->timeout_ns ? info->epoch_ns + request->timeout_ns : NEVER;
-	if (capture->launch && !request->delay_ns)
+	g_mutex_lock(&capture->lock);
+	start_counting(capture);
+	ok = check_fault(capture, error);
+	g_mutex_unlock(&capture->lock);
+	if (ok && request->timeout_ns)
+		supervisor_set_deadline(capture->supervisor, capture->info->epoch_ns + request->timeout_ns);
+	if (ok && capture->launch && !request->delay_ns)
 		launch_release(capture->launch);
-	return true;
+	return ok;
 }
 
 struct feed *capture_start(struct request *request, GError **error)
 {
 	struct capture *capture = g_new0(struct capture, 1);
+	bool prepared;
 
 	capture->feed.next = capture_next;
 	capture->feed.free = capture_free;
 	capture->feed.notices = request->notices;
 	capture->request = request;
-	capture->exit_watch.fd = -1;
-	if (prepare(capture, error) && start(capture, error))
+	g_mutex_init(&capture->lock);
+	/* Printing can block, and until there is a supervisor nobody could give the PMU back. */
+	notices_hold(request->notices);
+	prepared = prepare(capture, error);
+	notices_release(request->notices);
+	if (prepared && start(capture, error))
 		return &capture->feed;
+	capture->abandoned = true;
 	capture_free(&capture->feed);
 	return NULL;
 }
 
 void capture_stop(struct feed *feed)
 {
-	to_capture(feed)->ending = true;
+	stop_counting(to_capture(feed));
+	supervisor_end(to_capture(feed)->supervisor);
+}
+
+void capture_abandon(struct feed *feed)
+{
+	stop_counting(to_capture(feed));
+	to_capture(feed)->abandoned = true;
 }
 
 bool capture_command_failed(struct feed *feed)
@@ -294,5 +363,5 @@ const struct rusage *capture_command_usage(struct feed *feed)
 
 bool capture_interrupted(struct feed *feed)
 {
-	return to_capture(feed)->signal;
+	return supervisor_signal(to_capture(feed)->supervisor);
 }

@@ -10,15 +10,22 @@
 
 /*
  * Starts a capture, which ends with the command or the targets, at the timeout,
- * or at the request's interrupt. Notices go to the request's list, the opening
- * ones before the command runs. A command that cannot be run gives an outcome
- * with exit status 126 or 127. @request must outlive the feed, and loses those of
- * its default events that had to be given up to fit the counters.
+ * or at the request's interrupt, whether or not the feed is being read. Notices
+ * go to the request's list, the opening ones before the command runs. A command
+ * that cannot be run gives an outcome with exit status 126 or 127. @request must
+ * outlive the feed, and loses those of its default events that had to be given up
+ * to fit the counters.
  */
 struct feed *capture_start(struct request *request, GError **error);
 
 /* Asks for an early end. The feed still yields all that was counted. */
 void capture_stop(struct feed *feed);
+
+/*
+ * Stops counting, for a reader that has failed. A measured command runs on, and
+ * feed_free() waits for it. Without this, freeing a feed early ends the command.
+ */
+void capture_abandon(struct feed *feed);
 
 /* Whether there is a command, and it could not be run. */
 bool capture_command_failed(struct feed *feed);

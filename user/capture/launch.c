@@ -2,7 +2,6 @@
 #include "capture/launch.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,9 +13,6 @@
 #define EXIT_CANNOT_RUN	126
 #define EXIT_NOT_FOUND	127
 #define EXIT_SIGNALLED	128
-
-#define SIGNAL_GRACE_MS	2000
-#define TERM_GRACE_MS	5000
 
 static bool is_not_found(int cause)
 {
@@ -57,10 +53,11 @@ struct launch *launch_new(const struct request *request, GError **error)
 
 void launch_free(struct launch *launch)
 {
-	if (launch->pid > 0)
-		launch_end(launch, launch->socket >= 0 ? SIGKILL : SIGTERM);
-	if (launch->socket >= 0)
-		close(launch->socket);
+	if (launch->pid > 0) {
+		kill(launch->pid, SIGKILL);
+		launch_reap(launch);
+	}
+	launch_cancel(launch);
 	if (launch->pidfd >= 0)
 		close(launch->pidfd);
 	g_free(launch);
@@ -91,44 +88,29 @@ void launch_release(struct launch *launch)
 		explain(launch->request->command[0], cause, launch->request->notices);
 		launch->failed = true;
 	}
-	close(launch->socket);
+	launch_cancel(launch);
+}
+
+void launch_cancel(struct launch *launch)
+{
+	if (launch->socket >= 0)
+		close(launch->socket);
 	launch->socket = -1;
 }
 
-static bool exits_within(const struct launch *launch, int ms)
+bool launch_ignores(const struct launch *launch, int signal)
 {
-	struct pollfd exited = { .fd = launch->pidfd, .events = POLLIN };
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", launch->pid);
+	g_autofree char *status = read_setting(path);
+	const char *line = status ? strstr(status, "\nSigIgn:") : NULL;
 
-	return TEMP_FAILURE_RETRY(poll(&exited, 1, ms)) > 0;
+	return line && g_ascii_strtoull(line + strlen("\nSigIgn:"), NULL, 16) & BIT(signal - 1);
 }
 
-static void terminate(const struct launch *launch, int signal)
-{
-	g_autofree char *name = text_terminal(launch->request->command[0]);
-
-	kill(launch->pid, signal);
-	if (signal == SIGKILL)
-		return;
-	if (signal != SIGTERM) {
-		if (exits_within(launch, SIGNAL_GRACE_MS))
-			return;
-		kill(launch->pid, SIGTERM);
-	}
-	/* A stopped process acts on no signal but SIGKILL. */
-	kill(launch->pid, SIGCONT);
-	if (exits_within(launch, TERM_GRACE_MS))
-		return;
-	notices_add(launch->request->notices, "'%s' still ran %d s after SIGTERM, so it was killed",
-		    name, TERM_GRACE_MS / 1000);
-	kill(launch->pid, SIGKILL);
-}
-
-int launch_end(struct launch *launch, int signal)
+int launch_reap(struct launch *launch)
 {
 	int status = 0;
 
-	if (!exits_within(launch, 0))
-		terminate(launch, signal);
 	TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &launch->usage));
 	launch->pid = 0;
 	return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);

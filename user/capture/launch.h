@@ -18,16 +18,18 @@ struct launch {
 
 /* The child is held before its exec, with all that a process inherits as it is now. */
 struct launch *launch_new(const struct request *request, GError **error);
-/* A command that is still held never runs, and one that runs is terminated. */
+/* Kills a command that has not been reaped. */
 void launch_free(struct launch *launch);
 
 /* Returns after the exec. If that fails, a notice says why, and the child exits as in a shell. */
 void launch_release(struct launch *launch);
 
-/*
- * Reaps the command, and gives its status as a shell would. If it still runs it
- * gets @signal, unless that is 0; then SIGTERM and SIGKILL, each after a grace.
- */
-int launch_end(struct launch *launch, int signal);
+/* A command that is still held exits, and never runs. */
+void launch_cancel(struct launch *launch);
+
+bool launch_ignores(const struct launch *launch, int signal);
+
+/* Waits for the command's exit, and gives its status as a shell would. */
+int launch_reap(struct launch *launch);
 
 #endif

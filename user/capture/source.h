@@ -33,6 +33,7 @@ struct source {
 	 * watermark ends the round. One round after stop() yields all that is left.
 	 */
 	bool (*next)(struct source *source, struct block *block, GError **error);
+	/* May come in the middle of a round, from another thread, but never during another call. */
 	bool (*stop)(struct source *source, GError **error);
 	/* After the last round: fills in all but the end time and the exit status. */
 	void (*finish)(struct source *source, struct outcome *outcome);

@@ -18,6 +18,9 @@ bool cli_print(const GString *text, GError **error);
 /* Prints @error and gives the exit status for it. */
 int cli_fail(const GError *error);
 
+/* Likewise, when the reader of a live @feed has failed. Counting stops, and a measured command runs on. */
+int cli_fail_capture(struct feed *feed, const GError *error);
+
 /* The exit status after a capture; prints why, if it ended early. */
 int cli_status(const struct outcome *outcome);
 

@@ -50,7 +50,7 @@ int cmd_drain(int argc, char **argv)
 	rows = feed ? rows_new(feed, spec.raw) : NULL;
 	if (!rows || !export_rows(rows, &spec, output, &sum, &error) ||
 	    !output_finish(output, false, &error))
-		return cli_fail(error);
+		return cli_fail_capture(feed, error);
 	if (!request->quiet)
 		summary_print(stderr, feed->info, feed->outcome, &sum, spec.raw);
 	rows_show_warnings(rows, told_by_capture(!request->quiet));

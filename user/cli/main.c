@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "capture/capture.h"
 #include "cli/cli.h"
 #include "cli/signals.h"
 #include "util/output.h"
@@ -52,6 +53,13 @@ int cli_fail(const GError *error)
 		return EXIT_SUCCESS;
 	notice("%s", error->message);
 	return g_error_matches(error, PMUSAMP_ERROR, ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int cli_fail_capture(struct feed *feed, const GError *error)
+{
+	if (feed && !g_error_matches(error, PMUSAMP_ERROR, ERROR_CLOSED))
+		capture_abandon(feed);
+	return cli_fail(error);
 }
 
 int cli_status(const struct outcome *outcome)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "trace/trace.h"
+#include "util/output.h"
 
 #define FIRST_DRAW_NS	(400 * NSEC_PER_MSEC)
 #define REDRAW_NS	(100 * NSEC_PER_MSEC)
@@ -21,14 +22,16 @@ static void wipe_meter(void)
 
 void notice(const char *format, ...)
 {
-	g_autofree char *message = NULL;
+	g_autofree char *message = NULL, *line = NULL;
 	va_list args;
 
 	va_start(args, format);
 	message = g_strdup_vprintf(format, args);
 	va_end(args);
 	wipe_meter();
-	fprintf(stderr, "pmusamp: %s\n", message);
+	line = g_strconcat("pmusamp: ", message, "\n", NULL);
+	/* Not through stdio, so that a stall here shows in output_stalled_ns(). */
+	write_parts(STDERR_FILENO, "standard error", &(struct iovec){ line, strlen(line) }, 1, NULL);
 }
 
 static void print_notice(const char *text, void *data G_GNUC_UNUSED)

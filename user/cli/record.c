@@ -181,10 +181,10 @@ static int capture(struct recording *rec, bool *captured)
 		return cli_status(feed->outcome);
 	}
 	if (!output_commit(rec->trace, true, &error))
-		return cli_fail(error);
+		return cli_fail_capture(feed, error);
 	if (!trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, &error) ||
 	    !output_finish(rec->trace, true, &error)) {
-		status = cli_fail(error);
+		status = cli_fail_capture(feed, error);
 		if (rec->trace->path)
 			notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
 		return status;

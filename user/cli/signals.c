@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/signals.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 struct signals {
 	struct interrupt interrupt;
 	sigset_t old_mask;
+	int taken;		/* the last, or 0 */
 };
 
 static const int fatal[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
@@ -73,7 +75,8 @@ static int take(const struct interrupt *interrupt, bool *from_terminal)
 
 	if (read(interrupt->fd, &info, sizeof(info)) != sizeof(info))
 		return 0;
-	*from_terminal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
+	*from_terminal = (info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT) && info.ssi_code == SI_KERNEL;
+	container_of(interrupt, struct signals, interrupt)->taken = info.ssi_signo;
 	return info.ssi_signo;
 }
 
@@ -85,6 +88,32 @@ static void reset_in_child(const struct interrupt *interrupt)
 	sigprocmask(SIG_SETMASK, &container_of(interrupt, struct signals, interrupt)->old_mask, NULL);
 }
 
+void signals_die(int number)
+{
+	sigset_t set;
+
+	output_remove_temporaries();
+	/* Restoring a terminal can block. One more signal then ends us. */
+	signal(number, SIG_DFL);
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+	if (fatal_cleanup && poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, 0) > 0)
+		fatal_cleanup();
+	raise(number);
+	_exit(128 + number);
+}
+
+/* Another thread may be stuck in stdio, and standard error may be what is stalled. */
+static void give_up(int number)
+{
+	static const char message[] = "pmusamp: ended by a signal before all the output was written\n";
+
+	if (poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0)
+		(void)!write(STDERR_FILENO, message, strlen(message));
+	signals_die(number);
+}
+
 struct signals *signals_catch(struct request *request, GError **error)
 {
 	g_autofree struct signals *signals = g_new0(struct signals, 1);
@@ -92,12 +121,13 @@ struct signals *signals_catch(struct request *request, GError **error)
 
 	sigemptyset(&set);
 	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGQUIT);
 	sigaddset(&set, SIGTERM);
 	/* Under nohup, a hang-up is to pass us by. */
 	if (!has_action(SIGHUP, SIG_IGN))
 		sigaddset(&set, SIGHUP);
 	signals->interrupt = (struct interrupt){
-		signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), take, reset_in_child,
+		signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), take, reset_in_child, give_up,
 	};
 	if (signals->interrupt.fd < 0) {
 		fail_errno(error, "cannot watch for signals");
@@ -108,13 +138,19 @@ struct signals *signals_catch(struct request *request, GError **error)
 	return g_steal_pointer(&signals);
 }
 
-void signals_free(struct signals *signals)
+int signals_caught(struct signals *signals)
 {
 	bool from_terminal;
 
-	/* A signal that came while the capture was ending has had its wish. */
 	while (take(&signals->interrupt, &from_terminal))
 		;
+	return signals->taken;
+}
+
+void signals_free(struct signals *signals)
+{
+	/* A signal that came while the capture was ending has had its wish. */
+	signals_caught(signals);
 	pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
 	close(signals->interrupt.fd);
 	g_free(signals);

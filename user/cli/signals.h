@@ -13,11 +13,17 @@ void signals_init(void);
 /* Has @cleanup run too, in the handler of a fatal signal. */
 void signals_on_fatal(void (*cleanup)(void));
 
+/* Ends the process as that signal would have, had it not been caught. */
+G_GNUC_NORETURN void signals_die(int number);
+
 struct signals;
 
-/* Until this is freed, SIGINT, SIGTERM and SIGHUP end @request's captures, and not the process. */
+/* Until this is freed, SIGINT, SIGQUIT, SIGTERM and SIGHUP end @request's captures, and not the process. */
 struct signals *signals_catch(struct request *request, GError **error);
 void signals_free(struct signals *signals);
 DEFINE_OWNED(signals)
+
+/* The last signal that has come, or 0. Call it while there is no capture. */
+int signals_caught(struct signals *signals);
 
 #endif

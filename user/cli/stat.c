@@ -218,6 +218,11 @@ static bool run_once(struct stat_command *stat, int *status, GError **error)
 	OWNED(stat_result) *result = feed ? stat_sum(feed, request, print_interval, stat, error) : NULL;
 	bool whole;
 
+	/* The command may run on for long, and the error is not to wait for that. */
+	if (feed && !result) {
+		*status = cli_fail_capture(feed, *error);
+		g_clear_error(error);
+	}
 	if (!result)
 		return false;
 	if (!request->interval_ns && request_measures_command(request)) {

@@ -244,7 +244,7 @@ int cmd_top(int argc, char **argv)
 	feed = signals ? capture_start(request, &error) : NULL;
 	top.feed = feed;
 	if (!feed || !run(&top, &error))
-		return cli_fail(error);
+		return cli_fail_capture(feed, error);
 	/* A command that we cut short at a key has not failed. */
 	return top.quit && !feed->outcome->failure ? EXIT_SUCCESS : cli_status(feed->outcome);
 }

@@ -19,6 +19,8 @@ struct interrupt {
 	int (*take)(const struct interrupt *interrupt, bool *from_terminal);
 	/* Runs in the command's process before its exec, to undo what was done to catch them. */
 	void (*reset_in_child)(const struct interrupt *interrupt);
+	/* Ends the process by @signal, from any thread, with its output unfinished. */
+	void (*give_up)(int signal);
 };
 
 /* Default hardware events that take fewer counters than the ones before. */

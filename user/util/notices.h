@@ -13,6 +13,7 @@ struct notices {
 	void (*show)(const char *text, void *data);
 	void *data;
 	GQueue kept;		/* of strings, oldest first */
+	bool held;
 };
 
 /* A notice is worded as an error is, in one line. With no list, it is dropped. */
@@ -20,5 +21,9 @@ void notices_add(struct notices *notices, const char *format, ...) G_GNUC_PRINTF
 
 /* Adds what @from has kept to @to, which may be NULL, and leaves @from empty. */
 void notices_move(struct notices *from, struct notices *to);
+
+/* Between these two, a list keeps its notices even if it has @show. It may be NULL. */
+void notices_hold(struct notices *notices);
+void notices_release(struct notices *notices);
 
 #endif

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define STREAM_PIECE ((size_t)64 << 10)
+
 /* The temporary files that a fatal signal must not leave behind. */
 static char *volatile pending[8];
 
@@ -186,15 +188,37 @@ static bool fail_write(const char *name, GError **error)
 		    name, g_strerror(errno));
 }
 
+/* When the write to a pipe, a socket or a terminal began that has yet to return, or 0. */
+static _Atomic u64 blocked_since_ns;
+
+u64 output_stalled_ns(void)
+{
+	u64 since = blocked_since_ns;
+
+	return since ? monotonic_ns() - since : 0;
+}
+
+/* A little at a time, so that a slow reader can be told from one that has stopped. */
+static ssize_t write_stream(int fd, const struct iovec *part)
+{
+	ssize_t done;
+
+	blocked_since_ns = monotonic_ns();
+	while ((done = write(fd, part->iov_base, MIN(part->iov_len, STREAM_PIECE))) < 0 && errno == EAGAIN)
+		poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+	blocked_since_ns = 0;
+	return done;
+}
+
 bool write_parts(int fd, const char *name, struct iovec *parts, int count, GError **error)
 {
+	bool stream = lseek(fd, 0, SEEK_CUR) < 0;
+
 	while (count) {
-		ssize_t done = writev(fd, parts, count);
+		ssize_t done = stream ? write_stream(fd, parts) : writev(fd, parts, count);
 
 		if (done < 0) {
-			if (errno == EAGAIN)
-				poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-			else if (errno != EINTR)
+			if (errno != EINTR)
 				return fail_write(name, error);
 			continue;
 		}

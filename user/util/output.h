@@ -43,4 +43,7 @@ bool output_finish(struct output *output, bool keep_old, GError **error);
 bool output_write(struct output *output, const void *data, size_t size, GError **error);
 bool write_parts(int fd, const char *name, struct iovec *parts, int count, GError **error);
 
+/* For how long a write to a pipe, a socket or a terminal has been blocked. Any thread may ask. */
+u64 output_stalled_ns(void);
+
 #endif
