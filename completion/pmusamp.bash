@@ -49,7 +49,7 @@ _pmusamp() {
 	fi
 
 	# In a command that can measure a program, the first plain word starts that program's line.
-	if [[ -v takes[--no-inherit] ]]; then
+	if [[ -v takes[--no-inherit] || $command == doctor ]]; then
 		for ((i = 2; i <= cword; i++)); do
 			if [[ ${words[i - 1]} == -- || ${words[i]} != -* ]]; then
 				# Unlike words, COMP_WORDS is split at colons and equals signs.

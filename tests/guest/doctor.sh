@@ -128,7 +128,34 @@ test_a_signal_ends_the_checks_and_their_workload() {
 	wait_until pgrep -x -P $doctor pmusamp
 	kill -TERM $doctor
 	wait $doctor || status=$?
-	assert_equal 1 $status "the exit status"
-	assert_matches 'interrupted before the checks were done' "$(<said)"
+	assert_equal 143 $status "the exit status"
+	assert_equal "" "$(<said)"
 	assert_status 1 pgrep -x pmusamp
+}
+
+# The perf source leaves its interrupts in the counts, and the module takes its own off.
+test_a_command_is_run_at_several_periods() {
+	local options=(-r 2 -c "1M,100k" -e "cycles:u,cycles:k,instructions:u")
+
+	assert_status 0 pmusamp doctor "${options[@]}" -- workload loop 3M
+	assert_matches 'running the command 7 times; .* its standard input is empty' "$stderr"
+	assert_matches '^period +unsampled +100,000 +1,000,000$' "$stdout"
+	assert_matches '^instructions_u +3,0[0-9,]+ +[-+]0\.0 \+/- 0\.0 +[-+]0\.0 \+/- 0\.0$' "$stdout"
+	assert_matches '^cycles_k +[0-9,]+ +[!?]\+[1-4]\.[0-9] ' "$stdout"
+	assert_no_match '^result: 100,000' "$stdout"
+
+	load_module
+	assert_status 0 pmusamp doctor --json -r 3 -c 1M,100k -e instructions:u,cycles:u workload loop 3M
+	assert_matches '^  "source": "module"' "$stdout"
+	assert_matches '^  "shortest_period": 100000,' "$stdout"
+}
+
+test_each_run_gets_the_same_input_and_must_succeed() {
+	echo word >input
+	# shellcheck disable=SC2016 # for the shell that is measured
+	assert_status 0 pmusamp doctor -r 2 -c 1M sh -c 'read -r line; echo $line; echo $line >>seen' <input
+	assert_equal "word word word word word" "$(xargs <seen)"
+	assert_no_match '^word' "$stdout"
+	assert_status 1 pmusamp doctor sh -c 'exit 3'
+	assert_matches 'exited with status 3' "$stderr"
 }

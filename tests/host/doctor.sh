@@ -32,3 +32,15 @@ test_a_wrong_cpu_is_refused() {
 	assert_status 2 pmusamp doctor -C 0-1
 	assert_equal "" "$stdout"
 }
+
+test_a_wrong_call_with_a_command_is_refused() {
+	assert_status 2 pmusamp doctor -r 9
+	assert_matches 'are for a command' "$stderr"
+	assert_status 2 pmusamp doctor -r 1 touch ran
+	assert_status 2 pmusamp doctor -c 10,000 touch ran
+	assert_matches "'10' is not a period" "$stderr"
+	need_no_pmu
+	assert_status 1 pmusamp doctor touch ran
+	assert_matches 'no PMU' "$stderr"
+	[[ ! -e ran ]] || fail "the command ran"
+}

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "trace/describe.h"
+#include "views/doctor/sweep.h"
 
 static const char *const verdict_names[] = {
 	[VERDICT_UNCHECKED]	= "unchecked",
@@ -85,6 +86,16 @@ static void put_findings(json_object *machine, const GArray *findings)
 	}
 }
 
+/* Takes @root. */
+static void print(GString *out, json_object *root)
+{
+	g_string_append_printf(out, "%s\n",
+			       json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
+							      JSON_C_TO_STRING_SPACED |
+							      JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(root);
+}
+
 void diagnosis_json(GString *out, const GArray *findings, const struct doctor_results *results)
 {
 	json_object *root = json_object_new_object(), *machine, *sources;
@@ -100,9 +111,46 @@ void diagnosis_json(GString *out, const GArray *findings, const struct doctor_re
 	sources = put(root, "sources", json_object_new_object());
 	for_each_source(source, results)
 		put(sources, source->name, source_json(source));
-	g_string_append_printf(out, "%s\n",
-			       json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-							      JSON_C_TO_STRING_SPACED |
-							      JSON_C_TO_STRING_NOSLASHESCAPE));
-	json_object_put(root);
+	print(out, root);
+}
+
+static const char *const shift_names[] = {
+	[SHIFT_WITHIN] = "within", [SHIFT_UNCLEAR] = "unclear", [SHIFT_BEYOND] = "beyond",
+};
+
+static json_object *period_json(const struct sweep *sweep, const struct sweep_period *period)
+{
+	json_object *object = json_object_new_object(), *totals;
+
+	put(object, "period", number(period->cycles, 0));
+	put(object, "verdict", text_to_json(shift_names[period->verdict]));
+	put(object, "throttled", json_object_new_boolean(period->throttled));
+	totals = put(object, "totals", json_object_new_object());
+	for (unsigned int i = 0; i < sweep->nr_totals; i++) {
+		json_object *total = put(totals, sweep->totals[i].name, json_object_new_object());
+		const struct shift *shift = &period->shifts[i];
+
+		put(total, "mean", number(shift->mean, 0));
+		put(total, "change_percent", number(100 * shift->change, 3));
+		put(total, "margin_percent", number(100 * shift->margin, 3));
+		put(total, "verdict", text_to_json(shift_names[shift->verdict]));
+	}
+	return object;
+}
+
+void sweep_print_json(GString *out, const struct sweep *sweep)
+{
+	json_object *root = json_object_new_object(), *unsampled, *periods;
+
+	put(root, "source", text_to_json(sweep->source));
+	put(root, "corrected", json_object_new_boolean(sweep->corrected));
+	put(root, "runs", number(sweep->runs, 0));
+	put(root, "shortest_period", sweep->shortest ? number(sweep->shortest->cycles, 0) : NULL);
+	unsampled = put(root, "unsampled", json_object_new_object());
+	for (unsigned int i = 0; i < sweep->nr_totals; i++)
+		put(unsampled, sweep->totals[i].name, number(sweep->totals[i].unsampled, 0));
+	periods = put(root, "periods", json_object_new_array());
+	for (unsigned int i = 0; i < sweep->nr_periods; i++)
+		json_object_array_add(periods, period_json(sweep, &sweep->periods[i]));
+	print(out, root);
 }
