@@ -2,7 +2,7 @@
 # shellcheck shell=bash source=tests/guest/lib.sh
 #
 # A stopped drainer and a faulty PMU give no plain wrong number. These need two CPUs.
-# shellcheck disable=SC2154 # run and read_truth set variables
+# shellcheck disable=SC2154,SC2119 # run and read_truth set variables; load_module needs no parameter
 
 # shellcheck source=tests/guest/perf.bash
 . "$TOP/tests/guest/perf.bash"
