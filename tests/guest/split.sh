@@ -23,9 +23,9 @@ assert_rows_average() {
 }
 
 test_a_user_loop() {
-	split_holds 500 loop 15M -a
+	split_holds 750 loop 15M -a
 	assert_rows_average 10000
-	split_holds 500 loop 15M
+	split_holds 750 loop 15M
 	assert_rows_average 10000
 }
 

@@ -206,8 +206,12 @@ test_tracepoints_cover_the_same_span_as_the_hardware() {
 }
 
 test_stat_and_record_agree_on_a_ping_pong() {
-	assert_status 0 pmusamp record --source module -c 100M -o trace workload pingpong 3000
-	assert_status 0 pmusamp stat --source module -x, workload pingpong 3000
+	# With no preemption on wake-up, it takes the same way through the scheduler each time.
+	local pingpong=(chrt -f 1 workload pingpong 3000)
+
+	chrt -f 1 workload pingpong 10
+	assert_status 0 pmusamp record --source module -c 100M -o trace "${pingpong[@]}"
+	assert_status 0 pmusamp stat --source module -x, "${pingpong[@]}"
 	note "kernel instructions: record $(exported instructions_k), stat $(field 1 instructions:k)"
 	assert_near "$(exported instructions_k)" "$(field 1 instructions:k)" 0.5% "kernel instructions"
 }

@@ -102,7 +102,7 @@ TEST(test_what_is_not_counted_is_empty)
 		synth_context(s, cpu, 0, 1, 1, "a", 1);
 		synth_sample(s, cpu, PERIOD_U, 1, 0, COUNTS(100, 500));
 	}
-	assert_rows("102,470,,30,\n100,,,,\n", s, .fields = CELLS);
+	assert_rows("91,470,,30,\n100,,,,\n", s, .fields = CELLS);
 }
 
 TEST(test_two_counters_of_cycles_show_one_sampler)
@@ -119,6 +119,62 @@ TEST(test_two_counters_of_cycles_show_one_sampler)
 	assert_rows("70,70,30,\n", s, .fields = CELLS);
 }
 
+/* A row with the handler's 50 instructions, in which the sample took @cost kernel cycles. */
+static void add_user_only(struct synth *s, u32 cpu, u64 cost)
+{
+	synth_sample(s, cpu, PERIOD_U, 1, 0, COUNTS(1000 + cost - 20, 1000, 500, 50));
+}
+
+TEST(test_user_only_rows_show_the_cost_on_their_own_cpu)
+{
+	OWNED(synth) *s = costly();
+
+	add_user_only(s, 0, 310);
+	add_user_only(s, 0, 290);
+	synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
+	/* 130 by calibration, and one and a half times the change of 190. */
+	synth_sample(s, 0, PERIOD_K, 1, 0, COUNTS(1000, 0, 0, 700));
+	synth_context(s, 1, 10, 2, 2, "b", 1);
+	synth_sample(s, 1, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
+	assert_rows("0,0,320\n0,0,300\n700,650,310\n585,640,415\n890,650,120\n", s,
+		    .fields = "cycles_k,instructions_k,sampler_cycles");
+}
+
+TEST(test_the_first_rows_go_by_later_ones)
+{
+	OWNED(synth) *s = costly();
+
+	synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
+	add_user_only(s, 0, 40);
+	assert_rows("960\n0\n", s, .fields = "cycles_k");
+}
+
+TEST(test_one_slow_interrupt_hardly_moves_the_estimate)
+{
+	g_autoptr(GArray) rows = NULL;
+	OWNED(synth) *s = costly();
+
+	for (int i = 0; i < 200; i++)
+		add_user_only(s, 0, 110);
+	add_user_only(s, 0, 5000000);
+	synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
+	rows = all_rows(synth_feed(s), false, NULL);
+	assert_int_equal(g_array_index(rows, struct row, 200).values[CYCLES_K], 0);
+	assert_in_range(g_array_index(rows, struct row, 201).values[CYCLES_K], 880, 890);
+}
+
+TEST(test_a_cost_that_is_too_high_leaves_a_small_debt)
+{
+	g_autoptr(GArray) rows = NULL;
+	OWNED(synth) *s = costly();
+
+	for (int i = 0; i < 100; i++)
+		synth_sample(s, 0, PERIOD_K, 1, 0, COUNTS(30, 0, 0, 100));
+	synth_sample(s, 0, PERIOD_K, 1, 0, COUNTS(10130, 0, 0, 100));
+	rows = all_rows(synth_feed(s), false, NULL);
+	assert_int_equal(g_array_index(rows, struct row, 100).values[CYCLES_K], 10000 - 4 * 130);
+}
+
 #define NR_THREADS 5
 
 /* Threads that migrate, with counts about as large as the costs, so that much is carried. */
@@ -130,8 +186,10 @@ static void plant_threads(struct synth *s, GRand *random)
 	for (int i = 0; i < 300; i++, ns += 10) {
 		u32 cpu = g_rand_int_range(random, 0, 3), tid = g_rand_int_range(random, 1, NR_THREADS + 1);
 		u64 user = g_rand_int_range(random, 5, 40);
-		const u64 *counts = COUNTS(user - 5 + g_rand_int_range(random, 0, 200), user,
-					   g_rand_int_range(random, 0, 9), g_rand_int_range(random, 0, 90));
+		/* Never the handler's own count, which would change the costs. */
+		u64 instructions = g_rand_int_range(random, 0, 30) + 60 * g_rand_boolean(random);
+		const u64 *counts = COUNTS(user - 5 + g_rand_int_range(random, 100, 400), user,
+					   g_rand_int_range(random, 0, 9), instructions);
 
 		synth_context(s, cpu, ns, 1, tid, "a", 1);
 		if (g_rand_int_range(random, 0, 20))
@@ -223,10 +281,11 @@ TEST(test_summary)
 	assert_contains(text, "a sample costs 40 ns, 120 cycles, 50 instructions\n");
 	assert_contains(text, "lost       25 rows");
 	assert_contains(text, "throttled  3 samples");
-	assert_contains(text, " 9,875,000  +/- 1,000\n");
-	assert_contains(text, " 5,000  +/- 8,000; the kernel's share is below the uncertainty\n");
+	/* With no look at the rows, a sample may have cost three times what it did in calibration. */
+	assert_contains(text, " 9,875,000  +/- 121,000\n");
+	assert_contains(text, " 5,000  +/- 228,040; the kernel's share is below the uncertainty\n");
 	assert_contains(text, " 5,000,000  not corrected: a sample adds 1.0\n");
-	assert_contains(text, " 112,000  not corrected: a sample adds 12\n");
+	assert_contains(text, " 100,000  +/- 152,000\n");
 	assert_contains(text, " not counted\n");
 
 	raw = summary_of(s, true);
@@ -271,6 +330,10 @@ int main(void)
 		cmocka_unit_test(test_read_skew_is_carried),
 		cmocka_unit_test(test_what_is_not_counted_is_empty),
 		cmocka_unit_test(test_two_counters_of_cycles_show_one_sampler),
+		cmocka_unit_test(test_user_only_rows_show_the_cost_on_their_own_cpu),
+		cmocka_unit_test(test_the_first_rows_go_by_later_ones),
+		cmocka_unit_test(test_one_slow_interrupt_hardly_moves_the_estimate),
+		cmocka_unit_test(test_a_cost_that_is_too_high_leaves_a_small_debt),
 		cmocka_unit_test(test_property_columns_sum_to_the_true_totals),
 		cmocka_unit_test(test_summary),
 		cmocka_unit_test(test_summary_of_late_interrupts),

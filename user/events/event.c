@@ -128,10 +128,13 @@ static void extend(char **text, const char *suffix)
 	*text = g_strconcat(old, suffix, NULL);
 }
 
-void event_narrow(struct event *event)
+void event_narrow(struct event *event, unsigned int mode)
 {
-	extend(&event->spelling, g_str_has_suffix(event->spelling, "/") ? "u" : ":u");
-	extend(&event->column, "_u");
-	event->modes = PMUSAMP_RING_USER;
+	bool user = mode == PMUSAMP_RING_USER;
+
+	extend(&event->spelling, g_str_has_suffix(event->spelling, "/") ? "" : ":");
+	extend(&event->spelling, user ? "u" : "k");
+	extend(&event->column, user ? "_u" : "_k");
+	event->modes = mode;
 	event->any_mode = false;
 }

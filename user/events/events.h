@@ -82,8 +82,8 @@ bool event_is_clock(const struct event *event);
 /* Whether it happens only in the kernel, so that a count in user mode would be a false 0. */
 bool event_needs_kernel(const struct event *event);
 
-/* Turns an event that names no mode into its ":u" form. */
-void event_narrow(struct event *event);
+/* Turns an event that names no mode into its ":u" or its ":k" form. */
+void event_narrow(struct event *event, unsigned int mode);
 
 enum event_family {
 	FAMILY_GENERIC,

@@ -45,7 +45,7 @@ static bool add_columns(GArray *columns, const struct request *request, const st
 		needed = copy->named && !(request->skip_unsupported && is_unsupported(copy, rules));
 		if (!rules->kernel && copy->any_mode && !event_is_clock(copy) &&
 		    !event_needs_kernel(copy))
-			event_narrow(copy);
+			event_narrow(copy, PMUSAMP_RING_USER);
 		if ((needed && !can_count(copy, rules, error)) || !events_add(columns, copy, error))
 			return false;
 	}
@@ -193,6 +193,7 @@ static void describe(struct capture_info *info, const struct plan *plan, const G
 			info->core_types[i].absent |= (u64)!counter->encodings[i].present << info->nr_counters;
 		info->counters[info->nr_counters++] = (struct counter_info){
 			g_strdup(counter->spelling), counter->quantity, counter->modes, counter->period,
+			counter->kind != EVENT_HARDWARE,
 		};
 	}
 	for_each_event(column, columns)
@@ -238,15 +239,38 @@ static GArray *choose_columns(const struct request *request, const struct plan_r
 	return arrange_groups(events, rules->multiplex);
 }
 
+/* It takes the kernel's instructions to tell which rows hold no kernel work but the sampler's. */
+static bool is_worth_splitting(const struct event *column, const GArray *columns)
+{
+	if (column->kind != EVENT_HARDWARE || column->quantity == QUANTITY_INSTRUCTIONS || !column->any_mode ||
+	    find(columns, column, PMUSAMP_RING_USER) >= 0 || find(columns, column, PMUSAMP_RING_KERNEL) >= 0)
+		return false;
+	for_each_event(other, columns)
+		if (other->quantity == QUANTITY_INSTRUCTIONS && other->modes == PMUSAMP_RING_KERNEL)
+			return true;
+	return false;
+}
+
 /* Counters that take turns cover different times, so nothing follows from them. */
-static void add_counters(GArray *counters, const GArray *columns, const struct plan_rules *rules,
+static void add_counters(struct plan *plan, const GArray *columns, const struct plan_rules *rules,
 			 bool hardware)
 {
-	for_each_event(column, columns)
-		if ((column->kind == EVENT_HARDWARE) == hardware && can_count(column, rules, NULL) &&
-		    find(counters, column, column->modes) < 0 &&
-		    (rules->multiplex || !follows_from_others(column, columns, counters)))
+	GArray *counters = plan->counters;
+
+	for_each_event(column, columns) {
+		if ((column->kind == EVENT_HARDWARE) != hardware || !can_count(column, rules, NULL) ||
+		    find(counters, column, column->modes) >= 0 ||
+		    (!rules->multiplex && follows_from_others(column, columns, counters)))
+			continue;
+		if (!rules->split_modes || !is_worth_splitting(column, columns) ||
+		    counters->len + columns->len >= PMUSAMP_MAX_COUNTERS) {
 			events_append(counters, column);
+			continue;
+		}
+		event_narrow(events_append(counters, column), PMUSAMP_RING_USER);
+		event_narrow(events_append(counters, column), PMUSAMP_RING_KERNEL);
+		plan->split_modes = true;
+	}
 }
 
 struct plan *plan_new(const struct request *request, const struct plan_rules *rules,
@@ -264,8 +288,8 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 	if (!check_triggers(plan->counters, request, error))
 		return NULL;
 
-	add_counters(plan->counters, columns, rules, true);
-	add_counters(plan->counters, columns, rules, false);
+	add_counters(plan, columns, rules, true);
+	add_counters(plan, columns, rules, false);
 	if (MAX(plan->counters->len, columns->len) > MAX_EVENTS) {
 		fail(error, ERROR_USAGE, "a capture takes %d events at most, with its trigger; drop one",
 		     MAX_EVENTS);

@@ -97,6 +97,7 @@ struct plan {
 	GArray *counters;	/* of struct event */
 	u64 interval_ns;
 	bool default_trigger;	/* the period or the interval is from the rules */
+	bool split_modes;	/* that rule has added counters */
 };
 
 #define NO_PMU_INTERVAL_NS NSEC_PER_MSEC
@@ -110,6 +111,7 @@ struct plan_rules {
 	bool kernel;		/* kernel mode may be counted */
 	bool hardware_only;	/* the source is a module that lacks software events */
 	bool multiplex;		/* the counters will take turns */
+	bool split_modes;	/* count an event's modes apart, where rows can then show the sampler's share */
 	void (*probe)(GArray *events);	/* marks those that the CPU lacks; may be NULL */
 };
 

@@ -28,6 +28,8 @@ void row_add(struct row *sum, const struct row *row)
 	sum->counted |= row->counted;
 	sum->flags |= row_sum_flags(row);
 	sum->dropped += row->dropped;
+	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+		sum->work[w] += row->work[w];
 	sum->has_sampler_cycles |= row->has_sampler_cycles;
 	sum->has_sampler_instructions |= row->has_sampler_instructions;
 	sum->sampler_cycles += row->sampler_cycles;

@@ -34,6 +34,7 @@ struct row {
 	unsigned int nr_callers;
 	const struct pmusamp_time *times;	/* by counter; NULL if all counted for @dur_ns */
 	u64 dropped;		/* rows that were summed into this one */
+	u64 work[PMUSAMP_NR_WORK];	/* the sampler's samples and switches */
 	bool has_sampler_cycles;	/* if not, the cell is empty and the value 0 */
 	bool has_sampler_instructions;
 	u64 sampler_cycles;

@@ -6,6 +6,7 @@
 
 #include "rows/correct.h"
 #include "rows/stream.h"
+#include "rows/uncertainty.h"
 #include "util/units.h"
 
 #define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
@@ -107,10 +108,26 @@ void rows_warn(struct rows *rows, const char *text)
 	warnings_append(rows->warnings, WARNING_OTHER, "%s", text);
 }
 
+u64 rows_uncertainty(const struct rows *rows, unsigned int column)
+{
+	u64 sum = 0;
+
+	for (unsigned int i = 0; i < rows->streams->len; i++)
+		sum += uncertainty_of_rows(((struct stream *)rows->streams->pdata[i])->estimate, column);
+	return sum;
+}
+
 GArray *rows_warnings(const struct rows *rows)
 {
 	GArray *warnings = feed_warnings(rows->feed, &rows->seen);
+	const struct capture_info *info = rows->feed->info;
+	u64 uncertainty[MAX_EVENTS];
+	struct row total;
 
+	for (unsigned int i = 0; i < info->nr_columns; i++)
+		uncertainty[i] = rows_uncertainty(rows, i);
+	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
+	warn_of_uncertainty(info, &total, uncertainty, warnings);
 	for_each_warning(warning, rows->warnings)
 		warnings_append(warnings, warning->kind, "%s", warning->text);
 	return warnings;
@@ -181,8 +198,10 @@ static bool add_records(struct rows *rows, const struct block *block, GError **e
 			    "sorting these rows would take half of this machine's memory; use a larger one");
 	if (!*slot) {
 		*slot = stream_new(rows->feed->info, block->cpu, &rows->held);
+		(*slot)->estimate = estimate_new(rows->corrector);
 		g_ptr_array_add(rows->streams, *slot);
 	}
+	estimate_look_ahead((*slot)->estimate, block);
 	stream_append(*slot, block->data, block->size, rows->watermark);
 	if ((*slot)->head)
 		return true;
@@ -291,7 +310,7 @@ static void make_row(struct rows *rows, struct stream *stream)
 		rows->seen.throttled += row_is_sample(&rows->row);
 	if (!stream->carry)
 		stream->carry = find_carry(rows);
-	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->carry, &rows->row);
+	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
 	if (rows->row.reason == PMUSAMP_REASON_EXIT)
 		drop_carry(rows, stream->carry);
 }

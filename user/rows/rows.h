@@ -55,4 +55,7 @@ GArray *rows_warnings(const struct rows *rows);
 /* For a reader that has left something out. */
 void rows_warn(struct rows *rows, const char *text);
 
+/* How far the sum of a @column over all rows so far may be from the truth. */
+u64 rows_uncertainty(const struct rows *rows, unsigned int column);
+
 #endif

@@ -16,6 +16,7 @@ void stream_free(struct stream *stream)
 {
 	g_queue_clear_full(&stream->chunks, (GDestroyNotify)g_bytes_unref);
 	g_array_unref(stream->callers);
+	g_free(stream->estimate);
 	g_free(stream);
 }
 

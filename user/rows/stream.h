@@ -10,6 +10,7 @@ struct stream {
 	u32 cpu;
 	const struct pmusamp_header *head;	/* the next row, or NULL if none is held */
 	struct carry *carry;	/* the merger's note of the thread; a CONTEXT clears it */
+	struct cost_estimate *estimate;	/* the merger's too; freed with the stream */
 
 	const struct capture_info *info;
 	GQueue chunks;		/* of GBytes */

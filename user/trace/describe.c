@@ -52,6 +52,7 @@ static const struct member counter_members[] = {
 	MEMBER(counter_info, quantity, QUANTITY),
 	{ "rings", TYPE_UINT, offsetof(struct counter_info, modes) },
 	MEMBER(counter_info, period, U64),
+	MEMBER(counter_info, software, BOOL),
 	{}
 };
 
@@ -168,10 +169,8 @@ static json_object *add(json_object *object, const char *key, json_object *value
 	return value;
 }
 
-static json_object *new_core_type(const struct core_type_info *type, unsigned int nr_counters)
+static json_object *add_costs(json_object *object, const struct core_type_info *type, unsigned int nr_counters)
 {
-	json_object *object = new_object(core_type_members, type);
-
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++) {
 		json_object *work = add(object, work_names[w], json_object_new_object());
 		json_object *costs = add(work, "costs", json_object_new_array());
@@ -195,8 +194,18 @@ json_object *info_to_json(const struct capture_info *info)
 	for (unsigned int i = 0; i < info->nr_columns; i++)
 		json_object_array_add(columns, new_object(column_members, &info->columns[i]));
 	for (unsigned int i = 0; i < info->nr_core_types; i++)
-		json_object_array_add(types, new_core_type(&info->core_types[i], info->nr_counters));
+		json_object_array_add(types, add_costs(new_object(core_type_members, &info->core_types[i]),
+						       &info->core_types[i], info->nr_counters));
 	return object;
+}
+
+static json_object *new_numbers(const u64 *numbers, unsigned int count)
+{
+	json_object *array = json_object_new_array();
+
+	for (unsigned int i = 0; i < count; i++)
+		json_object_array_add(array, json_object_new_uint64(numbers[i]));
+	return array;
 }
 
 json_object *outcome_to_json(const struct capture_info *info, const struct outcome *outcome)
@@ -207,14 +216,18 @@ json_object *outcome_to_json(const struct capture_info *info, const struct outco
 	for (unsigned int t = 0; t < info->nr_core_types; t++) {
 		const struct totals *totals = &outcome->totals[t];
 		json_object *entry = json_object_new_object();
-		json_object *counts = add(entry, "counts", json_object_new_array());
 
-		for (unsigned int i = 0; i < info->nr_counters; i++)
-			json_object_array_add(counts, json_object_new_uint64(totals->counts[i]));
+		add(entry, "counts", new_numbers(totals->counts, info->nr_counters));
 		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 			add(entry, work_names[w], json_object_new_uint64(totals->work[w]));
 		json_object_array_add(list, entry);
 	}
+	if (!outcome->has_costs)
+		return object;
+	list = add(object, "costs", json_object_new_array());
+	for (unsigned int t = 0; t < info->nr_core_types; t++)
+		json_object_array_add(list, add_costs(json_object_new_object(), &outcome->costs[t], info->nr_counters));
+	add(object, "uncertainty", new_numbers(outcome->uncertainty, info->nr_columns));
 	return object;
 }
 
@@ -315,9 +328,8 @@ static void read_object(const struct member *members, json_object *json, void *s
 		read_value(m, get(json, m->key), (char *)structure + m->offset, bad);
 }
 
-static void read_core_type(json_object *json, struct core_type_info *type, const char **bad)
+static void read_costs(json_object *json, struct core_type_info *type, const char **bad)
 {
-	read_object(core_type_members, json, type, bad);
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++) {
 		json_object *work = get(json, work_names[w]), *costs = get(work, "costs");
 		size_t count = read_length(costs, MAX_EVENTS, "costs", bad);
@@ -365,8 +377,10 @@ struct capture_info *info_from_json(json_object *json, GError **error)
 
 	info->nr_core_types = read_length(types, MAX_CORE_TYPES, "core_types", &bad);
 	check(info->nr_core_types, "core_types", &bad);
-	for (unsigned int i = 0; i < info->nr_core_types; i++)
-		read_core_type(json_object_array_get_idx(types, i), &info->core_types[i], &bad);
+	for (unsigned int i = 0; i < info->nr_core_types; i++) {
+		read_object(core_type_members, json_object_array_get_idx(types, i), &info->core_types[i], &bad);
+		read_costs(json_object_array_get_idx(types, i), &info->core_types[i], &bad);
+	}
 
 	if (bad) {
 		fail(error, ERROR_FAILED, "its description has no valid '%s'", bad);
@@ -375,21 +389,25 @@ struct capture_info *info_from_json(json_object *json, GError **error)
 	return g_steal_pointer(&info);
 }
 
-static void read_totals(json_object *json, struct totals *totals, const char **bad)
+static void read_numbers(json_object *json, const char *key, u64 numbers[MAX_EVENTS], const char **bad)
 {
-	json_object *counts = get(json, "counts");
-	size_t count = read_length(counts, MAX_EVENTS, "counts", bad);
+	json_object *array = get(json, key);
+	size_t count = read_length(array, MAX_EVENTS, key, bad);
 
 	for (size_t i = 0; i < count; i++)
-		totals->counts[i] = read_number(json_object_array_get_idx(counts, i), UINT64_MAX,
-						"counts", bad);
+		numbers[i] = read_number(json_object_array_get_idx(array, i), UINT64_MAX, key, bad);
+}
+
+static void read_totals(json_object *json, struct totals *totals, const char **bad)
+{
+	read_numbers(json, "counts", totals->counts, bad);
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		totals->work[w] = read_number(get(json, work_names[w]), UINT64_MAX, work_names[w], bad);
 }
 
 bool outcome_from_json(json_object *json, struct outcome *outcome, GError **error)
 {
-	json_object *totals = get(json, "totals");
+	json_object *totals = get(json, "totals"), *costs = get(json, "costs");
 	const char *bad = NULL;
 	size_t count = read_length(totals, MAX_CORE_TYPES, "totals", &bad);
 
@@ -397,5 +415,10 @@ bool outcome_from_json(json_object *json, struct outcome *outcome, GError **erro
 	check(outcome->end_ns <= INT64_MAX, "end_ns", &bad);
 	for (size_t i = 0; i < count; i++)
 		read_totals(json_object_array_get_idx(totals, i), &outcome->totals[i], &bad);
+	count = read_length(costs, MAX_CORE_TYPES, "costs", &bad);
+	outcome->has_costs = count;
+	for (size_t i = 0; i < count; i++)
+		read_costs(json_object_array_get_idx(costs, i), &outcome->costs[i], &bad);
+	read_numbers(json, "uncertainty", outcome->uncertainty, &bad);
 	return !bad || fail(error, ERROR_FAILED, "its outcome has no valid '%s'", bad);
 }

@@ -5,7 +5,7 @@
 
 #include "util/base.h"
 
-/* The sampler's work is taken off cycles and instructions only. */
+/* The sampler's cycles and instructions have columns of their own. */
 enum quantity {
 	QUANTITY_OTHER,
 	QUANTITY_CYCLES,
@@ -18,6 +18,7 @@ struct counter_info {
 	enum quantity quantity;
 	unsigned int modes;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
+	bool software;		/* the kernel counts it, not the PMU */
 };
 
 /* One of the event columns of a row: counter @a, plus @sign times counter @b. */
@@ -96,6 +97,10 @@ struct outcome {
 	char *failure;		/* why the capture ended early, or NULL */
 	char **warnings;	/* of what the counts leave out, or NULL */
 	struct totals totals[MAX_CORE_TYPES];
+	/* What the sampler's work cost on average, by a look at some rows. The names are NULL. */
+	bool has_costs;
+	struct core_type_info costs[MAX_CORE_TYPES];
+	u64 uncertainty[MAX_EVENTS];	/* with @has_costs: of each column's corrected total */
 };
 
 /* A zeroed description, with the release, the machine and @invocation filled in. */

@@ -64,6 +64,12 @@ bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 u64 monotonic_ns(void);
 
+/* By how much @a is more than @b, or 0. */
+static inline u64 excess(u64 a, u64 b)
+{
+	return a > b ? a - b : 0;
+}
+
 /* For qsort() and g_array_sort(). */
 int compare_u64(const void *a, const void *b);
 

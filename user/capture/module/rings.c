@@ -121,11 +121,12 @@ void rings_next(struct rings *rings, struct block *block)
 	rings->in_round = false;
 }
 
-void rings_sum(const struct rings *rings, struct outcome *outcome)
+void rings_sum(const struct rings *rings, const struct monitor *monitor, struct outcome *outcome)
 {
 	for (const struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++) {
 		const struct pmusamp_totals *part = &ring->shared->totals;
 		struct totals *sum = &outcome->totals[ring->shared->layout % MAX_CORE_TYPES];
+		u64 work[PMUSAMP_NR_WORK];
 
 		outcome->samples += part->samples;
 		outcome->throttled += part->throttled;
@@ -133,7 +134,8 @@ void rings_sum(const struct rings *rings, struct outcome *outcome)
 		outcome->missed += ring->shared->missed;
 		outcome->counted_ns += ring->shared->counted_ns;
 		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
-			sum->work[i] += part->work[i];
+			sum->work[i] += work[i] = part->work[i];
+		monitor_add_cpu(monitor, ring->cpu, work, ring->shared->counted_ns, outcome);
 		for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
 			sum->counts[i] += part->counts[i];
 		if (ring->shared->software_gap_ns)

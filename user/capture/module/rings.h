@@ -3,8 +3,8 @@
 #ifndef PMUSAMP_CAPTURE_MODULE_RINGS_H
 #define PMUSAMP_CAPTURE_MODULE_RINGS_H
 
+#include "capture/module/monitor.h"
 #include "events/request.h"
-#include "trace/feed.h"
 
 struct rings;
 
@@ -23,7 +23,7 @@ void rings_rewind(struct rings *rings);
  */
 void rings_next(struct rings *rings, struct block *block);
 
-/* Adds up the totals and the warnings of a capture that has ended. */
-void rings_sum(const struct rings *rings, struct outcome *outcome);
+/* Adds up the totals, their uncertainty and the warnings of a capture that has ended. */
+void rings_sum(const struct rings *rings, const struct monitor *monitor, struct outcome *outcome);
 
 #endif

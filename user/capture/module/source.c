@@ -17,6 +17,8 @@ struct module_source {
 	struct plan *plan;
 	struct watchdog watchdog;
 	struct rings *rings;
+	struct monitor *monitor;
+	bool takes_costs;	/* the module can be told that a sample's cost has moved */
 	struct module_setup setup;
 };
 
@@ -47,11 +49,19 @@ static bool module_start(struct source *source, GError **error)
 
 static bool module_next(struct source *source, struct block *block, GError **error G_GNUC_UNUSED)
 {
+	struct module_source *module = to_module(source);
 	struct pollfd device = { .fd = source->fd };
+	const struct core_type_info *costs;
 
-	rings_next(to_module(source)->rings, block);
-	if (block->type == BLOCK_WATERMARK)
+	rings_next(module->rings, block);
+	if (block->type == BLOCK_WATERMARK) {
 		source->ended = poll(&device, 1, 0) > 0;
+		return true;
+	}
+	costs = monitor_look(module->monitor, block);
+	/* This fails if the capture has ended, and then the costs no longer matter. */
+	if (costs && module->takes_costs)
+		control_set_cost(module->control, block->cpu, costs, info_nr_triggers(module->info), NULL);
 	return true;
 }
 
@@ -70,7 +80,8 @@ static void module_finish(struct source *source, struct outcome *outcome)
 	struct module_source *module = to_module(source);
 	g_autoptr(GError) cause = NULL;
 
-	rings_sum(module->rings, outcome);
+	rings_sum(module->rings, module->monitor, outcome);
+	monitor_finish(module->monitor, outcome);
 	explain(module, &cause);
 	outcome->failure = cause ? g_strdup(cause->message) : NULL;
 }
@@ -82,6 +93,7 @@ static void module_free(struct source *source)
 	if (module->control)
 		control_stop(module->control, NULL);
 	watchdog_resume(&module->watchdog);
+	g_clear_pointer(&module->monitor, monitor_free);
 	g_clear_pointer(&module->rings, rings_free);
 	g_clear_pointer(&module->control, control_free);
 	g_clear_pointer(&module->plan, plan_free);
@@ -131,9 +143,11 @@ static bool has_software(const struct request *request)
 }
 
 static bool make_setup(struct module_source *module, const struct request *request,
-		       const struct target *target, GError **error)
+		       const struct target *target, bool split_modes, GError **error)
 {
-	struct plan_rules rules = { .hardware = true, .kernel = true, .probe = probe_events };
+	struct plan_rules rules = {
+		.hardware = true, .kernel = true, .split_modes = split_modes, .probe = probe_events,
+	};
 	g_autoptr(GArray) silicon = control_core_types(module->control, error);
 	struct module_status status;
 
@@ -169,6 +183,27 @@ static bool configure(struct module_source *module, GError **error)
 	return control_configure(module->control, &module->setup, error) || explain(module, error);
 }
 
+/* Makes the rings, and finds any fault while it is still the user's own. */
+static bool dry_run(struct module_source *module, const struct request *request, const struct target *target,
+		    GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (!make_setup(module, request, target, !request->count_only, error) ||
+	    !watchdog_pause(&module->watchdog, module->control, error))
+		return false;
+	if (configure(module, &cause))
+		return control_stop(module->control, error);
+	if (cause->code != ERROR_NO_ROOM || !module->plan->split_modes) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+	/* There are no counters to spare. */
+	g_clear_pointer(&module->plan, plan_free);
+	return make_setup(module, request, target, false, error) && configure(module, error) &&
+	       control_stop(module->control, error);
+}
+
 static bool prepare(struct module_source *module, const struct request *request,
 		    const struct target *target, GError **error)
 {
@@ -179,10 +214,7 @@ static bool prepare(struct module_source *module, const struct request *request,
 	if (!can_serve(target, error))
 		return false;
 	module->control = control_open(true, error);
-	/* A dry run makes the rings, and finds any fault while it is still the user's own. */
-	if (!module->control || !make_setup(module, request, target, error) ||
-	    !watchdog_pause(&module->watchdog, module->control, error) || !configure(module, error) ||
-	    !control_stop(module->control, error))
+	if (!module->control || !dry_run(module, request, target, error))
 		return false;
 	module->rings = rings_map(module->control->device, target->cpus, module->setup.ring_kb, error);
 	if (!module->rings)
@@ -203,6 +235,8 @@ static bool prepare(struct module_source *module, const struct request *request,
 		return false;
 	info->firmware_counters = status.firmware_counters;
 	rings_rewind(module->rings);
+	module->monitor = monitor_new(info);
+	module->takes_costs = status.features & PMUSAMP_FEATURE_SET_COST;
 	if (module->watchdog.guardian)
 		notices_add(unless_quiet(request), "the NMI watchdog is paused until the capture ends");
 	if (!(status.features & PMUSAMP_FEATURE_SOFTWARE) && has_software(request))

@@ -72,11 +72,11 @@ static struct formatted table_value(const struct stat_count *count)
 	return print("%s%s", plain_value(count).text, count->counted && count->unit == UNIT_NS ? " ms" : "");
 }
 
-/* An event's line, and under it those for its ratio, its standard error and its share of time. */
+/* An event's line, and under it those for its errors, its ratio and its share of time. */
 static void add_event(struct table *table, const struct stat_result *result,
 		      const struct stat_part *part, const struct stat_count *const by_mode[])
 {
-	enum { VALUE, RATIO, ERROR, SHARE, NR_LINES };
+	enum { VALUE, UNCERTAINTY, RATIO, ERROR, SHARE, NR_LINES };
 	const struct stat_count *kernel = by_mode[PMUSAMP_RING_KERNEL], *total = by_mode[PMUSAMP_RING_BOTH];
 	struct formatted cells[NR_LINES][PMUSAMP_RING_BOTH + 1] = {};
 	g_autoptr(GString) remark = g_string_new(NULL);
@@ -92,6 +92,11 @@ static void add_event(struct table *table, const struct stat_result *result,
 		cells[VALUE][modes] = table_value(count);
 		if (!count->counted)
 			continue;
+		/* Cycles are the one count that the sampler's work always makes uncertain. */
+		if (count->uncertainty > (strcmp(count->generic, "cycles") ? count->value / 100 : 0))
+			names[UNCERTAINTY] = "uncertainty";
+		if (count->uncertainty)
+			cells[UNCERTAINTY][modes] = print("+/- %s", format_count(whole(count->uncertainty)).text);
 		metric = stat_metric(count, part, result);
 		if (metric.per_mode) {
 			names[RATIO] = metric.unit;
@@ -272,6 +277,7 @@ static json_object *count_json(const struct stat_count *count, const struct stat
 		put_whole(object, "counter-value", count->counted, count->value);
 	else
 		put_real(object, "counter-value", count->counted, real_value(count));
+	put_whole(object, "uncertainty", count->counted && count->uncertainty, count->uncertainty);
 	put_text(object, "unit", count->unit == UNIT_NS ? "msec" : "");
 	if (result->runs > 1)
 		put_real(object, "variance", count->counted, stat_error_percent(count, result->runs));

@@ -44,6 +44,7 @@ static void add_run(struct stat_count *mean, const struct stat_count *run, unsig
 
 	mean->value += distance / runs;
 	mean->squares += distance * (run->value - mean->value);
+	mean->uncertainty += (run->uncertainty - mean->uncertainty) / runs;
 	mean->share += (run->share - mean->share) / runs;
 	mean->running_ns += (run->running_ns - mean->running_ns) / runs;
 	/* A run that never counted it has no value to average. */
@@ -138,6 +139,7 @@ void stat_complete(struct stat_part *part, bool totals_asked)
 		/* The difference of two scaled estimates could be all error. */
 		new.counted &= user->counted && (total || new.share == 1);
 		new.value = total ? new.value + user->value : MAX(new.value - user->value, 0);
+		new.uncertainty += user->uncertainty;
 		g_array_insert_val(part->counts, ++i, new);
 	}
 }

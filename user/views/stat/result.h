@@ -25,6 +25,7 @@ struct stat_count {
 	bool counted;
 	long double value;	/* scaled up by @share; the mean, over several runs */
 	long double squares;	/* of the runs' distances from that mean */
+	double uncertainty;	/* of what was taken off @value for the sampler */
 	double share;		/* of the time that it had a counter */
 	double running_ns;
 };

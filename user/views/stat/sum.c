@@ -2,6 +2,7 @@
 #include "views/stat/sum.h"
 
 #include "rows/rows.h"
+#include "rows/uncertainty.h"
 
 /* CPUs take one tick at slightly different times, so its interval is held open this long. */
 #define MAX_SLACK_NS	(20 * NSEC_PER_MSEC)
@@ -22,6 +23,7 @@ struct interval {
 
 struct summer {
 	const struct capture_info *info;
+	const struct corrector *corrector;
 	struct rows *rows;
 	enum stat_by by;
 	stat_interval_fn *fn;
@@ -114,12 +116,15 @@ static void add_sampler(struct stat_part *part, const char *name, u64 value, u64
 	g_array_append_val(part->counts, count);
 }
 
-static void fill_part(struct stat_part *part, const struct capture_info *info,
+static void fill_part(struct stat_part *part, const struct corrector *corrector,
 		      const struct row_sum *sum)
 {
+	const struct capture_info *info = corrector->info;
+
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		struct stat_count count = read_column(info, i, sum);
 
+		count.uncertainty = uncertainty_of_calibration(corrector, i, sum->row.work, sum->times->running_ns);
 		g_array_append_val(part->counts, count);
 	}
 	if (sum->row.has_sampler_cycles)
@@ -152,7 +157,7 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 		u32 id = GPOINTER_TO_UINT(ids->pdata[i]);
 		const struct row_sum *sum = sum_of(sums, id);
 
-		fill_part(stat_add_part(result, id, sum->row.comm), summer->info, sum);
+		fill_part(stat_add_part(result, id, sum->row.comm), summer->corrector, sum);
 		g_tree_remove(sums, ids->pdata[i]);
 	}
 
@@ -239,8 +244,10 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, s
 	g_autoptr(GTree) first = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	g_autoptr(GTree) second = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	OWNED(rows) *rows = rows_new(feed, false);
+	OWNED(corrector) *corrector = corrector_new(feed->info, false);
 	struct summer summer = {
 		.info = feed->info,
+		.corrector = corrector,
 		.rows = rows,
 		.by = request->by_cpu ? STAT_BY_CPU : request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
 		.fn = fn,

@@ -6,6 +6,7 @@
 #include "rows/correct.h"
 #include "rows/overhead.h"
 #include "rows/term.h"
+#include "rows/uncertainty.h"
 #include "util/units.h"
 #include "views/table.h"
 
@@ -120,21 +121,29 @@ static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
 	table_print(table, out);
 }
 
+static u64 uncertainty_of(const struct summary *s, unsigned int column)
+{
+	OWNED(corrector) *corrector = NULL;
+
+	if (s->outcome->has_costs)
+		return s->outcome->uncertainty[column];
+	corrector = corrector_new(s->info, false);
+	return uncertainty_of_calibration(corrector, column, s->sum->work, s->outcome->counted_ns);
+}
+
 /* How far a corrected total can be trusted. */
 static void put_remark(const struct summary *s, struct table *table, unsigned int index)
 {
 	const struct column_info *column = &s->info->columns[index];
-	u64 uncertainty = column_uncertainty(s->info, s->outcome, index);
+	u64 uncertainty = uncertainty_of(s, index);
 	double added = overhead_in_column(s->info, s->outcome, column);
 
 	if (uncertainty)
 		table_putf(table, "+/- %s%s", format_count(uncertainty).text,
 			   column->modes == PMUSAMP_RING_KERNEL && s->sum->values[index] < uncertainty ?
 			   "; the kernel's share is below the uncertainty" : "");
-	else if (column->quantity == QUANTITY_OTHER ||
-		 (column->quantity == QUANTITY_INSTRUCTIONS && column->modes == PMUSAMP_RING_USER && added))
-		table_putf(table, "not corrected: a sample adds %.*f", added > 0 && added < 10,
-			   MAX(added, 0));
+	else if (added > 0)
+		table_putf(table, "not corrected: a sample adds %.*f", added < 10, added);
 }
 
 static void add_total(struct table *table, const char *name, bool counted, u64 count)
@@ -168,10 +177,24 @@ static void print_totals(const struct summary *s, GString *out)
 	table_print(table, out);
 }
 
-void summary_print(FILE *out, const struct capture_info *info, const struct outcome *outcome,
+/* A copy of @info that shares its strings, with the costs that the capture itself showed. */
+static struct capture_info *with_real_costs(const struct capture_info *info, const struct outcome *outcome)
+{
+	struct capture_info *copy = g_new(struct capture_info, 1);
+
+	*copy = *info;
+	for (unsigned int t = 0; outcome->has_costs && t < info->nr_core_types; t++) {
+		memcpy(copy->core_types[t].costs, outcome->costs[t].costs, sizeof(outcome->costs[t].costs));
+		memcpy(copy->core_types[t].cost_ns, outcome->costs[t].cost_ns, sizeof(outcome->costs[t].cost_ns));
+	}
+	return copy;
+}
+
+void summary_print(FILE *out, const struct capture_info *described, const struct outcome *outcome,
 		   const struct row *sum, bool raw)
 {
 	g_autoptr(GString) text = g_string_new("pmusamp: summary\n");
+	g_autofree struct capture_info *info = with_real_costs(described, outcome);
 	struct summary s = { info, outcome };
 	struct row total;
 
