@@ -43,6 +43,8 @@
 	X(WATCHED_NMI_CYCLES_U, watched_nmi_cycles_u)			\
 	X(WATCHED_INTERRUPTS, watched_interrupts)			\
 	X(WATCHED_NMIS, watched_nmis)					\
+	X(WATCHED_ASSISTS, watched_assists)				\
+	X(ASSISTS, assists)						\
 	X(PMIS, pmis)							\
 	X(LOST_PMIS, lost_pmis)						\
 	X(NMIS, nmis)							\
@@ -60,6 +62,7 @@
 	X(STALL, stall, 200, 1000000)					\
 	X(JITTER, jitter, 16, 1000000)					\
 	X(CACHES, caches, 0, 1)						\
+	X(ASSIST, assist, 700, 1000000)					\
 	X(TRAP, trap, 0, 1000000)					\
 	X(EXIT_NS, exit_ns, 0, 1000000)					\
 	X(ARM_LATE, arm_late, 0, 1)					\

@@ -21,6 +21,9 @@
 #define STALL_LLC	12
 #define STALL_MEMORY	100	/* beyond STALL_LLC */
 
+/* What PEBS reports for a hit, which holds nothing up. */
+#define L1_LATENCY	5
+
 /* The cycles of a mispredicted branch, in order. */
 #define STALL_WRONG_PATH	8
 #define STALL_RECOVERY		3
@@ -66,44 +69,51 @@ static bool tlb_hits(struct pmu *pmu, uint64_t address, unsigned int page_bits)
 	return hits(&pmu->caches->tlb[page % TLB_SETS], page ^ process << 24);
 }
 
-static void look_up(struct pmu *pmu, uint64_t address, const CPUTLBEntryFull *page, bool store)
+/* Adds the misses to @access, and returns the cycles that a load would wait for them. */
+static unsigned int look_up(struct pmu *pmu, struct data_access *access, const CPUTLBEntryFull *page,
+			    bool store)
 {
-	uint64_t line = (page->phys_addr | (address & ~TARGET_PAGE_MASK)) >> LINE_BITS;
+	uint64_t line = (page->phys_addr | (access->address & ~TARGET_PAGE_MASK)) >> LINE_BITS;
 	struct caches *caches = pmu->caches;
-	uint64_t *counts = pmu->unsettled;
 	unsigned int stall = 0;
 
-	if (!tlb_hits(pmu, address, page->lg_page_size)) {
-		counts[store ? DTLB_STORE_MISSES : DTLB_MISSES]++;
+	if (!tlb_hits(pmu, access->address, page->lg_page_size)) {
+		access->quantities |= store ? BIT(DTLB_STORE_MISSES) : BIT(DTLB_MISSES);
 		stall += STALL_TLB;
 	}
-	if (!hits(&caches->l1[line % L1_SETS], line)) {
-		counts[L1_MISSES] += !store;
-		counts[CACHE_REFERENCES]++;
-		counts[store ? LLC_STORES : LLC_LOADS]++;
-		stall += STALL_LLC;
-		if (!hits(&caches->llc[line % LLC_SETS], line)) {
-			counts[CACHE_MISSES]++;
-			counts[store ? LLC_STORE_MISSES : LLC_LOAD_MISSES]++;
-			counts[LOADS_FROM_MEMORY] += !store;
-			stall += STALL_MEMORY;
-		}
-	}
-	if (stall)
-		pmu_stall(pmu, store ? stall / 4 : stall);
+	if (hits(&caches->l1[line % L1_SETS], line))
+		return stall;
+	access->quantities |= BIT(CACHE_REFERENCES) |
+			      (store ? BIT(LLC_STORES) : BIT(L1_MISSES) | BIT(LLC_LOADS));
+	if (hits(&caches->llc[line % LLC_SETS], line))
+		return stall + STALL_LLC;
+	access->quantities |= BIT(CACHE_MISSES) |
+			      (store ? BIT(LLC_STORE_MISSES) : BIT(LLC_LOAD_MISSES) | BIT(LOADS_FROM_MEMORY));
+	return stall + STALL_LLC + STALL_MEMORY;
 }
 
 void helper_pmu_access(CPUX86State *env, target_ulong ip, target_ulong address, uint32_t mmu_index,
 		       uint32_t store)
 {
+	struct data_access access = { ip, address, .quantities = store ? BIT(STORES) : BIT(LOADS) };
 	struct pmu *pmu = pmu_of(env);
 	CPUTLBEntryFull *page;
+	unsigned int stall;
 	void *ram;
 
-	pmu->unsettled[STORES] += store;
 	probe_access_full_mmu(env, address, 0, MMU_DATA_LOAD, mmu_index, &ram, &page);
-	if (ram)
-		look_up(pmu, address, page, store);
+	stall = ram ? look_up(pmu, &access, page, store) : 0;
+	if (stall)
+		pmu_stall(pmu, store ? stall / 4 : stall);
+
+	access.latency = L1_LATENCY + stall;
+	if (!store && access.latency > pmu->pebs.slow_latency)
+		access.quantities |= BIT(SLOW_LOADS);
+	/* The loads are counted here for PEBS alone: pmu_settle() takes them from the instructions. */
+	for (uint32_t rest = access.quantities; rest; rest &= rest - 1)
+		pmu->unsettled[ctz32(rest)]++;
+	if (pmu->pebs.enabled)
+		pebs_note_access(pmu, &access);
 }
 
 static void mispredict(struct pmu *pmu)

@@ -24,7 +24,7 @@ static const struct chip chips[] = {
 	{ "icelake",	ICE_LAKE,	5, 8, 4, 48, 5 },
 	{ "alderlake",	GOLDEN_COVE,	5, 8, 4, 48, 6, &alderlake_e_core },
 	{ "meteorlake",	GOLDEN_COVE,	5, 8, 4, 48, 6, &alderlake_e_core },
-	{ "v6",		ICE_LAKE,	6, 8, 4, 48, 5 },
+	{ "v6",		ICE_LAKE,	6, 8, 4, 48, 5, .pebs = true },
 	{ "lunarlake",	GOLDEN_COVE,	6, 10, 4, 48, 6, &lunarlake_e_core },
 	{ "zen2",	ZEN2,		1, 6, 0, 48, 6 },
 	{ "zen4",	ZEN4,		2, 6, 0, 48, 6 },
@@ -64,6 +64,7 @@ static const struct {
 	{ 0x81d0, INTEL, { LOADS }, ICE_LAKE | GOLDEN_COVE },
 	{ 0xf1d0, IVY_BRIDGE, { LOADS } },
 	{ 0x0040, ZEN, { LOADS } },
+	{ 0x01cd, SINCE_SKYLAKE, { SLOW_LOADS } },
 	{ 0x82d0, INTEL, { STORES }, ICE_LAKE | GOLDEN_COVE },
 	{ 0x0151, BIG_INTEL, { L1_MISSES }, ICE_LAKE | GOLDEN_COVE },
 	{ 0x08d1, INTEL, { L1_MISSES }, ICE_LAKE | GOLDEN_COVE },
@@ -139,7 +140,7 @@ static enum quantity offcore_quantity(const struct pmu *pmu, uint64_t code)
 bool chip_event(const struct pmu *pmu, uint64_t select, unsigned int counter, struct event *event)
 {
 	const struct chip *chip = pmu->chip;
-	uint64_t code = select & 0xf0000ffffULL;
+	uint64_t code = select & (pmu_is_amd(pmu) ? 0xf0000ffffULL : 0xffff);
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (events[i].code == code && (events[i].cores & chip->core)) {
@@ -189,6 +190,10 @@ static void intel_cpuid(struct pmu *pmu, uint32_t leaf, uint32_t subleaf,
 	case 1:
 		if (chip->version >= 3)
 			*ecx |= CPUID_EXT_PDCM;
+		if (chip->pebs) {
+			*ecx |= CPUID_EXT_DTES64;
+			*edx |= CPUID_DTS;
+		}
 		break;
 	case 7:
 		if (extended)

@@ -60,9 +60,21 @@ void pmu_restart(struct pmu *pmu, struct counter *counter)
 	counter->unpaused = 0;
 }
 
+void pmu_request_pmi(struct pmu *pmu)
+{
+	if (pmu->pmi_pending)
+		return;
+	pmu->pmi_pending = true;
+	pmu->pmi_due = cycles_so_far(pmu) + up_to(pmu, knob(LAB_SKID));
+}
+
 static void overflow(struct pmu *pmu, struct counter *counter)
 {
 	pmu_restart(pmu, counter);
+	if (counter->precise) {
+		pmu->pebs.due |= 1ULL << counter->bit;
+		return;
+	}
 	for (struct counter *other = pmu->counters; other < pmu->counters + NR_COUNTERS; other++) {
 		if (other->reloaded_by & 1ULL << counter->bit) {
 			other->value = 0;
@@ -74,12 +86,10 @@ static void overflow(struct pmu *pmu, struct counter *counter)
 	if (counter->interrupts || !pmu_is_amd(pmu))
 		pmu->global_status |= 1ULL << counter->bit;
 
-	if (!counter->interrupts) {
+	if (counter->interrupts)
+		pmu_request_pmi(pmu);
+	else
 		pmu->tally[LAB_WRAPS]++;
-	} else if (!pmu->pmi_pending) {
-		pmu->pmi_pending = true;
-		pmu->pmi_due = cycles_so_far(pmu) + up_to(pmu, knob(LAB_SKID));
-	}
 }
 
 static unsigned int weight_of(struct pmu *pmu, struct event event)
@@ -163,12 +173,12 @@ static void retire(struct pmu *pmu, enum ring ring, uint64_t *counts)
 }
 
 /*
- * Ask to be called when a PMI could next be due. No quantity grows faster than
+ * Ask to be called when a PMI or an assist could next be due. No quantity grows faster than
  * cycles, so this may be early but is never late.
  */
 static void set_limit(struct pmu *pmu, enum ring ring)
 {
-	uint64_t run = MAX_RUN;
+	uint64_t run = pmu->pebs.due ? 0 : MAX_RUN;
 
 	if (pmu->pmi_pending)
 		run = MIN(run, pmu->pmi_due - MIN(pmu->pmi_due, cycles_so_far(pmu)));
@@ -177,7 +187,7 @@ static void set_limit(struct pmu *pmu, enum ring ring)
 		struct counter *counter = pmu->running[i];
 		struct event event = counter->event;
 
-		if (counter->interrupts && counter->counts[ring])
+		if ((counter->interrupts || counter->precise) && counter->counts[ring])
 			run = MIN(run, ((counter->left - 1) / weight_of(pmu, event) << event.shift) + 1);
 	}
 	pmu->cpu->env.pmu_limit = run * PMU_RUN_INSTRUCTION;
@@ -186,6 +196,41 @@ static void set_limit(struct pmu *pmu, enum ring ring)
 void pmu_set_limit(struct pmu *pmu)
 {
 	set_limit(pmu, current_ring(pmu));
+}
+
+/*
+ * Under icount the clock is the part of its budget that a CPU has used. Using
+ * some up makes a cycle a nanosecond, stalled or not, and keeps timers on time.
+ */
+static void pass_time(struct pmu *pmu, uint64_t ns)
+{
+	CPUState *cs = CPU(pmu->cpu);
+	uint64_t from_extra, from_low;
+
+	if (!icount_enabled())
+		return;
+	from_extra = MIN(ns, cs->icount_extra);
+	from_low = MIN(ns - from_extra, cs->neg.icount_decr.u16.low);
+	cs->icount_extra -= from_extra;
+	cs->neg.icount_decr.u16.low -= from_low;
+	cs->icount_budget += ns - from_extra - from_low;
+}
+
+static void stall_in(struct pmu *pmu, enum ring ring, uint64_t cycles)
+{
+	retire(pmu, ring, (uint64_t[NR_QUANTITIES]){ [CYCLES] = cycles });
+	pass_time(pmu, cycles);
+}
+
+/* The assist's cycles follow its record, and count in the ring that it holds up. */
+static void assist_if_due(struct pmu *pmu, enum ring ring)
+{
+	if (!pmu->pebs.due)
+		return;
+	pebs_assist(pmu);
+	pmu->tally[LAB_ASSISTS]++;
+	pmu->tally[LAB_WATCHED_ASSISTS] += ring == USER && pmu->watched;
+	stall_in(pmu, ring, knob(LAB_ASSIST));
 }
 
 /* Bring tallies and counters up to date. The caller must then set the limit. */
@@ -206,24 +251,7 @@ void pmu_settle(struct pmu *pmu)
 		pmu->watched = env->eip >= LAB_WATCHED_START && env->eip < LAB_WATCHED_END;
 	retire(pmu, ring, counts);
 	memset(pmu->unsettled, 0, sizeof(pmu->unsettled));
-}
-
-/*
- * Under icount the clock is the part of its budget that a CPU has used. Using
- * some up makes a cycle a nanosecond, stalled or not, and keeps timers on time.
- */
-static void pass_time(struct pmu *pmu, uint64_t ns)
-{
-	CPUState *cs = CPU(pmu->cpu);
-	uint64_t from_extra, from_low;
-
-	if (!icount_enabled())
-		return;
-	from_extra = MIN(ns, cs->icount_extra);
-	from_low = MIN(ns - from_extra, cs->neg.icount_decr.u16.low);
-	cs->icount_extra -= from_extra;
-	cs->neg.icount_decr.u16.low -= from_low;
-	cs->icount_budget += ns - from_extra - from_low;
+	assist_if_due(pmu, ring);
 }
 
 void pmu_stall(struct pmu *pmu, uint64_t cycles)
@@ -326,12 +354,6 @@ void pmu_change_ring(CPUX86State *env, int cpl)
 	set_limit(pmu, cpl ? USER : KERNEL);
 }
 
-static void stall_in(struct pmu *pmu, enum ring ring, uint64_t cycles)
-{
-	retire(pmu, ring, (uint64_t[NR_QUANTITIES]){ [CYCLES] = cycles });
-	pass_time(pmu, cycles);
-}
-
 static void interrupt_user(struct pmu *pmu, bool nmi, uint64_t cycles)
 {
 	if (knob(LAB_EXTRA_INSTRUCTION))
@@ -366,6 +388,7 @@ void pmu_interrupt(CPUX86State *env, int vector, bool external)
 		if (current_ring(pmu) == USER)
 			interrupt_user(pmu, nmi, entry / 2);
 		stall_in(pmu, current_ring(pmu), entry / 2);
+		assist_if_due(pmu, current_ring(pmu));
 		stall_in(pmu, KERNEL, entry - entry / 2);
 		pass_time(pmu, knob(LAB_EXIT_NS));
 	}

@@ -4,6 +4,7 @@
  *
  *	count.c		what ran, in which ring: tallies, counters, overflows, PMIs
  *	caches.c	the caches, the TLB and the branch predictor
+ *	pebs.c		samples that the CPU writes to memory
  *	registers.c	the MSRs and RDPMC
  *	chips.c		what differs between chips: CPUID and event codes
  *	control.c	the CPUID leaf of lab.h
@@ -41,7 +42,7 @@ enum quantity {
 	BRANCH_MISSES, L1_MISSES, CACHE_REFERENCES, CACHE_MISSES, DTLB_MISSES,
 	NR_TALLIED,
 
-	STORES = NR_TALLIED, DTLB_STORE_MISSES, LOADS_FROM_MEMORY,
+	STORES = NR_TALLIED, DTLB_STORE_MISSES, LOADS_FROM_MEMORY, SLOW_LOADS,
 	LLC_LOADS, LLC_LOAD_MISSES, LLC_STORES, LLC_STORE_MISSES,
 
 	/* Cycles. Each is one of these three, or else an instruction's own. */
@@ -80,6 +81,26 @@ struct chip {
 	unsigned int width;
 	unsigned int slots;		/* in a cycle; an instruction fills them all */
 	const struct chip *odd_cpus;	/* of a hybrid */
+	bool pebs;
+};
+
+struct data_access {
+	uint64_t ip, address;
+	unsigned int latency;
+	uint32_t quantities;		/* a bit for each that it adds one to */
+};
+
+/* In PEBS_DATA_CFG: the groups of fields that a record has, and the counters in the last. */
+#define PEBS_MEMORY		BIT(0)
+#define PEBS_REGISTERS		BIT(1)
+#define PEBS_VECTORS		BIT(2)
+#define PEBS_COUNTERS		BIT(4)
+#define PEBS_GENERAL_SHIFT	32
+#define PEBS_FIXED_SHIFT	48
+
+struct pebs {
+	uint64_t area, enabled, groups, slow_latency;	/* the registers */
+	uint64_t due;			/* the counters that wait for an assist */
 };
 
 struct counter {
@@ -89,11 +110,12 @@ struct counter {
 	uint64_t left;			/* events until the overflow is signalled */
 	uint64_t unpaused;		/* events since it last started or overflowed */
 	bool running;
+	struct data_access access;	/* the latest that can be the one to overflow it */
 
 	/* Worked out from the control registers. */
 	struct event event;
 	bool counts[NR_RINGS];
-	bool interrupts;
+	bool interrupts, precise, adaptive;
 	unsigned int bit;
 };
 
@@ -106,6 +128,7 @@ struct pmu {
 	uint64_t global_ctrl, global_status, fixed_ctrl;
 	bool stray_cleared;		/* since the last overflow */
 	uint64_t offcore[2];
+	struct pebs pebs;
 	struct counter *running[NR_COUNTERS];
 	unsigned int nr_running;
 
@@ -151,11 +174,16 @@ void pmu_stall(struct pmu *pmu, uint64_t cycles);
 void pmu_stall_access(struct pmu *pmu, uint64_t cycles);
 void pmu_restart(struct pmu *pmu, struct counter *counter);
 void pmu_leap(struct pmu *pmu, uint64_t count);
+void pmu_request_pmi(struct pmu *pmu);
 void pmu_send_nmi(void *cpu);
 uint32_t *pmu_lvt(struct pmu *pmu);
 
 /* caches.c */
 void caches_follow_knob(void);
+
+/* pebs.c */
+void pebs_note_access(struct pmu *pmu, const struct data_access *access);
+void pebs_assist(struct pmu *pmu);
 
 /* registers.c */
 enum access { DONE, FAULT, NOT_OURS };

@@ -10,6 +10,7 @@
 #define SELECT_INTERRUPT	BIT_ULL(20)
 #define SELECT_ANY_THREAD	BIT_ULL(21)
 #define SELECT_ENABLE		BIT_ULL(22)
+#define SELECT_ADAPTIVE		BIT_ULL(34)
 #define SELECT_AMD_GUEST_ONLY	BIT_ULL(40)
 #define SELECT_AMD_HOST_ONLY	BIT_ULL(41)
 #define SELECT_AMD_VALID	0x30fffd7ffffULL
@@ -18,6 +19,7 @@
 #define FIXED_USER		2
 #define FIXED_ANY_THREAD	4
 #define FIXED_INTERRUPT		8
+#define FIXED_ADAPTIVE		BIT_ULL(32)
 
 /* Linux takes top-down metrics for granted on a P-core. They count nothing here. */
 #define GLOBAL_METRICS		BIT_ULL(48)
@@ -25,6 +27,8 @@
 #define RDPMC_FIXED		BIT(30)
 #define CONDITION_CHANGED	BIT_ULL(63)
 #define CAP_FULL_WIDTH		BIT_ULL(13)
+#define CAP_PEBS		0x46c0	/* format 6, with all groups of fields */
+#define MISC_NO_BRANCH_TRACE	BIT_ULL(11)
 
 /* What the firmware knob leaves in the last counter: cycles, in both rings. */
 #define FIRMWARE_SELECT		(SELECT_ENABLE | SELECT_USER | SELECT_KERNEL)
@@ -35,6 +39,7 @@
 enum kind {
 	GENERAL, GENERAL_32, SELECT, FIXED, FIXED_CTRL, GLOBAL_STATUS, GLOBAL_CTRL,
 	STATUS_CLEAR, STATUS_SET, CAPABILITIES, OFFCORE, GENERAL_RELOAD, FIXED_RELOAD,
+	PEBS_AREA, PEBS_ENABLE, PEBS_GROUPS, PEBS_LATENCY,
 };
 
 /* A row of like registers. It faults as a whole on chips before its version. */
@@ -62,6 +67,14 @@ static const struct bank intel_banks[] = {
 	{ 0x1902, 16, 4, GENERAL_RELOAD, 6 },
 	{ 0x1980, 8, 4, FIXED, 6 },
 	{ 0x1982, 8, 4, FIXED_RELOAD, 6 },
+	{}
+};
+
+static const struct bank pebs_banks[] = {
+	{ 0x3f1, 1, 1, PEBS_ENABLE },
+	{ 0x3f2, 1, 1, PEBS_GROUPS },
+	{ 0x3f6, 1, 1, PEBS_LATENCY },
+	{ 0x600, 1, 1, PEBS_AREA },
 	{}
 };
 
@@ -96,6 +109,8 @@ static enum access find(struct pmu *pmu, uint32_t msr, enum kind *kind, unsigned
 	bool amd = pmu_is_amd(pmu);
 	const struct bank *bank = find_in(amd ? amd_banks : intel_banks, msr, index);
 
+	if (!bank && chip->pebs)
+		bank = find_in(pebs_banks, msr, index);
 	if (!bank)
 		return find_in(amd ? intel_banks : amd_banks, msr, index) ? FAULT : NOT_OURS;
 	if (chip->version < bank->version)
@@ -125,6 +140,7 @@ static void program_general(struct pmu *pmu, struct counter *counter, unsigned i
 	counter->counts[USER] = on && (select & SELECT_USER);
 	counter->counts[KERNEL] = on && (select & SELECT_KERNEL);
 	counter->interrupts = select & SELECT_INTERRUPT;
+	counter->adaptive = select & SELECT_ADAPTIVE;
 }
 
 /* Fixed counter 2 sees a core that runs at the TSC's rate. Number 3 counts slots. */
@@ -137,6 +153,7 @@ static void program_fixed(struct pmu *pmu, struct counter *counter, unsigned int
 	counter->counts[USER] = field & FIXED_USER;
 	counter->counts[KERNEL] = field & FIXED_KERNEL;
 	counter->interrupts = field & FIXED_INTERRUPT;
+	counter->adaptive = field & FIXED_ADAPTIVE;
 }
 
 /* With both of AMD's bits, as with neither, a counter counts in the host and in guests. */
@@ -158,9 +175,11 @@ static void list_running(struct pmu *pmu)
 		if (running != counter->running)
 			pmu_restart(pmu, counter);
 		counter->running = running;
+		counter->precise = running && (pmu->pebs.enabled & BIT_ULL(counter->bit));
 		if (running)
 			pmu->running[pmu->nr_running++] = counter;
 	}
+	pmu->pebs.due &= pmu->pebs.enabled & pmu->global_ctrl;
 }
 
 /* Called while the old world's instruction pointer and privilege level still stand. */
@@ -192,6 +211,7 @@ void pmu_power_on(struct pmu *pmu)
 	const struct chip *chip = pmu->chip;
 
 	memset(pmu->counters, 0, sizeof(pmu->counters));
+	pmu->pebs = (struct pebs){};
 	pmu->fixed_ctrl = 0;
 	pmu->global_status = 0;
 	pmu->stray_cleared = false;
@@ -221,10 +241,20 @@ static uint64_t writable(struct pmu *pmu, enum kind kind)
 	case FIXED:
 		return pmu->value_mask;
 	case SELECT:
-		return any_thread ? UINT32_MAX : UINT32_MAX & ~SELECT_ANY_THREAD;
+		return (any_thread ? UINT32_MAX : UINT32_MAX & ~SELECT_ANY_THREAD) |
+		       (chip->pebs ? SELECT_ADAPTIVE : 0);
 	case FIXED_CTRL:
-		return (BIT_ULL(4 * chip->fixed) - 1) &
-		       (any_thread ? UINT64_MAX : ~(0x1111ULL * FIXED_ANY_THREAD));
+		return ((BIT_ULL(4 * chip->fixed) - 1) &
+			(any_thread ? UINT64_MAX : ~(0x1111ULL * FIXED_ANY_THREAD))) |
+		       (chip->pebs ? 0x1111 * FIXED_ADAPTIVE : 0);
+	case PEBS_ENABLE:
+		return counter_bits(chip);
+	case PEBS_GROUPS:
+		return PEBS_MEMORY | PEBS_REGISTERS | PEBS_VECTORS | PEBS_COUNTERS |
+		       MAKE_64BIT_MASK(PEBS_GENERAL_SHIFT, chip->general) |
+		       MAKE_64BIT_MASK(PEBS_FIXED_SHIFT, chip->fixed);
+	case PEBS_LATENCY:
+		return UINT16_MAX;
 	case GLOBAL_CTRL:
 		return counter_bits(chip) | metrics;
 	case STATUS_CLEAR:
@@ -245,6 +275,12 @@ static uint64_t stray_status(struct pmu *pmu)
 	if (pmu_is_amd(pmu))
 		return BIT_ULL(60) | BIT_ULL(7);
 	return pmu->stray_cleared ? 0 : CONDITION_CHANGED;
+}
+
+static uint64_t *pebs_register(struct pmu *pmu, enum kind kind)
+{
+	return kind == PEBS_AREA ? &pmu->pebs.area : kind == PEBS_ENABLE ? &pmu->pebs.enabled :
+	       kind == PEBS_GROUPS ? &pmu->pebs.groups : &pmu->pebs.slow_latency;
 }
 
 enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
@@ -296,6 +332,9 @@ enum access pmu_write(struct pmu *pmu, uint32_t msr, uint64_t value)
 	case FIXED_RELOAD:
 		pmu->counters[index].reloaded_by = value;
 		break;
+	case PEBS_AREA ... PEBS_LATENCY:
+		*pebs_register(pmu, kind) = value;
+		break;
 	default:
 		g_assert_not_reached();
 	}
@@ -323,7 +362,9 @@ static uint64_t read_register(struct pmu *pmu, enum kind kind, unsigned int inde
 	case GLOBAL_CTRL:
 		return pmu->global_ctrl;
 	case CAPABILITIES:
-		return CAP_FULL_WIDTH;
+		return CAP_FULL_WIDTH | (pmu->chip->pebs ? CAP_PEBS : 0);
+	case PEBS_AREA ... PEBS_LATENCY:
+		return *pebs_register(pmu, kind);
 	case OFFCORE:
 		return pmu->offcore[index];
 	case GENERAL_RELOAD:
@@ -367,6 +408,12 @@ bool pmu_rdmsr(CPUX86State *env, uintptr_t host_pc)
 	/* Linux calls a constant TSC without this bit a firmware bug. */
 	if (msr == AMD_HWCR) {
 		give(env, AMD_HWCR_TSC_AT_P0);
+		return true;
+	}
+
+	/* Or Linux would take the debug store to mean that branches can be traced too. */
+	if (msr == MSR_IA32_MISC_ENABLE && pmu->chip->pebs) {
+		give(env, env->msr_ia32_misc_enable | MISC_NO_BRANCH_TRACE);
 		return true;
 	}
 
