@@ -34,6 +34,10 @@ UNIT_SOURCES := $(wildcard tests/unit/test-*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 objects = $(1:%.c=$(BUILD)/obj/%.o)
+# The unit tests run under ASan and UBSan, on objects of their own. SANITIZE= takes the tool's.
+SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
+unit_objects = $(1:%.c=$(BUILD)/obj/$(if $(SANITIZE),sanitized/)%.o)
+UNIT_LIB := $(if $(SANITIZE),$(BUILD)/libpmusamp-sanitized.a,$(LIB))
 
 .PHONY: all tool module deps libraries test-programs demo check clean
 .DELETE_ON_ERROR:
@@ -65,7 +69,15 @@ $(BUILD)/obj/%.o: %.c | libraries
 	@echo "  CC      $<"
 	@$(CC) $(TOOL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# Optimizing these would take longer than all the tests run.
+$(BUILD)/obj/sanitized/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "  CC      $< (sanitized)"
+	@$(CC) $(TOOL_CFLAGS) $(SANITIZE) -O0 -g1 -U_FORTIFY_SOURCE -MMD -MP -c -o $@ $<
+
 $(LIB): $(call objects,$(LIB_SOURCES))
+$(UNIT_LIB): $(call unit_objects,$(LIB_SOURCES))
+$(sort $(LIB) $(UNIT_LIB)):
 	@$(RM) $@
 	@$(AR) rcs $@ $^
 
@@ -73,10 +85,10 @@ $(BUILD)/pmusamp: $(call objects,$(CLI_SOURCES)) $(LIB)
 	@echo "  LD      $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(LIB)
+$(BUILD)/tests/unit/%: $(call unit_objects,tests/unit/%.c $(UNIT_SUPPORT)) $(UNIT_LIB)
 	@mkdir -p $(@D)
 	@echo "  LD      $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
+	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) -lcmocka
 
 # Kbuild writes beside the sources, so each kernel gets a tree of links to them.
 module:

@@ -30,7 +30,7 @@ lint-module:
 	done
 
 lint-tool: $(USER_C:%=$(BUILD)/tidy/%.ok)
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/lint WERROR=-Werror test-programs
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/lint WERROR=-Werror SANITIZE= test-programs
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard user/*/*.h user/*/*/*.h)
 	@mkdir -p $(@D)

@@ -14,7 +14,7 @@ check-distros: check-debian-11 check-debian-13
 
 check-debian-%:
 	tests/full/root $* $(MAKE) --no-print-directory -j$(JOBS) BUILD=build/debian-$* WERROR=-Werror \
-		tool manpages run-unit-tests
+		SANITIZE= tool manpages run-unit-tests
 
 # tests/run would need Python in the root.
 .PHONY: run-unit-tests
