@@ -96,6 +96,7 @@
 #define PMUSAMP_FEATURE_TIME		0x08	/* a ring's @counted_ns and @missed */
 #define PMUSAMP_FEATURE_SOFTWARE	0x10	/* software events, and a ring's @software_gap_ns */
 #define PMUSAMP_FEATURE_SET_COST	0x20	/* the command of that name */
+#define PMUSAMP_FEATURE_REGIONS		0x80	/* PMUSAMP_F_REGIONS, and markers */
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -163,6 +164,7 @@ enum pmusamp_attr {
 #define PMUSAMP_F_ON_EXEC	0x02	/* count a target from its next exec */
 #define PMUSAMP_F_FORCE		0x04	/* take counters that firmware holds */
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
+#define PMUSAMP_F_REGIONS	0x10	/* counted threads' markers end rows */
 #define PMUSAMP_F_ALL		0x0f
 
 enum pmusamp_layout_attr {
@@ -271,6 +273,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_CONTEXT,
 	PMUSAMP_RECORD_SAMPLE,
 	PMUSAMP_RECORD_ROW,
+	PMUSAMP_RECORD_MARKER,
 	/* Up to 63 are kept for the module. The tool writes the rest into traces. */
 	PMUSAMP_RECORD_CALLCHAIN = 64,
 	PMUSAMP_RECORD_MAP,
@@ -299,6 +302,8 @@ enum pmusamp_reason {
 	PMUSAMP_REASON_STOP,
 	PMUSAMP_REASON_OFFLINE,
 	PMUSAMP_REASON_SUSPEND,
+	PMUSAMP_REASON_BEGIN,
+	PMUSAMP_REASON_END,
 };
 
 #define PMUSAMP_INFO_REASON	0x0f
