@@ -90,6 +90,37 @@ static void book_quick_samples(struct pmusamp_sampler *s)
 	s->positions->left = taken ? -s->counters->last : s->positions->left;
 }
 
+void pmusamp_sampler_sum_counts(struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_counters; i++)
+		s->totals.counts[i] = s->counters[i].last - s->counters[i].base;
+}
+
+/* The rows in the scratch area hold what the totals have gained, so they need no adding up. */
+static noinline void lose_scratch(struct pmusamp_sampler *s)
+{
+	const struct pmusamp_totals *before = &s->before_scratch;
+	u64 samples = s->totals.samples - before->samples;
+	struct pmusamp_span sum = {
+		.info = s->governor.stride > 1 ? PMUSAMP_INFO_THROTTLED : 0,
+		.ticks = s->stream.ticks,
+		.interval = s->positions->interval,
+	};
+	unsigned int i;
+
+	pmusamp_sampler_sum_counts(s);
+	for (i = 0; i < s->nr_counters; i++)
+		sum.counts[i] = s->totals.counts[i] - before->counts[i];
+	for (i = 0; i < PMUSAMP_NR_WORK; i++)
+		sum.work[i] = s->totals.work[i] - before->work[i];
+	sum.dropped = samples + sum.work[PMUSAMP_WORK_SWITCH];
+	if (!sum.work[PMUSAMP_WORK_SWITCH])
+		sum.interval -= s->governor.stride;
+	pmusamp_stream_leave_scratch(&s->stream, &sum);
+}
+
 void pmusamp_sampler_enter(struct pmusamp_sampler *s)
 {
 	/* In this order, or an NMI in between would raise the limit again. */
@@ -98,6 +129,9 @@ void pmusamp_sampler_enter(struct pmusamp_sampler *s)
 	barrier();
 	/* Even with none, so that a switch costs the same whatever came before it. */
 	book_quick_samples(s);
+	s->stream.room = 0;
+	if (unlikely(pmusamp_stream_in_scratch(&s->stream)))
+		lose_scratch(s);
 }
 
 /* Ends a sample that @regs interrupted. */
@@ -523,27 +557,47 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *
 	}
 }
 
-static u64 quick_limit(struct pmusamp_sampler *s)
+static void make_way(struct pmusamp_sampler *s)
+{
+	struct pmusamp_stream *stream = &s->stream;
+
+	pmusamp_stream_make_way(stream);
+	if (unlikely(pmusamp_stream_in_scratch(stream))) {
+		pmusamp_sampler_sum_counts(s);
+		s->before_scratch = s->totals;
+	}
+	if (stream->context.interval != s->positions->interval ||
+	    stream->context.stride != s->governor.stride) {
+		stream->context.stride = s->governor.stride;
+		stream->context_due = true;
+	}
+	if (s->counting && stream->context_due)
+		pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
+					s->positions->interval);
+}
+
+static u64 quick_limit(const struct pmusamp_sampler *s)
 {
 	u64 credit;
 
-	if (!s->counting || !s->can_be_quick || s->row_begun ||
-	    s->positions->stride != s->governor.stride ||
+	if (!s->counting || !s->can_be_quick || s->positions->stride != s->governor.stride ||
 	    (s->nr_triggers && s->positions->left != -s->counters->last))
 		return 0;
 	/* No early return for a latency probe: a switch has to cost what it did in calibration. */
 	credit = s->latency.wanted ? 0 : pmusamp_governor_credit(&s->governor);
-	return pmusamp_stream_make_way(&s->stream, s->positions->interval, s->governor.stride,
-				       credit);
+	return min(s->stream.room, s->stream.head + credit * s->stream.sample_size);
 }
 
 void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 {
 	for (;;) {
-		u64 limit = quick_limit(s);
-		u64 began;
+		u64 limit, began;
 
-		pmusamp_stream_wake(&s->stream);
+		if (s->row_begun)
+			pmusamp_stream_wake(&s->stream);
+		else
+			make_way(s);
+		limit = quick_limit(s);
 		barrier();
 		WRITE_ONCE(s->stream.limit, limit);
 		WRITE_ONCE(s->entered, false);

@@ -75,7 +75,8 @@ struct pmusamp_sampler {
 	bool row_begun;			/* @row holds counts or work */
 	struct pmusamp_position *thread_positions;
 	struct pmusamp_span row;
-	struct pmusamp_totals totals;
+	struct pmusamp_totals totals;		/* its counts are summed only when needed */
+	struct pmusamp_totals before_scratch;
 	struct pmusamp_governor governor;
 	struct pmusamp_latency latency;
 	u64 read_at;			/* when the full path last read the counters */
@@ -127,6 +128,7 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs);
 void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs);
 void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason);
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
+void pmusamp_sampler_sum_counts(struct pmusamp_sampler *s);
 void pmusamp_sampler_tune(struct pmusamp_sampler *s);
 void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *thread_positions);
 void pmusamp_sampler_probe_latency(struct pmusamp_sampler *s, const struct pt_regs *regs);
@@ -185,7 +187,7 @@ static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *
 static __always_inline struct pmusamp_sample *
 pmusamp_quick_begin(struct pmusamp_sampler *s, enum pmusamp_work mode, u64 ticks, u64 ip)
 {
-	struct pmusamp_sample *sample = (void *)(s->stream.base + s->stream.head);
+	struct pmusamp_sample *sample = pmusamp_stream_next(&s->stream);
 
 	sample->header = s->quick[mode].header;
 	sample->ticks = ticks;

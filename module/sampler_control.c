@@ -135,10 +135,8 @@ void pmusamp_sampler_set_costs(struct pmusamp_sampler *s, const struct pmusamp_c
 void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 {
 	struct pmusamp_ring *shared = s->stream.shared;
-	unsigned int i;
 
-	for (i = 0; i < s->nr_counters; i++)
-		s->totals.counts[i] = s->counters[i].last - s->counters[i].base;
+	pmusamp_sampler_sum_counts(s);
 	s->totals.dropped = s->stream.dropped;
 	shared->totals = s->totals;
 	shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);

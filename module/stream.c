@@ -7,9 +7,11 @@
 
 #define MAX_ROW_SIZE (sizeof(struct pmusamp_row) + PMUSAMP_MAX_COUNTERS * sizeof(u64))
 
+/* The most that a quick path writes. */
+#define MAX_QUICK (MAX_ROW_SIZE + sizeof(struct pmusamp_context))
+
 /* The most that one call writes: a clock, a lost row, a row, and padding to wrap. */
-#define MAX_WRITE (sizeof(struct pmusamp_clock) + 2 * sizeof(struct pmusamp_context) + \
-		   3 * MAX_ROW_SIZE)
+#define MAX_WRITE (sizeof(struct pmusamp_clock) + 3 * MAX_QUICK)
 
 static_assert(PMUSAMP_ROUTINE * MAX_WRITE < PMUSAMP_MIN_RING_KB * 1024 / 2);
 
@@ -17,6 +19,7 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 			 unsigned int nr_counters)
 {
 	*stream = (struct pmusamp_stream){
+		.published = &buffer->shared->head,
 		.shared = buffer->shared,
 		.buffer = buffer,
 		.nr_counters = nr_counters,
@@ -53,20 +56,6 @@ static void *reserve(struct pmusamp_stream *stream, size_t size)
 	*pad = (struct pmusamp_header){ PMUSAMP_RECORD_PAD, 0, buffer->size - offset };
 	stream->head += buffer->size - offset;
 	return buffer->data;
-}
-
-static void put_context(struct pmusamp_stream *stream, const struct pmusamp_context *context)
-{
-	*(struct pmusamp_context *)reserve(stream, sizeof(*context)) = *context;
-	pmusamp_stream_commit(stream, sizeof(*context));
-}
-
-static void announce(struct pmusamp_stream *stream, u64 interval)
-{
-	stream->context.ticks = stream->ticks;
-	stream->context.interval = interval;
-	stream->context_due = false;
-	put_context(stream, &stream->context);
 }
 
 static void put_wide(struct pmusamp_stream *stream, const struct pmusamp_span *span)
@@ -124,29 +113,38 @@ static void put_narrow(struct pmusamp_stream *stream, const struct pmusamp_span 
 		stream->context.interval += stream->context.stride;
 }
 
-static void lose(struct pmusamp_stream *stream, const struct pmusamp_span *span)
+/* Notes whose row is about to be lost. Returns false once the lost rows are of several threads. */
+static bool lose_thread(struct pmusamp_stream *stream, const struct pmusamp_context *thread,
+			u64 start)
 {
 	struct pmusamp_context *context = &stream->lost_context;
-	struct pmusamp_span *lost = &stream->lost;
-	unsigned int i;
 
-	if (!lost->dropped) {
-		*context = stream->context;
-		context->ticks = stream->ticks;
-	} else if (context->tid != stream->context.tid) {
+	if (!context->header.size) {
+		*context = *thread;
+		context->ticks = start;
+	} else if (context->tid != thread->tid) {
 		context->pid = PMUSAMP_NO_ID;
 		context->tid = PMUSAMP_NO_ID;
 		memset(context->comm, 0, sizeof(context->comm));
+		return false;
 	}
+	return true;
+}
+
+static void lose(struct pmusamp_stream *stream, const struct pmusamp_span *span, u64 rows)
+{
+	struct pmusamp_span *lost = &stream->lost;
+	unsigned int i;
+
 	lost->info |= PMUSAMP_REASON_LOST | (span->info & PMUSAMP_INFO_THROTTLED);
 	lost->ticks = span->ticks;
 	lost->interval = span->interval;
-	lost->dropped++;
+	lost->dropped += rows;
 	for (i = 0; i < PMUSAMP_NR_WORK; i++)
 		lost->work[i] += span->work[i];
 	for (i = 0; i < stream->nr_counters; i++)
 		lost->counts[i] += span->counts[i];
-	stream->dropped++;
+	stream->dropped += rows;
 }
 
 /* Writes what was held back. Returns false if there is no room for that and a row. */
@@ -160,9 +158,13 @@ static bool catch_up(struct pmusamp_stream *stream)
 		stream->clock_due = false;
 	}
 	if (unlikely(stream->lost.dropped)) {
-		put_context(stream, &stream->lost_context);
+		struct pmusamp_context *context = reserve(stream, sizeof(*context));
+
+		*context = stream->lost_context;
+		pmusamp_stream_commit(stream, sizeof(*context));
 		put_wide(stream, &stream->lost);
 		memset(&stream->lost, 0, sizeof(stream->lost));
+		stream->lost_context.header.size = 0;
 		stream->context_due = true;
 	}
 	return true;
@@ -174,13 +176,15 @@ void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_sp
 		bool narrow = fits_narrow(stream, row);
 
 		if (stream->context_due || (narrow && stream->context.interval != row->interval))
-			announce(stream, row->interval);
+			pmusamp_stream_announce(stream, reserve(stream, sizeof(stream->context)),
+						row->interval);
 		if (narrow)
 			put_narrow(stream, row);
 		else
 			put_wide(stream, row);
 	} else {
-		lose(stream, row);
+		lose_thread(stream, &stream->context, stream->ticks);
+		lose(stream, row, 1);
 	}
 	stream->ticks = row->ticks;
 }
@@ -194,30 +198,61 @@ void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, 
 	stream->context_due = true;
 }
 
+static void enter_scratch(struct pmusamp_stream *stream)
+{
+	stream->ring_head = stream->head;
+	stream->published = &stream->unpublished;
+	stream->base = (unsigned long)stream->scratch - stream->head;
+	stream->room = stream->head + sizeof(stream->scratch) - MAX_QUICK;
+	/* Whose the rows were is read from there. */
+	stream->context_due = true;
+}
+
+/* The rows in the scratch area are lost. @sum has their counts, and as @dropped their number. */
+void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum)
+{
+	const void *record = stream->scratch, *end = pmusamp_stream_next(stream);
+	const struct pmusamp_context *context;
+
+	for (; record < end; record += ((const struct pmusamp_header *)record)->size) {
+		if (((const struct pmusamp_header *)record)->type != PMUSAMP_RECORD_CONTEXT)
+			continue;
+		context = record;
+		/* The last context may have no row yet, and only a switch brings another. */
+		if (record + sizeof(*context) == end || !lose_thread(stream, context, context->ticks) ||
+		    !sum->work[PMUSAMP_WORK_SWITCH])
+			break;
+	}
+	if (sum->dropped)
+		lose(stream, sum, sum->dropped);
+	stream->head = stream->ring_head;
+	stream->published = &stream->shared->head;
+	stream->context_due = true;
+}
+
 /*
- * Readies the stream for up to @samples on the quick path, from grid point
- * @interval on. Returns the value for @limit: short of a full ring, of the
- * ring's end and of the next wake-up, so that one comparison covers them all.
+ * Readies the stream for the quick paths, and leaves space for a context whatever @room is.
+ * That is short of a full ring, of the ring's end and of the next wake-up, so that one
+ * comparison covers them all.
  */
-u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples)
+void pmusamp_stream_make_way(struct pmusamp_stream *stream)
 {
 	const struct pmusamp_buffer *buffer = stream->buffer;
-	u64 lap, limit;
+	bool full = !catch_up(stream);
+	u64 lap, room;
 
-	if (!catch_up(stream))
-		return 0;
-	if (stream->context_due || stream->context.interval != interval ||
-	    stream->context.stride != stride) {
-		stream->context.stride = stride;
-		announce(stream, interval);
+	pmusamp_stream_wake(stream);
+	if (full) {
+		enter_scratch(stream);
+		return;
 	}
+	reserve(stream, MAX_QUICK);
 	lap = round_down(stream->head, buffer->size);
 	stream->base = (unsigned long)buffer->data - lap;
 
-	limit = max(stream->tail + pmusamp_buffer_threshold(buffer), stream->next_wake);
-	limit = min_t(u64, limit, stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE);
-	limit = min(limit, stream->head + samples * stream->sample_size);
-	return min(limit, lap + buffer->size - stream->sample_size + 1);
+	room = max(stream->tail + pmusamp_buffer_threshold(buffer), stream->next_wake);
+	room = min_t(u64, room, stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE);
+	stream->room = min_t(u64, room, lap + buffer->size - MAX_QUICK + 1);
 }
 
 /* An irq_work costs an interrupt, so there is one for each quarter of the ring at most. */
@@ -275,4 +310,5 @@ void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch)
 	/* A suspend may have set the TSC back. */
 	stream->ticks = stream->clock.ticks;
 	stream->limit = 0;
+	stream->room = 0;
 }

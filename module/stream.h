@@ -27,14 +27,23 @@ enum pmusamp_urgency {
 	PMUSAMP_ROUTINE = 4,
 };
 
+/*
+ * While the ring is full, the quick paths write to a scratch area instead, so that they
+ * cost what they always do. The ring is looked at again each time that is used up,
+ * which with the default events is no more often than the governor is due.
+ */
+#define PMUSAMP_SCRATCH_SIZE 9216
+
 struct pmusamp_stream {
 	u64 head;
-	u64 limit;		/* the quick path may write while @head is below it */
+	u64 limit;		/* the quick path may write a sample while @head is below it */
 	unsigned long base;	/* plus @head, the next record's address */
-	struct pmusamp_ring *shared;
+	u64 *published;		/* the ring's head, or @unpublished */
 	u64 ticks;		/* where the open row starts */
 	u64 sample_size;
+	u64 room;		/* below it, a row and a context fit at @head with no more checks */
 
+	struct pmusamp_ring *shared;
 	struct pmusamp_buffer *buffer;
 	unsigned int nr_counters;
 	enum pmusamp_urgency urgency;
@@ -50,6 +59,10 @@ struct pmusamp_stream {
 
 	struct pmusamp_context lost_context;
 	struct pmusamp_span lost;
+
+	u64 ring_head;		/* while @head runs over the scratch area */
+	u64 unpublished;
+	u64 scratch[PMUSAMP_SCRATCH_SIZE / sizeof(u64)];
 };
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
@@ -58,7 +71,8 @@ void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
-u64 pmusamp_stream_make_way(struct pmusamp_stream *stream, u64 interval, u32 stride, u64 samples);
+void pmusamp_stream_make_way(struct pmusamp_stream *stream);
+void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum);
 void pmusamp_stream_wake(struct pmusamp_stream *stream);
 void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);
 
@@ -68,6 +82,18 @@ static inline void pmusamp_stream_set_urgency(struct pmusamp_stream *stream,
 	stream->urgency = urgency;
 }
 
+/* If so, pmusamp_stream_leave_scratch() has to come before any call but the inlines below. */
+static inline bool pmusamp_stream_in_scratch(const struct pmusamp_stream *stream)
+{
+	return stream->published == &stream->unpublished;
+}
+
+/* Where the next record goes, once way has been made. */
+static __always_inline void *pmusamp_stream_next(const struct pmusamp_stream *stream)
+{
+	return (void *)(stream->base + stream->head);
+}
+
 /* Hands the @size bytes at the head to the reader. */
 static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream, u64 size)
 {
@@ -75,7 +101,18 @@ static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream,
 
 	stream->head = head;
 	/* Pairs with the reader's acquire: the record is whole before it is seen. */
-	smp_store_release(&stream->shared->head, head);
+	smp_store_release(stream->published, head);
+}
+
+/* Writes the context to @record, which is at the head. The next row is in @interval. */
+static __always_inline void pmusamp_stream_announce(struct pmusamp_stream *stream,
+						    struct pmusamp_context *record, u64 interval)
+{
+	stream->context.ticks = stream->ticks;
+	stream->context.interval = interval;
+	stream->context_due = false;
+	*record = stream->context;
+	pmusamp_stream_commit(stream, sizeof(*record));
 }
 
 #endif

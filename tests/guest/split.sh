@@ -29,6 +29,22 @@ test_a_user_loop() {
 	assert_rows_average 10000
 }
 
+# Under one real-time priority, the drainer waits until the loop is over.
+test_a_full_ring() {
+	local bare wrapper=(chrt -f 1)
+
+	# A lost row can span a rename, so this compares whole runs. The first fetches the files.
+	capture -c 1G -- workload loop 1k
+	capture -c 1G -- workload loop 15M
+	add_up
+	bare=${sum[instructions_k]}
+	capture --ring-kb 8 -- workload loop 15M
+	assert_user_instructions_exact
+	assert_at_least 1300 "$(said 'lost +([0-9,]+) ')" "the count of lost samples"
+	note "instructions_k is off by $(parts_per_million $((sum[instructions_k] - bare)) 15000000) ppm"
+	assert_near "$bare" "${sum[instructions_k]}" 30000 "instructions_k, to 0.2% of all instructions"
+}
+
 test_a_system_call_loop() {
 	local calls=12k
 
