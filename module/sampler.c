@@ -423,17 +423,34 @@ static enum pmusamp_work work_of(const struct pt_regs *regs)
 	return regs && user_mode((struct pt_regs *)regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
 }
 
+/* A reader knows a late row by its lack of work, so any that there is goes to the next. */
+static void end_late_row(struct pmusamp_sampler *s, u8 info)
+{
+	u64 work[PMUSAMP_NR_WORK];
+
+	memcpy(work, s->row.work, sizeof(work));
+	memset(s->row.work, 0, sizeof(work));
+	end_row(s, info, 0);
+	memcpy(s->row.work, work, sizeof(work));
+	s->row_begun = work[PMUSAMP_WORK_USER] || work[PMUSAMP_WORK_KERNEL];
+	s->late++;
+}
+
 /* Without @regs, the sample is one that an NMI could not take, or that never came. */
 static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
 		       const struct pt_regs *regs)
 {
+	u64 ip = regs ? regs->ip : READ_ONCE(s->owed_ip);
 	u8 info = reason;
 
 	if (work_of(regs) == PMUSAMP_WORK_USER)
 		info |= PMUSAMP_INFO_USER;
 	if (current->flags & PF_VCPU)
 		info |= PMUSAMP_INFO_GUEST;
-	end_row(s, info, regs ? regs->ip : READ_ONCE(s->owed_ip));
+	if (regs || ip || reason != PMUSAMP_REASON_PERIOD)
+		end_row(s, info, ip);
+	else
+		end_late_row(s, info);
 	WRITE_ONCE(s->owed_ip, 0);
 	s->totals.samples++;
 	s->totals.throttled += !!(s->row.info & PMUSAMP_INFO_THROTTLED);
@@ -500,7 +517,12 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
 	/* Any storm is over, and the sleep that may follow is not its cost. */
 	pmusamp_governor_note_calm(&s->governor);
-	settle(s, PMUSAMP_WORK_SWITCH);
+	/* A PMI that is a whole period late may be lost, and have left LVTPC masked. */
+	if (settle(s, PMUSAMP_WORK_SWITCH) >= s->events->period && s->row.triggers) {
+		if (s->pmu.unmask_early)
+			pmusamp_pmu_unmask();
+		pmusamp_pmu_ack(&s->pmu);
+	}
 	if (s->follows_threads)
 		park(s);
 	else

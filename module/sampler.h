@@ -82,6 +82,7 @@ struct pmusamp_sampler {
 	u64 read_at;			/* when the full path last read the counters */
 	u64 counted_ticks;		/* while counting goes on, less the time that it began */
 	u64 missed;
+	u64 late;
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
 	const struct pmusamp_config *config;

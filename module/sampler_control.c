@@ -141,6 +141,7 @@ void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 	shared->totals = s->totals;
 	shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
 	shared->missed = s->missed;
+	shared->late = s->late;
 	pmusamp_software_end_gap(&s->software, s->epoch);
 	shared->software_gap_ns = s->software.gap_ns;
 	shared->layout = s->stream.clock.layout;

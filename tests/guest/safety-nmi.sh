@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/guest/safety.bash
 . "$TOP/tests/guest/safety.bash"
+# shellcheck source=tests/guest/csv.bash
+. "$TOP/tests/guest/csv.bash"
 
 setup() {
 	load_without_watchdog
@@ -106,6 +108,30 @@ test_a_lost_pmi_is_made_good_in_one_long_turn() {
 	capture -e cycles:u=1000000 chrt -f 1 workload loop 120M
 	assert_at_least 1 "$(labctl get lost_pmis)" "lost PMIs"
 	assert_at_least 20 "${got[period]}" samples
+}
+
+test_a_lost_pmi_is_made_good_at_a_switch() {
+	labctl set drop_pmis 1
+	capture -e cycles:u=5000 chrt -f 1 sh -c 'sleep 0.001; workload loop 1M'
+	assert_equal 1 "$(labctl get lost_pmis)" "lost PMIs"
+	assert_between 200 400 "${got[user_ips]}" "samples with an address"
+}
+
+test_rows_of_lost_pmis_are_flagged_and_blame_no_function() {
+	local late
+
+	need_exact_time
+	assert_status 0 chrt -f 1 taskset 1 pmusamp record --source module -c 1M -e cycles \
+		sh -c 'labctl set drop_pmis 1; exec workload loop 130M'
+	assert_matches '^ *late +1 rows' "$stderr"
+	pmusamp export --format csv >run.csv
+	assert_equal "period  1" "$(cells reason 'row["flags"] == "late"') $(cells ip 'row["flags"] == "late"') $(
+		count_rows 'row["flags"] == "late"')" "the late row's reason and ip, and their number"
+	late=$((100 * $(total cycles 'row["flags"] == "late"') / $(total cycles)))
+	assert_between 5 80 $late "the late row's share in percent"
+	assert_status 0 pmusamp report --stdio
+	assert_matches '^ *([0-9]+)\.[0-9]+%.*\[late\]' "$stdout"
+	assert_near $late "${BASH_REMATCH[1]}" 1 "the share of [late]"
 }
 
 test_stray_status_bits_and_skid() {

@@ -44,7 +44,7 @@ static const char *no_function(const struct row *row)
 {
 	if (row->reason == PMUSAMP_REASON_LOST)
 		return reason_name(row->reason);
-	return NULL;
+	return row->flags & ROW_LATE ? "late" : NULL;
 }
 
 /* The thread's next sample, if it has one, is not of this program or name. */

@@ -12,6 +12,7 @@ enum row_flag {
 	ROW_GUEST	= 1 << 2,
 	ROW_LOST	= 1 << 3,	/* a sum of rows, one of which has that reason */
 	ROW_MIXED	= 1 << 4,
+	ROW_LATE	= 1 << 5,	/* its period ended, and no interrupt came to say where */
 };
 
 /* No record has this reason: it does not fit in PMUSAMP_INFO_REASON. */

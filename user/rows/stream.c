@@ -199,6 +199,9 @@ static void take_wide(struct stream *stream, struct row *row, struct totals *raw
 		raw->counts[i] = wide->counts[i];
 		stream->sums[i] += wide->counts[i];
 	}
+	if (row->reason == PMUSAMP_REASON_PERIOD && !row->ip && !raw->work[PMUSAMP_WORK_USER] &&
+	    !raw->work[PMUSAMP_WORK_KERNEL] && !g_strcmp0(stream->info->source, "module"))
+		row->flags |= ROW_LATE;
 }
 
 void stream_take(struct stream *stream, struct row *row, struct totals *raw)

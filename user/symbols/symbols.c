@@ -312,7 +312,7 @@ const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *r
 	if (row->ip)
 		return find(symbols, row, row->ip);
 	/* A sample's address is withheld from those who may not see the kernel's. */
-	if (row_is_sample(row) && !row->user)
+	if (row_is_sample(row) && !row->user && !(row->flags & ROW_LATE))
 		return &symbols->unknown_kernel;
 	return &symbols->reasons[MIN(row->reason, G_N_ELEMENTS(symbols->reasons) - 1)];
 }

@@ -89,6 +89,7 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, throttled, U64),
 	MEMBER(outcome, dropped, U64),
 	MEMBER(outcome, missed, U64),
+	MEMBER(outcome, late, U64),
 	MEMBER(outcome, counted_ns, U64),
 	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, exit_status, INT),

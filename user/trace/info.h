@@ -91,6 +91,7 @@ struct outcome {
 	u64 throttled;
 	u64 dropped;
 	u64 missed;		/* samples that fell due while an interrupt was late */
+	u64 late;		/* those of @samples whose interrupt had not come */
 	u64 counted_ns;		/* the time of the counted threads or CPUs; 0 if not known */
 	u64 lost_mappings;	/* records of the sideband */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */

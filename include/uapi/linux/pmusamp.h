@@ -96,6 +96,7 @@
 #define PMUSAMP_FEATURE_TIME		0x08	/* a ring's @counted_ns and @missed */
 #define PMUSAMP_FEATURE_SOFTWARE	0x10	/* software events, and a ring's @software_gap_ns */
 #define PMUSAMP_FEATURE_SET_COST	0x20	/* the command of that name */
+#define PMUSAMP_FEATURE_LATE		0x40	/* a ring's @late */
 #define PMUSAMP_FEATURE_REGIONS		0x80	/* PMUSAMP_F_REGIONS, and markers */
 
 #define PMUSAMP_MAX_COUNTERS	16
@@ -265,6 +266,7 @@ struct pmusamp_ring {
 	__u64 counted_ns;	/* the time of what was counted, with the sampler's work on it */
 	__u64 missed;		/* samples that fell due while their trigger's interrupt was late */
 	__u64 software_gap_ns;	/* how long software events were missed after the CPU came online */
+	__u64 late;		/* those of the totals' samples that no interrupt took */
 };
 
 enum pmusamp_record_type {
@@ -345,7 +347,11 @@ struct pmusamp_sample {
 	__u32 counts[];		/* one for each event, then padding */
 };
 
-/* Any row. It leaves the context's @interval as it is. */
+/*
+ * Any row. It leaves the context's @interval as it is. With the reason PERIOD, no
+ * @ip and no WORK_USER or WORK_KERNEL, it is late: its interrupt had not come when
+ * the module found the period over, so nothing says what code it counted.
+ */
 struct pmusamp_row {
 	struct pmusamp_header header;
 	__u32 triggers;		/* a bit for each event whose period ended it */

@@ -132,6 +132,7 @@ void rings_sum(const struct rings *rings, const struct monitor *monitor, struct 
 		outcome->throttled += part->throttled;
 		outcome->dropped += part->dropped;
 		outcome->missed += ring->shared->missed;
+		outcome->late += ring->shared->late;
 		outcome->counted_ns += ring->shared->counted_ns;
 		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
 			sum->work[i] += work[i] = part->work[i];

@@ -9,7 +9,7 @@
 /* Short text is copied in one move of this size, so it has that much room behind it. */
 #define SHORT_TEXT	32
 #define NR_REASONS	(REASON_BIN + 1)
-#define NR_FLAG_SETS	(ROW_MIXED << 1)
+#define NR_FLAG_SETS	(ROW_LATE << 1)
 #define NR_THREADS	4096
 #define MOST_NAMES	65536
 
@@ -103,7 +103,7 @@ static char *make_room(struct lines *lines, const char *out, size_t more)
 
 static struct piece *flags_piece(const struct lines *lines, unsigned int flags)
 {
-	static const char *const words[] = { "raw", "throttled", "guest", "lost", "mixed" };
+	static const char *const words[] = { "raw", "throttled", "guest", "lost", "mixed", "late" };
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)

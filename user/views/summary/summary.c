@@ -99,6 +99,10 @@ static void add_losses(const struct summary *s)
 		table_add_labelled(s->table, "skipped",
 				   "%s of the %s samples due, after a late interrupt; their counts are in the next rows",
 				   format_count(outcome->missed).text, format_count(due).text);
+	if (outcome->late)
+		table_add_labelled(s->table, "late",
+				   "%s rows ended before their interrupt came, so their counts go to no function",
+				   format_count(outcome->late).text);
 	if (outcome->throttled)
 		table_add_labelled(s->table, "throttled",
 				   "%s samples were taken late, to keep the overhead down; raise the period%s",
