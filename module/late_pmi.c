@@ -10,7 +10,7 @@
  *
  * A handler cannot know whether a foreign NMI has just done the PMI's work. So
  * each sample, and each stop, excuses one NMI that proves to be no error either.
- * So does any other reading of the counters, until it has left the sampler.
+ * So does a reload from far enough off that only a stall could make it overflow.
  */
 #include <linux/delay.h>
 #include <linux/jiffies.h>

@@ -64,6 +64,7 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 	/* A late PMI has masked LVTPC like any other. */
 	if (!s || (!any_overflowed(s) && !ack_finds_overflow(s)))
 		return claim_if(pmusamp_late_pmi_claim(), s);
+	pmusamp_sampler_note_overflow(s, began);
 	if (READ_ONCE(s->entered)) {
 		pmusamp_pmu_ack(&s->pmu);
 		pmusamp_sampler_defer(s, regs);
@@ -141,7 +142,7 @@ static int handle_unknown(unsigned int type, struct pt_regs *regs)
 
 	if (pmusamp_late_pmi_claim() ||
 	    (s && s->nr_triggers &&
-	     pmusamp_late_pmi_excuse_by_sample(pmusamp_sampler_last_read(s))))
+	     pmusamp_late_pmi_excuse_by_sample(pmusamp_sampler_last_overflow(s))))
 		return claim_if(true, s);
 	return claim_if(pmusamp_late_pmi_excuse_by_stop(), NULL);
 }

@@ -9,8 +9,8 @@
 /* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
 #define MAX_ARMED S32_MAX
 
-/* A trigger that is this near when it is read may overflow before it is written. */
-#define RELOAD_COUNTS 256
+/* A stall between a trigger's read and its reload may make the gap this many times as long. */
+#define STALL_FACTOR 64
 
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
@@ -72,6 +72,8 @@ static void book_quick_samples(struct pmusamp_sampler *s)
 	u64 kernel = s->quick[PMUSAMP_WORK_KERNEL].taken;
 	u64 taken = user + kernel;
 
+	WRITE_ONCE(s->reloaded_at, taken ? s->stream.ticks : s->reloaded_at);
+	barrier();
 	s->quick[PMUSAMP_WORK_USER].taken = 0;
 	s->quick[PMUSAMP_WORK_KERNEL].taken = 0;
 	s->totals.work[PMUSAMP_WORK_USER] += user;
@@ -160,12 +162,11 @@ void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs
 	}
 }
 
-/* A trigger is reloaded before its row is written, and the last row may be old. */
-u64 pmusamp_sampler_last_read(const struct pmusamp_sampler *s)
+u64 pmusamp_sampler_last_overflow(const struct pmusamp_sampler *s)
 {
-	u64 ticks = READ_ONCE(s->stream.ticks);
-
-	return READ_ONCE(s->entered) ? max(ticks, READ_ONCE(s->read_at)) : ticks;
+	if (s->quick[PMUSAMP_WORK_USER].taken || s->quick[PMUSAMP_WORK_KERNEL].taken)
+		return max(s->found_at, READ_ONCE(s->stream.ticks));
+	return max(s->found_at, READ_ONCE(s->reloaded_at));
 }
 
 /* Has the governor review its window, if that is full or if told to. */
@@ -301,9 +302,11 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 
 	for (i = 0; i < s->nr_triggers; i++) {
 		const struct pmusamp_event *event = &s->events[i];
-		bool reached = s->positions[i].left <= 0;
+		bool reached;
 
+		/* A stray has used up some of the period, so the overflow may be early. */
 		s->positions[i].left += (u64)strays * s->costs.counts[i][PMUSAMP_WORK_KERNEL];
+		reached = s->positions[i].left <= 0;
 		if (work != PMUSAMP_NR_WORK)
 			s->positions[i].left += s->costs.counts[i][work];
 		if (reached)
@@ -312,8 +315,24 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	return overshoot;
 }
 
-/* The last read before a reload. Unless it has been @served, an overflow has a PMI to come. */
-static u64 last_gain(const struct pmusamp_sampler *s, unsigned int trigger, bool served)
+/* For a trigger that is about to be reloaded from @value: an overflow has a PMI to come. */
+static void foresee_pmi(struct pmusamp_sampler *s, unsigned int trigger, u64 value)
+{
+	const struct pmusamp_counter *counter = &s->counters[trigger];
+	u64 gap = s->reload_counts[trigger];
+	bool possible = pmusamp_counter_overflowed(counter, value + gap * STALL_FACTOR);
+
+	WRITE_ONCE(s->reloaded_at, possible ? s->read_at : s->reloaded_at);
+	if (likely(!pmusamp_counter_overflowed(counter, value + gap)) || READ_ONCE(s->pmi_came))
+		return;
+	if (pmusamp_counter_overflowed(counter, value))
+		pmusamp_late_pmi_expect();
+	else
+		pmusamp_late_pmi_suspect();
+}
+
+/* The last read before a reload. If the trigger has been @served, its PMI has come. */
+static u64 last_gain(struct pmusamp_sampler *s, unsigned int trigger, bool served)
 {
 	const struct pmusamp_counter *counter = &s->counters[trigger];
 	unsigned int strays = READ_ONCE(s->strays);
@@ -322,13 +341,8 @@ static u64 last_gain(const struct pmusamp_sampler *s, unsigned int trigger, bool
 	/* The reload would wipe out an NMI that came after the read, and it will be charged. */
 	if (unlikely(strays != READ_ONCE(s->strays)))
 		value = pmusamp_rdpmc(counter->rdpmc);
-	if (unlikely(pmusamp_counter_overflowed(counter, value + RELOAD_COUNTS)) &&
-	    !served && !READ_ONCE(s->pmi_came)) {
-		if (pmusamp_counter_overflowed(counter, value))
-			pmusamp_late_pmi_expect();
-		else if (s->events[trigger].modes & PMUSAMP_RING_KERNEL)
-			pmusamp_late_pmi_suspect();
-	}
+	if (!served)
+		foresee_pmi(s, trigger, value);
 	return (value - counter->last) & counter->mask;
 }
 
@@ -473,6 +487,8 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 	rearm(s, regs);
 	if (s->row.triggers)
 		end_sample(s, PMUSAMP_REASON_PERIOD, regs);
+	else if (!READ_ONCE(s->sample_owed))
+		WRITE_ONCE(s->owed_ip, 0);
 	return overshoot;
 }
 
@@ -523,10 +539,16 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 			pmusamp_pmu_unmask();
 		pmusamp_pmu_ack(&s->pmu);
 	}
-	if (s->follows_threads)
+	if (s->follows_threads) {
 		park(s);
-	else
+	} else {
 		rearm(s, false);
+		/* The triggers have put this stray into the old thread's row. So must the rest. */
+		if (unlikely(READ_ONCE(s->strays) != s->strays_charged)) {
+			settle(s, PMUSAMP_NR_WORK);
+			rearm(s, false);
+		}
+	}
 	close_turn(s, reason);
 }
 
@@ -551,6 +573,22 @@ void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, 
 		last_gain(s, i, false);
 }
 
+/* The triggers are far from an overflow. */
+static void count_from_here(struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	s->strays_charged = READ_ONCE(s->strays);
+	WRITE_ONCE(s->sample_owed, false);
+	WRITE_ONCE(s->owed_ip, 0);
+	for (i = s->nr_triggers; i < s->nr_hardware; i++)
+		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
+	for (; i < s->nr_counters; i++)
+		rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
+	for (i = 0; i < s->nr_triggers; i++)
+		arm(s, i, s->pmu.least_period);
+}
+
 /*
  * Starts counting from here, for the thread whose positions these are, or for the
  * CPU. What the probe did up to here is in no row, however long it took.
@@ -566,16 +604,11 @@ void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
 	s->counted_ticks -= s->stream.ticks;
-	for (i = s->nr_triggers; i < s->nr_hardware; i++)
-		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
-	for (; i < s->nr_counters; i++)
-		rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
-	s->strays_charged = READ_ONCE(s->strays);
-	WRITE_ONCE(s->sample_owed, false);
-	WRITE_ONCE(s->owed_ip, 0);
-	for (i = 0; i < s->nr_triggers; i++) {
-		last_gain(s, i, false);
-		arm(s, i, s->pmu.least_period);
+	count_from_here(s);
+	/* A late PMI among those reads is in only some of the counts, so leave it out of all. */
+	if (unlikely(READ_ONCE(s->strays) != s->strays_charged) && !READ_ONCE(s->sample_owed)) {
+		park(s);
+		count_from_here(s);
 	}
 }
 

@@ -69,6 +69,11 @@ struct pmusamp_sampler {
 	unsigned int strays;		/* NMIs that took no sample; only NMIs write it */
 	unsigned int strays_charged;
 
+	/* When an overflow was last dealt with, perhaps ahead of its PMI. */
+	u64 found_at;			/* by an NMI on the full path; only NMIs write it */
+	u64 reloaded_at;		/* by any other code */
+	u32 reload_counts[PMUSAMP_MAX_TRIGGERS];	/* may pass between a read and a reload */
+
 	bool counting;			/* the running thread is one that we count */
 	bool follows_threads;
 	bool can_be_quick;
@@ -137,7 +142,7 @@ void pmusamp_sampler_probe_latency(struct pmusamp_sampler *s, const struct pt_re
 /* NMI context, whether the sampler is entered or not. */
 void pmusamp_sampler_note_stray(struct pmusamp_sampler *s);
 void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs);
-u64 pmusamp_sampler_last_read(const struct pmusamp_sampler *s);
+u64 pmusamp_sampler_last_overflow(const struct pmusamp_sampler *s);
 
 /* Any context, NMI included, once entered. */
 static inline u64 pmusamp_sampler_interrupts(const struct pmusamp_sampler *s)
@@ -149,6 +154,12 @@ static inline u64 pmusamp_sampler_interrupts(const struct pmusamp_sampler *s)
 static inline void pmusamp_sampler_owe_sample(struct pmusamp_sampler *s)
 {
 	WRITE_ONCE(s->sample_owed, true);
+}
+
+/* NMI context. This NMI, which may be a foreign one, has found a trigger overflowed. */
+static inline void pmusamp_sampler_note_overflow(struct pmusamp_sampler *s, u64 ticks)
+{
+	WRITE_ONCE(s->found_at, ticks);
 }
 
 /* Once entered. The timer's next tick is grid point @interval. */

@@ -9,6 +9,9 @@
 /* The CPU is starved if its periodic check comes this late. */
 #define OVERDUE_MS 50
 
+/* What a kernel trigger may gain between its read and its reload, if accesses take no time. */
+#define RELOAD_COUNTS 256
+
 static void latency_probe_arrived(struct irq_work *work)
 {
 	struct pmusamp_sampler *s = container_of(work, struct pmusamp_sampler, latency.work);
@@ -43,6 +46,20 @@ void pmusamp_sampler_uninit(struct pmusamp_sampler *s)
 	pmusamp_software_uninit(&s->software);
 }
 
+/* Where accesses trap, the read and the write can be most of it. */
+static u32 measure_reload(const struct pmusamp_counter *counter)
+{
+	u32 least = U16_MAX;
+	int tries = 3;
+
+	while (tries--) {
+		u32 before = pmusamp_rdpmc(counter->rdpmc);
+
+		least = min_t(u32, least, pmusamp_rdpmc(counter->rdpmc) - before);
+	}
+	return RELOAD_COUNTS + 2 * least;
+}
+
 static void describe_counters(struct pmusamp_sampler *s)
 {
 	unsigned int i;
@@ -58,6 +75,8 @@ static void describe_counters(struct pmusamp_sampler *s)
 		/* A CPU that comes back goes on from where it stood. */
 		if (!s->positions[i].interval)
 			pmusamp_position_init(&s->positions[i], &s->events[i]);
+		if (s->events[i].modes & PMUSAMP_RING_KERNEL)
+			s->reload_counts[i] = measure_reload(&s->counters[i]);
 		if (s->pmu.stop_to_arm)
 			s->enables[i] = pmusamp_pmu_enable_of(&s->pmu, &s->events[i]);
 	}
@@ -73,6 +92,9 @@ void pmusamp_sampler_start(struct pmusamp_sampler *s, const struct pmusamp_pmu *
 	s->epoch = epoch;
 	s->kernel_ip_mask = kernel_ips ? U64_MAX : 0;
 	s->entered = true;
+	/* A suspend may have set the TSC back. */
+	s->found_at = 0;
+	s->reloaded_at = 0;
 	if (!s->costs.sample_ns)
 		s->costs = layout->costs;
 	describe_counters(s);

@@ -6,6 +6,7 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/tracepoint.h>
+#include <asm/irq_regs.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
@@ -15,6 +16,9 @@
 
 /* None is exported, so they are found by name. */
 static struct tracepoint *switch_point, *newtask_point, *rename_point;
+
+/* A thread on this CPU has renamed itself since the last periodic check. */
+static DEFINE_PER_CPU(bool, renamed);
 
 static_assert(sizeof_field(struct pmusamp_context, comm) == TASK_COMM_LEN);
 
@@ -145,12 +149,18 @@ static void rename_task(void *data, struct task_struct *task, const char *name)
 		}
 	}
 	cut_current(tasks, task->in_execve ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME, comm);
+	__this_cpu_write(renamed, true);
 	local_irq_restore(flags);
 }
 
-/* Catches a running thread that another has renamed. */
+/* Catches a running thread that another has renamed. Call it from an interrupt. */
 void pmusamp_tasks_check_name(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 {
+	struct pt_regs *regs = get_irq_regs();
+
+	/* The kernel stores a name after the tracepoint, and this interrupt may be in between. */
+	if (this_cpu_xchg(renamed, false) && !(regs && user_mode(regs)))
+		return;
 	if (s->counting && !(tasks->config->flags & PMUSAMP_F_NO_SWITCHES) &&
 	    strncmp(s->stream.context.comm, current->comm, TASK_COMM_LEN))
 		cut_current(tasks, PMUSAMP_REASON_RENAME, current->comm);

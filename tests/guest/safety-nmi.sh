@@ -71,19 +71,22 @@ test_a_foreign_nmi_is_reported_in_a_quiet_capture() {
 	assert_whole
 }
 
+test_a_foreign_nmi_is_reported_just_after_a_switch() {
+	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 0"
+	taskset -p 1 "$BASHPID" >/dev/null
+	begin_capture -a -e cycles=2000000000 sleep 100
+	labctl nmi 0
+	end_capture
+}
+
 # CPU 1 idles, so its trigger is always a few counts from an overflow that never comes.
 test_a_foreign_nmi_is_reported_beside_a_short_period() {
-	local try
-
 	need_cpus 2
 	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 1"
 	taskset -p 1 "$BASHPID" >/dev/null
 	begin_capture -a -c 2500 -e branches:u=200 sleep 100
-	# A kernel thread's row may excuse any one of them.
-	for ((try = 0; try < 5; try++)); do
-		pause 0.25
-		labctl nmi 1
-	done
+	pause 0.25
+	labctl nmi 1
 	end_capture
 }
 

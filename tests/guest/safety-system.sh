@@ -140,3 +140,11 @@ test_a_reader_that_stands_still_loses_no_count() {
 	assert_whole
 	assert_at_least 1 "${got[lost]}" "lost rows"
 }
+
+# With slow accesses, nearly every periodic check falls due in the probe, and so comes just after it.
+test_a_check_in_the_middle_of_a_rename() {
+	labctl set trap 300000
+	# shellcheck disable=SC2016 # for the inner shell
+	capture -e cycles:u=1000000000 bash -c 'for i in {1..200}; do printf $i >/proc/self/comm; done'
+	assert_equal 200 "${got[rename]}" "rows that a rename ended"
+}

@@ -31,3 +31,20 @@ test_a_pipe_ping_pong_where_accesses_trap() {
 	cycles_hold 2000
 	cycles_hold 1250 -a
 }
+
+# A foreign NMI that follows a sample is taken for a late PMI, and so for the sampler's work.
+test_a_stray_nmi_brings_no_early_sample() {
+	local cost earliest
+
+	capture -C $((LAB_CPUS - 1)) --every instructions=50000 -- \
+		sh -c "for i in 1 2 3 4 5 6; do labctl nmi $((LAB_CPUS - 1)); done"
+	cost=$(said 'a sample costs .* ([0-9,]+) instructions')
+	# shellcheck disable=SC2016 # for awk
+	earliest=$(over_rows '{ ran += row["instructions_u"] + row["instructions_k"] }
+		row["reason"] == "period" && ran - 50000 * row["interval"] < least {
+			least = ran - 50000 * row["interval"]
+		}
+		END { print -least + 0 }')
+	# The return from a sample's interrupt is taken off its row, and counted in the next.
+	assert_between 0 "$cost" "$earliest" "the instructions by which a sample was early"
+}
