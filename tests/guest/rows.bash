@@ -21,6 +21,18 @@ capture() {
 	assert_no_match "rows will be raw" "$stderr"
 }
 
+# until_undisturbed COMMAND...: for one that leaves the line of "workload --window" in $stdout.
+# An interrupt between a rename and the reading of the truth is in the rows alone, so try again.
+until_undisturbed() {
+	local try
+
+	for ((try = 0; try < 5; try++)); do
+		"$@"
+		[[ $stdout != *" 0" ]] || return 0
+	done
+	fail "an interrupt came at the window's edge each time: $stdout"
+}
+
 # add_up [CONDITION]: sets ${sum[COLUMN]}, and the rows by reason and flags as
 # ${sum[period]}, ${sum[throttled]} and so on, over the rows that meet the awk CONDITION.
 add_up() {

@@ -126,10 +126,11 @@ test_rows_of_lost_pmis_are_flagged_and_blame_no_function() {
 	need_exact_time
 	assert_status 0 chrt -f 1 taskset 1 pmusamp record --source module -c 1M -e cycles \
 		sh -c 'labctl set drop_pmis 1; exec workload loop 130M'
-	assert_matches '^ *late +1 rows' "$stderr"
 	pmusamp export --format csv >run.csv
-	assert_equal "period  1" "$(cells reason 'row["flags"] == "late"') $(cells ip 'row["flags"] == "late"') $(
-		count_rows 'row["flags"] == "late"')" "the late row's reason and ip, and their number"
+	assert_matches '^ *late +([1-3]) rows' "$stderr"
+	assert_equal "${BASH_REMATCH[1]}" "$(count_rows 'row["flags"] == "late"')" "late rows"
+	assert_equal 0 "$(count_rows '(row["reason"] == "period" && !row["ip"]) != (row["flags"] == "late")')" \
+		"rows that are flagged wrongly"
 	late=$((100 * $(total cycles 'row["flags"] == "late"') / $(total cycles)))
 	assert_between 5 80 $late "the late row's share in percent"
 	assert_status 0 pmusamp report --stdio

@@ -19,7 +19,7 @@ cycles_hold() {
 
 	read -r _ _ user kernel _ <bare
 	labctl set trap "$1"
-	capture "${@:2}" -c 100000 -- "${window[@]}" pingpong 1000
+	until_undisturbed capture "${@:2}" -c 100000 -- "${window[@]}" pingpong 1000
 	assert_split 80000 "$user" "$kernel" "trap $*" cycles
 	assert_near $(((user + kernel) / 100000)) "${sum[period]}" 12% "the count of samples"
 }

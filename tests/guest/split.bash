@@ -17,23 +17,21 @@ setup() {
 window=(chrt -f 1 workload --window)
 
 # assert_split PPM USER KERNEL WHAT [EVENT]: the rows' kernel count of EVENT is right to PPM of all.
-# They may also hold an interrupt that came between a rename and the reading of the truth.
 assert_split() {
-	local event=${5:-instructions} error doubt
+	local event=${5:-instructions} error
 
 	add_up 'row["comm"] == "window"'
 	error=$(parts_per_million $((sum[${event}_k] - $3)) $(($2 + $3)))
 	note "$4: ${event}_k is off by $error ppm of all $event"
-	doubt=$(parts_per_million "${stdout##* }" $(($2 + $3)))
-	((!doubt)) || note "an interrupt at the window's edge may account for $doubt ppm"
-	assert_between "-$1" $(($1 + doubt)) "$error" "the error in ppm"
+	assert_between "-$1" "$1" "$error" "the error in ppm"
 }
 
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.
 run_bare() {
 	# The first run pays for what the tests before it left to do.
 	"${window[@]}" "$@" >bare
-	"${window[@]}" "$@" >bare
+	until_undisturbed run "${window[@]}" "$@"
+	echo "$stdout" >bare
 }
 
 # split_holds_beside_a_bare_run PPM MODE N [OPTION...]
@@ -42,6 +40,6 @@ split_holds_beside_a_bare_run() {
 
 	run_bare "$2" "$3"
 	read -r user kernel _ <bare
-	capture "${@:4}" -- "${window[@]}" "$2" "$3"
+	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
 	assert_split "$1" "$user" "$kernel" "${*:2}"
 }

@@ -12,7 +12,7 @@
 split_holds() {
 	local user kernel in_nmis
 
-	capture "${@:4}" -- "${window[@]}" "$2" "$3"
+	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
 	read -r user kernel _ _ in_nmis _ <<<"$stdout"
 	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
 }
@@ -29,20 +29,32 @@ test_a_user_loop() {
 	assert_rows_average 10000
 }
 
-# Under one real-time priority, the drainer waits until the loop is over.
 test_a_full_ring() {
-	local bare wrapper=(chrt -f 1)
+	local loop drainer error
 
-	# A lost row can span a rename, so this compares whole runs. The first fetches the files.
-	capture -c 1G -- workload loop 1k
-	capture -c 1G -- workload loop 15M
+	workload loop 0 &
+	loop=$!
+	defer kill -KILL $loop
+	wait_until test "/proc/$loop/exe" -ef "$(type -P workload)"
+	kill -STOP $loop
+	pmusamp record --source module --ring-kb 8 -p $loop -o run.csv 2>log &
+	drainer=$!
+	wait_until grep -qs "module source" log
+	kill -STOP $drainer
+	labctl zero
+	kill -CONT $loop
+	pause 0.03
+	kill -STOP $loop
+	kill -CONT $drainer
+	kill -TERM $drainer
+	wait $drainer
+	read_truth
+	assert_between 2000 3000 "$(stderr=$(<log) said 'lost +([0-9,]+) rows')" "the count of lost rows"
 	add_up
-	bare=${sum[instructions_k]}
-	capture --ring-kb 8 -- workload loop 15M
-	assert_user_instructions_exact
-	assert_at_least 1300 "$(said 'lost +([0-9,]+) ')" "the count of lost samples"
-	note "instructions_k is off by $(parts_per_million $((sum[instructions_k] - bare)) 15000000) ppm"
-	assert_near "$bare" "${sum[instructions_k]}" 30000 "instructions_k, to 0.2% of all instructions"
+	error=$(parts_per_million $((sum[instructions_k] - truth[watched_instructions_k])) "${sum[instructions_u]}")
+	note "instructions_k is off by $error ppm"
+	# The truth runs on to the next return to user mode, and so has a little of the shell's work.
+	assert_between -3000 1000 "$error" "the error in ppm"
 }
 
 test_a_system_call_loop() {

@@ -46,12 +46,12 @@ test_a_reader_too_slow_to_keep_up() {
 }
 
 test_raw_counts_of_a_whole_cpu() {
-	local instructions_u instructions_k cycles_u cycles_k doubt
+	local instructions_u instructions_k cycles_u cycles_k
 
-	capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
-	read -r instructions_u instructions_k cycles_u cycles_k _ doubt <<<"$stdout"
+	until_undisturbed capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
+	read -r instructions_u instructions_k cycles_u cycles_k _ <<<"$stdout"
 	add_up 'row["comm"] == "window"'
-	# The margins are the ends of the two renames, with perhaps a sample in them, and any other interrupt.
+	# The margins are the ends of the two renames, with perhaps a sample in them.
 	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
 	assert_near "$cycles_u" "${sum[cycles_u]}" 500 "raw cycles_u"
 	if uses_placeholders; then
@@ -60,6 +60,6 @@ test_raw_counts_of_a_whole_cpu() {
 			"the kernel instructions that a sample hides"
 		return
 	fi
-	assert_near "$instructions_k" "${sum[instructions_k]}" $((8000 + doubt)) "raw instructions_k"
-	assert_near "$cycles_k" "${sum[cycles_k]}" $((10000 + doubt)) "raw cycles_k"
+	assert_near "$instructions_k" "${sum[instructions_k]}" 8000 "raw instructions_k"
+	assert_near "$cycles_k" "${sum[cycles_k]}" 10000 "raw cycles_k"
 }
