@@ -171,9 +171,28 @@ void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 	pmusamp_stream_promise(&s->stream, U64_MAX);
 }
 
-/* Fails if a counter's value has made no sense. */
+/* A single counter may pass zero by chance. */
+static bool counters_read_zero(const struct pmusamp_sampler *s)
+{
+	unsigned int i;
+
+	for (i = 0; i < s->nr_hardware; i++)
+		if (pmusamp_rdpmc(s->counters[i].rdpmc))
+			return false;
+	return s->nr_hardware > 1;
+}
+
+/* Fails if the counters' values have made no sense. */
 int pmusamp_sampler_verify(const struct pmusamp_sampler *s, struct pmusamp_cause *cause)
 {
+	if (counters_read_zero(s)) {
+		*cause = (struct pmusamp_cause){
+			.code = PMUSAMP_CAUSE_DEAD_PMU,
+			.cpu = smp_processor_id(),
+			.msr = s->counters->msr,
+		};
+		return -EIO;
+	}
 	if (!s->overwritten)
 		return 0;
 	*cause = (struct pmusamp_cause){

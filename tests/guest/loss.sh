@@ -45,10 +45,11 @@ test_a_pmu_that_reads_zero_gives_no_numbers() {
 	assert_status 0 pmusamp stat -e task-clock true
 }
 
-test_a_pmu_that_dies_fails_a_perf_capture() {
+test_a_pmu_that_dies_fails_the_capture() {
 	local command
 
-	for command in {stat,record}" --source perf"; do
+	load_module
+	for command in {stat,record}" --source "{perf,module}; do
 		labctl set read_zero 0
 		# shellcheck disable=SC2086 # the command is several words
 		assert_status 1 pmusamp $command sh -c 'labctl set read_zero 1; workload loop 1M'

@@ -32,7 +32,8 @@ test_page_faults_with_each_kind_of_trigger() {
 }
 
 test_switches_are_the_leaving_threads() {
-	capture -s $SWITCHES taskset -c 0 workload pingpong 500
+	# A real-time kernel would otherwise preempt the waker while it holds the pipe.
+	capture -s $SWITCHES taskset -c 0 chrt -f 1 workload pingpong 500
 	assert_between 1000 1100 "${got[software_0]}" "the switches"
 	assert_equal "${got[switch]}" "${got[software_0]}" "the switches, beside the rows that they ended"
 }

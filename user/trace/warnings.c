@@ -77,6 +77,10 @@ static void warn_of_samples(const struct outcome *outcome, GArray *warnings)
 		warnings_append(warnings, WARNING_SAMPLES,
 				"%s of the %s samples due were skipped, as interrupts came late or never, and their counts are in later rows; see what 'pmusamp doctor' says",
 				format_count(outcome->missed).text, format_count(due).text);
+	if (outcome->late > due / 100)
+		warnings_append(warnings, WARNING_SAMPLES,
+				"no interrupt came for %s samples, so their counts belong to no function; see what 'pmusamp doctor' says",
+				format_count(outcome->late).text);
 	if (outcome->throttled)
 		warnings_append(warnings, WARNING_SAMPLES,
 				"%s samples were throttled, so their rows are longer than a period; raise the period",
