@@ -9,8 +9,8 @@
 . "$TOP/tests/guest/drift.bash"
 
 test_the_bounds_hold() {
-	local programs=("loop 30M" "phases 10M" "syscalls 60k" "faults 1500") runs=20 held=0
-	local run program before cost after jitter
+	local programs=("loop 100M" "phases 10M" "syscalls 60k" "faults 1500") runs=20 held=0
+	local run program before cost after jitter error
 
 	time_limit 300
 	RANDOM=$(cksum <<<"$LAB_CHIP $LAB_KERNEL" | cut -c1-4)
@@ -30,8 +30,12 @@ test_the_bounds_hold() {
 		else
 			note "$program, stall $before to $after, jitter $jitter: outside the bound"
 		fi
-		note "$program: $(of_all $((rows[cycles_k] - right[cycles_k]))) $(of_all $((stated[cycles_k] - right[cycles_k]))) +/- $(of_all "${bound[cycles_k]}") ppm"
-		[[ $program != loop* ]] || assert_between -5000 5000 "$(of_all $((rows[cycles_k] - right[cycles_k])))" "the error in ppm"
+		error=$(of_all $((rows[cycles_k] - right[cycles_k])))
+		note "$program: cycles_k is off by $error +/- $(of_all "${bound[cycles_k]}") ppm"
+		[[ $program != phases* ]] || assert_between -10000 10000 "$error" "the error in ppm"
+		[[ $program == loop* ]] || continue
+		assert_between -5000 5000 "$error" "the error in ppm"
+		assert_between 500 10000 "$(of_all "${bound[cycles_k]}")" "the bound in ppm"
 	done
 	assert_between $((runs * 95 / 100)) $runs $held "the count of runs within their bounds"
 }
