@@ -24,7 +24,7 @@ _pmusamp_offer_value() {
 	*:-e:* | *:--event:* | *:--every:*)
 		_pmusamp_offer_in_list "$("${words[0]}" list --names 2>/dev/null)" ;;
 	*:PIDS) _pids ;;
-	*:SOURCE) _pmusamp_offer "auto module perf" ;;
+	*:SOURCE) _pmusamp_offer "auto module perf pebs" ;;
 	*:FORMAT) _pmusamp_offer "table csv jsonl perfetto" ;;
 	*:KEYS) _pmusamp_offer_in_list "comm pid tid cpu dso symbol mode" ;;
 	*\|*) _pmusamp_offer "${3//|/ }" ;;

@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-# "make bench", or its halves. BOOTS="6.1/skylake 6.12/zen4" shortens the lab's.
+# "make bench", or its parts. BOOTS="6.1/skylake 6.12/zen4" shortens the lab's.
 
-.PHONY: bench bench-lab bench-host bench-programs floor
+.PHONY: bench bench-lab bench-pebs bench-host bench-programs floor
 
 # One after the other, even under -j.
 bench: bench-programs
 	@tests/bench/lab.py $(BOOTS)
+	@tests/bench/pebs.py
 	@tests/bench/host.py
 
 bench-lab: bench-programs
 	@tests/bench/lab.py $(BOOTS)
+
+bench-pebs: bench-programs
+	@tests/bench/pebs.py
 
 bench-host: bench-programs
 	@tests/bench/host.py

@@ -138,6 +138,21 @@ part_source() {
 	echo "$before" >$paranoid
 }
 
+# With perf's usual limits, and an interrupt as slow as on silicon.
+part_pebs() {
+	local source
+
+	perf_limits "$default_percent" "$default_rate"
+	labctl set stall 2000 assist 700
+	loops pebs.bare 150M
+	for source in pebs module; do
+		loops "pebs.$source" 150M pmusamp record --source "$source" -o "$trace" -c 10000
+		loops "pebs.$source-all" 150M pmusamp record --source "$source" -o "$trace" -c 10000 -a
+	done
+	labctl reset
+	perf_limits 0 10000000
+}
+
 # truth NAME TOOL...: the loop goes by a name of its own, and prints the model's counts for it.
 truth() {
 	run "$1.truth" "${@:2}" -c 10000 chrt -f 1 workload --window loop 60M

@@ -91,7 +91,7 @@ test_completion() {
 	assert_equal "record report" "$(completions 'pmusamp re')"
 	assert_equal "--source" "$(completions 'pmusamp record -a -c 10k --so')"
 	assert_equal "--sort" "$(completions 'pmusamp report --so')"
-	assert_equal "auto module perf" "$(completions 'pmusamp stat --source ')"
+	assert_equal "auto module pebs perf" "$(completions 'pmusamp stat --source ')"
 	assert_equal "module" "$(completions 'pmusamp stat --source=m')"
 	assert_equal "cpu symbol tid" "$(completions 'pmusamp export --by ')"
 	assert_equal "+cycles,task-clock" "$(completions 'pmusamp record -e +cycles,task-c')"

@@ -55,7 +55,7 @@ static const struct shared_option {
 	  { "callers", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
 
 	{ OPTIONS_SOURCE, { .doc = "How to count:", .group = GROUP_SOURCE } },
-	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module or perf" } },
+	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module, perf or pebs" } },
 	{ OPTIONS_SOURCE,
 	  { "keep-watchdog", KEY_KEEP_WATCHDOG, NULL, 0,
 	    "Leave the NMI watchdog running; takes the perf source" } },
@@ -89,13 +89,14 @@ static bool parse_source(const char *text, enum source_choice *source, GError **
 {
 	static const char *const names[] = {
 		[SOURCE_AUTO] = "auto", [SOURCE_MODULE] = "module", [SOURCE_PERF] = "perf",
+		[SOURCE_PEBS] = "pebs",
 	};
 	g_autofree char *name = g_strstrip(g_strdup(text));
 
 	for (*source = 0; *source < G_N_ELEMENTS(names); ++*source)
 		if (!g_ascii_strcasecmp(name, names[*source]))
 			return true;
-	return fail(error, ERROR_USAGE, "'%s' is not a source; choose auto, module or perf", text);
+	return fail(error, ERROR_USAGE, "'%s' is not a source; choose auto, module, perf or pebs", text);
 }
 
 static bool parse_ring(const char *text, u32 *ring_kb, GError **error)
@@ -236,7 +237,7 @@ static bool finish(struct options *options, GError **error)
 	if (request->no_switch_rows && request->source == SOURCE_MODULE)
 		return fail(error, ERROR_USAGE,
 			    "the module ends a row at every context switch; drop --no-switch-rows or --source module");
-	if (options->keep_watchdog || request->no_switch_rows)
+	if ((options->keep_watchdog || request->no_switch_rows) && request->source == SOURCE_AUTO)
 		request->source = SOURCE_PERF;
 
 	if (options->replace)

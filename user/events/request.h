@@ -10,6 +10,7 @@ enum source_choice {
 	SOURCE_AUTO,
 	SOURCE_MODULE,
 	SOURCE_PERF,
+	SOURCE_PEBS,
 };
 
 /* Signals belong to the owner of the process, who passes them on through this. */

@@ -58,7 +58,7 @@ struct capture_info {
 	char *cpu_model;
 	char **invocation;	/* pmusamp's own arguments */
 	char **command;		/* what it launched, or NULL */
-	char *source;		/* "module" or "perf" */
+	char *source;		/* "module", "perf" or "pebs" */
 	bool calibrated;	/* without costs, rows are raw */
 	bool whole_cpus;	/* rather than chosen threads */
 	bool callchains;

@@ -92,7 +92,7 @@ static void set_bounds(struct check *check)
 	check->least = check->expected - margin;
 	check->most = check->expected + margin + TOLERANCE_AROUND + MAX(run->interrupts, run->samples) +
 		      run->faults;
-	check->judged = !run->throttled || check->params.source != SOURCE_PERF;
+	check->judged = !run->throttled || check->params.source == SOURCE_MODULE;
 	check->wrong = check->judged &&
 		       !(run->instructions_u >= check->least && run->instructions_u <= check->most);
 }
@@ -129,7 +129,7 @@ static bool judge(struct source_result *result, const struct check *check)
 		return conclude(result, VERDICT_MISCOUNTS,
 				g_strdup_printf("the PMU miscounts: a loop's instructions are off by %+.2f%%; " CURE,
 						100 * (run->instructions_u / check->expected - 1)));
-	if (run->throttled && check->params.source == SOURCE_PERF &&
+	if (run->throttled && check->params.source != SOURCE_MODULE &&
 	    run->samples < samples_allowed(check) / 2)
 		return conclude(result, VERDICT_NO_INTERRUPTS,
 				g_strdup_printf("sampling did not go on after perf had throttled it: %s of at least %s samples came; name a longer period, and report it with 'pmusamp doctor --json'",
@@ -235,7 +235,7 @@ static bool count_switch(struct checker *checker)
 static struct source_result *select_source(struct checker *checker, enum source_choice source)
 {
 	checker->source = source;
-	checker->result = &checker->results->sources[source == SOURCE_PERF];
+	checker->result = &checker->results->sources[source - SOURCE_MODULE];
 	return checker->result;
 }
 
@@ -244,7 +244,7 @@ static void check_source(struct checker *checker, enum source_choice source)
 	struct source_result *result = select_source(checker, source);
 
 	*result = (struct source_result){
-		.name = source == SOURCE_MODULE ? "module" : "perf",
+		.name = source == SOURCE_MODULE ? "module" : source == SOURCE_PERF ? "perf" : "pebs",
 		.median_skid = NAN, .most_skid = NAN, .sample_ns = NAN, .sample_cycles = NAN,
 		.shortest_period = NAN, .switch_cycles = NAN, .switch_instructions = NAN,
 	};
@@ -305,9 +305,8 @@ struct doctor_results *doctor_run_checks(const struct request *base, u32 cpu, bo
 	}
 	if (!time_switch(results, error))
 		return NULL;
-	check_source(&checker, SOURCE_MODULE);
-	if (!checker.interruption)
-		check_source(&checker, SOURCE_PERF);
+	for (enum source_choice source = SOURCE_MODULE; source <= SOURCE_PEBS && !checker.interruption; source++)
+		check_source(&checker, source);
 	if (!checker.interruption)
 		check_firmware(&checker);
 	if (checker.interruption) {
@@ -327,13 +326,17 @@ void doctor_results_free(struct doctor_results *results)
 
 enum verdict doctor_verdict(const struct doctor_results *results)
 {
-	return MAX(results->sources[0].verdict, results->sources[1].verdict);
+	enum verdict worst = VERDICT_UNCHECKED;
+
+	for_each_source(source, results)
+		worst = MAX(worst, source->verdict);
+	return worst;
 }
 
 const char *doctor_auto_source(const struct doctor_results *results)
 {
 	for_each_source(source, results)
-		if (source->verdict != VERDICT_UNCHECKED)
+		if (source->verdict != VERDICT_UNCHECKED && source != &results->sources[SOURCE_PEBS - SOURCE_MODULE])
 			return source->name;
 	return NULL;
 }

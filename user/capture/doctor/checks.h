@@ -57,14 +57,14 @@ struct source_result {
 	double switch_instructions;	/* the kernel's */
 };
 
-#define NR_SOURCES 2
+#define NR_SOURCES 3
 
 struct doctor_results {
 	u32 cpu;
 	bool quick;
 	double switch_ns;
 	GArray *findings;	/* those that only a capture shows */
-	struct source_result sources[NR_SOURCES];	/* in the order that --source auto tries */
+	struct source_result sources[NR_SOURCES];	/* module, perf and pebs */
 };
 
 /* A fault of the PMU's or of a source's is a verdict, and no error. See struct loop_params for @base. */

@@ -57,7 +57,10 @@ static int compare_skids(const void *a, const void *b)
 	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Sample k is due at k periods, as both sources lay the grid of user instructions as counted. */
+/*
+ * Sample k is due at k periods, as the sources lay the grid of user instructions as counted.
+ * PEBS starts each period anew.
+ */
 static bool read_rows(struct feed *feed, const struct workload *workload,
 		      const struct loop_params *params, struct row *sum, GArray *skids, GError **error)
 {
@@ -75,7 +78,9 @@ static bool read_rows(struct feed *feed, const struct workload *workload,
 		row_add(sum, row);
 		on_grid &= !(row->flags & ROW_THROTTLED) && !row->dropped;
 		if (on_grid && row->reason == PMUSAMP_REASON_PERIOD) {
-			u64 due = row->interval * params->period_instructions;
+			u64 due = params->source == SOURCE_PEBS ?
+				  sum->values[0] - row->values[0] + params->period_instructions :
+				  row->interval * params->period_instructions;
 			double skid = sum->values[0] - MIN(due, sum->values[0]);
 
 			g_array_append_val(skids, skid);

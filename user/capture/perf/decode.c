@@ -60,7 +60,7 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 	memset(origin.positions, NO_POSITION, sizeof(origin.positions));
 	for (unsigned int i = 0; i < spec->nr_members; i++)
 		if (spec->members[i].counter >= 0)
-			origin.positions[spec->members[i].counter] = !!set->task + i;
+			origin.positions[spec->members[i].counter] = setup_samples_running_time(decoder->setup) + i;
 	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup(&origin, sizeof(origin)));
 }
 
@@ -198,6 +198,9 @@ static void number_interval(const struct decoder *decoder, const struct event_se
 		row->interval = (MAX(row->end_ns, info->epoch_ns) - info->epoch_ns) / info->interval_ns;
 		row->interval += set->task || row->reason != PMUSAMP_REASON_TIMER || !row->interval;
 	} else if (period && grid) {
+		/* PEBS starts each period anew, wherever the last one ended. */
+		if (decoder->setup->pebs && row->triggers & 1)
+			grid->count = grid->points * period;
 		grid->count += row->counts[0];
 		row->interval = grid->points + 1;
 		if (row->triggers & 1)
@@ -321,6 +324,27 @@ static void note_lateness(const struct origin *origin, const struct sample_recor
 	set->sampled_at[origin->index] = count;
 }
 
+/* With PEBS: for how long the thread on @ring has run by @ns, since it came or had a row. */
+static u64 time_on_cpu(const struct decoder *decoder, const struct cpu_ring *ring, u64 ns)
+{
+	u64 since = MAX(MAX(ring->switched_ns, ring->last_ns), decoder->setup->info->epoch_ns);
+
+	return ns - MIN(ns, since);
+}
+
+static u64 running_time(const struct decoder *decoder, const struct event_set *set,
+			struct baseline *baseline, const struct sample_record *sample, u64 ns)
+{
+	u64 before = baseline->running_ns + baseline->earlier_ns;
+
+	if (!set->task)
+		return 0;
+	if (!decoder->setup->pebs)
+		return sample->words[0];
+	baseline->earlier_ns = 0;
+	return before + time_on_cpu(decoder, set->ring, ns);
+}
+
 /* Each context switch and each timer's sample comes here, so its helpers are inlined. */
 __attribute__((flatten))
 static void make_row(struct decoder *decoder, const struct origin *origin,
@@ -330,7 +354,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	struct cpu_ring *ring = set->ring;
 	struct thread *thread = find_thread(decoder, ring, sample->pid, sample->tid);
 	struct baseline *baseline = find_baseline(decoder, set, thread);
-	struct perf_row row = { .end_ns = sample->ns, .reason = reason };
+	struct perf_row row = { .end_ns = sample->ns + decoder->clock_offset, .reason = reason };
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
 	bool lost, wanted;
@@ -339,7 +363,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	/* A CPU that is going offline may still take a sample after its group is broken up. */
 	if (!baseline || sample->nr != set->group->spec->nr_members)
 		return;
-	if (reason == PMUSAMP_REASON_PERIOD && !set->task)
+	if (reason == PMUSAMP_REASON_PERIOD && !set->task && !decoder->setup->pebs)
 		note_lateness(origin, sample);
 	if (reason_is_sample(reason)) {
 		locate(sample, origin, callers, &row);
@@ -349,7 +373,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 			row.reason = PMUSAMP_REASON_EXIT;
 	}
 	ran = advance(decoder, set, baseline, sample->words, origin->positions,
-		      set->task ? sample->words[0] : 0, &row);
+		      running_time(decoder, set, baseline, sample, row.end_ns), &row);
 	lost = absorb_losses(ring, baseline, &row);
 	set_length(ring, set, tid, ran, &row);
 	ring->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
@@ -386,7 +410,7 @@ static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
 	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	size_t nr_counters = decoder->setup->info->nr_counters;
 	u64 period = origin->member->attr.sample_period;
-	u64 length = sample->ns - ring->last_ns, bits = length, ran = 0;
+	u64 ns = sample->ns + decoder->clock_offset, length = ns - ring->last_ns, bits = length, ran = 0;
 	struct grid *grid = ring->steady_grid;
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	struct perf_row row;
@@ -395,7 +419,7 @@ static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
 	    mode > PERF_RECORD_MISC_USER || sample->nr != origin->set->group->spec->nr_members)
 		return false;
 	if (origin->set->task) {
-		ran = sample->words[0] - baseline->running_ns;
+		ran = decoder->setup->pebs ? length : sample->words[0] - baseline->running_ns;
 		bits |= ran;
 		if (length - ran + CLOCK_SKEW_NS > 2 * CLOCK_SKEW_NS)
 			return false;
@@ -405,7 +429,7 @@ static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
 		bits |= row.counts[i] = sample->words[origin->positions[i]] - baseline->counts[i];
 	row.cpu = ring->cpu;
 	row.start_ns = ring->last_ns;
-	row.end_ns = sample->ns;
+	row.end_ns = ns;
 	row.flags = mode == PERF_RECORD_MISC_USER ? PMUSAMP_INFO_USER : 0;
 	row.interval = grid->points + 1;
 	row.ip = sample->ip;
@@ -418,11 +442,11 @@ static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
 
 	grid->points++;
 	grid->count += row.counts[0];
-	ring->last_ns = sample->ns;
+	ring->last_ns = ns;
 	add_to_baseline(baseline, &row, nr_counters, ran);
 	if (baseline != sum)
 		add_to_baseline(sum, &row, nr_counters, ran);
-	if (!origin->set->task)
+	if (!origin->set->task && !decoder->setup->pebs)
 		note_lateness(origin, sample);
 	return true;
 }
@@ -457,6 +481,10 @@ static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 	};
 
 	ring->steady_baseline = NULL;
+	if (origin->member->role == ROLE_DRAIN) {
+		decoder->nr_drains++;
+		return;
+	}
 	/* An interrupt may come between a rename's sample and the record of its name. */
 	if (ring->renaming && !reason_is_sample(reasons[origin->member->role]))
 		g_clear_pointer(&ring->renaming, g_free);
@@ -485,6 +513,7 @@ static void on_comm(struct decoder *decoder, struct cpu_ring *ring, const struct
 			 exec ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME);
 	strncpy(thread->owner.comm, record->comm, sizeof(thread->owner.comm) - 1);
 	if (exec && thread->awaits_exec) {
+		ring->switched_ns = record_time(&record->header) + decoder->clock_offset;
 		thread->awaits_exec = false;
 		thread->followed = true;
 	}
@@ -531,12 +560,24 @@ static void on_task_exit(struct decoder *decoder, struct cpu_ring *ring, const s
 	ring->exiting = record->tid;
 	if (task && task->owner.tid == record->tid && !task->exit_ring) {
 		task->exit_ring = ring;
-		task->exit_ns = record_time(&record->header);
+		task->exit_ns = record_time(&record->header) + decoder->clock_offset;
 		if (is_alone(decoder, task))
 			decoder_flush_task(decoder, task, task->exit_ns);
 	}
 	if (thread)
 		threads_exit(decoder->threads, thread);
+}
+
+static void on_switch(struct decoder *decoder, struct event_set *set, const struct perf_event_header *record)
+{
+	const struct trailer *by = trailer_of(record);
+	struct thread *thread = threads_find(decoder->threads, by->tid);
+	struct baseline *baseline = find_baseline(decoder, set, thread);
+	u64 ns = by->ns + decoder->clock_offset;
+
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT && baseline && !(thread && thread->awaits_exec))
+		baseline->earlier_ns += time_on_cpu(decoder, set->ring, ns);
+	set->ring->switched_ns = ns;
 }
 
 static void on_throttle(struct decoder *decoder, const struct origin *origin,
@@ -552,7 +593,7 @@ static void on_throttle(struct decoder *decoder, const struct origin *origin,
 		return;
 	if (baseline)
 		baseline->throttling = (baseline->throttling & ~BIT(index)) | throttled << index;
-	set->stopped_ns[index] = throttled ? by->ns : 0;
+	set->stopped_ns[index] = throttled ? by->ns + decoder->clock_offset : 0;
 	decoder->throttled = true;
 }
 
@@ -583,6 +624,9 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 	case PERF_RECORD_EXIT:
 		on_task_exit(decoder, ring, origin->set, (const void *)record);
 		break;
+	case PERF_RECORD_SWITCH:
+		on_switch(decoder, origin->set, record);
+		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		on_throttle(decoder, origin, record);
@@ -593,7 +637,7 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 __attribute__((flatten))
 void decode(struct perf_ring *buffer, const struct perf_event_header *record, void *decoder)
 {
-	struct cpu_ring *ring = container_of(buffer, struct cpu_ring, buffer);
+	struct cpu_ring *ring = buffer->owner;
 	const struct sample_record *sample = (const void *)record;
 
 	if (record->type != PERF_RECORD_SAMPLE || !ring->last_origin || sample->id != ring->last_id ||
@@ -622,7 +666,7 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	if (!group_read(group, &now, decoder->failure ? NULL : &decoder->failure))
 		return;
 	/* A ring tells of a loss only with its next record. Events count other drops as well. */
-	ring->lost_read += ring->buffer.nearly_full ? now.lost : 0;
+	ring->lost_read += ring->buffer.nearly_full || ring->precise.nearly_full ? now.lost : 0;
 	for (unsigned int i = 0; i < MAX_EVENTS; i++)
 		positions[i] = i;
 	ran = advance(decoder, set, set->sum, now.counts, positions, now.running_ns, &row);

@@ -10,9 +10,11 @@
 /* A CPU's ring, to which all of that CPU's events write, and what it has said so far. */
 struct cpu_ring {
 	struct perf_ring buffer;
+	struct perf_ring precise;	/* for PEBS samples alone, as they come late */
 	u32 cpu;
 	u32 layout;
 	u64 last_ns;		/* the end of the last row, kept or not */
+	u64 switched_ns;	/* with PEBS: when the thread that runs came to this CPU */
 	u64 enabled_ns;		/* if that was after the start */
 	u32 running;		/* the last sample's thread, unless it was switched out */
 	u32 exiting;		/* the last thread to exit here */
@@ -44,6 +46,7 @@ struct task {
 /* The running totals at the last row of one set of counters. */
 struct baseline {
 	u64 running_ns;
+	u64 earlier_ns;		/* with PEBS: the time run since, up to the last context switch */
 	u64 lost_told;
 	u64 unsampled;		/* of the first trigger's count, since its last sample */
 	u32 throttling;		/* a bit for each member that is throttled */
@@ -72,6 +75,8 @@ struct decoder {
 	bool sees_all;		/* we are in the first pid namespace, where pid 0 is idle */
 	bool throttled;
 	u64 missed;		/* as in struct outcome */
+	u64 clock_offset;	/* from the records' times to CLOCK_MONOTONIC */
+	u64 nr_drains;		/* by the timer, of PEBS buffers */
 	u64 nr_switches;
 	u64 nr_forks;
 	u64 nr_changes;		/* records other than samples */

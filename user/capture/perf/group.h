@@ -16,6 +16,7 @@ enum role {
 	ROLE_SWITCH,
 	ROLE_RENAME,
 	ROLE_STOP,
+	ROLE_DRAIN,		/* only that the PEBS buffer was drained */
 };
 
 struct member {

@@ -59,10 +59,12 @@ static inline const struct trailer *trailer_of(const struct perf_event_header *r
 	return (const struct trailer *)((const u8 *)record + record->size) - 1;
 }
 
+/* A loss is told at once, as the PEBS samples behind it in the ring are older than it is. */
 static inline u64 record_time(const struct perf_event_header *record)
 {
-	return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_record *)record)->ns :
-						    trailer_of(record)->ns;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return ((const struct sample_record *)record)->ns;
+	return record->type == PERF_RECORD_LOST ? 0 : trailer_of(record)->ns;
 }
 
 /* Has an event report forks, exits and names, in these layouts. */

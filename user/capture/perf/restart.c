@@ -26,7 +26,8 @@ static bool may_be_throttled(const struct setup *setup, const struct member *mem
 	/* Between two ticks of an idle CPU, even a slow timer reaches the limit. */
 	if (member->role == ROLE_TIMER)
 		return period <= LOOK_INTERVAL_NS;
-	return member->role == ROLE_TRIGGER && member->attr.type != PERF_TYPE_TRACEPOINT &&
+	return member->role == ROLE_TRIGGER && !setup->pebs &&
+	       member->attr.type != PERF_TYPE_TRACEPOINT &&
 	       period != rate_safe_period(period, setup->limit.min_period_cycles);
 }
 

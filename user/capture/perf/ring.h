@@ -24,6 +24,7 @@ struct perf_ring {
 	u64 earlier_tail;	/* when the head was seen */
 	bool nearly_full;	/* at some time, so a record may have found no room */
 	u8 *joined;		/* a copy of a record that straddles the end */
+	void *owner;		/* for the caller to set, once it is mapped */
 };
 
 /*

@@ -2,6 +2,7 @@
 #include "capture/perf/sampler.h"
 
 #include "capture/perf/hotplug.h"
+#include "capture/perf/pebs.h"
 #include "capture/perf/restart.h"
 #include "trace/warnings.h"
 #include "util/units.h"
@@ -19,6 +20,7 @@ struct sampler {
 	struct event_sets sets;
 	struct hotplug *hotplug;
 	struct restart_timer restarts;
+	GArray *interrupts;	/* with PEBS: as at the start */
 	u64 stop_ns;		/* 0 until then */
 };
 
@@ -29,7 +31,16 @@ static struct sampler *to_sampler(struct source *source)
 
 static void decode_until(struct sampler *sampler, u64 until)
 {
-	perf_rings_read(&sampler->sets.buffers, until, decode, &sampler->decoder);
+	struct event_sets *sets = &sampler->sets;
+	struct decoder *decoder = &sampler->decoder;
+
+	if (sampler->setup.pebs && sets->buffers.mapped->len) {
+		/* Reading a group has the kernel drain the samples that the CPUs still hold. */
+		for_each_pointer(const struct event_set, set, sets->all)
+			group_read(set->group, &(struct reading){}, NULL);
+		decoder->clock_offset = pebs_clock_offset(sets->buffers.mapped->pdata[0]);
+	}
+	perf_rings_read(&sets->buffers, until - decoder->clock_offset, decode, decoder);
 }
 
 static void flush(struct sampler *sampler)
@@ -69,6 +80,8 @@ static bool sampler_start(struct source *source, GError **error)
 	const GPtrArray *sets = sampler->sets.all;
 
 	hotplug_start(sampler->hotplug);
+	if (sampler->setup.pebs)
+		sampler->interrupts = pebs_read_interrupts();
 	sampler->setup.info->epoch_ns = monotonic_ns();
 	if (sampler->setup.target->on_exec && sampler->sets.tasks->len) {
 		/* The exec does it. */
@@ -150,6 +163,9 @@ static void sampler_finish(struct source *source, struct outcome *outcome)
 	if (sampler->decoder.failure)
 		outcome->failure = g_strdup(sampler->decoder.failure->message);
 	warn_of_wrong_totals(sampler, outcome);
+	if (sampler->setup.pebs)
+		pebs_explain_interrupts(&sampler->setup, sampler->interrupts, sampler->decoder.nr_drains,
+					outcome, &source->caveats);
 	if (!sampler->setup.request->count_only &&
 	    sampler->decoder.nr_switches > MAX(outcome->samples, FEW_SWITCHES))
 		notices_add(&source->caveats,
@@ -162,6 +178,7 @@ static void sampler_free(struct source *source)
 	struct sampler *sampler = to_sampler(source);
 
 	restart_timer_uninit(&sampler->restarts);
+	g_clear_pointer(&sampler->interrupts, g_array_unref);
 	g_clear_pointer(&sampler->hotplug, hotplug_free);
 	event_sets_close(&sampler->sets);
 	decoder_uninit(&sampler->decoder);

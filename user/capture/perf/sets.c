@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/perf/hotplug.h"
+#include "capture/perf/pebs.h"
 #include "util/proc.h"
 
 /* A fifth of a second at perf's default limit on the rate. */
@@ -25,9 +26,8 @@ static void make_sampler(const struct setup *setup, struct member *member, enum 
 	member->role = role;
 	member->attr.sample_period = period;
 	member->attr.sample_type = SAMPLE_FIELDS | (setup->method == METHOD_PERIODS ? 0 : PERF_SAMPLE_READ);
-	/* A whole CPU's row starts where the last one ended, so it needs no clock of its own. */
 	member->attr.read_format = PERF_FORMAT_GROUP |
-				   (setup_on_threads(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
+				   (setup_samples_running_time(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
 	member->attr.sample_id_all = true;
 }
 
@@ -87,6 +87,7 @@ static u64 add_triggers(const struct setup *setup, struct group_spec *spec)
 		make_sampler(setup, member, ROLE_TRIGGER, event->period);
 		add_callers(setup, member);
 		member->trigger = i;
+		member->attr.precise_ip = setup->pebs ? PEBS_PRECISION : 0;
 		if (setup->extra_counters || event->kind != EVENT_HARDWARE)
 			member->counter = -1;
 		else
@@ -116,27 +117,35 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 
 	if (setup_samples_switches(setup))
 		add_sampler(setup, spec, PERF_COUNT_SW_CONTEXT_SWITCHES, ROLE_SWITCH, 1);
-	if (setup->can.kernel && setup->method != METHOD_PERIODS)
+	if (setup->pebs)
+		pebs_add_timer(setup, spec);
+	else if (setup->can.kernel && setup->method != METHOD_PERIODS)
 		add_renames(setup, spec);
 	/* It is off until the end, as every sample would otherwise read its clock. */
-	if (!setup_on_threads(setup))
+	if (!setup_on_threads(setup) && !setup->pebs)
 		add_sampler(setup, spec, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP,
 			    LAST_SAMPLE_NS)->attr.disabled = true;
 	add_counters(setup, spec, counted);
 	if (spec->members[0].role != ROLE_NONE)
 		group_spec_add_reader(spec, setup->can.counts_losses);
+	if (setup->pebs)
+		pebs_use_perf_clock(spec);
 	return spec;
 }
 
 static void write_specs(struct event_sets *sets, const struct setup *setup)
 {
 	/* A thread's events each add to its context switches, and a lone command has no past to track. */
-	if (!setup_on_threads(setup) || setup->target->inherit || !setup->target->on_exec) {
+	if (!setup_on_threads(setup) || setup->target->inherit || !setup->target->on_exec || setup->pebs) {
 		sets->tracker = group_spec_new(0, &(struct group_options){
 			.inherit = is_inherited(setup),
 			.counts_losses = setup->can.counts_losses,
 		});
 		attr_track_tasks(&sets->tracker->members[0].attr);
+	}
+	if (setup->pebs) {
+		sets->tracker->members[0].attr.context_switch = setup_on_threads(setup);
+		pebs_use_perf_clock(sets->tracker);
 	}
 
 	for (u32 layout = 0; layout < setup->info->nr_core_types; layout++) {
@@ -156,7 +165,7 @@ static void write_specs(struct event_sets *sets, const struct setup *setup)
 /* Without privilege, the rings share the locked memory evenly and leave half to the mappings. */
 static size_t choose_ring_size(const struct setup *setup)
 {
-	unsigned int shares = 2 * setup->target->cpus->len;
+	unsigned int shares = (setup->pebs ? 4 : 2) * setup->target->cpus->len;
 	size_t size = RING_SIZE;
 	struct rlimit limit;
 
@@ -174,6 +183,7 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 {
 	for (unsigned int i = 0; i < group->nr_fds; i++) {
 		const struct member *member = &group->spec->members[i];
+		struct perf_ring *buffer = member->attr.precise_ip ? &set->ring->precise : &set->ring->buffer;
 		int fd = group->fds[i];
 		u64 id;
 
@@ -181,8 +191,9 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 			continue;
 		if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
 			return fail_errno(error, "cannot get the id of '%s'", member->name);
-		if (!perf_rings_attach(&sets->buffers, &set->ring->buffer, fd, sets->ring_size, error))
+		if (!perf_rings_attach(&sets->buffers, buffer, fd, sets->ring_size, error))
 			return false;
+		buffer->owner = set->ring;
 		decoder_register(sets->decoder, id, set, member);
 	}
 	return true;
@@ -413,6 +424,7 @@ static void free_cpu(struct event_sets *sets, struct cpu_ring *ring, unsigned in
 {
 	decoder_unregister(sets->decoder, sets->all->pdata[index]);
 	perf_rings_unmap(&sets->buffers, &ring->buffer);
+	perf_rings_unmap(&sets->buffers, &ring->precise);
 	g_ptr_array_remove_index(sets->all, index);
 	g_free(ring->renaming);
 	*ring = (struct cpu_ring){
@@ -476,7 +488,7 @@ void event_sets_close_cpu(struct event_sets *sets, u32 cpu)
 
 void event_sets_sample_last(const struct event_sets *sets)
 {
-	if (setup_on_threads(sets->decoder->setup))
+	if (setup_on_threads(sets->decoder->setup) || sets->decoder->setup->pebs)
 		return;
 	for_each_pointer(const struct event_set, set, sets->all)
 		for (unsigned int i = 0; i < set->group->nr_fds; i++)

@@ -17,7 +17,7 @@ bool setup_counts(const struct setup *setup, u32 layout, unsigned int index)
 
 bool setup_samples_switches(const struct setup *setup)
 {
-	return setup->can.kernel && !setup->request->no_switch_rows;
+	return setup->can.kernel && !setup->request->no_switch_rows && !setup->pebs;
 }
 
 GArray *setup_threads(const struct setup *setup)
@@ -71,8 +71,13 @@ static bool make_plan(struct setup *setup, GError **error)
 	struct plan_rules rules = setup_usual_rules(setup);
 
 	setup->limit = perf_rate_limit();
-	rules.period_cycles = rate_safe_period(rules.period_cycles, setup->limit.min_period_cycles);
-	rules.safe_period_cycles = rules.period_cycles;
+	/* The limit is on interrupts, not on what PEBS writes. */
+	if (setup->request->source == SOURCE_PEBS) {
+		rules.interval_ns = 0;
+	} else {
+		rules.period_cycles = rate_safe_period(rules.period_cycles, setup->limit.min_period_cycles);
+		rules.safe_period_cycles = rules.period_cycles;
+	}
 	if (rules.interval_ns)
 		rules.interval_ns = rate_safe_period(rules.interval_ns, setup->limit.min_interval_ns);
 	setup->plan = plan_new(setup->request, &rules, setup->info, error);
@@ -93,7 +98,7 @@ static enum method choose_method(const struct setup *setup)
 {
 	if (setup->info->whole_cpus)
 		return METHOD_CPUS;
-	if (!setup_takes_samples(setup))
+	if (!setup_takes_samples(setup) || setup->pebs)
 		return METHOD_THREADS;
 	if (setup->request->count_only && setup->can.whole_cpus)
 		return METHOD_FILTERED;
@@ -231,7 +236,7 @@ static bool find_room(struct setup *setup, GError **error)
 	unsigned int each = setup->method == METHOD_FIRST_THREADS ? 2 : 1;
 	u64 unplaced;
 
-	if (wants_extra_counters(setup)) {
+	if (!setup->pebs && wants_extra_counters(setup)) {
 		if (!find_unplaced(setup, setup->plan, (struct demand){ each + 1, each }, &unplaced, error))
 			return false;
 		setup->extra_counters = !unplaced;
@@ -255,6 +260,9 @@ static bool decide(struct setup *setup, GError **error)
 		return fail_paranoid(error, "count whole CPUs", PARANOID_WHOLE_CPUS);
 	if (!make_plan(setup, error))
 		return false;
+	/* Totals alone are counted as by the perf source. */
+	setup->pebs = setup->request->source == SOURCE_PEBS &&
+		      (!setup->request->count_only || info_nr_triggers(setup->info));
 	setup->method = choose_method(setup);
 	return find_room(setup, error) &&
 	       (setup->request->judges_counts || probe_counting(setup->plan, setup->info, error));
@@ -268,10 +276,11 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 		g_clear_pointer(&setup->plan, plan_free);
 		return false;
 	}
-	info->source = g_strdup("perf");
+	info->source = g_strdup(setup->pebs ? "pebs" : "perf");
 	info->user_samples = !setup->can.kernel;
 	info->period_rows = setup->method == METHOD_PERIODS;
-	info->mixed_rows = info->period_rows || (request->no_switch_rows && !setup_on_threads(setup));
+	info->mixed_rows = info->period_rows ||
+			   ((request->no_switch_rows || setup->pebs) && !setup_on_threads(setup));
 	return true;
 }
 

@@ -26,6 +26,8 @@ struct setup {
 	enum method method;
 	bool extra_counters;		/* a second counter stands in for each trigger of the PMU */
 	bool multiplex;
+	bool pebs;			/* the CPU takes the samples: see pebs.h */
+	u64 drain_instructions;		/* with @pebs: what the counters see of an interrupt, or 0 */
 };
 
 /* Decides, and completes @info. On success, the plan is the caller's to free. */
@@ -36,6 +38,15 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 static inline bool setup_on_threads(const struct setup *setup)
 {
 	return setup->method != METHOD_CPUS && setup->method != METHOD_FILTERED;
+}
+
+/*
+ * Whether a sample says for how long its thread has run. A whole CPU's row starts where the last
+ * one ended. A PEBS sample would have the time at which it was drained.
+ */
+static inline bool setup_samples_running_time(const struct setup *setup)
+{
+	return setup_on_threads(setup) && !setup->pebs;
 }
 
 /* If not, it is enough to read the counters now and then. */

@@ -3,6 +3,7 @@
 #include "capture/source.h"
 
 #include "capture/perf/counter.h"
+#include "capture/perf/pebs.h"
 #include "capture/perf/sampler.h"
 #include "trace/warnings.h"
 #include "util/proc.h"
@@ -48,7 +49,7 @@ static void explain_threads(const struct setup *setup, struct notices *caveats)
 {
 	if (setup->info->mixed_rows)
 		notices_add(setup->request->notices, "%s", warnings_mixed_rows(setup->info));
-	else if (setup->request->no_switch_rows)
+	else if (setup->request->no_switch_rows || setup->pebs)
 		notices_add(caveats, "context switches end no rows; each thread has counters of its own, so its counts stay exact");
 
 	if (setup->method == METHOD_FIRST_THREADS)
@@ -63,7 +64,7 @@ static void list_caveats(const struct setup *setup, struct notices *caveats)
 	if (!setup->can.kernel)
 		notices_add(caveats, "counting user mode only; for the kernel too, %s or set kernel.perf_event_paranoid to 1",
 			    privilege_advice());
-	if (!setup->request->count_only)
+	if (!setup->request->count_only && !setup->pebs)
 		explain_rate(setup, caveats);
 	explain_threads(setup, caveats);
 	if (setup->multiplex)
@@ -78,6 +79,10 @@ struct source *perf_source_new(const struct request *request, const struct targe
 
 	if (!setup_init(&setup, request, target, info, error))
 		return NULL;
+	if (request->source == SOURCE_PEBS && !pebs_check(&setup, error)) {
+		plan_free(setup.plan);
+		return NULL;
+	}
 	source = setup_takes_samples(&setup) ? perf_sampler_new(&setup, error) :
 					       perf_counter_new(&setup, error);
 	if (source)

@@ -79,13 +79,22 @@ static void print_counts(GString *out, const struct doctor_results *results)
 			       100 * TOLERANCE_SHARE, format_count(TOLERANCE_AROUND).text);
 }
 
-static void add_pair(struct table *table, const char *label, double module, double perf)
+/* Few machines have PEBS, so it has a column only where it was checked. */
+#define for_each_column(each, results) \
+	for (const struct source_result *each = (results)->sources; \
+	     each < (results)->sources + NR_SOURCES - !(results)->sources[NR_SOURCES - 1].nr_checks; each++)
+
+/* @offset is that of a double in struct source_result. */
+static void add_figures(struct table *table, const struct doctor_results *results, const char *label,
+			size_t offset)
 {
 	table_add_line(table);
 	table_putf(table, "  %s", label);
-	table_put(table, figure(module).text);
-	table_put(table, figure(perf).text);
+	for_each_column(source, results)
+		table_put(table, figure(G_STRUCT_MEMBER(double, source, offset)).text);
 }
+
+#define FIGURE(name) offsetof(struct source_result, name)
 
 static void add_slowdown(struct table *table, const struct doctor_results *results, unsigned int index)
 {
@@ -94,7 +103,7 @@ static void add_slowdown(struct table *table, const struct doctor_results *resul
 
 	table_add_line(table);
 	table_putf(table, "  slowdown, %s", how);
-	for_each_source(source, results) {
+	for_each_column(source, results) {
 		const struct loop_run *run = &source->checks[index].run;
 
 		if (index < source->nr_checks)
@@ -112,19 +121,18 @@ static void print_costs(GString *out, const struct doctor_results *results)
 	if (module->verdict != VERDICT_SOUND && perf->verdict != VERDICT_SOUND)
 		return;
 	table_add_column(table, "Skid and cost", ALIGN_LEFT, LABEL_WIDTH);
-	for_each_source(source, results)
+	for_each_column(source, results)
 		table_add_column(table, source->name, ALIGN_RIGHT, NUMBER_WIDTH);
-	add_pair(table, "median skid, in instructions", module->median_skid, perf->median_skid);
-	add_pair(table, "greatest skid", module->most_skid, perf->most_skid);
-	add_pair(table, "a sample, in ns", module->sample_ns, perf->sample_ns);
-	add_pair(table, "a sample, in cycles", module->sample_cycles, perf->sample_cycles);
+	add_figures(table, results, "median skid, in instructions", FIGURE(median_skid));
+	add_figures(table, results, "greatest skid", FIGURE(most_skid));
+	add_figures(table, results, "a sample, in ns", FIGURE(sample_ns));
+	add_figures(table, results, "a sample, in cycles", FIGURE(sample_cycles));
 	for (unsigned int i = CHECK_FIRST_PERIOD; i < CHECK_ARMING; i++)
 		add_slowdown(table, results, i);
-	add_pair(table, "shortest period under 5%, in cycles", module->shortest_period,
-		 perf->shortest_period);
-	add_pair(table, "user-kernel-user, in cycles", module->switch_cycles, perf->switch_cycles);
-	add_pair(table, "user-kernel-user, in kernel instructions", module->switch_instructions,
-		 perf->switch_instructions);
+	add_figures(table, results, "shortest period under 5%, in cycles", FIGURE(shortest_period));
+	add_figures(table, results, "user-kernel-user, in cycles", FIGURE(switch_cycles));
+	add_figures(table, results, "user-kernel-user, in kernel instructions",
+		    FIGURE(switch_instructions));
 	g_string_append_c(out, '\n');
 	table_print(table, out);
 }
