@@ -26,7 +26,11 @@ class Sample:
         # The scheduler's tick goes on for as long as the run does.
         ticks = bare["interrupts"] * seconds(tally) / seconds(bare)
         self.per_interrupt = samples / (tally["nmis"] + tally["interrupts"] - ticks)
-        self.reader = (tool(tally) - tool(bare)) / samples
+        # That is too kind if a timer's interrupt is shared with a tick.
+        for taken, interrupts in re.findall(r"([\d,]+) samples took ([\d,]+) interrupts", log):
+            said = int(taken.replace(",", "")) / int(interrupts.replace(",", ""))
+            self.per_interrupt = min(self.per_interrupt, said)
+        self.reader = max(0, tool(tally) - tool(bare)) / samples
         self.kernel = (instructions(tally) - instructions(bare)) / samples - self.reader
         self.cycles = (seconds(tally) - seconds(bare)) * 1e9 / samples
         self.stalls = self.cycles - self.kernel - self.reader

@@ -9,6 +9,7 @@
 /* A thread's clock and the samples' are read this far apart at most. */
 #define CLOCK_SKEW_NS		5000
 #define NO_POSITION		UINT8_MAX
+#define LONGEST_RUN		(64 << 10)	/* in bytes; no record is longer */
 
 struct origin {
 	struct event_set *set;
@@ -398,56 +399,129 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		thread->gone = true;
 }
 
+/* Samples in a row, each of which is like the first, and where their rows have got to. */
+struct run {
+	const struct origin *origin;
+	const struct sample_record *first, *last;
+	const u8 *end;		/* of what can be read in one piece */
+	u64 until;
+	u64 last_ns;		/* as the records have it */
+	u64 spare;		/* of the trigger's count, before a row would reach a second grid point */
+	const u64 *last_words;
+	struct emitter_run rows;
+};
+
+/* The flags are constants, so that each kind of capture gets a loop with only its own work. */
+static inline void convert_run(struct run *run, size_t nr_counters, bool timed, bool with_callers)
+{
+	const struct sample_record *first = run->first, *sample = first;
+	u64 period = run->origin->member->attr.sample_period;
+	const u8 *positions = run->origin->positions;
+	struct run at = *run;
+
+	for (const u8 *next; (const u8 *)sample < at.end; sample = (const void *)next) {
+		unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+		struct pmusamp_sample *row = at.rows.next;
+		u64 length, bits;
+
+		next = (const u8 *)sample + sample->header.size;
+		if (next > at.end || sample->header.type != PERF_RECORD_SAMPLE || sample->id != first->id ||
+		    sample->tid != first->tid || sample->nr != first->nr || sample->ns > at.until ||
+		    mode > PERF_RECORD_MISC_USER)
+			break;
+		length = sample->ns - at.last_ns;
+		if (timed && length - (sample->words[0] - at.last_words[0]) + CLOCK_SKEW_NS > 2 * CLOCK_SKEW_NS)
+			break;
+		if (with_callers) {
+			struct pmusamp_callchain *chain = (void *)row;
+
+			row = emit_callers(chain, take_callers(sample, at.origin, (u64 *)chain->ips));
+		}
+		bits = length;
+		for (size_t i = 0; i < nr_counters; i++) {
+			u64 count = sample->words[positions[i]] - at.last_words[positions[i]];
+
+			row->counts[i] = count;
+			bits |= count;
+		}
+		if (bits > UINT32_MAX || row->counts[0] >= at.spare || row->counts[0] > period + period / 2)
+			break;
+		at.spare += period - row->counts[0];
+		at.last = sample;
+		at.last_ns = sample->ns;
+		at.last_words = sample->words;
+		emit_sample(&at.rows, row, nr_counters, mode == PERF_RECORD_MISC_USER, length, sample->ip);
+	}
+	*run = at;
+}
+
+/* Does once for all of @run what make_row() does for each sample. */
+static void end_run(struct decoder *decoder, struct cpu_ring *ring, const struct run *run, bool timed)
+{
+	struct event_set *set = run->origin->set;
+	struct baseline *baseline = ring->steady_baseline;
+	struct perf_row sum = { .end_ns = run->last_ns + decoder->clock_offset };
+	u64 running_ns = timed ? run->last_words[0] :
+			 set->task ? baseline->running_ns + sum.end_ns - ring->last_ns : 0;
+
+	advance(decoder, set, baseline, run->last_words, run->origin->positions, running_ns, &sum);
+	emitter_end_run(decoder->emitter, &run->rows, &sum);
+	ring->steady_grid->points += run->rows.nr_samples;
+	ring->steady_grid->count += sum.counts[0];
+	ring->last_ns = sum.end_ns;
+	/* None of them was late. */
+	set->sampled_at[run->origin->index] = run->last_words[run->origin->index];
+	set->stopped_ns[run->origin->index] = 0;
+}
+
 /*
  * Does as make_row() would for the usual sample: one on time, of the trigger and the thread of the
- * ring's last row, with nothing in between. For any other it does nothing, and returns false.
+ * ring's last row, with nothing in between. It takes all that follow @sample in @buffer and are as
+ * usual. If @sample itself is not, it does nothing and returns false.
  */
-static bool make_next_row(struct decoder *decoder, struct cpu_ring *ring,
-			  const struct sample_record *sample)
+static bool make_next_rows(struct decoder *decoder, struct cpu_ring *ring, struct perf_ring *buffer,
+			   const struct sample_record *sample)
 {
 	const struct origin *origin = ring->last_origin;
-	struct baseline *baseline = ring->steady_baseline, *sum = origin->set->sum;
-	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const struct baseline *baseline = ring->steady_baseline;
+	const struct grid *grid = ring->steady_grid;
 	size_t nr_counters = decoder->setup->info->nr_counters;
-	u64 period = origin->member->attr.sample_period;
-	u64 ns = sample->ns + decoder->clock_offset, length = ns - ring->last_ns, bits = length, ran = 0;
-	struct grid *grid = ring->steady_grid;
-	u64 callers[UINT16_MAX / sizeof(u64)];
-	struct perf_row row;
+	u64 second_point = (grid->points + 2) * origin->member->attr.sample_period;
+	bool timed = setup_samples_running_time(decoder->setup);
+	size_t size = MIN(perf_ring_contiguous(buffer, &sample->header), LONGEST_RUN);
+	u64 before[1 + MAX_MEMBERS];
+	struct run run = {
+		.origin = origin,
+		.first = sample,
+		.end = (const u8 *)sample + size,
+		.until = buffer->until,
+		.last_ns = ring->last_ns - decoder->clock_offset,
+		.spare = second_point - MIN(second_point, grid->count),
+		.last_words = before,
+	};
 
+	/* Our records are smaller than perf's. */
 	if (ring->steady_at != decoder->nr_changes || sample->tid != ring->running ||
-	    mode > PERF_RECORD_MISC_USER || sample->nr != origin->set->group->spec->nr_members)
+	    sample->nr != origin->set->group->spec->nr_members ||
+	    !emitter_begin_run(decoder->emitter, &(struct emitter_start){
+		ring->cpu, ring->last_ns, sample->ns + decoder->clock_offset, grid->points + 1
+	    }, size, &run.rows))
 		return false;
-	if (origin->set->task) {
-		ran = decoder->setup->pebs ? length : sample->words[0] - baseline->running_ns;
-		bits |= ran;
-		if (length - ran + CLOCK_SKEW_NS > 2 * CLOCK_SKEW_NS)
-			return false;
-	}
-	row.counts[0] = 0;
+	before[0] = baseline->running_ns;
 	for (size_t i = 0; i < nr_counters; i++)
-		bits |= row.counts[i] = sample->words[origin->positions[i]] - baseline->counts[i];
-	row.cpu = ring->cpu;
-	row.start_ns = ring->last_ns;
-	row.end_ns = ns;
-	row.flags = mode == PERF_RECORD_MISC_USER ? PMUSAMP_INFO_USER : 0;
-	row.interval = grid->points + 1;
-	row.ip = sample->ip;
-	row.callers = callers;
-	row.nr_callers = origin->member->attr.sample_type & PERF_SAMPLE_CALLCHAIN ?
-			 take_callers(sample, origin, callers) : 0;
-	if (bits > UINT32_MAX || grid->count + row.counts[0] >= (row.interval + 1) * period ||
-	    !emitter_add_next(decoder->emitter, &row))
-		return false;
+		before[origin->positions[i]] = baseline->counts[i];
 
-	grid->points++;
-	grid->count += row.counts[0];
-	ring->last_ns = ns;
-	add_to_baseline(baseline, &row, nr_counters, ran);
-	if (baseline != sum)
-		add_to_baseline(sum, &row, nr_counters, ran);
-	if (!origin->set->task && !decoder->setup->pebs)
-		note_lateness(origin, sample);
+	if (origin->member->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		convert_run(&run, nr_counters, timed, true);
+	else if (timed)
+		convert_run(&run, nr_counters, true, false);
+	else
+		convert_run(&run, nr_counters, false, false);
+	if (!run.last)
+		return false;
+	end_run(decoder, ring, &run, timed);
+	perf_ring_skip(buffer, (const u8 *)run.last + run.last->header.size - (const u8 *)sample -
+			       sample->header.size);
 	return true;
 }
 
@@ -643,7 +717,7 @@ void decode(struct perf_ring *buffer, const struct perf_event_header *record, vo
 	if (record->type != PERF_RECORD_SAMPLE || !ring->last_origin || sample->id != ring->last_id ||
 	    ring->closed)
 		decode_any(decoder, ring, record);
-	else if (!ring->steady_baseline || !make_next_row(decoder, ring, sample))
+	else if (!ring->steady_baseline || !make_next_rows(decoder, ring, buffer, sample))
 		on_sample(decoder, ring, ring->last_origin, record);
 }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/perf/emit.h"
 
-#include "trace/record.h"
-
 #define BLOCK_SIZE	(1 << 20)
 #define FIRST_ROOM	4096
 #define MAX_CALLERS	((UINT16_MAX - sizeof(struct pmusamp_callchain)) / sizeof(u64))
@@ -229,35 +227,31 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 		sums->throttled += reason_is_sample(row->reason);
 }
 
-bool emitter_add_next(struct emitter *emitter, const struct perf_row *row)
+bool emitter_begin_run(struct emitter *emitter, const struct emitter_start *first, size_t size,
+		       struct emitter_run *run)
 {
-	size_t nr_counters = emitter->info->nr_counters, size = record_sample_size(nr_counters);
-	struct cpu_stream *stream = emitter->streams[row->cpu];
-	struct totals *totals = &emitter->sums.totals[stream->layout];
-	struct pmusamp_sample *sample;
+	struct cpu_stream *stream = emitter->streams[first->cpu];
 
-	if (!stream->chunk || stream->chunk->size >= BLOCK_SIZE || row->end_ns < emitter->watermark ||
-	    row->start_ns != stream->context.ticks || row->interval != stream->context.interval)
+	if (!stream->chunk || stream->chunk->size >= BLOCK_SIZE || first->end_ns < emitter->watermark ||
+	    first->start_ns != stream->context.ticks || first->interval != stream->context.interval)
 		return false;
-	if (row->nr_callers)
-		put_callers(stream, row);
-	sample = append(stream, size);
-	((u32 *)sample)[size / sizeof(u32) - 1] = 0;
-	sample->header = (struct pmusamp_header){
-		PMUSAMP_RECORD_SAMPLE, PMUSAMP_REASON_PERIOD | row->flags, size
-	};
-	sample->ticks = row->end_ns - row->start_ns;
-	sample->ip = row->ip;
-	for (size_t i = 0; i < nr_counters; i++) {
-		u64 count = row->counts[i];
-
-		sample->counts[i] = count;
-		totals->counts[i] += count;
-	}
-	totals->work[row->flags & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL]++;
-	stream->context.ticks = row->end_ns;
-	stream->context.interval++;
+	*run = (struct emitter_run){ .cpu = first->cpu, .next = append(stream, size) };
+	stream->chunk->size -= size;
 	return true;
+}
+
+void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct perf_row *sum)
+{
+	struct cpu_stream *stream = emitter->streams[run->cpu];
+	struct totals *totals = &emitter->sums.totals[stream->layout];
+
+	stream->chunk->size = (u8 *)run->next - stream->chunk->records;
+	stream->context.ticks = sum->end_ns;
+	stream->context.interval += run->nr_samples;
+	for (size_t i = 0; i < emitter->info->nr_counters; i++)
+		totals->counts[i] += sum->counts[i];
+	totals->work[PMUSAMP_WORK_USER] += run->nr_user;
+	totals->work[PMUSAMP_WORK_KERNEL] += run->nr_samples - run->nr_user;
 }
 
 void emitter_seal(struct emitter *emitter, u64 watermark)

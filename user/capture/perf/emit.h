@@ -4,6 +4,7 @@
 #define PMUSAMP_CAPTURE_PERF_EMIT_H
 
 #include "trace/feed.h"
+#include "trace/record.h"
 
 struct owner {
 	u32 pid;
@@ -41,11 +42,54 @@ void emitter_free(struct emitter *emitter);
 void emitter_add(struct emitter *emitter, const struct perf_row *row);
 
 /*
- * The short way to add a row of the first trigger that has the owner of its CPU's last row. It reads
- * only the CPU, start, end, flags, interval, address, callers and counts. The length and the counts
- * must fit 32 bits. If the row does not continue the last, it does nothing and returns false.
+ * The short way to add rows of the first trigger that have the owner of their CPU's last row, and
+ * whose lengths and counts fit 32 bits. The caller writes them itself, with the two functions below.
  */
-bool emitter_add_next(struct emitter *emitter, const struct perf_row *row);
+struct emitter_run {
+	u32 cpu;
+	void *next;		/* where the next record goes */
+	u64 nr_samples, nr_user;
+};
+
+/* Of the first row of a run. */
+struct emitter_start {
+	u32 cpu;
+	u64 start_ns, end_ns, interval;
+};
+
+/* Makes room for @size bytes, or returns false if the row does not continue the last. */
+bool emitter_begin_run(struct emitter *emitter, const struct emitter_start *first, size_t size,
+		       struct emitter_run *run);
+/* @sum has the run's end and its counts. A run that is not ended adds nothing. */
+void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct perf_row *sum);
+
+/* Completes a record that has its @count callers in place, and returns where their sample goes. */
+static inline struct pmusamp_sample *emit_callers(struct pmusamp_callchain *chain, unsigned int count)
+{
+	size_t size = count ? sizeof(*chain) + count * sizeof(u64) : 0;
+
+	chain->header = (struct pmusamp_header){ .type = PMUSAMP_RECORD_CALLCHAIN, .size = size };
+	chain->reserved = 0;
+	return (void *)((u8 *)chain + size);
+}
+
+/* Completes a record that has its counts in place. */
+static inline void emit_sample(struct emitter_run *run, struct pmusamp_sample *sample, size_t nr_counters,
+			       bool user, u32 length, u64 ip)
+{
+	size_t size = record_sample_size(nr_counters);
+
+	sample->header = (struct pmusamp_header){
+		PMUSAMP_RECORD_SAMPLE, PMUSAMP_REASON_PERIOD | (user ? PMUSAMP_INFO_USER : 0), size
+	};
+	sample->ticks = length;
+	sample->ip = ip;
+	/* The padding, or else the room beyond. */
+	sample->counts[nr_counters] = 0;
+	run->next = (u8 *)sample + size;
+	run->nr_samples++;
+	run->nr_user += user;
+}
 
 /* Ends a round. emitter_next() then gives its blocks, the watermark last, and then false. */
 void emitter_seal(struct emitter *emitter, u64 watermark);

@@ -170,6 +170,7 @@ static void read_run(struct head *head, u64 until, perf_record_fn *fn, void *dat
 {
 	struct head at = *head;
 
+	at.ring->until = until;
 	do {
 		fn(at.ring, at.record, data);
 		perf_ring_consume(at.ring, at.record);

@@ -21,6 +21,7 @@ struct perf_ring {
 	int fd;			/* of the event that it was mapped from */
 	u64 head;		/* as last seen */
 	u64 tail;
+	u64 until;		/* the latest time that a perf_record_fn may take a record of */
 	u64 earlier_tail;	/* when the head was seen */
 	bool nearly_full;	/* at some time, so a record may have found no room */
 	u8 *joined;		/* a copy of a record that straddles the end */
@@ -57,6 +58,20 @@ bool perf_rings_attach(struct perf_rings *rings, struct perf_ring *ring, int fd,
 void perf_rings_unmap(struct perf_rings *rings, struct perf_ring *ring);
 
 typedef void perf_record_fn(struct perf_ring *ring, const struct perf_event_header *record, void *data);
+
+/* A perf_record_fn may take more than its @record: the size of that and what follows it in one piece. */
+static inline size_t perf_ring_contiguous(const struct perf_ring *ring, const struct perf_event_header *record)
+{
+	if ((const u8 *)record == ring->joined)
+		return record->size;
+	return MIN(ring->head - ring->tail, ring->size - (ring->tail & (ring->size - 1)));
+}
+
+/* It has then taken @size bytes of records beyond its own. */
+static inline void perf_ring_skip(struct perf_ring *ring, size_t size)
+{
+	ring->tail += size;
+}
 
 /*
  * Gives @fn the records up to the time @until, oldest first. That time must have passed:
