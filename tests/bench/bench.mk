@@ -20,9 +20,13 @@ bench-host: bench-programs
 
 bench-programs:
 	@scripts/deps build lab bench
-	@$(MAKE) -s --no-print-directory -j$(JOBS) tool lab-programs
+	@$(MAKE) -s --no-print-directory -j$(JOBS) tool lab-programs $(BUILD)/tests/compress
 
 floor:
 	@mkdir -p $(MODULE_DIR)
 	@cp -sf $(abspath $(wildcard tests/bench/floor/*) tests/lab/lab.h) $(MODULE_DIR)
 	@$(MAKE) --no-print-directory -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
+
+$(BUILD)/tests/compress: $(call objects,tests/bench/compress.c $(wildcard tests/unit/synth*.c)) $(LIB)
+	@echo "  LD      $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

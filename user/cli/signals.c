@@ -38,11 +38,16 @@ static bool has_action(int number, void (*handler)(int))
 	return !sigaction(number, NULL, &action) && action.sa_handler == handler;
 }
 
-static void clean_up_and_die(int number)
+void signals_clean_up(void)
 {
+	output_remove_temporaries();
 	if (fatal_cleanup)
 		fatal_cleanup();
-	output_remove_temporaries();
+}
+
+static void clean_up_and_die(int number)
+{
+	signals_clean_up();
 	raise(number);
 }
 

@@ -13,6 +13,9 @@ void signals_init(void);
 /* Has @cleanup run too, in the handler of a fatal signal. */
 void signals_on_fatal(void (*cleanup)(void));
 
+/* Does what that handler does before the process dies. */
+void signals_clean_up(void);
+
 /* Ends the process as that signal would have, had it not been caught. */
 G_GNUC_NORETURN void signals_die(int number);
 

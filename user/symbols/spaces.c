@@ -1,15 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "symbols/spaces.h"
 
-struct spaces {
-	GHashTable *by_pid;	/* of arrays of struct vma, sorted by start */
+/* A forked process shares its parent's until one of them maps something. */
+struct space {
+	GTree *vmas;		/* each is its own key, by its start */
+	unsigned int users;
 };
+
+struct spaces {
+	GHashTable *by_pid;
+};
+
+static int compare_starts(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+	return compare_u64(&((const struct vma *)a)->start, &((const struct vma *)b)->start);
+}
+
+static void space_release(void *data)
+{
+	struct space *space = data;
+
+	if (--space->users)
+		return;
+	g_tree_unref(space->vmas);
+	g_free(space);
+}
 
 struct spaces *spaces_new(void)
 {
 	struct spaces *spaces = g_new0(struct spaces, 1);
 
-	spaces->by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	spaces->by_pid = g_hash_table_new_full(NULL, NULL, NULL, space_release);
 	return spaces;
 }
 
@@ -19,73 +40,91 @@ void spaces_free(struct spaces *spaces)
 	g_free(spaces);
 }
 
-static struct vma *vma_at(const GArray *vmas, unsigned int index)
+struct search {
+	u64 address;
+	struct vma *best;
+};
+
+static int approach(const void *key, const void *data)
 {
-	return &g_array_index(vmas, struct vma, index);
+	struct search *search = (struct search *)data;
+	struct vma *vma = (struct vma *)key;
+
+	if (vma->start > search->address)
+		return -1;
+	search->best = vma;
+	return 1;
 }
 
-/* How many vmas start at or below @address. */
-static unsigned int count_below(const GArray *vmas, u64 address)
+/* The last vma that starts at or below @address, or NULL. */
+static struct vma *last_below(GTree *vmas, u64 address)
 {
-	unsigned int first = 0;
+	struct search search = { address };
 
-	for (unsigned int left = vmas->len; left;) {
-		unsigned int half = left / 2;
-		bool below = vma_at(vmas, first + half)->start <= address;
+	g_tree_search(vmas, approach, &search);
+	return search.best;
+}
 
-		first += below ? half + 1 : 0;
-		left = below ? left - half - 1 : half;
+static gboolean add(void *vma, void *value G_GNUC_UNUSED, void *vmas)
+{
+	struct vma *copy = g_new(struct vma, 1);
+
+	*copy = *(struct vma *)vma;
+	g_tree_replace(vmas, copy, copy);
+	return false;
+}
+
+static void unmap(GTree *vmas, u64 start, u64 end)
+{
+	struct vma *vma;
+
+	while ((vma = last_below(vmas, end - 1)) && vma->end > start) {
+		if (vma->end > end)
+			add(&(struct vma){ end, vma->end, vma->offset + (end - vma->start), vma->dso }, NULL, vmas);
+		if (vma->start < start)
+			vma->end = start;
+		else
+			g_tree_remove(vmas, vma);
 	}
-	return first;
 }
 
-/* Makes @address a boundary, and gives the index of the first vma from there on. */
-static unsigned int split(GArray *vmas, u64 address)
+static GTree *vmas_to_change(struct spaces *spaces, u32 pid)
 {
-	unsigned int index = count_below(vmas, address);
-	struct vma upper;
+	struct space *old = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid)), *space;
 
-	if (!index || vma_at(vmas, index - 1)->end <= address)
-		return index;
-	upper = *vma_at(vmas, index - 1);
-	if (upper.start == address)
-		return index - 1;
-	vma_at(vmas, index - 1)->end = address;
-	upper.offset += address - upper.start;
-	upper.start = address;
-	g_array_insert_val(vmas, index, upper);
-	return index;
+	if (old && old->users == 1)
+		return old->vmas;
+	space = g_new(struct space, 1);
+	*space = (struct space){ g_tree_new_full(compare_starts, NULL, g_free, NULL), 1 };
+	if (old)
+		g_tree_foreach(old->vmas, add, space->vmas);
+	g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), space);
+	return space->vmas;
 }
 
 void spaces_map(struct spaces *spaces, u32 pid, const struct vma *vma)
 {
-	GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
-	unsigned int index;
+	GTree *vmas;
 
 	if (vma->end <= vma->start)
 		return;
-	if (!vmas) {
-		vmas = g_array_new(false, false, sizeof(struct vma));
-		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), vmas);
-	}
+	vmas = vmas_to_change(spaces, pid);
 	/* A module's length takes in its data, which may lie elsewhere: it covers nothing. */
-	if (pid == PMUSAMP_NO_ID) {
-		index = count_below(vmas, vma->start);
-	} else {
-		index = split(vmas, vma->start);
-		g_array_remove_range(vmas, index, split(vmas, vma->end) - index);
-	}
-	g_array_insert_vals(vmas, index, vma, 1);
+	if (pid != PMUSAMP_NO_ID)
+		unmap(vmas, vma->start, vma->end);
+	add((void *)vma, NULL, vmas);
 }
 
 void spaces_fork(struct spaces *spaces, u32 pid, u32 parent)
 {
-	GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(parent));
+	struct space *space = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(parent));
 
-	if (vmas && parent != PMUSAMP_NO_ID)
-		g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), g_array_copy(vmas));
-	else
+	if (!space || parent == PMUSAMP_NO_ID) {
 		spaces_forget(spaces, pid);
+		return;
+	}
+	space->users++;
+	g_hash_table_insert(spaces->by_pid, GUINT_TO_POINTER(pid), space);
 }
 
 void spaces_forget(struct spaces *spaces, u32 pid)
@@ -95,10 +134,8 @@ void spaces_forget(struct spaces *spaces, u32 pid)
 
 const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address)
 {
-	const GArray *vmas = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
-	unsigned int count = vmas ? count_below(vmas, address) : 0;
+	const struct space *space = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
+	const struct vma *vma = space ? last_below(space->vmas, address) : NULL;
 
-	if (!count || vma_at(vmas, count - 1)->end <= address)
-		return NULL;
-	return vma_at(vmas, count - 1);
+	return vma && vma->end > address ? vma : NULL;
 }

@@ -22,6 +22,7 @@ struct block {
 	u64 ns;
 	const void *data;	/* 8-byte aligned, and valid until the next block */
 	size_t size;
+	bool more;		/* records follow at once, and @data lasts as long as theirs */
 };
 
 struct feed {

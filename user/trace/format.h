@@ -42,8 +42,8 @@ struct packing {
 	u32 sample_size;
 };
 
-/* Packs @size bytes of whole records into the same number at @packed. */
-struct packing trace_pack(const u8 *records, size_t size, u32 sample_size, u8 *packed);
+/* Packs the whole records among *@size bytes into as many at @packed, and sets *@size to that. */
+struct packing trace_pack(const u8 *records, size_t *size, u32 sample_size, u8 *packed);
 
 /* The reverse. False if @packed is not what trace_pack() makes. */
 bool trace_unpack(struct packing packing, const u8 *packed, size_t size, u8 *records);

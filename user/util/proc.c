@@ -107,6 +107,25 @@ GArray *proc_cpus(const char *state, GError **error)
 	return NULL;
 }
 
+GPtrArray *proc_nodes(void)
+{
+	GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	g_autofree char *list = read_setting("/sys/devices/system/node/has_cpu");
+	g_autoptr(GArray) numbers = ids_new();
+
+	if (!list || !parse_cpus(list, numbers, NULL))
+		return nodes;
+	for_each_id(node, numbers) {
+		g_autofree char *path = g_strdup_printf("/sys/devices/system/node/node%u/cpulist", node);
+		g_autofree char *text = read_setting(path);
+		GArray *cpus = ids_new();
+
+		parse_cpus(text ?: "", cpus, NULL);
+		g_ptr_array_add(nodes, cpus);
+	}
+	return nodes;
+}
+
 bool proc_move_to(const GArray *cpus, struct cpu_mask *before)
 {
 	struct cpu_mask mask = {};

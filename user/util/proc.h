@@ -41,6 +41,9 @@ GArray *proc_processes(void);
 /* The CPUs that are "present" or "online". */
 GArray *proc_cpus(const char *state, GError **error);
 
+/* An array of CPUs for each NUMA node that has any. It is empty on a kernel without NUMA. */
+GPtrArray *proc_nodes(void);
+
 /* Confines the calling thread to @cpus. If that succeeds, proc_move_back() undoes it. */
 bool proc_move_to(const GArray *cpus, struct cpu_mask *before);
 void proc_move_back(const struct cpu_mask *before);

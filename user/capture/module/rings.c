@@ -95,28 +95,35 @@ static void begin_round(struct rings *rings)
 	rings->in_round = true;
 }
 
+/* Moves on to a ring that has records left for this round. */
+static bool find_records(struct rings *rings)
+{
+	while (rings->turn < rings->count && rings->ring[rings->turn].head == rings->ring[rings->turn].tail)
+		rings->turn++;
+	return rings->turn < rings->count;
+}
+
 void rings_next(struct rings *rings, struct block *block)
 {
 	if (!rings->in_round)
 		begin_round(rings);
-	for (; rings->turn < rings->count; rings->turn++) {
+	if (find_records(rings)) {
 		struct ring *ring = &rings->ring[rings->turn];
 		size_t offset = ring->tail & (rings->size - 1);
 		size_t size = MIN(ring->head - ring->tail, rings->size - offset);
 
-		/* The last block has been dealt with, so the module may write over it. */
-		__atomic_store_n(&ring->shared->tail, ring->tail, __ATOMIC_RELEASE);
 		if (size > MAX_BLOCK_SIZE)
-			size = records_whole(ring->shared_data + offset, MAX_BLOCK_SIZE);
-		if (size) {
-			*block = (struct block){
-				.type = BLOCK_RECORDS, .cpu = ring->cpu,
-				.data = ring->shared_data + offset, .size = size,
-			};
-			ring->tail += size;
-			return;
-		}
+			size = records_whole(ring->shared_data + offset, MAX_BLOCK_SIZE) ?: MAX_BLOCK_SIZE;
+		ring->tail += size;
+		*block = (struct block){
+			.type = BLOCK_RECORDS, .cpu = ring->cpu,
+			.data = ring->shared_data + offset, .size = size, .more = find_records(rings),
+		};
+		return;
 	}
+	/* The round's blocks have been dealt with, so the module may write over them. */
+	for (struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++)
+		__atomic_store_n(&ring->shared->tail, ring->tail, __ATOMIC_RELEASE);
 	*block = (struct block){ .type = BLOCK_WATERMARK, .ns = rings->watermark };
 	rings->in_round = false;
 }

@@ -19,7 +19,7 @@ void rings_rewind(struct rings *rings);
 
 /*
  * The next block of a round over all rings, which a watermark ends. It lies in
- * the ring itself, which gets that room back at the next call.
+ * the ring itself, which gets that room back at the watermark.
  */
 void rings_next(struct rings *rings, struct block *block);
 

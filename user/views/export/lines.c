@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Table, CSV and JSON Lines. They differ in what stands around a cell, and in how text is quoted. */
 #include "util/text.h"
+#include "views/export/batches.h"
 #include "views/export/digits.h"
 #include "views/export/fields.h"
 #include "views/export/writer.h"
@@ -356,14 +357,13 @@ char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kin
 
 /* It is built into each caller, so that a format pays for none of another's tests. */
 static inline __attribute__((always_inline))
-bool put_line(struct sink *sink, const struct row *row, bool keyed, bool aligned, GError **error)
+void put_line(struct lines *lines, const struct row *row, bool keyed, bool aligned)
 {
 	static const enum field_kind usual[] = {
 		FIELD_TIME, FIELD_DURATION, FIELD_THREAD, FIELD_INTERVAL, FIELD_REASON,
 		FIELD_TRIGGER, FIELD_FLAGS, FIELD_IP, FIELD_EVENT, FIELD_SAMPLER_CYCLES,
 		FIELD_SAMPLER_INSTRUCTIONS,
 	};
-	struct lines *lines = container_of(sink, struct lines, sink);
 	const struct row *total = lines->totals ? add_to_total(lines, row) : row;
 	char *out = make_room(lines, lines->buffer->str + lines->buffer->len, 0);
 	struct cell *cell = lines->cells;
@@ -384,22 +384,54 @@ bool put_line(struct sink *sink, const struct row *row, bool keyed, bool aligned
 	/* The line's end takes the place of the last separator. */
 	out = mempcpy(out - 1, keyed ? "}\n" : "\n", keyed ? 2 : 1);
 	lines->buffer->len = out - lines->buffer->str;
+}
+
+static inline __attribute__((always_inline))
+bool write_line(struct sink *sink, const struct row *row, bool keyed, bool aligned, GError **error)
+{
+	struct lines *lines = container_of(sink, struct lines, sink);
+
+	put_line(lines, row, keyed, aligned);
 	return lines->buffer->len < FLUSH_SIZE || flush(lines, error);
+}
+
+static inline __attribute__((always_inline))
+bool put_batch(struct sink *sink, struct job *job, bool keyed)
+{
+	struct lines *lines = container_of(sink, struct lines, sink);
+	size_t stride = batch_stride(lines->setup.info);
+	GString *own = lines->buffer;
+
+	lines->buffer = job->output;
+	for (const u8 *row = job->data, *end = row + job->size; row < end; row += stride)
+		put_line(lines, (const struct row *)row, keyed, false);
+	lines->buffer = own;
+	return true;
+}
+
+static bool csv_batch(void *sink, struct job *job, GError **error G_GNUC_UNUSED)
+{
+	return put_batch(sink, job, false);
+}
+
+static bool jsonl_batch(void *sink, struct job *job, GError **error G_GNUC_UNUSED)
+{
+	return put_batch(sink, job, true);
 }
 
 static bool table_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(sink, row, false, true, error);
+	return write_line(sink, row, false, true, error);
 }
 
 static bool csv_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(sink, row, false, false, error);
+	return write_line(sink, row, false, false, error);
 }
 
 static bool jsonl_row(struct sink *sink, const struct row *row, GError **error)
 {
-	return put_line(sink, row, true, false, error);
+	return write_line(sink, row, true, false, error);
 }
 
 static bool lines_pause(struct sink *sink, u64 ns G_GNUC_UNUSED, GError **error)
@@ -519,18 +551,48 @@ struct sink *table_writer_new(const struct writer_setup *setup, GError **error G
 	return lines_new(setup, &table);
 }
 
-struct sink *csv_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+static void *csv_lines_new(void *data)
 {
 	static const struct style csv = { text_csv, "", csv_row };
 	/* Readers skip a blank line, and would lose the row. */
 	static const struct style one_column = { text_csv, "\"\"", csv_row };
+	const struct writer_setup *setup = data;
 
 	return lines_new(setup, setup->fields->len > 1 ? &csv : &one_column);
 }
 
-struct sink *jsonl_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+static void *jsonl_lines_new(void *setup)
 {
 	static const struct style jsonl = { text_json, "null", jsonl_row };
 
 	return lines_new(setup, &jsonl);
+}
+
+static void free_state(void *sink)
+{
+	lines_free(sink);
+}
+
+/* Lines can be made in any order, unless they depend on the rows or the mappings before them. */
+static struct sink *writer_new(const struct writer_setup *setup, struct workers_spec format)
+{
+	struct sink *sink = format.state_new((void *)setup), *batches;
+	struct lines *lines = container_of(sink, struct lines, sink);
+
+	if (lines->totals || setup->symbols || !workers_can_help())
+		return sink;
+	format.state_free = free_state;
+	batches = batches_new(setup, format, lines->buffer->str);
+	lines_free(sink);
+	return batches;
+}
+
+struct sink *csv_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+{
+	return writer_new(setup, (struct workers_spec){ .state_new = csv_lines_new, .run = csv_batch });
+}
+
+struct sink *jsonl_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
+{
+	return writer_new(setup, (struct workers_spec){ .state_new = jsonl_lines_new, .run = jsonl_batch });
 }
