@@ -245,6 +245,22 @@ static void test_a_mapping_replaces_what_it_covers(void **state G_GNUC_UNUSED)
 	spaces_free(spaces);
 }
 
+/* As mmap() places them. */
+static void test_many_mappings_from_the_top_down(void **state G_GNUC_UNUSED)
+{
+	struct spaces *spaces = spaces_new();
+	const u64 count = 600000;
+
+	for (u64 i = count; i; i--)
+		spaces_map(spaces, 1, &(struct vma){ 10 * i, 10 * i + 5, i });
+	spaces_map(spaces, 1, &(struct vma){ 22, 10 * count + 2, 0 });
+	assert_int_equal(spaces_find(spaces, 1, 21)->offset, 2);
+	assert_int_equal(spaces_find(spaces, 1, 5 * count + 7)->start, 22);
+	assert_int_equal(spaces_find(spaces, 1, 10 * count + 2)->offset, count + 2);
+	assert_null(spaces_find(spaces, 1, 17));
+	spaces_free(spaces);
+}
+
 static void test_a_function_has_its_plainest_name_and_an_end(void **state G_GNUC_UNUSED)
 {
 	struct symtab *symtab = symtab_new();
@@ -276,6 +292,7 @@ int main(void)
 		bench_test(test_a_device_is_never_read),
 		bench_test(test_many_missing_files_get_a_few_notices),
 		cmocka_unit_test(test_a_mapping_replaces_what_it_covers),
+		cmocka_unit_test(test_many_mappings_from_the_top_down),
 		cmocka_unit_test(test_a_function_has_its_plainest_name_and_an_end),
 	};
 
