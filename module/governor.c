@@ -100,8 +100,8 @@ static u32 longer_stride(const struct pmusamp_governor *governor, u64 elapsed)
 	return stride;
 }
 
-/* @starved says that this CPU's ordinary interrupts are overdue. */
-void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved)
+/* @starved says that this CPU's ordinary interrupts are overdue. The stride will be @least or more. */
+void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved, u32 least)
 {
 	u64 elapsed = now - governor->since;
 	u32 stride = governor->stride;
@@ -138,6 +138,7 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 		}
 	}
 
+	stride = max(stride, least);
 	if (stride != governor->stride || starved)
 		governor->batch = FIRST_BATCH;
 	else

@@ -40,7 +40,7 @@ void pmusamp_governor_init(struct pmusamp_governor *governor, u32 percent, u64 c
 			   u64 timer_interval, u64 now);
 void pmusamp_governor_observe(struct pmusamp_governor *governor, u64 handler, u64 delay);
 bool pmusamp_governor_note_latency(struct pmusamp_governor *governor, u64 delay);
-void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved);
+void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved, u32 least);
 void pmusamp_governor_forget(struct pmusamp_governor *governor);
 
 /* The governor tells no times apart that are over a second. */

@@ -172,7 +172,7 @@ u64 pmusamp_sampler_last_overflow(const struct pmusamp_sampler *s)
 /* Has the governor review its window, if that is full or if told to. */
 void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 {
-	u32 stride = s->governor.stride;
+	u32 stride = s->governor.stride, least;
 	bool stuck;
 	u64 ticks;
 
@@ -180,7 +180,10 @@ void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 		return;
 	ticks = rdtsc();
 	stuck = pmusamp_latency_is_stuck(&s->latency, pmusamp_sampler_interrupts(s));
-	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0 || stuck);
+	least = pmusamp_backlog_review(&s->backlog, s->stream.buffer,
+				       s->governor.interrupts * s->stream.sample_size);
+	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0 || stuck,
+				least);
 	/* To see at once whether the CPU can bear the higher rate. */
 	if (s->governor.stride < stride)
 		pmusamp_latency_request(&s->latency);

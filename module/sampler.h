@@ -15,6 +15,7 @@
 
 #include <linux/sched.h>
 
+#include "backlog.h"
 #include "latency.h"
 #include "pmu.h"
 #include "software.h"
@@ -83,6 +84,7 @@ struct pmusamp_sampler {
 	struct pmusamp_totals totals;		/* its counts are summed only when needed */
 	struct pmusamp_totals before_scratch;
 	struct pmusamp_governor governor;
+	struct pmusamp_backlog backlog;
 	struct pmusamp_latency latency;
 	u64 read_at;			/* when the full path last read the counters */
 	u64 counted_ticks;		/* while counting goes on, less the time that it began */

@@ -210,6 +210,7 @@ void pmusamp_sampler_expect_check(struct pmusamp_sampler *s, unsigned int ms)
 void pmusamp_sampler_review(struct pmusamp_sampler *s)
 {
 	pmusamp_governor_forget(&s->governor);
+	pmusamp_backlog_check(&s->backlog, s->stream.buffer);
 	pmusamp_latency_request(&s->latency);
 	/* A window that has only just begun says too little. */
 	pmusamp_sampler_govern(s, rdtsc() - s->governor.since > (u64)tsc_khz * OVERDUE_MS);

@@ -105,7 +105,7 @@ static void add_losses(const struct summary *s)
 				   format_count(outcome->late).text);
 	if (outcome->throttled)
 		table_add_labelled(s->table, "throttled",
-				   "%s samples were taken late, to keep the overhead down; raise the period%s",
+				   "%s samples were taken late, to keep the overhead down or let the output keep up; raise the period%s",
 				   format_count(outcome->throttled).text,
 				   s->info->calibrated ? " or --max-overhead" : "");
 }
