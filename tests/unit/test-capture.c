@@ -137,6 +137,30 @@ TEST(the_overhead_follows_from_the_measured_cost)
 	assert_described(info, "module source, a sample every 10 us; expected overhead 5.0%");
 }
 
+static void assert_volume(const struct capture_info *info, const char *expected)
+{
+	g_autofree char *text = describe_volume(info);
+
+	assert_string_equal(text, expected);
+}
+
+TEST(the_volume_follows_from_the_rate)
+{
+	OWNED(capture_info) *info = capture_info_new(NULL);
+
+	info->nr_counters = 4;
+	info->counters[0] = (struct counter_info){ g_strdup("cycles"), QUANTITY_CYCLES, PMUSAMP_RING_BOTH, 9000 };
+	info->core_types[0].clock_khz = 3000000;
+	info->core_types[0].cost_ns[PMUSAMP_WORK_USER] = 1000;
+	/* 250,000 samples of 32 bytes. */
+	assert_volume(info, "about 7.6 MiB of samples a second from each busy CPU");
+	info->whole_cpus = true;
+	info->nr_cpus = 256;
+	assert_volume(info, "about 7.6 MiB of samples a second from each busy CPU, or 1.9 GiB from all 256");
+	info->counters[0].quantity = QUANTITY_OTHER;
+	assert_volume(info, "32 bytes a sample");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -145,6 +169,7 @@ int main(void)
 		cmocka_unit_test(a_stop_ends_the_command_too),
 		cmocka_unit_test(no_target_is_a_wrong_call),
 		cmocka_unit_test(the_overhead_follows_from_the_measured_cost),
+		cmocka_unit_test(the_volume_follows_from_the_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

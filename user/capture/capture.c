@@ -291,16 +291,17 @@ static void wait_for_delay(struct capture *capture)
 static bool start(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
-	g_autofree char *description = NULL;
+	g_autofree char *description = NULL, *volume = NULL;
 	struct notices caveats;
 	bool ok;
 
 	g_mutex_lock(&capture->lock);
 	description = describe_capture(capture->info);
+	volume = request->count_only ? NULL : describe_volume(capture->info);
 	caveats = capture->source->caveats;
 	capture->source->caveats = (struct notices){};
 	g_mutex_unlock(&capture->lock);
-	notices_add(unless_quiet(request), "%s", description);
+	notices_add(unless_quiet(request), "%s%s%s", description, volume ? "; " : "", volume ?: "");
 	notices_move(&caveats, unless_quiet(request));
 	if (request->delay_ns) {
 		if (capture->launch)

@@ -2,6 +2,8 @@
 #include "capture/choose.h"
 
 #include "capture/module/watchdog.h"
+#include "capture/perf/rate.h"
+#include "trace/record.h"
 #include "util/units.h"
 
 typedef struct source *source_new_fn(const struct request *request, const struct target *target,
@@ -175,5 +177,37 @@ char *describe_capture(const struct capture_info *info)
 	else
 		g_string_append_printf(text, "; expected overhead %s a sample",
 				       format_duration(info->core_types[0].cost_ns[PMUSAMP_WORK_USER]).text);
+	return g_string_free(text, FALSE);
+}
+
+/* On a busy CPU, or 0 if that depends on the events' rates. */
+static double samples_a_second(const struct capture_info *info)
+{
+	const struct core_type_info *core = &info->core_types[0];
+	double cost_ns = core->cost_ns[PMUSAMP_WORK_USER], apart_ns = info->interval_ns;
+
+	if (info_nr_triggers(info) == 1 && info->counters[0].quantity == QUANTITY_CYCLES)
+		apart_ns = cost_ns + info->counters[0].period *
+				     (core->clock_khz ? 1e6 / core->clock_khz : 1e9 / perf_rate_limit().clock_hz);
+	if (!apart_ns)
+		return 0;
+	return 1e9 / MAX(apart_ns, info->max_overhead ? 100 * cost_ns / info->max_overhead : 0);
+}
+
+char *describe_volume(const struct capture_info *info)
+{
+	size_t size = record_sample_size(info->nr_counters);
+	double bytes = size * samples_a_second(info);
+	GString *text = g_string_new(NULL);
+
+	if (bytes >= 1)
+		g_string_printf(text, "about %s of samples a second from each busy CPU", format_size(bytes).text);
+	else
+		g_string_printf(text, "%zu bytes a sample", size);
+	if (bytes >= 1 && info->whole_cpus && info->nr_cpus > 1)
+		g_string_append_printf(text, ", or %s from all %u", format_size(bytes * info->nr_cpus).text,
+				       info->nr_cpus);
+	if (info->callchains)
+		g_string_append(text, ", plus 8 bytes for each caller");
 	return g_string_free(text, FALSE);
 }

@@ -12,4 +12,7 @@ struct source *choose_source(struct request *request, const struct target *targe
 /* The source, the trigger and the expected overhead, in one line. */
 char *describe_capture(const struct capture_info *info);
 
+/* How many bytes to expect of a capture that takes samples. */
+char *describe_volume(const struct capture_info *info);
+
 #endif
