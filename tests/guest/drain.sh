@@ -60,6 +60,36 @@ test_the_drainer_keeps_up_with_four_busy_cpus() {
 	assert_matches "lost +nothing" "$(<summary)"
 }
 
+# It takes 400 kB a second at most, of 3 MB.
+read_slowly() {
+	while [[ $(dd bs=64k count=1 iflag=fullblock status=none | tee -a "$1" | wc -c) != 0 ]]; do
+		pause 0.16
+	done
+}
+
+test_a_slow_reader_lengthens_the_period_and_loses_nothing() {
+	load_module ring_kb=1024
+	pmusamp record --source module -o - workload loop 700M 2>said | read_slowly trace
+	stderr=$(<said)
+	assert_matches "about 2\.[5-9] MiB of samples a second from each busy CPU" "$stderr"
+	assert_matches "lost +no" "$stderr"
+	assert_matches "^ +throttled +[0-9,]+ samples" "$stderr"
+	assert_matches "the output did not keep up" "$stderr"
+	read_truth
+	assert_equal "${truth[watched_instructions]}" \
+		"$(pmusamp export -i trace --raw --bin 100s --fields instructions_u 2>/dev/null | tail -n 1)" instructions
+}
+
+test_four_busy_cpus_are_compressed_side_by_side() {
+	load_module ring_kb=256
+	keep_all_cpus_busy
+	assert_status 0 pmusamp record -a -z --source module --timeout 300ms
+	assert_matches "lost +nothing" "$stderr"
+	# It checks the rows against the module's own totals.
+	assert_status 0 pmusamp export --bin 1s
+	assert_equal "" "$stderr"
+}
+
 test_a_bad_parameter_is_named() {
 	local parameter
 

@@ -161,3 +161,36 @@ test_the_example_reader() {
 	./read-trace <trace | cut -d ' ' -f 1-3 | tr ' ' , | sort >theirs
 	pmusamp export trace --fields cpu,tid,time_ns | tail -n +2 | sort | cmp - theirs
 }
+
+test_threads_change_no_byte() {
+	local format one_cpu
+
+	one_cpu=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	"$TOP/build/tests/mktrace" -c 8 60k plain
+	"$TOP/build/tests/mktrace" -c 8 -z 60k compressed
+	for format in csv jsonl; do
+		taskset -c "$one_cpu" pmusamp export --format $format plain >expected
+		pmusamp export --format $format compressed | cmp - expected
+	done
+	assert_equal 60000 "$(wc -l <expected)" "the number of rows"
+	assert_status 1 pmusamp export plain -o /dev/full
+	assert_matches 'No space left' "$stderr"
+}
+
+test_running_out_of_memory_is_an_error() {
+	local mib failed=0
+
+	"$TOP/build/tests/mktrace" -c 256 100k trace
+	# From too little to load the libraries, up to enough.
+	for ((mib = 8; mib < 200; mib++)); do
+		run prlimit --as=$((mib << 20)) pmusamp export trace -o rows.csv
+		((status)) || break
+		((status != 127)) || continue
+		assert_equal 1 "$status" "the exit status with $mib MiB"
+		assert_matches '^pmusamp: out of memory' "$stderr"
+		assert_equal trace "$(ls -A)" "what is left"
+		failed=$((failed + 1))
+	done
+	assert_equal 0 "$status" "the last exit status"
+	assert_at_least 1 $failed "the number of runs that ran out"
+}

@@ -27,6 +27,7 @@ struct rings {
 	unsigned int count;
 	unsigned int turn;	/* the ring that this round has come to */
 	bool in_round;
+	bool fell_behind;	/* so far that the module may have lengthened the period */
 	u64 watermark;
 	struct ring ring[];
 };
@@ -77,6 +78,7 @@ void rings_rewind(struct rings *rings)
 	for (unsigned int i = 0; i < rings->count; i++)
 		rings->ring[i].tail = __atomic_load_n(&rings->ring[i].shared->tail, __ATOMIC_RELAXED);
 	rings->in_round = false;
+	rings->fell_behind = false;
 }
 
 static void begin_round(struct rings *rings)
@@ -121,9 +123,12 @@ void rings_next(struct rings *rings, struct block *block)
 		};
 		return;
 	}
-	/* The round's blocks have been dealt with, so the module may write over them. */
-	for (struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++)
+	for (struct ring *ring = rings->ring; ring < rings->ring + rings->count; ring++) {
+		rings->fell_behind |= __atomic_load_n(&ring->shared->head, __ATOMIC_RELAXED) -
+				      ring->shared->tail >= rings->size / 2;
+		/* The round's blocks have been dealt with, so the module may write over them. */
 		__atomic_store_n(&ring->shared->tail, ring->tail, __ATOMIC_RELEASE);
+	}
 	*block = (struct block){ .type = BLOCK_WATERMARK, .ns = rings->watermark };
 	rings->in_round = false;
 }
@@ -151,4 +156,6 @@ void rings_sum(const struct rings *rings, const struct monitor *monitor, struct 
 				"CPU %u came online during the capture, and its faults, migrations and tracepoints were missed for up to %s",
 				ring->cpu, format_duration(ring->shared->software_gap_ns).text));
 	}
+	if (rings->fell_behind && outcome->throttled)
+		warnings_add(outcome, g_strdup("the output did not keep up with the samples, which lengthens the period; write to something faster, or raise the period"));
 }
