@@ -100,7 +100,7 @@ static u32 longer_stride(const struct pmusamp_governor *governor, u64 elapsed)
 	return stride;
 }
 
-/* @starved says that this CPU's ordinary interrupts are overdue. The stride will be @least or more. */
+/* @starved says that this CPU's ordinary interrupts are overdue. @least bounds the stride. */
 void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool starved, u32 least)
 {
 	u64 elapsed = now - governor->since;

@@ -71,7 +71,7 @@ test_a_slow_reader_lengthens_the_period_and_loses_nothing() {
 	load_module ring_kb=1024
 	pmusamp record --source module -o - workload loop 700M 2>said | read_slowly trace
 	stderr=$(<said)
-	assert_matches "about 2\.[5-9] MiB of samples a second from each busy CPU" "$stderr"
+	assert_matches "about 2\.[5-9][0-9]? MiB of samples a second from each busy CPU" "$stderr"
 	assert_matches "lost +no" "$stderr"
 	assert_matches "^ +throttled +[0-9,]+ samples" "$stderr"
 	assert_matches "the output did not keep up" "$stderr"

@@ -153,10 +153,10 @@ TEST(the_volume_follows_from_the_rate)
 	info->core_types[0].clock_khz = 3000000;
 	info->core_types[0].cost_ns[PMUSAMP_WORK_USER] = 1000;
 	/* 250,000 samples of 32 bytes. */
-	assert_volume(info, "about 7.6 MiB of samples a second from each busy CPU");
+	assert_volume(info, "about 7.63 MiB of samples a second from each busy CPU");
 	info->whole_cpus = true;
 	info->nr_cpus = 256;
-	assert_volume(info, "about 7.6 MiB of samples a second from each busy CPU, or 1.9 GiB from all 256");
+	assert_volume(info, "about 7.63 MiB of samples a second from each busy CPU, or 1.91 GiB from all 256");
 	info->counters[0].quantity = QUANTITY_OTHER;
 	assert_volume(info, "32 bytes a sample");
 }

@@ -91,7 +91,7 @@ TEST(a_job_runs_on_the_node_of_its_data)
 {
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	struct cpu_mask allowed;
-	u32 cpus[2];
+	u32 cpus[2] = {};
 
 	sched_getaffinity(0, sizeof(allowed), allowed.set);
 	for (u32 cpu = 0; cpu < MAX_CPUS && nodes->len < 2; cpu++) {
