@@ -19,8 +19,10 @@ test_a_sound_pmu_passes() {
 	assert_matches '"state": "holds no counter"' "$stdout"
 	assert_matches '"state": "no other handler takes as long as 1 us"' "$stdout"
 	assert_matches "\"state\": \"the vendor's names are from libpfm4" "$stdout"
+	assert_matches '"problem": "the kernel offers no PEBS here' "$stdout"
 	# jq takes seconds to start here, so it runs once.
-	figures=$(jq -r '.switch_ns as $switch | .sources | to_entries[] | [.key, .value.verdict] + (.value |
+	figures=$(jq -r '.switch_ns as $switch | .sources | del(.pebs) | to_entries[] |
+		[.key, .value.verdict] + (.value |
 		[(.checks | map(select(.ok)) | length), .sample_ns, .switch_cycles, $switch, .shortest_period,
 		 .checks[3].slowdown_percent * 1000, .greatest_skid] | map(round)) | @tsv' <<<"$stdout")
 	while read -r source verdict good ns cycles switch period slowdown skid; do
