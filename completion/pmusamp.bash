@@ -23,6 +23,7 @@ _pmusamp_offer_value() {
 	plot:*:LIST) _pmusamp_offer_in_list "ipc cpi kernel" ;;
 	*:-e:* | *:--event:* | *:--every:*)
 		_pmusamp_offer_in_list "$("${words[0]}" list --names 2>/dev/null)" ;;
+	*:METRICS) _pmusamp_offer_in_list "$("${words[0]}" list --metrics --names 2>/dev/null)" ;;
 	*:PIDS) _pids ;;
 	*:SOURCE) _pmusamp_offer "auto module perf pebs" ;;
 	*:FORMAT) _pmusamp_offer "table csv jsonl perfetto" ;;

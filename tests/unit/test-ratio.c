@@ -43,8 +43,8 @@ static void test_slashes_and_commas_may_be_an_events_own(void **state G_GNUC_UNU
 	info->columns[1].event = g_strdup("cpu/event=0xc4,umask=1/");
 	assert_true(ratios_parse(info, "cpu/event=0xC4,umask=1//cycles,cycles", ratios, NULL));
 	assert_int_equal(ratios->len, 2);
-	assert_int_equal(g_array_index(ratios, struct ratio, 0).numerator.a, 1);
-	assert_int_equal(g_array_index(ratios, struct ratio, 0).denominator.a, 0);
+	assert_int_equal(g_array_index(ratios, struct ratio, 0).terms[0].a, 1);
+	assert_int_equal(g_array_index(ratios, struct ratio, 0).terms[1].a, 0);
 }
 
 static void test_a_missing_column_gets_the_list(void **state G_GNUC_UNUSED)

@@ -180,10 +180,5 @@ double counts_share(const struct counts *part, const struct counts *whole,
 
 double counts_ratio(const struct counts *counts, const struct ratio *ratio)
 {
-	u64 numerator, denominator;
-
-	if (!term_read_columns(&ratio->numerator, counts->values, counts->counted, &numerator) ||
-	    !term_read_columns(&ratio->denominator, counts->values, counts->counted, &denominator))
-		return NAN;
-	return ratio_divide(ratio, numerator, denominator);
+	return ratio_of_columns(ratio, counts->values, counts->counted, NAN);
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/profile.h"
 
-#include <math.h>
-
 static unsigned int entry_hash(const void *key)
 {
 	const struct entry *entry = key;
@@ -71,6 +69,7 @@ struct profile *profile_new(const struct capture_info *info, struct symbols *sym
 			    unsigned int keys, bool stacks)
 {
 	struct profile *profile = g_new0(struct profile, 1);
+	struct ratio ipc;
 
 	profile->info = info;
 	profile_events_init(&profile->events, info);
@@ -78,7 +77,9 @@ struct profile *profile_new(const struct capture_info *info, struct symbols *sym
 	profile->keys = keys | (profile->stacks ? CODE_KEYS : 0);
 	profile->symbols = symbols;
 	profile->total = counts_new(&profile->events);
-	profile->metric = metric_find("ipc");
+	profile->ratios = ratios_new();
+	if (ratio_find_widest(info, metric_find("ipc"), &ipc))
+		g_array_append_val(profile->ratios, ipc);
 	profile->entries = g_hash_table_new_full(entry_hash, entry_equal, entry_free, NULL);
 	profile->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
 	profile->charger = charger_new(&profile->events, symbols, keys & KEY_BIT(KEY_CPU), add_charge, profile);
@@ -90,8 +91,14 @@ void profile_free(struct profile *profile)
 	charger_free(profile->charger);
 	g_hash_table_destroy(profile->frames);
 	g_hash_table_destroy(profile->entries);
+	g_array_unref(profile->ratios);
 	g_free(profile->total);
 	g_free(profile);
+}
+
+bool profile_add_metrics(struct profile *profile, const char *list, struct notices *notices, GError **error)
+{
+	return ratios_add_metrics(profile->info, list, RATIOS_TIMELESS, profile->ratios, notices, error);
 }
 
 void profile_add(struct profile *profile, const struct row *row)
@@ -112,8 +119,6 @@ void profile_finish(struct profile *profile)
 {
 	charger_finish(profile->charger);
 	g_hash_table_foreach(profile->entries, add_to_total, profile);
-	profile->has_ratio = ratio_find_widest(profile->info, profile->metric, &profile->ratio) &&
-			     !isnan(counts_ratio(profile->total, &profile->ratio));
 }
 
 bool profile_read(struct profile *profile, struct rows *rows, GError **error)

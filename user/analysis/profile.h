@@ -24,9 +24,7 @@ struct profile {
 	bool stacks;		/* entries have callers */
 	GHashTable *entries;	/* a set */
 	struct counts *total;	/* once it is finished */
-	const struct metric *metric;	/* that is shown beside the counts */
-	bool has_ratio;		/* once it is finished: there are counts for the metric */
-	struct ratio ratio;
+	GArray *ratios;		/* of struct ratio: IPC if there are counts for it, and other metrics */
 	u64 dropped;
 	unsigned int flags;	/* of any row */
 
@@ -41,6 +39,9 @@ struct profile *profile_new(const struct capture_info *info, struct symbols *sym
 			    unsigned int keys, bool stacks);
 void profile_free(struct profile *profile);
 DEFINE_OWNED(profile)
+
+/* Adds the metrics of -M, as ratios_add_metrics() does. */
+bool profile_add_metrics(struct profile *profile, const char *list, struct notices *notices, GError **error);
 
 void profile_add(struct profile *profile, const struct row *row);
 

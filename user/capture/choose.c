@@ -112,6 +112,8 @@ struct source *choose_source(struct request *request, const struct target *targe
 
 	if (source && request->fewer_defaults != before)
 		notices_add(unless_quiet(request), "to fit the counters, %s", request->fewer_defaults[-1].loss);
+	if (source && request->metric_notice)
+		notices_add(unless_quiet(request), "%s", request->metric_notice);
 	return source;
 }
 

@@ -42,6 +42,7 @@ int cmd_drain(int argc, char **argv)
 	options_parse(&argp, &spec, OPTIONS_ALL & ~(OPTIONS_TASKS | OPTIONS_CALLCHAINS), request,
 		      argc, argv);
 	request->live = true;
+	spec.metrics = request->metrics_typed;
 	if (!export_options_prepare(&spec, request, &error))
 		return cli_fail(error);
 	output = output_open("-", &error);

@@ -18,13 +18,6 @@ static const struct argp_option options[] = {
 	{}
 };
 
-void export_options_add_fields(struct export_spec *spec, const char *list)
-{
-	g_autofree char *all = spec->fields ? g_strconcat(spec->fields, ",", list, NULL) : NULL;
-
-	spec->fields = all ? g_intern_string(all) : list;
-}
-
 static bool parse_by(struct export_spec *spec, const char *text, GError **error)
 {
 	struct sort sort = {};
@@ -48,7 +41,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		options_check(state, "--format", error);
 		break;
 	case KEY_FIELDS:
-		export_options_add_fields(spec, arg);
+		options_add_to_list(&spec->fields, arg);
 		break;
 	case KEY_RAW:
 		spec->raw = true;

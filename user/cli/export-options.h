@@ -11,9 +11,6 @@
 /* A child parser whose input is a struct export_spec. */
 extern const struct argp export_options_argp;
 
-/* Takes an argument of --fields. A second one goes on from the first. */
-void export_options_add_fields(struct export_spec *spec, const char *list);
-
 /*
  * Refuses a field or a bin that @request will have no column for, before its
  * command is run. Turns on the request's mappings if a field needs them.

@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/export-options.h"
 #include "cli/filters.h"
+#include "cli/options.h"
 #include "trace/trace.h"
 
 struct args {
@@ -18,6 +19,7 @@ static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "output", 'o', "FILE", 0, "Write here rather than to standard output" },
 	{ NULL, 'F', "LIST", 0, "The same as --fields" },
+	METRICS_OPTION,
 	{}
 };
 
@@ -40,7 +42,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->output = arg;
 		break;
 	case 'F':
-		export_options_add_fields(&args->spec, arg);
+		options_add_to_list(&args->spec.fields, arg);
+		break;
+	case 'M':
+		options_add_to_list(&args->spec.metrics, arg);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

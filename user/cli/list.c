@@ -4,10 +4,11 @@
 
 #include "capture/perf/probe.h"
 #include "cli/cli.h"
-#include "events/events.h"
+#include "events/request.h"
 #include "views/table.h"
 
 #define NAME_WIDTH 37
+#define METRIC_WIDTH 24
 
 static const struct family {
 	const char *keywords;	/* each between spaces */
@@ -24,6 +25,7 @@ static const struct family {
 struct listing {
 	GPtrArray *patterns;
 	bool names_only;
+	bool metrics;
 	enum event_family family;
 	struct table *table;	/* of that family */
 	unsigned int total;
@@ -36,6 +38,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	if (key == 'n')
 		listing->names_only = true;
+	else if (key == 'M')
+		listing->metrics = true;
 	else if (key == ARGP_KEY_ARG)
 		g_ptr_array_add(listing->patterns, g_strstrip(g_ascii_strdown(arg, -1)));
 	else
@@ -46,6 +50,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	(const struct argp_option[]){
 		{ "names", 'n', NULL, 0, "Print the names alone, one a line" },
+		{ "metrics", 'M', NULL, 0, "Show the metrics and their formulas, not the events" },
 		{},
 	},
 	parse_option,
@@ -57,6 +62,7 @@ static const struct argp argp = {
 	"Examples:\n"
 	"  pmusamp list branch\n"
 	"  pmusamp list software\n"
+	"  pmusamp list --metrics\n"
 	"  sudo pmusamp list 'sched:*'",
 };
 
@@ -140,6 +146,69 @@ static void list_family(struct listing *listing, GString *out)
 	table_print(table, out);
 }
 
+static bool can_give(const struct metric *metric)
+{
+	OWNED(request) *request = request_new();
+
+	return metric_find_for(metric->name, core_family()) == metric &&
+	       request_add_metrics(request, metric->name, probe_events, NULL);
+}
+
+static bool metric_matches(const struct listing *listing, const struct metric *metric)
+{
+	for_each_pointer(const char, pattern, listing->patterns)
+		if (strcasestr(metric->name, pattern) || strcasestr(metric->formula, pattern) ||
+		    !fnmatch(pattern, metric->name, 0) || !g_strcmp0(metric->set, pattern))
+			return true;
+	return !listing->patterns->len;
+}
+
+/* Those of one @set, or for NULL those of none. */
+static void list_metric_set(struct listing *listing, const char *set, GString *out)
+{
+	OWNED(table) *table = table_new(listing->names_only ? 0 : 2);
+	const char *source = NULL;
+
+	table_add_column(table, NULL, ALIGN_LEFT, METRIC_WIDTH);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	for_each_metric(metric) {
+		if (g_strcmp0(metric->set, set) || !metric_matches(listing, metric) || !can_give(metric))
+			continue;
+		source = metric->source;
+		table_add_line(table);
+		table_put(table, metric->name);
+		if (!listing->names_only)
+			table_put(table, metric->formula);
+	}
+	if (!source)
+		return;
+	if (!listing->names_only)
+		g_string_append_printf(out, "%s%s%s (%s):\n", listing->total ? "\n" : "", set ? "The set " : "Metrics",
+				       set ?: "", source);
+	else if (set)
+		g_string_append_printf(out, "%s\n", set);
+	table_print(table, out);
+	listing->total++;
+}
+
+static int list_metrics(struct listing *listing)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	list_metric_set(listing, NULL, text);
+	for_each_metric(metric)
+		if (metric->set && g_hash_table_add(listing->seen, g_strdup(metric->set)))
+			list_metric_set(listing, metric->set, text);
+	if (!cli_print(text, &error))
+		return cli_fail(error);
+	if (!listing->total)
+		notice("no metric of this CPU matches; 'pmusamp list --metrics' shows them all");
+	if (!listing->names_only && !pmu_present())
+		notice("most metrics need a PMU, and this machine has none, as is usual in a virtual machine");
+	return listing->total ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static void explain_vendor_names(void)
 {
 	g_autoptr(GError) error = NULL;
@@ -159,6 +228,8 @@ int cmd_list(int argc, char **argv)
 	bool explain;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &listing);
+	if (listing.metrics)
+		return list_metrics(&listing);
 	for (listing.family = pmu_present() ? 0 : FAMILY_SOFTWARE; listing.family < NR_FAMILIES;
 	     listing.family++)
 		list_family(&listing, text);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "capture/perf/probe.h"
 #include "cli/cli.h"
 #include "events/triggers.h"
 #include "util/units.h"
@@ -41,6 +42,9 @@ static const struct shared_option {
 	  { .doc = "What to count:", .group = GROUP_EVENTS } },
 	{ OPTIONS_EVENTS,
 	  { "event", 'e', "LIST", 0, "Events, in perf's spelling; +LIST adds to the default ones" } },
+	{ OPTIONS_METRICS,
+	  { "metrics", 'M', "METRICS", 0,
+	    "Add these and their events: ipc, mpki, topdown, NAME=FORMULA; see 'pmusamp list --metrics'" } },
 	{ OPTIONS_TRIGGERS,
 	  { "count", 'c', "N[,N...]", 0,
 	    "Sample every N cycles, or every N of the first event of -e; a list gives each event its own period" } },
@@ -74,6 +78,7 @@ struct options {
 	void *input;			/* the command's */
 	GArray *events;			/* of -e, until the default's fate is known */
 	bool replace;			/* some -e had no plus */
+	const char *metrics;
 	bool keep_watchdog;
 	struct trigger_options triggers;
 };
@@ -83,6 +88,13 @@ void options_check(const struct argp_state *state, const char *option, const GEr
 	if (error)
 		argp_failure(state, error->code == ERROR_UNAVAILABLE ? EXIT_FAILURE : EXIT_USAGE, 0,
 			     "%s%s%s", option ?: "", option ? ": " : "", error->message);
+}
+
+void options_add_to_list(const char **list, const char *more)
+{
+	g_autofree char *all = *list ? g_strconcat(*list, ",", more, NULL) : NULL;
+
+	*list = all ? g_intern_string(all) : more;
 }
 
 static bool parse_source(const char *text, enum source_choice *source, GError **error)
@@ -180,6 +192,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case 'e':
 		parse_events(options, arg, error);
 		break;
+	case 'M':
+		options_add_to_list(&options->metrics, arg);
+		break;
 	case 'c':
 		options->triggers.periods = arg;
 		break;
@@ -268,7 +283,9 @@ static error_t parse_shared(int key, char *arg, struct argp_state *state)
 		options->request->command = &state->argv[state->next];
 		state->next = state->argc;
 	} else if (key == ARGP_KEY_END) {
-		finish(options, &error);
+		if (finish(options, &error) && options->metrics &&
+		    !request_add_metrics(options->request, options->metrics, probe_events, &error))
+			name = option_name('M');
 	} else if (take_option(options, key, arg, &error)) {
 		name = option_name(key);
 	} else {

@@ -16,7 +16,8 @@ enum option_set {
 	OPTIONS_CALLCHAINS	= 1 << 5,	/* -g */
 	/* --source, --keep-watchdog, --force, --ring-kb, --max-overhead, -q */
 	OPTIONS_SOURCE		= 1 << 6,
-	OPTIONS_ALL		= (1 << 7) - 1,
+	OPTIONS_METRICS		= 1 << 7,	/* -M */
+	OPTIONS_ALL		= (1 << 8) - 1,
 };
 
 /*
@@ -35,5 +36,12 @@ void options_parse(const struct argp *argp, void *input, unsigned int sets,
  * The status is 2, or 1 for ERROR_UNAVAILABLE, which is no fault of the call's.
  */
 void options_check(const struct argp_state *state, const char *option, const GError *error);
+
+/* -M, for a command that reads a trace. */
+#define METRICS_OPTION \
+	{ "metrics", 'M', "METRICS", 0, "Add these: ipc, mpki, topdown, NAME=FORMULA...; by default, those that were recorded" }
+
+/* For an option that may be repeated: @more goes on from *@list, which may be NULL. */
+void options_add_to_list(const char **list, const char *more);
 
 #endif

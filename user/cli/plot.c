@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/filters.h"
+#include "cli/options.h"
 #include "cli/screen.h"
 #include "trace/trace.h"
 #include "views/plot/curves.h"
@@ -20,6 +21,7 @@ struct plot {
 	const char *over;
 	const char *title;
 	const char *size;
+	const char *metrics;
 	GString *list;
 	struct filter filter;
 	bool raw;
@@ -31,6 +33,7 @@ static const struct argp_option options[] = {
 	  " (gnuplot's script), not on the terminal" },
 	{ "events", 'e', "LIST", 0, "What to draw, a panel each: ipc, cpi, kernel, another metric, an event, or "
 	  "EVENT/EVENT. +LIST adds to the default, which is ipc,kernel" },
+	METRICS_OPTION,
 	{ "over", 'x', "AXIS", 0, "time (the default), instructions, or another event" },
 	{ "title", KEY_TITLE, "TEXT", 0, "The title, in place of the recorded command; '' for none" },
 	{ "size", KEY_SIZE, "WxH", 0, "In centimetres, or in characters for text" },
@@ -57,6 +60,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'e':
 		g_string_append_printf(plot->list, ",%s", arg);
+		break;
+	case 'M':
+		options_add_to_list(&plot->metrics, arg);
 		break;
 	case 'x':
 		plot->over = arg;
@@ -88,6 +94,23 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &filters_argp }, {} },
 };
 
+/* The metrics that were recorded are drawn only if nothing else is asked for, and as far as there is room. */
+static bool choose_panels(const struct plot *plot, const struct feed *feed, GArray *ratios, GError **error)
+{
+	bool typed = plot->list->len || plot->metrics;
+
+	if (plot->list->len && !ratios_parse(feed->info, plot->list->str, ratios, error))
+		return false;
+	if (!plot->list->len)
+		ratios_add_usual(feed->info, ratios);
+	if (!ratios_add_metrics(feed->info, typed ? plot->metrics ?: "" : NULL, RATIOS_OF_ANY_SPAN, ratios,
+				feed->notices, error))
+		return false;
+	if (!typed)
+		g_array_set_size(ratios, MIN(ratios->len, MAX_PANELS));
+	return ratios->len || ratios_parse(feed->info, NULL, ratios, error);
+}
+
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
 {
 	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
@@ -99,7 +122,7 @@ static struct chart *make_chart(const struct plot *plot, unsigned int steps, GEr
 	struct term axis;
 
 	if (!feed || !filter_check(feed->info, &plot->filter, error) ||
-	    !ratios_parse(feed->info, plot->list->str, ratios, error) ||
+	    !choose_panels(plot, feed, ratios, error) ||
 	    !term_parse(feed->info, plot->over, &axis, error))
 		return NULL;
 	if (ratios->len > MAX_PANELS || !ratios->len) {

@@ -256,6 +256,7 @@ int cmd_record(int argc, char **argv)
 
 	options_parse(&argp, &rec, OPTIONS_ALL, request, argc, argv);
 	request->mappings = true;
+	rec.spec.metrics = request->metrics_typed;
 	status = record(&rec);
 	g_clear_pointer(&rec.trace, output_free);
 	g_clear_pointer(&rec.rows, output_free);

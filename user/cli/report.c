@@ -3,6 +3,7 @@
 
 #include "cli/browser.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/screen.h"
 #include "trace/trace.h"
 #include "views/report/formats.h"
@@ -17,12 +18,14 @@ struct report {
 	struct report_options options;
 	const char *input;
 	const char *event;
+	const char *metrics;
 	enum report_format format;
 };
 
 static const struct argp_option option_table[] = {
 	{ "input", 'i', "FILE", 0, "The trace (" TRACE_DEFAULT_PATH "); - is standard input" },
 	{ "event", 'e', "EVENT", 0, "Rank the lines by this event, not by the first" },
+	METRICS_OPTION,
 	{ "csv", REPORT_CSV, NULL, 0, "Print the table as CSV, with whole counts" },
 	{ "folded", REPORT_FOLDED, NULL, 0, "Print a line for each stack, for a flame graph" },
 	{}
@@ -45,6 +48,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case 'e':
 		report->event = arg;
+		break;
+	case 'M':
+		options_add_to_list(&report->metrics, arg);
 		break;
 	case REPORT_CSV:
 	case REPORT_FOLDED:
@@ -126,7 +132,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 		return fail(error, ERROR_FAILED, "no event was counted in this trace; record again with -e");
 	if (report->event)
 		event = profile_events_find(&profile->events, report->event, error);
-	if (event < 0)
+	if (event < 0 || !profile_add_metrics(profile, report->metrics, feed->notices, error))
 		return false;
 	options->query.event = event;
 	if (report->format == REPORT_FOLDED && !profile->stacks)

@@ -12,6 +12,7 @@
 #include "util/output.h"
 #include "util/units.h"
 #include "views/stat/entries.h"
+#include "views/stat/metrics.h"
 #include "views/stat/print.h"
 #include "views/stat/sum.h"
 
@@ -22,6 +23,7 @@ enum { KEY_PER_THREAD = 0x100, KEY_RINGS };
 struct stat_command {
 	struct request *request;
 	u64 runs;
+	unsigned int detail;
 	bool rings;
 	bool json;
 	const char *separator;
@@ -39,6 +41,7 @@ struct stat_command {
 static const struct argp_option options[] = {
 	{ "repeat", 'r', "N", 0, "Run N times, and give the mean and its standard error" },
 	{ "interval-print", 'I', "TIME", 0, "Print the counts of each such interval; a bare number is milliseconds" },
+	{ "detailed", 'd', NULL, 0, "Add L1 data and last-level cache events; -dd adds the L1 instruction cache and the TLBs, -ddd prefetches" },
 	{ "no-aggr", 'A', NULL, 0, "Give each CPU apart" },
 	{ "per-thread", KEY_PER_THREAD, NULL, 0, "Give each thread apart" },
 	{ "rings", KEY_RINGS, NULL, 0, "Count entries into the kernel, and the mean length of one" },
@@ -83,6 +86,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		    stat->request->interval_ns < NSEC_PER_MSEC)
 			fail(&error, ERROR_USAGE, "'%s' is under 1 ms; use 'pmusamp record' for that", arg);
 		break;
+	case 'd':
+		stat->detail++;
+		break;
 	case 'A':
 		stat->request->by_cpu = true;
 		break;
@@ -123,6 +129,7 @@ static const struct argp argp = {
 	"Examples:\n"
 	"  pmusamp stat -r 5 gzip -k big.tar\n"
 	"  pmusamp stat -e cycles:u,cycles:k -p 412,977 sleep 5\n"
+	"  pmusamp stat -M topdown ./app\n"
 	"  pmusamp stat -I 1000 -x, -e r03c,r2d4 -- ./app\n"
 	"  sudo pmusamp stat --rings ./app",
 };
@@ -140,6 +147,8 @@ static bool complete_request(struct stat_command *stat, GError **error)
 		request->notices = &stat->notices;
 		request->quiet |= !stat->json;
 	}
+	if (stat->detail && !request_add_details(request, stat->detail, error))
+		return false;
 	if (stat->rings) {
 		if (!request_count_entries(request, error))
 			return false;
@@ -150,7 +159,7 @@ static bool complete_request(struct stat_command *stat, GError **error)
 		event->period = 0;
 		stat->defaults |= !event->named;
 	}
-	return true;
+	return request_add_metric_events(request, error);
 }
 
 static char *describe_subject(const struct request *request)
@@ -175,6 +184,8 @@ static bool print(struct stat_command *stat, struct stat_result *result, GError 
 	if (stat->rings)
 		for_each_part(part, result)
 			stat_add_entry_means(part);
+	for_each_part(part, result)
+		stat_add_metrics(part, &stat->request->metrics, result->elapsed.value);
 	if (stat->json)
 		stat_print_json(text, result, stat->subject, stat->notices.kept.head);
 	else if (stat->separator)

@@ -100,8 +100,11 @@ static void choose_cheap_period(struct request *request)
 static struct profile *empty_profile(const struct top *top)
 {
 	unsigned int keys = report_options_keys(&top->options, top->browser);
+	struct profile *profile = profile_new(top->feed->info, top->symbols, keys, keys & CODE_KEYS);
 
-	return profile_new(top->feed->info, top->symbols, keys, keys & CODE_KEYS);
+	/* Only the first says if it cannot show one of the capture's metrics. */
+	profile_add_metrics(profile, NULL, top->filling ? NULL : top->feed->notices, NULL);
+	return profile;
 }
 
 static double seconds(u64 from_ns, u64 to_ns)

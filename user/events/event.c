@@ -54,11 +54,18 @@ static bool merge(struct event *old, const struct event *new, GError **error)
 	return true;
 }
 
+bool is_fixed_column(const char *name)
+{
+	g_autofree char *lower = g_ascii_strdown(name, -1);
+
+	return g_strv_contains(fixed_columns, lower);
+}
+
 bool events_add(GArray *events, const struct event *event, GError **error)
 {
 	g_autofree char *lower = g_ascii_strdown(event->column, -1);
 
-	if (g_strv_contains(fixed_columns, lower))
+	if (is_fixed_column(lower))
 		return fail(error, ERROR_USAGE,
 			    "every row has a column '%s' already; give '%s' another name", lower,
 			    event->spelling);

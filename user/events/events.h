@@ -42,7 +42,7 @@ struct event {
 	enum quantity quantity;
 	unsigned int modes;	/* PMUSAMP_RING_* */
 	u64 period;		/* 0 unless it is a trigger */
-	u64 groups;		/* a bit for each pair of braces that it was in */
+	u64 groups;		/* a bit for each pair of braces that it was in, and each metric that uses it */
 	bool weak;		/* its group may be split up if it does not fit */
 	bool any_mode;		/* no mode was asked for, so user mode alone will do */
 	bool named;		/* by the user: an error if it cannot be counted */
@@ -63,6 +63,9 @@ bool events_parse(GArray *events, const char *list, GError **error);
  * It is an error if something else has that column.
  */
 bool events_add(GArray *events, const struct event *event, GError **error);
+
+/* Whether rows have a field of that name, whatever their events. */
+bool is_fixed_column(const char *name);
 
 /* Appends a copy of @event, whatever is there already. */
 struct event *events_append(GArray *events, const struct event *event);

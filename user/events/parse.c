@@ -318,7 +318,7 @@ static bool parse_group(GArray *events, const char *text, GError **error)
 			    text);
 	return add_modifiers(modifiers, rest, error) &&
 	       parse_list(events, members, (struct braces){
-			used + 1, modes_of(modifiers->str), strpbrk(modifiers->str, "wW"),
+			~used & (used + 1), modes_of(modifiers->str), strpbrk(modifiers->str, "wW"),
 	       }, error);
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the columns that were asked for to the counters that give them. */
 #include "events/request.h"
-#include "util/proc.h"
 #include "util/units.h"
 
 static bool can_count(const struct event *event, const struct plan_rules *rules, GError **error)
@@ -121,14 +120,6 @@ static bool choose_trigger(struct plan *plan, GArray *columns, const struct requ
 	return true;
 }
 
-static bool counts_type(const struct request *request, const struct core_type *type)
-{
-	for (unsigned int i = 0; i < request->cpus->len; i++)
-		if (ids_contain(type->cpus, g_array_index(request->cpus, u32, i)))
-			return true;
-	return !request->cpus->len;
-}
-
 static bool check_triggers(const GArray *triggers, const struct request *request, GError **error)
 {
 	if (triggers->len > PMUSAMP_MAX_TRIGGERS)
@@ -138,7 +129,7 @@ static bool check_triggers(const GArray *triggers, const struct request *request
 		for (unsigned int i = 0; i < nr_core_types(); i++) {
 			g_autofree char *cpus = format_cpus(core_type(i)->cpus);
 
-			if (!trigger->encodings[i].present && counts_type(request, core_type(i)))
+			if (!trigger->encodings[i].present && request_counts_type(request, core_type(i)))
 				return fail(error, ERROR_UNAVAILABLE,
 					    "'%s' cannot be the trigger, as CPUs %s (%s) lack it; choose another, or leave them out with -C",
 					    trigger->spelling, cpus, core_type(i)->name);
@@ -199,6 +190,14 @@ static void describe(struct capture_info *info, const struct plan *plan, const G
 	for_each_event(column, columns)
 		describe_column(&info->columns[info->nr_columns++], column, plan->counters,
 				can_count(column, rules, NULL));
+}
+
+static void describe_metrics(struct capture_info *info, const struct request *request)
+{
+	g_free(info->core_family);
+	g_strfreev(info->metrics);
+	info->core_family = g_strdup(core_family_name(core_family()));
+	info->metrics = metrics_spell(&request->metrics);
 }
 
 /*
@@ -296,6 +295,7 @@ struct plan *plan_new(const struct request *request, const struct plan_rules *ru
 		return NULL;
 	}
 	describe(info, plan, columns, rules);
+	describe_metrics(info, request);
 
 	/* Without privilege the kernel opens nothing that includes kernel mode, not even a clock. */
 	for_each_event(counter, plan->counters)

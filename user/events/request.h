@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_EVENTS_REQUEST_H
 #define PMUSAMP_EVENTS_REQUEST_H
 
-#include "events/events.h"
+#include "events/metrics.h"
 #include "util/notices.h"
 
 enum source_choice {
@@ -48,6 +48,9 @@ struct request {
 
 	GArray *events;		/* the columns in order, triggers among them */
 	const struct fewer_defaults *fewer_defaults;	/* the next to try, or NULL */
+	struct metric_list metrics;	/* their events are among @events, with a group for each metric */
+	const char *metrics_typed;	/* the argument of -M, or NULL; not owned */
+	const char *metric_notice;	/* to be given when the capture starts, or NULL; interned */
 	u64 period_cycles;	/* of a cycles trigger that no event stands for, or 0 */
 	bool period_is_default;	/* the command chose that, so a source may lengthen it */
 	u64 interval_ns;
@@ -88,6 +91,22 @@ bool request_add_defaults(struct request *request, const char *list, GError **er
 
 /* Adds stat's default events, with smaller sets to fall back on. */
 void request_add_stat_defaults(struct request *request);
+
+/* For "stat -d", given @level times: perf's events in place of the default ones, and those of the caches. */
+bool request_add_details(struct request *request, unsigned int level, GError **error);
+
+/*
+ * Takes the argument of -M, once the other events are there, and adds the events that its
+ * metrics need. Default events will then give way to those. @probe is as in struct plan_rules.
+ */
+bool request_add_metrics(struct request *request, const char *text, void (*probe)(GArray *events),
+			 GError **error);
+
+/* Puts back what the metrics need, after other events were dropped. */
+bool request_add_metric_events(struct request *request, GError **error);
+
+/* Whether a CPU of that core type is among those that are counted. */
+bool request_counts_type(const struct request *request, const struct core_type *type);
 
 /* Whether there is such a set left, and the change to it. */
 bool request_can_shrink(const struct request *request);

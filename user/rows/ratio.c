@@ -3,39 +3,82 @@
 
 #include <math.h>
 
-static double divide(double scale, double numerator, double denominator)
-{
-	return denominator > 0 ? scale * numerator / denominator : NAN;
-}
-
-static double metric_scale(const struct metric *metric)
-{
-	return metric->percent ? 100 : 1;
-}
+#define QUOTIENT	"a / b"
+#define RATE		"1e9 * a / b"
 
 double percent_of(double part, double whole)
 {
-	return divide(100, part, whole);
+	return whole > 0 ? 100 * part / whole : NAN;
 }
 
 double metric_value(const struct metric *metric, double numerator, double denominator)
 {
-	return divide(metric_scale(metric), numerator, denominator);
+	return formula_value(metric_formula(metric), (double[MAX_OPERANDS]){ numerator, denominator });
 }
 
-double ratio_divide(const struct ratio *ratio, double numerator, double denominator)
+double per_second(double count, double ns)
 {
-	return divide(ratio->scale, numerator, denominator);
+	return formula_value(formula_parse(RATE, NULL), (double[]){ count, ns });
+}
+
+static bool read_terms(const struct ratio *ratio, const u64 *columns, u64 counted, double ns, double *counts)
+{
+	for (unsigned int i = 0; i < ratio->formula->nr_operands; i++) {
+		u64 count;
+
+		if (ratio->terms[i].a == TERM_TIME)
+			counts[i] = ns;
+		else if (term_read_columns(&ratio->terms[i], columns, counted, &count))
+			counts[i] = count;
+		else
+			return false;
+	}
+	return true;
+}
+
+bool ratio_read(const struct ratio *ratio, const struct row *row, double *counts)
+{
+	return read_terms(ratio, row->values, row->counted, row->dur_ns, counts);
+}
+
+double ratio_of_columns(const struct ratio *ratio, const u64 *columns, u64 counted, double ns)
+{
+	double counts[MAX_OPERANDS];
+
+	return read_terms(ratio, columns, counted, ns, counts) ? formula_value(ratio->formula, counts) : NAN;
 }
 
 double ratio_value(const struct ratio *ratio, const struct row *sum)
 {
-	u64 numerator, denominator;
+	return ratio_of_columns(ratio, sum->values, sum->counted, sum->dur_ns);
+}
 
-	if (!term_read(&ratio->numerator, sum, &numerator) ||
-	    !term_read(&ratio->denominator, sum, &denominator))
-		return NAN;
-	return ratio_divide(ratio, numerator, denominator);
+char *ratio_format(char out[RATIO_TEXT_SIZE], double value)
+{
+	bool whole = fabs(value) >= 1e5 && fabs(value) < 1e20;
+
+	return strchr(g_ascii_formatd(out, RATIO_TEXT_SIZE, whole ? "%.0f" : "%.6g", value), '\0');
+}
+
+struct formatted ratio_round(double value, bool percent)
+{
+	bool far = value && (fabs(value) < 0.01 || fabs(value) >= 1e15);
+	struct formatted result = {};
+
+	if (!isnan(value))
+		g_snprintf(result.text, sizeof(result.text), far && !percent ? "%.2g%s" : "%.2f%s", value,
+			   percent ? "%" : "");
+	return result;
+}
+
+/* By the event's generic name, or else by its column's. */
+static bool find_operand(const struct capture_info *info, const struct operand *operand, unsigned int modes,
+			 struct term *term)
+{
+	g_autofree char *name = g_strconcat(operand->name, modes_suffix(operand_modes(operand, modes)), NULL);
+
+	return term_find(info, operand->name, operand_modes(operand, modes), term) ||
+	       term_parse(info, name, term, NULL);
 }
 
 bool ratio_find(const struct capture_info *info, const struct metric *metric, unsigned int modes,
@@ -46,13 +89,19 @@ bool ratio_find(const struct capture_info *info, const struct metric *metric, un
 		[PMUSAMP_RING_KERNEL] = "Kernel ",
 		[PMUSAMP_RING_BOTH] = "",
 	};
+	g_autofree char *name = metric_column(metric, modes);
+	const struct formula *formula = metric_formula(metric);
 
-	*ratio = (struct ratio){ .metric = metric, .modes = modes, .scale = metric_scale(metric) };
+	*ratio = (struct ratio){ .metric = metric, .modes = modes, .formula = formula };
+	g_strlcpy(ratio->name, name, sizeof(ratio->name));
 	g_snprintf(ratio->label, sizeof(ratio->label), "%s%s%s", prefixes[modes], metric->label,
 		   metric->percent ? " (%)" : "");
-	return (metric->per_mode || modes == PMUSAMP_RING_BOTH) &&
-	       term_find(info, metric->numerator, metric->numerator_mode ?: modes, &ratio->numerator) &&
-	       term_find(info, metric->denominator, modes, &ratio->denominator);
+	if (!formula->per_mode && modes != PMUSAMP_RING_BOTH)
+		return false;
+	for (unsigned int i = 0; i < formula->nr_operands; i++)
+		if (!find_operand(info, &formula->operands[i], modes, &ratio->terms[i]))
+			return false;
+	return true;
 }
 
 bool ratio_find_widest(const struct capture_info *info, const struct metric *metric,
@@ -69,13 +118,13 @@ static bool parse_terms(const struct capture_info *info, const char *numerator,
 	bool rate;
 
 	*ratio = (struct ratio){};
-	if (!term_parse(info, numerator, &ratio->numerator, error) ||
-	    !term_parse(info, denominator, &ratio->denominator, error))
+	if (!term_parse(info, numerator, &ratio->terms[0], error) ||
+	    !term_parse(info, denominator, &ratio->terms[1], error))
 		return false;
-	rate = ratio->denominator.a == TERM_TIME;
-	top = term_label(info, &ratio->numerator);
-	bottom = rate ? g_strdup("CPU second") : term_label(info, &ratio->denominator);
-	ratio->scale = rate ? NSEC_PER_SEC : 1;
+	rate = ratio->terms[1].a == TERM_TIME;
+	top = term_label(info, &ratio->terms[0]);
+	bottom = rate ? g_strdup("CPU second") : term_label(info, &ratio->terms[1]);
+	ratio->formula = formula_parse(rate ? RATE : QUOTIENT, NULL);
 	g_snprintf(ratio->label, sizeof(ratio->label), "%s per %s", top, bottom);
 	return true;
 }
@@ -83,19 +132,103 @@ static bool parse_terms(const struct capture_info *info, const char *numerator,
 static bool parse_metric(const struct capture_info *info, const struct metric *metric,
 			 unsigned int modes, struct ratio *ratio, GError **error)
 {
+	const struct formula *formula = metric_formula(metric);
 	g_autofree char *counted = counted_events(info);
+	g_autoptr(GString) needed = g_string_new(NULL);
 
 	if (modes == PMUSAMP_RING_BOTH ? ratio_find_widest(info, metric, ratio) :
 					 ratio_find(info, metric, modes, ratio))
 		return true;
-	if (!metric->per_mode && modes != PMUSAMP_RING_BOTH)
+	if (!formula->per_mode && modes != PMUSAMP_RING_BOTH)
 		return fail(error, ERROR_USAGE, "'%s' is of both modes together; leave out the '%s'",
 			    metric->name, modes_suffix(modes));
-	return fail(error, ERROR_USAGE,
-		    "'%s%s' needs counts of %s%s and %s%s, but this trace has %s; record them with -e",
-		    metric->name, modes_suffix(modes),
-		    metric->numerator, modes_suffix(metric->numerator_mode ?: modes),
-		    metric->denominator, modes_suffix(modes), counted);
+	for (unsigned int i = 0; i < formula->nr_operands; i++)
+		g_string_append_printf(needed, "%s%s%s", !i ? "" : i + 1 < formula->nr_operands ? ", " : " and ",
+				       formula->operands[i].name,
+				       modes_suffix(operand_modes(&formula->operands[i], modes)));
+	return fail(error, ERROR_USAGE, "'%s%s' needs counts of %s, but this trace has %s; record them with -M",
+		    metric->name, modes_suffix(modes), needed->str, counted);
+}
+
+static bool check_ratio(const struct capture_info *info, const struct ratio *ratio, enum ratio_limit limit,
+			GError **error)
+{
+	if (info_find_column(info, ratio->name) >= 0 || is_fixed_column(ratio->name))
+		return fail(error, ERROR_USAGE, "there is a column '%s' already; give the metric another name",
+			    ratio->name);
+	if (limit == RATIOS_TIMELESS && formula_uses_time(ratio->formula))
+		return fail(error, ERROR_USAGE, "'%s' uses the time, which is not charged to code; use task-clock",
+			    ratio->metric->name);
+	if (limit == RATIOS_OF_ANY_SPAN && !formula_is_ratio(ratio->formula))
+		return fail(error, ERROR_USAGE,
+			    "'%s' changes with the span that is summed, so it has no curve; divide it by time or by an event",
+			    ratio->metric->name);
+	return true;
+}
+
+struct ratio *ratios_find(const GArray *ratios, const char *name)
+{
+	for_each_element(struct ratio, ratio, ratios)
+		if (!strcmp(ratio->name, name))
+			return ratio;
+	return NULL;
+}
+
+static bool add_metric(const struct capture_info *info, const struct chosen_metric *chosen,
+		       enum ratio_limit limit, GArray *ratios, GError **error)
+{
+	struct ratio *old;
+	struct ratio ratio = {};
+
+	if (!parse_metric(info, chosen->metric, chosen->modes, &ratio, error) ||
+	    !check_ratio(info, &ratio, limit, error))
+		return false;
+	old = ratios_find(ratios, ratio.name);
+	/* A user's own "ipc" takes the place of the one that a view has anyway. */
+	if (old)
+		*old = ratio;
+	else
+		g_array_append_val(ratios, ratio);
+	return true;
+}
+
+/* A set does without the members that the trace lacks, unless that leaves none. */
+static bool set_has_any(const struct capture_info *info, const struct metric_list *list,
+			const struct chosen_metric *member)
+{
+	struct ratio ratio;
+
+	for_each_chosen(chosen, list)
+		if (!g_strcmp0(chosen->metric->set, member->metric->set) && chosen->modes == member->modes &&
+		    parse_metric(info, chosen->metric, chosen->modes, &ratio, NULL))
+			return true;
+	return false;
+}
+
+bool ratios_add_metrics(const struct capture_info *info, const char *list, enum ratio_limit limit,
+			GArray *ratios, struct notices *notices, GError **error)
+{
+	enum core_family family = core_family_find(info->core_family);
+	struct metric_list recorded = {}, typed = {};
+
+	/* A later release may have recorded a name that this one does not know. */
+	for (char **word = info->metrics; word && *word; word++)
+		metrics_parse(&recorded, *word, family, NULL, NULL);
+	if (list && !metrics_parse(&typed, list, family, &recorded, error))
+		return false;
+	for_each_chosen(chosen, list ? &typed : &recorded) {
+		g_autoptr(GError) cause = NULL;
+
+		if (add_metric(info, chosen, limit, ratios, &cause) ||
+		    (chosen->optional && set_has_any(info, &typed, chosen)))
+			continue;
+		if (list) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return false;
+		}
+		notices_add(notices, "a metric is left out: %s", cause->message);
+	}
+	return true;
 }
 
 static bool parse_ratio(const struct capture_info *info, const char *text, struct ratio *ratio,
@@ -103,7 +236,7 @@ static bool parse_ratio(const struct capture_info *info, const char *text, struc
 {
 	unsigned int modes;
 	g_autofree char *name = cut_modes(text, &modes);
-	const struct metric *metric = metric_find(name);
+	const struct metric *metric = metric_find_for(name, core_family_find(info->core_family));
 	g_autoptr(GError) cause = NULL;
 
 	if (parse_terms(info, text, "time", ratio, &cause))

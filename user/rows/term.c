@@ -19,12 +19,6 @@ static bool derive(const family_t family, unsigned int modes, struct term *term)
 	return term->a >= 0 && term->b >= 0;
 }
 
-bool counts_ns(const char *event)
-{
-	return !g_ascii_strncasecmp(event, "task-clock", strlen("task-clock")) ||
-	       !g_ascii_strncasecmp(event, "cpu-clock", strlen("cpu-clock"));
-}
-
 static const char *generic_name(const struct column_info *column)
 {
 	if (column->quantity != QUANTITY_OTHER)
@@ -44,28 +38,10 @@ bool term_find(const struct capture_info *info, const char *event, unsigned int 
 	for (int i = info->nr_columns - 1; i >= 0; i--) {
 		const struct column_info *column = &info->columns[i];
 
-		if (info_samples_column(info, i) && !strcmp(generic_name(column), event))
+		if (info_samples_column(info, i) && names_match(generic_name(column), event))
 			family[column->modes & PMUSAMP_RING_BOTH] = i;
 	}
 	return derive(family, modes, term);
-}
-
-char *cut_modes(const char *text, unsigned int *modes)
-{
-	char *base = g_strstrip(g_ascii_strdown(text, -1));
-	size_t length = strlen(base);
-
-	*modes = PMUSAMP_RING_BOTH;
-	if (length > 2 && strchr(":_", base[length - 2]) && strchr("uk", base[length - 1])) {
-		*modes = base[length - 1] == 'u' ? PMUSAMP_RING_USER : PMUSAMP_RING_KERNEL;
-		base[length - 2] = '\0';
-	}
-	return base;
-}
-
-const char *modes_suffix(unsigned int modes)
-{
-	return modes == PMUSAMP_RING_USER ? ":u" : modes == PMUSAMP_RING_KERNEL ? ":k" : "";
 }
 
 char *counted_events(const struct capture_info *info)

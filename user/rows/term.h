@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_ROWS_TERM_H
 #define PMUSAMP_ROWS_TERM_H
 
+#include "events/formula.h"
 #include "rows/row.h"
 
 #define TERM_TIME (-1)
@@ -43,15 +44,6 @@ static inline bool term_read(const struct term *term, const struct row *row, u64
 	*value = row->dur_ns;
 	return term->a == TERM_TIME || term_read_columns(term, row->values, row->counted, value);
 }
-
-/* Whether an event, in any spelling, is a clock and so counts nanoseconds. */
-bool counts_ns(const char *event);
-
-/* Gives @text in lower case, less any ":u" or ":k", which goes to @modes. The caller frees it. */
-char *cut_modes(const char *text, unsigned int *modes);
-
-/* ":u", ":k", or "" for both. */
-const char *modes_suffix(unsigned int modes);
 
 /* For messages: the events that have counts, with commas between. The caller frees it. */
 char *counted_events(const struct capture_info *info);

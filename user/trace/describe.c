@@ -29,6 +29,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, kernel, NAME),
 	MEMBER(capture_info, arch, NAME),
 	MEMBER(capture_info, cpu_model, TEXT),
+	MEMBER(capture_info, core_family, TEXT),
+	MEMBER(capture_info, metrics, WORDS),
 	MEMBER(capture_info, invocation, WORDS),
 	MEMBER(capture_info, command, WORDS),
 	MEMBER(capture_info, source, NAME),

@@ -61,11 +61,12 @@ void capture_info_free(struct capture_info *info)
 	g_strfreev(info->invocation);
 	g_strfreev(info->command);
 	g_free(info->source);
+	g_free(info->core_family);
+	g_strfreev(info->metrics);
 	g_free(info);
 }
 
-/* Whether two spellings are the same but for letter case and punctuation. */
-static bool same_name(const char *a, const char *b)
+bool names_match(const char *a, const char *b)
 {
 	for (;; a++, b++) {
 		while (*a && !g_ascii_isalnum(*a))
@@ -83,7 +84,7 @@ int info_find_column(const struct capture_info *info, const char *name)
 		if (!strcmp(info->columns[i].name, name))
 			return i;
 	for (unsigned int i = 0; i < info->nr_columns; i++)
-		if (same_name(info->columns[i].name, name) || same_name(info->columns[i].event, name))
+		if (names_match(info->columns[i].name, name) || names_match(info->columns[i].event, name))
 			return i;
 	return -1;
 }
@@ -98,7 +99,7 @@ u64 info_event_columns(const struct capture_info *info, const char *name)
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		const struct column_info *column = &info->columns[i];
 
-		if (!same_name(column->base, name))
+		if (!names_match(column->base, name))
 			continue;
 		if (column->modes == PMUSAMP_RING_BOTH)
 			return BIT(i);

@@ -56,6 +56,8 @@ struct capture_info {
 	char *kernel;
 	char *arch;
 	char *cpu_model;
+	char *core_family;	/* which of the metrics' formulas hold, or NULL */
+	char **metrics;		/* those that -M asked for, or NULL */
 	char **invocation;	/* pmusamp's own arguments */
 	char **command;		/* what it launched, or NULL */
 	char *source;		/* "module", "perf" or "pebs" */
@@ -112,6 +114,9 @@ DEFINE_OWNED(capture_info)
 
 /* Drops the counters, columns and core types. */
 void info_clear_events(struct capture_info *info);
+
+/* Whether two spellings are the same but for letter case and punctuation. */
+bool names_match(const char *a, const char *b);
 
 /* The column with this heading or event, in any letter case and punctuation, or -1. */
 int info_find_column(const struct capture_info *info, const char *name);

@@ -75,6 +75,7 @@ static const struct {
 	{ 0xff60, ZEN, { CACHE_REFERENCES } },
 	{ 0x412e, INTEL, { CACHE_MISSES } },
 	{ 0x0964, ZEN, { CACHE_MISSES } },
+	{ 0x4844, ZEN4, { CACHE_MISSES } },		/* ls_any_fills_from_sys.dram_io_all */
 	{ 0x01b7, INTEL, { LLC_LOADS } },		/* these five: see offcore_quantity() */
 	{ 0x01bb, BIG_INTEL, { LLC_LOADS } },
 	{ 0x02b7, GRACEMONT, { LLC_LOADS } },

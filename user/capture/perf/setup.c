@@ -143,12 +143,12 @@ static const char *where_counters_went(const struct setup *setup)
 	return g_strcmp0(watchdog, "1") ? "" : "; the NMI watchdog holds a counter, which the module would free";
 }
 
-/* Default events that do not fit leave their columns empty. For totals, smaller sets are tried. */
+/* Default events that do not fit leave their columns empty. For totals and metrics, smaller sets are tried. */
 static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 
-	if (setup->request->count_only)
+	if (setup->request->count_only || setup->request->metrics.count)
 		return false;
 	for (unsigned int i = 0; i < setup->plan->counters->len; i++) {
 		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);

@@ -103,9 +103,25 @@ static bool check_by_symbol(const struct capture_info *info, const struct export
 	return true;
 }
 
+/* The fields point into @ratios, which gets the metrics. Those that were typed are shown even if a list omits them. */
+static GArray *choose_fields(const struct capture_info *info, const struct export_spec *spec, u64 usual,
+			     GArray *ratios, struct notices *notices, GError **error)
+{
+	GArray *fields;
+
+	if (!ratios_add_metrics(info, spec->metrics, spec->by_symbol ? RATIOS_TIMELESS : RATIOS_ANY, ratios,
+				notices, error))
+		return NULL;
+	fields = fields_parse(info, ratios, spec->fields, usual, error);
+	if (fields && spec->metrics && !fields_have(fields, FIELD_METRIC))
+		fields_add_metrics(fields, ratios);
+	return fields;
+}
+
 bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error)
 {
-	g_autoptr(GArray) fields = fields_parse(info, spec->fields, usual_kinds(spec), error);
+	g_autoptr(GArray) ratios = ratios_new();
+	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, error);
 	u64 columns;
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
@@ -123,7 +139,8 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
 {
-	g_autoptr(GArray) fields = fields_parse(info, spec->fields, usual_kinds(spec), NULL);
+	g_autoptr(GArray) ratios = ratios_new();
+	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, NULL);
 
 	return spec->by_symbol || (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
 }
@@ -151,6 +168,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 										   FORMAT_CSV];
 	const struct capture_info *info = rows_feed(rows)->info;
 	OWNED(symbols) *symbols = NULL;
+	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = NULL;
 	OWNED(sink) *writer = NULL;
 	OWNED(sink) *charges = NULL;
@@ -159,8 +177,9 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 
 	if (!export_check(info, spec, error))
 		return false;
-	fields = fields_parse(info, spec->fields, usual_kinds(spec) &
-			      ~(format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0), error);
+	fields = choose_fields(info, spec, usual_kinds(spec) &
+			       ~(format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0),
+			       ratios, rows_feed(rows)->notices, error);
 	if (!fields)
 		return false;
 	if (export_needs_symbols(info, spec))
@@ -171,6 +190,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 		.output = output,
 		.symbols = symbols,
 		.fields = fields,
+		.metrics = ratios,
 		.bin = &spec->bin,
 		.charged = spec->by_symbol ? &charged : NULL,
 		.live = spec->live,

@@ -21,6 +21,7 @@ bool format_of_path(const char *path, const struct format **format, GError **err
 struct export_spec {
 	const struct format *format;	/* NULL for a table on a terminal and CSV elsewhere */
 	const char *fields;		/* the argument of --fields, or NULL */
+	const char *metrics;		/* that of -M, or NULL for those of the capture */
 	bool raw;
 	bool by_symbol;			/* write charges rather than rows */
 	bool live;

@@ -21,6 +21,7 @@ static const struct {
 	[FIELD_EVENT] = { "events", "event" },
 	[FIELD_SAMPLER_CYCLES] = { "sampler_cycles" },
 	[FIELD_SAMPLER_INSTRUCTIONS] = { "sampler_instructions" },
+	[FIELD_METRIC] = { "metrics" },
 	[FIELD_ELAPSED] = { "elapsed_ns", "elapsed" },
 	[FIELD_MODE] = { "mode" },
 	[FIELD_DSO] = { "dso" },
@@ -36,6 +37,8 @@ static bool is_by_column(enum field_kind kind)
 
 char *field_name(const struct capture_info *info, const struct field *field)
 {
+	if (field->metric)
+		return g_strdup(field->metric->name);
 	if (!is_by_column(field->kind))
 		return g_strdup(kinds[field->kind].name);
 	return g_strconcat(field->kind == FIELD_TOTAL ? TOTAL_PREFIX : "",
@@ -63,20 +66,43 @@ static void set_field(GArray *fields, struct field field, bool wanted)
 		g_array_append_val(fields, field);
 }
 
-static void set_kind(const struct capture_info *info, GArray *fields, enum field_kind kind,
-		     u64 columns, bool wanted)
+static void set_metrics(GArray *fields, const GArray *ratios, u64 which, bool wanted)
 {
+	for (unsigned int i = 0; i < ratios->len; i++)
+		if (which & BIT(i))
+			set_field(fields, (struct field){ FIELD_METRIC, 0, &g_array_index(ratios, struct ratio, i) },
+				  wanted);
+}
+
+void fields_add_metrics(GArray *fields, const GArray *ratios)
+{
+	set_metrics(fields, ratios, UINT64_MAX, true);
+}
+
+static void set_kind(const struct capture_info *info, const GArray *ratios, GArray *fields,
+		     enum field_kind kind, u64 columns, bool wanted)
+{
+	if (kind == FIELD_METRIC) {
+		set_metrics(fields, ratios, columns, wanted);
+		return;
+	}
 	for (unsigned int i = 0; i < (is_by_column(kind) ? info->nr_columns : 1); i++)
 		if (columns & BIT(i))
 			set_field(fields, (struct field){ kind, i }, wanted);
 }
 
-static bool set_named(const struct capture_info *info, GArray *fields, const char *name,
-		      bool wanted)
+static bool set_named(const struct capture_info *info, const GArray *ratios, GArray *fields,
+		      const char *name, bool wanted)
 {
 	enum field_kind kind = FIELD_EVENT;
 	u64 columns = info_event_columns(info, name);
 
+	for (unsigned int i = 0; i < ratios->len && !columns; i++) {
+		if (names_match(g_array_index(ratios, struct ratio, i).name, name)) {
+			kind = FIELD_METRIC;
+			columns = BIT(i);
+		}
+	}
 	if (!columns && !g_ascii_strncasecmp(name, TOTAL_PREFIX, strlen(TOTAL_PREFIX))) {
 		kind = FIELD_TOTAL;
 		columns = info_event_columns(info, name + strlen(TOTAL_PREFIX));
@@ -88,7 +114,7 @@ static bool set_named(const struct capture_info *info, GArray *fields, const cha
 			columns = UINT64_MAX;
 		}
 	}
-	set_kind(info, fields, kind, columns, wanted);
+	set_kind(info, ratios, fields, kind, columns, wanted);
 	return columns;
 }
 
@@ -97,6 +123,10 @@ static void fail_unknown(const struct capture_info *info, const char *name, GErr
 	g_autofree char *columns = info_column_names(info);
 	g_autoptr(GString) names = g_string_new(NULL);
 
+	if (metric_find_for(name, core_family_find(info->core_family))) {
+		fail(error, ERROR_USAGE, "'%s' is a metric; ask for it with -M", name);
+		return;
+	}
 	for (int i = 0; i < NR_FIELD_KINDS; i++)
 		g_string_append_printf(names, "%s, ", kinds[i].name);
 	fail(error, ERROR_USAGE,
@@ -104,7 +134,7 @@ static void fail_unknown(const struct capture_info *info, const char *name, GErr
 	     name, names->str, columns);
 }
 
-GArray *fields_parse(const struct capture_info *info, const char *list, u64 usual,
+GArray *fields_parse(const struct capture_info *info, const GArray *ratios, const char *list, u64 usual,
 		     GError **error)
 {
 	g_autoptr(GArray) fields = g_array_new(FALSE, FALSE, sizeof(struct field));
@@ -114,13 +144,13 @@ GArray *fields_parse(const struct capture_info *info, const char *list, u64 usua
 		usual &= ~BIT(FIELD_TRIGGER);
 	if (!list || (*words && strspn(g_strchug(*words), "+-")))
 		for (int kind = 0; kind < NR_FIELD_KINDS; kind++)
-			set_kind(info, fields, kind, UINT64_MAX, usual & BIT(kind));
+			set_kind(info, ratios, fields, kind, UINT64_MAX, usual & BIT(kind));
 
 	for (char **word = words; *word; word++) {
 		char sign = *g_strstrip(*word);
 		char *name = g_strchug(*word + (sign == '+' || sign == '-'));
 
-		if (*name && !set_named(info, fields, name, sign != '-')) {
+		if (*name && !set_named(info, ratios, fields, name, sign != '-')) {
 			fail_unknown(info, name, error);
 			return NULL;
 		}

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_VIEWS_EXPORT_FIELDS_H
 #define PMUSAMP_VIEWS_EXPORT_FIELDS_H
 
-#include "trace/info.h"
+#include "rows/ratio.h"
 
 enum field_kind {
 	/* The usual ones, in their order. */
@@ -21,6 +21,7 @@ enum field_kind {
 	FIELD_EVENT,
 	FIELD_SAMPLER_CYCLES,
 	FIELD_SAMPLER_INSTRUCTIONS,
+	FIELD_METRIC,
 	/* Those that must be asked for. */
 	FIELD_ELAPSED,
 	FIELD_MODE,
@@ -34,14 +35,21 @@ enum field_kind {
 struct field {
 	enum field_kind kind;
 	unsigned int column;	/* of an event or of its running total */
+	const struct ratio *metric;
 };
 
 /* A bit for each kind. */
 #define USUAL_FIELDS (BIT(FIELD_ELAPSED) - 1)
 
-/* An array of struct field, for the argument of --fields or for NULL. @usual has a bit for each kind. */
-GArray *fields_parse(const struct capture_info *info, const char *list, u64 usual,
+/*
+ * An array of struct field, for the argument of --fields or for NULL. @usual has a bit
+ * for each kind. The fields point into @ratios, an array of struct ratio.
+ */
+GArray *fields_parse(const struct capture_info *info, const GArray *ratios, const char *list, u64 usual,
 		     GError **error);
+
+/* Appends those of @ratios that are not there yet. */
+void fields_add_metrics(GArray *fields, const GArray *ratios);
 
 bool fields_have(const GArray *fields, enum field_kind kind);
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Table, CSV and JSON Lines. They differ in what stands around a cell, and in how text is quoted. */
+#include <math.h>
+
 #include "util/text.h"
 #include "views/export/batches.h"
 #include "views/export/digits.h"
@@ -245,6 +247,8 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 		*number = row->sampler_instructions;
 		present = row->has_sampler_instructions;
 		break;
+	case FIELD_METRIC:
+		break;
 	case FIELD_COMM:
 		return thread_of(lines, row)->comm;
 	case FIELD_THREAD:
@@ -274,7 +278,7 @@ static int usual_width(enum field_kind kind)
 		[FIELD_TIME] = 15, [FIELD_ELAPSED] = 12, [FIELD_DURATION] = 10, [FIELD_PID] = 7,
 		[FIELD_TID] = 7, [FIELD_COMM] = -15, [FIELD_REASON] = -6, [FIELD_TRIGGER] = -12,
 		[FIELD_FLAGS] = -5, [FIELD_IP] = 18, [FIELD_EVENT] = 10, [FIELD_MODE] = -6,
-		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14,
+		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14, [FIELD_METRIC] = 9,
 	};
 
 	return widths[kind];
@@ -331,6 +335,13 @@ static inline char *put_address(char *out, u64 address, bool quoted)
 	return out + 1;
 }
 
+static char *put_metric(const struct lines *lines, char *out, const struct ratio *metric, const struct row *row)
+{
+	double value = ratio_value(metric, row);
+
+	return isnan(value) ? put_piece(out, lines->empty) : ratio_format(out, value);
+}
+
 static inline __attribute__((always_inline))
 char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kind kind,
 	       const struct row *row, const struct row *total, bool keyed, bool aligned)
@@ -345,6 +356,8 @@ char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kin
 	start = keyed ? put_piece(out, cell->key) : out;
 	if (piece)
 		out = put_piece(start, piece);
+	else if (kind == FIELD_METRIC)
+		out = put_metric(lines, start, cell->field.metric, row);
 	else if (kind == FIELD_IP)
 		out = put_address(start, number, keyed);
 	else

@@ -15,6 +15,7 @@ struct writer_setup {
 	struct output *output;
 	struct symbols *symbols;	/* NULL unless a field needs them */
 	const GArray *fields;		/* of struct field, for the formats that have columns */
+	const GArray *metrics;		/* of struct ratio */
 	const struct bin_spec *bin;	/* if it has a size, the rows are bins */
 	const struct place *charged;	/* with --by symbol: where the row at hand is charged */
 	bool live;			/* write what there is at every pause */

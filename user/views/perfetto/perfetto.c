@@ -257,7 +257,7 @@ static void close_window(struct perfetto *p, struct lane *lane)
 	lane->window.open = false;
 	for (unsigned int i = 0; i < p->ratios->len; i++) {
 		const struct ratio *ratio = &g_array_index(p->ratios, struct ratio, i);
-		double value = ratio_value(ratio, sum);
+		double value = ratio_of_columns(ratio, sum->values, sum->counted, sum->time_ns - from);
 
 		/* A counter has no way to show a gap. */
 		if (!isnan(value) || lane->counters[i].track)
@@ -389,6 +389,9 @@ struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **erro
 		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
 	};
 	ratios_add_usual(setup->info, p->ratios);
+	for_each_ratio(ratio, setup->metrics)
+		if (!ratios_find(p->ratios, ratio->name))
+			g_array_append_val(p->ratios, *ratio);
 	packet_preamble(p->out);
 	return &p->sink;
 }

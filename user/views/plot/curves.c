@@ -11,9 +11,9 @@
 /* Corrected cycles are an estimate, and a ratio to a handful of them is noise. */
 #define LEAST_CYCLES (PMUSAMP_MIN_CYCLES / 2)
 
+/* Of a formula's operands. */
 struct sums {
-	double numerator;
-	double denominator;
+	double counts[MAX_OPERANDS];
 };
 
 struct band {
@@ -35,7 +35,7 @@ struct bucket {
 struct pool {
 	struct sums sums;
 	double intervals;
-	double least_denominator;
+	unsigned int cycles;	/* a bit for each operand that is cycles, and a divisor */
 };
 
 /* One of the capture's triggers. */
@@ -65,6 +65,12 @@ static void band_include(struct band *band, double low, double high)
 	band->set = true;
 }
 
+static void sums_add(struct sums *to, const struct sums *from, unsigned int count, double share)
+{
+	for (unsigned int i = 0; i < count; i++)
+		to->counts[i] += share * from->counts[i];
+}
+
 static void merge(void *to, const void *other)
 {
 	const struct bucket *from = other;
@@ -72,8 +78,7 @@ static void merge(void *to, const void *other)
 
 	into->marks |= from->marks;
 	for (unsigned int i = 0; i < MAX_PANELS; i++) {
-		into->sums[i].numerator += from->sums[i].numerator;
-		into->sums[i].denominator += from->sums[i].denominator;
+		sums_add(&into->sums[i], &from->sums[i], MAX_OPERANDS, 1);
 		if (from->bands[i].set)
 			band_include(&into->bands[i], from->bands[i].low, from->bands[i].high);
 	}
@@ -118,11 +123,12 @@ struct curves *curves_new(const struct capture_info *info, const struct term *ax
 	curves->nr_ratios = MIN(ratios->len, MAX_PANELS);
 	for (unsigned int i = 0; i < curves->nr_ratios; i++) {
 		const struct ratio *ratio = &g_array_index(ratios, struct ratio, i);
-		bool per_cycle = ratio->denominator.a != TERM_TIME &&
-				 info->columns[ratio->denominator.a].quantity == QUANTITY_CYCLES;
 
 		curves->ratios[i] = *ratio;
-		curves->pools[i].least_denominator = per_cycle ? LEAST_CYCLES : 1;
+		for (unsigned int j = 0; j < ratio->formula->nr_operands; j++)
+			if (ratio->formula->operands[j].divisor && ratio->terms[j].a != TERM_TIME &&
+			    info->columns[ratio->terms[j].a].quantity == QUANTITY_CYCLES)
+				curves->pools[i].cycles |= BIT(j);
 	}
 	find_triggers(curves);
 	buckets_init(&curves->buckets, max_steps, sizeof(struct bucket), merge);
@@ -152,15 +158,17 @@ static double intervals_of(const struct curves *curves, const struct row *row)
 static double pool_add(struct pool *pool, const struct ratio *ratio, const struct sums *sums,
 		       double intervals)
 {
-	double value;
+	double value, cycles = 0;
 
-	pool->sums.numerator += sums->numerator;
-	pool->sums.denominator += sums->denominator;
+	sums_add(&pool->sums, sums, ratio->formula->nr_operands, 1);
 	pool->intervals += intervals;
-	if (pool->intervals < 0.5 || pool->sums.denominator < pool->least_denominator)
+	for (unsigned int left = pool->cycles; left; left &= left - 1)
+		cycles += pool->sums.counts[__builtin_ctz(left)];
+	if (pool->intervals < 0.5 || (pool->cycles && cycles < LEAST_CYCLES))
 		return NAN;
-	value = ratio_divide(ratio, pool->sums.numerator, pool->sums.denominator);
-	*pool = (struct pool){ .least_denominator = pool->least_denominator };
+	value = formula_value(ratio->formula, pool->sums.counts);
+	if (!isnan(value))
+		*pool = (struct pool){ .cycles = pool->cycles };
 	return value;
 }
 
@@ -186,25 +194,20 @@ void curves_add(struct curves *curves, const struct row *row)
 	unsigned int nr_ratios = curves->nr_ratios;
 	struct span span = span_of(curves, row);
 	struct sums sums[MAX_PANELS];
+	bool counted[MAX_PANELS];
 	struct bucket *bucket;
 
 	for (unsigned int i = 0; i < nr_ratios; i++) {
 		const struct ratio *ratio = &curves->ratios[i];
-		u64 numerator, denominator;
 
-		sums[i] = (struct sums){};
-		values[i] = NAN;
-		if (term_read(&ratio->numerator, row, &numerator) &&
-		    term_read(&ratio->denominator, row, &denominator)) {
-			sums[i] = (struct sums){ numerator, denominator };
-			values[i] = pool_add(&curves->pools[i], ratio, &sums[i], intervals);
-		}
+		counted[i] = ratio_read(ratio, row, sums[i].counts);
+		values[i] = counted[i] ? pool_add(&curves->pools[i], ratio, &sums[i], intervals) : NAN;
 	}
 	while ((bucket = span_next(&span))) {
 		bucket->marks |= marks_of_flags(row_sum_flags(row));
 		for (unsigned int i = 0; i < nr_ratios; i++) {
-			bucket->sums[i].numerator += span.share * sums[i].numerator;
-			bucket->sums[i].denominator += span.share * sums[i].denominator;
+			if (counted[i])
+				sums_add(&bucket->sums[i], &sums[i], curves->ratios[i].formula->nr_operands, span.share);
 			if (!isnan(values[i]))
 				band_include(&bucket->bands[i], values[i], values[i]);
 		}
@@ -236,7 +239,7 @@ struct sink *curves_sink(struct curves *curves)
 static void fill(const struct curves *curves, unsigned int index, struct point *points)
 {
 	const struct buckets *buckets = &curves->buckets;
-	struct band limits = { .low = 0, .high = INFINITY };
+	struct band limits = { .low = -INFINITY, .high = INFINITY };
 	unsigned int used = buckets_used(buckets);
 
 	for (unsigned int i = used; i-- && !limits.set;) {
@@ -248,8 +251,7 @@ static void fill(const struct curves *curves, unsigned int index, struct point *
 	for (unsigned int i = used; i--;) {
 		const struct bucket *bucket = buckets_at(buckets, i);
 		const struct band *band = &bucket->bands[index];
-		const struct sums *sums = &bucket->sums[index];
-		double value = ratio_divide(&curves->ratios[index], sums->numerator, sums->denominator);
+		double value = formula_value(curves->ratios[index].formula, bucket->sums[index].counts);
 
 		if (band->set)
 			limits = *band;

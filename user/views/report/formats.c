@@ -48,6 +48,25 @@ static void csv_count(GString *text, const struct counts *counts, const struct p
 	g_string_append_c(text, ',');
 }
 
+/* Scripts count on a column for IPC, so without one there is an empty one. */
+static bool has_ipc(const struct profile *profile)
+{
+	return ratios_find(profile->ratios, "ipc") || ratios_find(profile->ratios, "ipc_u");
+}
+
+static void csv_ratio(GString *text, const struct counts *counts, const struct ratio *ratio)
+{
+	double value = counts_ratio(counts, ratio);
+	char cell[RATIO_TEXT_SIZE];
+
+	if (isnan(value) || ratio->metric == metric_find("ipc")) {
+		csv_real(text, value);
+		return;
+	}
+	ratio_format(cell, value);
+	g_string_append_printf(text, "%s,", cell);
+}
+
 static void csv_line(GString *out, const struct profile *profile, const struct query *query,
 		     const struct line *line, bool children)
 {
@@ -69,7 +88,10 @@ static void csv_line(GString *out, const struct profile *profile, const struct q
 			csv_count(out, line->self, event, PMUSAMP_RING_KERNEL);
 		}
 	}
-	csv_real(out, profile->has_ratio ? counts_ratio(line->self, &profile->ratio) : NAN);
+	if (!has_ipc(profile))
+		csv_real(out, NAN);
+	for_each_ratio(ratio, profile->ratios)
+		csv_ratio(out, line->self, ratio);
 	out->str[out->len - 1] = '\n';
 }
 
@@ -83,8 +105,11 @@ void report_csv(const struct profile *profile, const struct query *query, GStrin
 	g_string_append(out, children ? "share,children,samples," : "share,samples,");
 	for (unsigned int i = 0; i < profile->events.count; i++)
 		csv_event_heading(out, profile->info, &profile->events.list[i]);
-	g_string_append_printf(out, "%s%s\n", profile->metric->name,
-			       profile->has_ratio && profile->ratio.modes == PMUSAMP_RING_USER ? "_u" : "");
+	if (!has_ipc(profile))
+		csv_name(out, "ipc");
+	for_each_ratio(ratio, profile->ratios)
+		csv_name(out, ratio->name);
+	out->str[out->len - 1] = '\n';
 	for (unsigned int i = 0; i < lines->len; i++)
 		csv_line(out, profile, query, lines->pdata[i], children);
 }

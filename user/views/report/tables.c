@@ -15,9 +15,21 @@ static void add_number_column(struct table *table, const char *heading)
 	table_add_column(table, heading, ALIGN_RIGHT, 0);
 }
 
-static char *ratio_heading(const struct profile *profile)
+static char *ratio_heading(const struct ratio *ratio)
 {
-	return g_strconcat(profile->metric->label, modes_suffix(profile->ratio.modes), NULL);
+	bool ipc = ratio->metric == metric_find("ipc");
+
+	return g_strconcat(ipc ? ratio->metric->label : ratio->metric->name, modes_suffix(ratio->modes), NULL);
+}
+
+static struct formatted ratio_text(const struct counts *counts, const struct ratio *ratio)
+{
+	return ratio_round(counts_ratio(counts, ratio), ratio->metric->percent);
+}
+
+static void put_ratio(struct table *table, const struct counts *counts, const struct ratio *ratio)
+{
+	table_put(table, ratio && !isnan(counts_ratio(counts, ratio)) ? ratio_text(counts, ratio).text : NULL);
 }
 
 /* A time has no space before its unit, so that it is one word like any other number. */
@@ -48,16 +60,17 @@ static void put_mode_share(struct table *table, const struct counts *counts,
 	table_put_real(table, event->split ? counts_share(counts, counts, event, mode) : NAN, 1, "%");
 }
 
-static void add_total_ratio(struct table *table, const struct profile *profile, bool by_mode)
+static void add_total_ratio(struct table *table, const struct profile *profile, const struct ratio *ratio,
+			    bool by_mode)
 {
-	g_autofree char *heading = ratio_heading(profile);
-	struct ratio ratio;
+	g_autofree char *heading = ratio_heading(ratio);
+	struct ratio part;
 
 	table_add_line(table);
-	table_put_real(table, counts_ratio(profile->total, &profile->ratio), 2, "");
+	put_ratio(table, profile->total, ratio);
 	for (unsigned int mode = PMUSAMP_RING_USER; by_mode && mode <= PMUSAMP_RING_KERNEL; mode++) {
-		table_put_real(table, ratio_find(profile->info, profile->metric, mode, &ratio) ?
-				      counts_ratio(profile->total, &ratio) : NAN, 2, "");
+		put_ratio(table, profile->total,
+			  mode & ratio->modes && ratio_find(profile->info, ratio->metric, mode, &part) ? &part : NULL);
 		table_put(table, NULL);
 	}
 	table_put(table, heading);
@@ -87,8 +100,8 @@ static void print_totals(const struct profile *profile, GString *out)
 		}
 		table_putf(table, "%s%s", event->label, counts_ns(event->label) ? " (ns)" : "");
 	}
-	if (profile->has_ratio)
-		add_total_ratio(table, profile, by_mode);
+	for_each_ratio(ratio, profile->ratios)
+		add_total_ratio(table, profile, ratio, by_mode);
 	table_print(table, out);
 }
 
@@ -105,10 +118,14 @@ static void print_blurred(const struct profile *profile, GString *out)
 	}
 	if (!names->len)
 		return;
+	for_each_ratio(ratio, profile->ratios) {
+		g_autofree char *heading = ratio_heading(ratio);
+
+		g_string_append_printf(names, ", %s", heading);
+	}
 	text = text_terminal(names->str);
-	g_string_append_printf(out, "#\n# Not the trigger, so blurred for code that runs less than a period at a time: %s%s%s\n",
-			       text, profile->has_ratio ? ", " : "",
-			       profile->has_ratio ? profile->metric->label : "");
+	g_string_append_printf(out, "#\n# Not the trigger, so blurred for code that runs less than a period at a time: %s\n",
+			       text);
 }
 
 static void print_header(const struct profile *profile, const struct query *query, GString *out)
@@ -134,7 +151,6 @@ char *report_headline(const struct profile *profile, const struct query *query)
 {
 	const struct profile_event *event = query_event(profile, query);
 	double kernel = counts_share(profile->total, profile->total, event, PMUSAMP_RING_KERNEL);
-	g_autofree char *heading = ratio_heading(profile);
 	g_autoptr(GString) text = g_string_new(NULL);
 	u64 count;
 
@@ -147,9 +163,12 @@ char *report_headline(const struct profile *profile, const struct query *query)
 		g_string_append(text, " (blurred)");
 	if (event->split && !isnan(kernel))
 		g_string_append_printf(text, ", %.1f%% in the kernel", kernel);
-	if (profile->has_ratio)
-		g_string_append_printf(text, ", %s %.2f", heading,
-				       counts_ratio(profile->total, &profile->ratio));
+	for_each_ratio(ratio, profile->ratios) {
+		g_autofree char *heading = ratio_heading(ratio);
+
+		if (!isnan(counts_ratio(profile->total, ratio)))
+			g_string_append_printf(text, ", %s %s", heading, ratio_text(profile->total, ratio).text);
+	}
 	return text_terminal(text->str);
 }
 
@@ -165,7 +184,6 @@ struct columns {
 
 static void add_columns(struct table *table, const struct columns *columns)
 {
-	g_autofree char *heading = ratio_heading(columns->profile);
 	const struct query *query = columns->query;
 
 	if (columns->children)
@@ -180,8 +198,11 @@ static void add_columns(struct table *table, const struct columns *columns)
 			add_number_column(table, "kernel");
 		}
 	}
-	if (columns->profile->has_ratio)
+	for_each_ratio(ratio, columns->profile->ratios) {
+		g_autofree char *heading = ratio_heading(ratio);
+
 		add_number_column(table, heading);
+	}
 	if (query->tree)
 		table_add_column(table, "calls", ALIGN_LEFT, 0);
 	for (unsigned int i = 0; i < query->sort.count && !query->tree; i++)
@@ -224,8 +245,8 @@ static void add_line(struct table *table, const struct columns *columns, const s
 			put_mode_share(table, counts, event, PMUSAMP_RING_KERNEL);
 		}
 	}
-	if (profile->has_ratio)
-		table_put_real(table, counts_ratio(counts, &profile->ratio), 2, "");
+	for_each_ratio(ratio, profile->ratios)
+		put_ratio(table, counts, ratio);
 	put_names(table, columns->query, line);
 }
 

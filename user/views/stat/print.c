@@ -42,10 +42,26 @@ static double real_value(const struct stat_count *count)
 	return count->value / (count->unit == UNIT_NS ? NSEC_PER_MSEC : 1);
 }
 
+static const char *unit_name(const struct stat_count *count)
+{
+	return count->unit == UNIT_NS ? "msec" : count->percent ? "%" : "";
+}
+
+static struct formatted metric_text(double value)
+{
+	char text[RATIO_TEXT_SIZE] = "";
+
+	if (!isnan(value))
+		ratio_format(text, value);
+	return print("%s", text);
+}
+
 static struct formatted plain_value(const struct stat_count *count)
 {
 	if (!count->counted)
 		return print("<not %s>", count->supported ? "counted" : "supported");
+	if (count->unit == UNIT_METRIC)
+		return metric_text(count->value);
 	if (count->unit == UNIT_COUNT)
 		return print("%" PRIu64, whole(count->value));
 	return print("%.2f", real_value(count));
@@ -67,9 +83,20 @@ static struct formatted seconds(u64 ns)
 
 static struct formatted table_value(const struct stat_count *count)
 {
+	if (count->unit == UNIT_METRIC && stat_has_value(count))
+		return ratio_round(count->value, count->percent);
 	if (count->counted && count->unit == UNIT_COUNT)
 		return format_count(whole(count->value));
 	return print("%s%s", plain_value(count).text, count->counted && count->unit == UNIT_NS ? " ms" : "");
+}
+
+static struct formatted table_uncertainty(const struct stat_count *count)
+{
+	if (count->unit != UNIT_METRIC)
+		return print("+/- %s", format_count(whole(count->uncertainty)).text);
+	if (isinf(count->uncertainty))
+		return print("unbounded");
+	return print("+/- %s", ratio_round(count->uncertainty, count->percent).text);
 }
 
 /* An event's line, and under it those for its errors, its ratio and its share of time. */
@@ -93,25 +120,25 @@ static void add_event(struct table *table, const struct stat_result *result,
 		if (!count->counted)
 			continue;
 		/* Cycles are the one count that the sampler's work always makes uncertain. */
-		if (count->uncertainty > (strcmp(count->generic, "cycles") ? count->value / 100 : 0))
+		if (count->uncertainty > (strcmp(count->generic, "cycles") ? fabsl(count->value) / 100 : 0))
 			names[UNCERTAINTY] = "uncertainty";
 		if (count->uncertainty)
-			cells[UNCERTAINTY][modes] = print("+/- %s", format_count(whole(count->uncertainty)).text);
+			cells[UNCERTAINTY][modes] = table_uncertainty(count);
 		metric = stat_metric(count, part, result);
 		if (metric.per_mode) {
 			names[RATIO] = metric.unit;
 			cells[RATIO][modes] = print("%.2f%s", metric.value, metric.percent ? "%" : "");
-		} else if (metric.unit) {
+		} else if (metric.unit && count->unit != UNIT_METRIC) {
 			g_string_printf(remark, "%.3f %s", metric.value, metric.unit);
 		}
-		if (result->runs > 1 && count->unit != UNIT_MEAN)
+		if (result->runs > 1 && count->unit < UNIT_MEAN)
 			names[ERROR] = "standard error";
 		cells[ERROR][modes] = print("+- %.2f%%", stat_error_percent(count, result->runs));
 		if (count->share < 1)
 			names[SHARE] = "scaled up from";
 		cells[SHARE][modes] = print("%.1f%% of time", 100 * count->share);
 	}
-	if (kernel && kernel->counted && total && total->counted && total->value > 0)
+	if (kernel && kernel->counted && total && total->counted && total->value > 0 && total->unit != UNIT_METRIC)
 		g_string_append_printf(remark, "%s%.1f%% kernel", remark->len ? ", " : "",
 				       percent_of(kernel->value, total->value));
 
@@ -224,9 +251,10 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 				[TIME] = seconds(result->time_ns).text,
 				[WHO] = who(result, part).text,
 				[VALUE] = plain_value(count).text,
-				[UNIT] = count->unit == UNIT_NS ? "msec" : NULL,
+				[UNIT] = unit_name(count),
 				[EVENT] = count->event,
-				[ERROR] = print("%.2f%%", stat_error_percent(count, result->runs)).text,
+				[ERROR] = count->unit == UNIT_METRIC ? NULL :
+					  print("%.2f%%", stat_error_percent(count, result->runs)).text,
 				[RUN_TIME] = print("%.0f", count->running_ns).text,
 				[SHARE] = print("%.2f", 100 * count->share).text,
 				[METRIC] = metric.unit ? value.text : NULL,
@@ -276,11 +304,15 @@ static json_object *count_json(const struct stat_count *count, const struct stat
 	if (count->unit == UNIT_COUNT)
 		put_whole(object, "counter-value", count->counted, count->value);
 	else
-		put_real(object, "counter-value", count->counted, real_value(count));
-	put_whole(object, "uncertainty", count->counted && count->uncertainty, count->uncertainty);
-	put_text(object, "unit", count->unit == UNIT_NS ? "msec" : "");
+		put_real(object, "counter-value", stat_has_value(count), real_value(count));
+	if (count->unit == UNIT_METRIC)
+		put_real(object, "uncertainty", isnormal(count->uncertainty), count->uncertainty);
+	else
+		put_whole(object, "uncertainty", count->counted && count->uncertainty, count->uncertainty);
+	put_text(object, "unit", unit_name(count));
 	if (result->runs > 1)
-		put_real(object, "variance", count->counted, stat_error_percent(count, result->runs));
+		put_real(object, "variance", count->counted && count->unit != UNIT_METRIC,
+			 stat_error_percent(count, result->runs));
 	put_whole(object, "event-runtime", true, count->running_ns);
 	put_real(object, "pcnt-running", true, 100 * count->share);
 	put_real(object, "metric-value", metric.unit, metric.value);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/stat/result.h"
 
-#include <math.h>
-
 #include "rows/ratio.h"
 
 static void part_clear(void *part)
@@ -158,25 +156,26 @@ struct stat_metric stat_metric(const struct stat_count *count, const struct stat
 			       const struct stat_result *result)
 {
 	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	static const struct ratio per_second = { .scale = NSEC_PER_SEC };
 	size_t unit = 0;
 	double value;
 
-	if (!count->counted || count->overhead || count->unit == UNIT_MEAN)
+	if (count->unit == UNIT_METRIC && stat_has_value(count))
+		return (struct stat_metric){ count->value, count->event };
+	if (!count->counted || count->overhead || count->unit >= UNIT_MEAN)
 		return (struct stat_metric){};
 	for_each_metric(metric) {
-		unsigned int modes = metric->per_mode ? count->modes : PMUSAMP_RING_BOTH;
+		const struct formula *formula = metric->unit ? metric_formula(metric) : NULL;
+		unsigned int modes = formula && formula->per_mode ? count->modes : PMUSAMP_RING_BOTH;
 
-		if (!metric->unit || !is_called(count, metric->numerator) || !covers(count, modes))
+		if (!formula || !is_called(count, formula->operands[0].name) || !covers(count, modes))
 			continue;
 		value = metric_value(metric, count->value,
-				     denominator(metric->denominator, modes, count, part, result));
+				     denominator(formula->operands[1].name, modes, count, part, result));
 		if (!isnan(value))
-			return (struct stat_metric){ value, metric->unit, metric->per_mode, metric->percent };
+			return (struct stat_metric){ value, metric->unit, formula->per_mode, metric->percent };
 	}
 
-	value = ratio_divide(&per_second, count->value,
-			     denominator("task-clock", PMUSAMP_RING_BOTH, count, part, result));
+	value = per_second(count->value, denominator("task-clock", PMUSAMP_RING_BOTH, count, part, result));
 	for (; value >= 1000 && unit + 1 < G_N_ELEMENTS(units); unit++)
 		value /= 1000;
 	return isnan(value) ? (struct stat_metric){} : (struct stat_metric){ value, units[unit] };

@@ -3,12 +3,15 @@
 #ifndef PMUSAMP_VIEWS_STAT_RESULT_H
 #define PMUSAMP_VIEWS_STAT_RESULT_H
 
+#include <math.h>
+
 #include "trace/info.h"
 
 enum stat_unit {
 	UNIT_COUNT,
 	UNIT_NS,
 	UNIT_MEAN,		/* one count over another */
+	UNIT_METRIC,		/* one that -M asked for; NaN if it divides by 0 */
 };
 
 /* One event in some modes. Its strings are interned. */
@@ -21,6 +24,7 @@ struct stat_count {
 	enum stat_unit unit;
 	bool implied;		/* not asked for: it only completes a table */
 	bool overhead;		/* it is ours, not the program's */
+	bool percent;
 	bool supported;
 	bool counted;
 	long double value;	/* scaled up by @share; the mean, over several runs */
@@ -29,6 +33,11 @@ struct stat_count {
 	double share;		/* of the time that it had a counter */
 	double running_ns;
 };
+
+static inline bool stat_has_value(const struct stat_count *count)
+{
+	return count->counted && !isnan(count->value);
+}
 
 /* The counts of everything, of one CPU or of one thread. */
 struct stat_part {
