@@ -200,10 +200,34 @@ test_export_by_symbol_has_what_report_has() {
 	assert_equal "$(csv=- time_by_function <<<"$stdout")" "$(pmusamp export --by ' SYM' | csv=- time_by_function)"
 	assert_status 0 pmusamp export --by symbol --format jsonl
 	assert_matches '"mode":"user","dso":"hot","symbol":"light"}$' "$stdout"
-	for call in '--bin 1ms' '--by tid' '--fields +dur_ns' '--format perfetto'; do
+	for call in '--bin 10ms' '--bin 1ms --by tid' '--bin page-faults=7'; do
+		# shellcheck disable=SC2086 # several words
+		assert_equal "$(pmusamp export --by symbol | csv=- time_by_function)" \
+			"$(pmusamp export --by dso,symbol $call | csv=- time_by_function | grep -v '^  0$')" "the sums of $call"
+	done
+	for call in '--bin 1ms --fields +dropped' '--by tid' '--fields +dur_ns' '--format perfetto'; do
 		# shellcheck disable=SC2086 # two words
 		assert_status 2 pmusamp export --by symbol $call
 	done
+}
+
+test_report_takes_the_filters_of_export() {
+	local filter
+
+	record "$PROGRAMS/hot" exec 200 "$PROGRAMS/hot-fixed"
+	for filter in '--from 20ms --to 60ms' '--comm hot-fixed' '--comm x,hot --from 5ms -C 0-8191'; do
+		# shellcheck disable=SC2086 # several words
+		by dso,symbol $filter
+		# shellcheck disable=SC2086
+		assert_equal "$(pmusamp export --by symbol $filter | csv=- time_by_function)" \
+			"$(csv=- time_by_function <<<"$stdout")" "the lines of $filter"
+	done
+	by comm --comm hot-fixed
+	assert_equal "comm hot-fixed" "$(cut -d, -f1 <<<"$stdout" | xargs)"
+	by comm -p 1
+	assert_matches 'rows passes the filters' "$stderr"
+	assert_no_match 'record for longer' "$stderr"
+	assert_status 2 pmusamp report --from 2s --to 1s
 }
 
 test_call_trees() {

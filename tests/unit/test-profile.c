@@ -39,7 +39,7 @@ static char *render(struct synth *synth, const char *keys, enum form form)
 
 	assert_true(sort_parse(&query.sort, keys, NULL));
 	profile = profile_new(synth->info, symbols, query.sort.set, true);
-	assert_true(profile_read(profile, rows, NULL));
+	assert_true(profile_read(profile, rows, &(struct filter){}, NULL));
 	lines = lines_new(profile, &query);
 	if (form == CSV)
 		report_csv(profile, &query, text);

@@ -54,16 +54,6 @@ static bool ends_the_thread(const struct row *row)
 	       row->reason == PMUSAMP_REASON_RENAME;
 }
 
-static unsigned int thread_hash(const void *thread)
-{
-	return place_hash(thread, NULL);
-}
-
-static int thread_equal(const void *a, const void *b)
-{
-	return place_equal(a, b);
-}
-
 static void waiting_free(void *data)
 {
 	struct waiting *waiting = data;
@@ -107,7 +97,7 @@ struct charger *charger_new(const struct profile_events *events, struct symbols 
 		.tick_ns = trigger_tick_ns(events->info),
 		.gauge = find_gauge(events),
 		.scratch = counts_new(events),
-		.threads = g_hash_table_new_full(thread_hash, thread_equal, waiting_free, NULL),
+		.threads = g_hash_table_new_full(place_key_hash, place_key_equal, waiting_free, NULL),
 	};
 	charger->own_dso = named(charger, "[pmusamp]", "").dso;
 	for (unsigned int part = 0; part < NR_PARTS; part++)
@@ -126,14 +116,11 @@ void charger_free(struct charger *charger)
 static struct waiting *waiting_of(struct charger *charger, const struct row *row)
 {
 	/* Each CPU has its own thread 0. */
-	struct place thread = {
-		.pid = row->pid,
-		.tid = row->tid,
-		.cpu = charger->by_cpu || !row->tid ? row->cpu : 0,
-	};
+	unsigned int apart = charger->by_cpu || !row->tid ? ROW_KEYS : ROW_KEYS & ~KEY_BIT(KEY_CPU);
 	struct waiting *waiting = charger->last;
+	struct place thread = {};
 
-	memcpy(thread.comm, row->comm, strnlen(row->comm, sizeof(thread.comm)));
+	place_from_row(&thread, row, apart);
 	if (!waiting || !place_equal(&waiting->thread, &thread))
 		waiting = g_hash_table_lookup(charger->threads, &thread);
 	if (!waiting) {
@@ -157,6 +144,8 @@ static void emit(const struct charger *charger, const struct waiting *waiting, s
 
 	charge.place.cpu = waiting->cpu;
 	charge.place.mode = mode;
+	if (sample)
+		place_from_row(&charge.place, sample, SAMPLE_KEYS);
 	if (charge.symbol) {
 		charge.place.dso = symbol->dso;
 		charge.place.symbol = symbol->name;

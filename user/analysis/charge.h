@@ -10,7 +10,7 @@
 #define PMUSAMP_ANALYSIS_CHARGE_H
 
 #include "analysis/counts.h"
-#include "analysis/place.h"
+#include "rows/keys.h"
 #include "symbols/symbols.h"
 
 struct charge {

@@ -121,14 +121,18 @@ void profile_finish(struct profile *profile)
 	g_hash_table_foreach(profile->entries, add_to_total, profile);
 }
 
-bool profile_read(struct profile *profile, struct rows *rows, GError **error)
+static bool profile_row(struct sink *sink, const struct row *row, GError **error G_GNUC_UNUSED)
 {
-	const struct row *row;
-	enum rows_step step;
+	profile_add(container_of(sink, struct profile, sink), row);
+	return true;
+}
 
-	while ((step = rows_next(rows, &row, error)) > ROWS_END)
-		if (step == ROWS_ROW)
-			profile_add(profile, row);
+bool profile_read(struct profile *profile, struct rows *rows, const struct filter *filter, GError **error)
+{
+	bool ok;
+
+	profile->sink.row = profile_row;
+	ok = filter_rows(rows, filter, NULL, &profile->sink, NULL, error);
 	profile_finish(profile);
-	return step == ROWS_END;
+	return ok;
 }

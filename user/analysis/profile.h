@@ -4,6 +4,7 @@
 #define PMUSAMP_ANALYSIS_PROFILE_H
 
 #include "analysis/charge.h"
+#include "rows/filter.h"
 
 /* A call in a stack. Stacks share their outer frames. */
 struct frame {
@@ -32,6 +33,7 @@ struct profile {
 	struct symbols *symbols;
 	GHashTable *frames;
 	struct charger *charger;
+	struct sink sink;
 };
 
 /* It tells places apart by the set @keys. @symbols is needed for CODE_KEYS and @stacks. */
@@ -48,7 +50,7 @@ void profile_add(struct profile *profile, const struct row *row);
 /* Call it once, after the last row. */
 void profile_finish(struct profile *profile);
 
-/* Adds all of @rows, and finishes the profile. */
-bool profile_read(struct profile *profile, struct rows *rows, GError **error);
+/* Adds the @rows that pass @filter, and finishes the profile. */
+bool profile_read(struct profile *profile, struct rows *rows, const struct filter *filter, GError **error);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/export-options.h"
 
+#include "cli/filters.h"
 #include "cli/options.h"
 
 enum { KEY_FORMAT = 0x3000, KEY_FIELDS, KEY_RAW, KEY_BIN, KEY_BY };
@@ -13,8 +14,8 @@ static const struct argp_option options[] = {
 	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, mode, elapsed_ns, dropped and running totals" },
 	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
 	{ "bin", KEY_BIN, "SIZE", 0, "Sum rows by time or by an event: 1ms, instructions:u=100M" },
-	{ "by", KEY_BY, "tid|cpu|symbol", 0,
-	  "Keep bins and running totals apart for each thread or CPU; or give each count the function that report gives it" },
+	{ "by", KEY_BY, "KEYS", 0,
+	  "Keep bins and running totals apart for each value. With symbol, dso or mode, each count gets the one that report gives it. " KEYS_HELP },
 	{}
 };
 
@@ -22,12 +23,11 @@ static bool parse_by(struct export_spec *spec, const char *text, GError **error)
 {
 	struct sort sort = {};
 
-	if (sort_parse(&sort, text, NULL) && sort.set == KEY_BIT(KEY_SYMBOL)) {
-		spec->by_symbol = true;
-		return true;
-	}
-	return bin_parse_by(&spec->bin, text, NULL) ||
-	       fail(error, ERROR_USAGE, "cannot group by '%s'; give tid, cpu or symbol", text);
+	if (!sort_parse(&sort, text, error))
+		return false;
+	spec->bin.by |= sort.set;
+	spec->by_symbol = spec->bin.by & SAMPLE_KEYS;
+	return true;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -60,7 +60,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-const struct argp export_options_argp = { options, parse };
+const struct argp export_options_argp = { options, parse, .help_filter = keys_help };
 
 bool export_options_prepare(const struct export_spec *spec, struct request *request, GError **error)
 {

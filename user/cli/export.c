@@ -75,7 +75,7 @@ static bool is_file(const char *path)
 
 static bool export(struct args *args, GError **error)
 {
-	OWNED(feed) *feed = trace_open(args->input, &printed_notices, error);
+	OWNED(feed) *feed = filters_open_trace(args->input, &args->spec.filter, error);
 	OWNED(output) *output = NULL;
 	OWNED(rows) *rows = NULL;
 

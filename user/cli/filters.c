@@ -1,66 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/filters.h"
 
+#include "cli/cli.h"
 #include "cli/options.h"
-#include "util/units.h"
+#include "trace/trace.h"
 
-enum { KEY_FROM = 0x4000, KEY_TO, KEY_COMM };
+/* An option that is named after a key is its filter. With no letter, it is OPTION_KEY plus the key. */
+enum { OPTION_FROM = 0x4000, OPTION_TO, OPTION_KEY = 0x4100 };
 
 static const struct argp_option options[] = {
 	{ .doc = "Which rows:", .group = 10 },
-	{ "from", KEY_FROM, "TIME", 0,
+	{ "from", OPTION_FROM, "TIME", 0,
 	  "Those that end after this much of the capture, such as 1.5s; @N is a time_ns" },
-	{ "to", KEY_TO, "TIME", 0, "Those that end by this time" },
+	{ "to", OPTION_TO, "TIME", 0, "Those that end by this time" },
 	{ "pid", 'p', "PIDS", 0, "Those of these processes" },
 	{ "tid", 't', "TIDS", 0, "Those of these threads" },
-	{ "comm", KEY_COMM, "NAMES", 0, "Those of threads with these names" },
+	{ "comm", OPTION_KEY + KEY_COMM, "NAMES", 0, "Those of threads with these names" },
 	{ "cpu", 'C', "CPUS", 0, "Those of these CPUs, such as 0-3,8" },
 	{}
 };
 
-static void add_comms(GPtrArray *comms, const char *list)
-{
-	g_auto(GStrv) names = g_strsplit(list, ",", -1);
-
-	/* A name may itself hold commas and spaces. */
-	g_ptr_array_add(comms, g_strdup(list));
-	for (char **name = names; *name; name++)
-		if (*g_strstrip(*name))
-			g_ptr_array_add(comms, g_strdup(*name));
-}
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
+	const struct argp_option *option = options + 1;
 	struct filter *filter = state->input;
 	g_autoptr(GError) error = NULL;
+	g_autofree char *name = NULL;
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		filter->cpus = g_array_new(FALSE, FALSE, sizeof(u32));
-		filter->pids = g_array_new(FALSE, FALSE, sizeof(u32));
-		filter->tids = g_array_new(FALSE, FALSE, sizeof(u32));
-		filter->comms = g_ptr_array_new_with_free_func(g_free);
-		break;
-	case KEY_FROM:
-	case KEY_TO:
-		moment_parse(key == KEY_FROM ? &filter->from : &filter->to, arg, &error);
-		options_check(state, key == KEY_FROM ? "--from" : "--to", error);
-		break;
-	case 'p':
-	case 't':
-		parse_ids(arg, 0, key == 'p' ? filter->pids : filter->tids, &error);
-		options_check(state, key == 'p' ? "-p" : "-t", error);
-		break;
-	case 'C':
-		parse_cpus(arg, filter->cpus, &error);
-		options_check(state, "-C", error);
-		break;
-	case KEY_COMM:
-		add_comms(filter->comms, arg);
-		break;
-	default:
+	while (option->name && option->key != key)
+		option++;
+	if (!option->name)
 		return ARGP_ERR_UNKNOWN;
-	}
+	if (key == OPTION_FROM || key == OPTION_TO)
+		moment_parse(key == OPTION_FROM ? &filter->from : &filter->to, arg, &error);
+	else
+		key_parse_values(key_find(option->name), arg, &filter->values[key_find(option->name)], &error);
+	name = key < OPTION_FROM ? g_strdup_printf("-%c", key) : g_strconcat("--", option->name, NULL);
+	options_check(state, name, error);
 	return 0;
 }
 
@@ -68,8 +44,22 @@ const struct argp filters_argp = { options, parse };
 
 void filters_uninit(struct filter *filter)
 {
-	g_array_unref(filter->cpus);
-	g_array_unref(filter->pids);
-	g_array_unref(filter->tids);
-	g_ptr_array_unref(filter->comms);
+	for (enum key key = 0; key < NR_KEYS; key++)
+		g_clear_pointer(&filter->values[key], g_array_unref);
+}
+
+struct feed *filters_open_trace(const char *path, const struct filter *filter, GError **error)
+{
+	OWNED(feed) *feed = trace_open(path, &printed_notices, error);
+
+	return feed && filter_check(feed->info, filter, error) ? g_steal_pointer(&feed) : NULL;
+}
+
+char *keys_help(int key, const char *text, void *input G_GNUC_UNUSED)
+{
+	g_autofree char *names = keys_text(ALL_KEYS, ", ");
+
+	if (key < ARGP_KEY_HELP_PRE_DOC && text && g_str_has_suffix(text, KEYS_HELP))
+		return g_strconcat(text, names, NULL);
+	return (char *)text;
 }

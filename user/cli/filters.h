@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The options that pick rows of a trace: --from, --to, -p, -t, --comm and -C. */
+/* The options that pick rows of a trace, which every view of one takes. */
 #ifndef PMUSAMP_CLI_FILTERS_H
 #define PMUSAMP_CLI_FILTERS_H
 
@@ -11,5 +11,12 @@
 extern const struct argp filters_argp;
 
 void filters_uninit(struct filter *filter);
+
+/* Opens a trace for a view, and refuses a filter that it cannot serve. */
+struct feed *filters_open_trace(const char *path, const struct filter *filter, GError **error);
+
+/* An argp help_filter. It lists the keys after an option's text that ends in KEYS_HELP. */
+#define KEYS_HELP "The keys are "
+char *keys_help(int key, const char *text, void *input);
 
 #endif

@@ -114,14 +114,14 @@ static bool choose_panels(const struct plot *plot, const struct feed *feed, GArr
 static struct chart *make_chart(const struct plot *plot, unsigned int steps, GError **error)
 {
 	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
-	OWNED(feed) *feed = trace_open(plot->input, &printed_notices, error);
+	OWNED(feed) *feed = filters_open_trace(plot->input, &plot->filter, error);
 	OWNED(curves) *curves = NULL;
 	OWNED(rows) *rows = NULL;
 	g_autoptr(GArray) warnings = NULL;
 	struct chart *chart;
 	struct term axis;
 
-	if (!feed || !filter_check(feed->info, &plot->filter, error) ||
+	if (!feed ||
 	    !choose_panels(plot, feed, ratios, error) ||
 	    !term_parse(feed->info, plot->over, &axis, error))
 		return NULL;

@@ -39,7 +39,7 @@ static const struct argp_option options[] = {
 
 static bool has_row_options(const struct export_spec *spec)
 {
-	return spec->format || spec->fields || spec->bin.size || spec->bin.by || spec->by_symbol;
+	return spec->format || spec->fields || spec->bin.size || spec->bin.by;
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/report-options.h"
 
+#include "cli/filters.h"
 #include "cli/options.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 };
 
 static const struct argp_option option_table[] = {
-	{ "sort", 's', "KEYS", 0, "What a line stands for: comm, pid, tid, cpu, dso, symbol, mode" },
+	{ "sort", 's', "KEYS", 0, "What a line stands for. " KEYS_HELP },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Print a table, even on a terminal" },
 	{ "show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Give whole counts, not rounded ones" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column for the number of samples" },
@@ -71,7 +72,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-const struct argp report_options_argp = { option_table, parse_option };
+const struct argp report_options_argp = { option_table, parse_option, .help_filter = keys_help };
 
 void report_options_default_sort(struct report_options *options, bool browser)
 {

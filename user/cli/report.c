@@ -3,6 +3,7 @@
 
 #include "cli/browser.h"
 #include "cli/cli.h"
+#include "cli/filters.h"
 #include "cli/options.h"
 #include "cli/screen.h"
 #include "trace/trace.h"
@@ -16,6 +17,7 @@ enum report_format {
 
 struct report {
 	struct report_options options;
+	struct filter filter;
 	const char *input;
 	const char *event;
 	const char *metrics;
@@ -38,6 +40,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &report->options;
+		state->child_inputs[1] = &report->filter;
 		break;
 	case ARGP_KEY_ARG:
 	case 'i':
@@ -74,17 +77,20 @@ static const struct argp argp = {
 	"  pmusamp report\n"
 	"  pmusamp report --stdio --sort=comm,dso --show-total-period\n"
 	"  pmusamp report -i run.data --sort symbol -e instructions --csv\n"
+	"  pmusamp report --from 2s --to 2.5s --comm worker\n"
 	"  pmusamp report --folded | flamegraph.pl > flames.svg",
-	(const struct argp_child[]){ { &report_options_argp }, {} },
+	(const struct argp_child[]){ { &report_options_argp }, { &filters_argp }, {} },
 };
 
 /* What bears on how far the shares can be trusted. */
-static void warn(const struct profile *profile, const struct rows *rows)
+static void warn(const struct profile *profile, const struct rows *rows, const struct filter *filter)
 {
 	const struct feed *feed = rows_feed(rows);
 
 	rows_show_warnings(rows, 0);
-	if (!profile->total->samples)
+	if (!profile->total->samples && filter_has_conditions(filter))
+		notices_add(feed->notices, "no sample passes the filters, so no count has a place");
+	else if (!profile->total->samples)
 		notices_add(feed->notices,
 			    "the trace has no samples, so no count has a place; record for longer, or at a shorter period");
 }
@@ -125,6 +131,8 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 
 	report_options_default_sort(options, browse);
 	keys = report_options_keys(options, browse || report->format == REPORT_FOLDED);
+	if (!keys_check(feed->info, keys, error))
+		return false;
 	if (keys & CODE_KEYS)
 		symbols = symbols_new(rows);
 	profile = profile_new(feed->info, symbols, keys, keys & CODE_KEYS);
@@ -141,9 +149,9 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 		browser = browser_new(options, feed);
 
 	progress_show(feed);
-	if (!profile_read(profile, rows, error))
+	if (!profile_read(profile, rows, &report->filter, error))
 		return false;
-	warn(profile, rows);
+	warn(profile, rows, &report->filter);
 	if (!browser) {
 		warn_of_blur(report, profile);
 		return print(report, profile, error);
@@ -159,9 +167,12 @@ int cmd_report(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	OWNED(feed) *feed = NULL;
 	struct report report = {};
+	bool ok;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &report);
 	report.input = report.input ?: TRACE_DEFAULT_PATH;
-	feed = trace_open(report.input, &printed_notices, &error);
-	return feed && show(&report, feed, &error) ? EXIT_SUCCESS : cli_fail(error);
+	feed = filters_open_trace(report.input, &report.filter, &error);
+	ok = feed && show(&report, feed, &error);
+	filters_uninit(&report.filter);
+	return ok ? EXIT_SUCCESS : cli_fail(error);
 }

@@ -19,13 +19,15 @@
 
 struct bin {
 	struct row row;
+	struct place place;	/* its group's, which it may outlive */
 	GList link;		/* in a group's open bins, or in the queue of event bins */
 	bool waiting;
 	bool closed;		/* by an event's count; or by time, with its thread's exit */
 };
 
-/* The rows of a thread, of a CPU, or all. */
+/* The rows that have the same values of the keys. */
 struct group {
+	struct place place;
 	struct row blank;	/* a bin of it with no rows */
 	GQueue open;		/* time bins that have rows, earliest first */
 	u64 first;		/* the number of its first time bin */
@@ -51,7 +53,6 @@ struct bins {
 	struct row blank;
 	GTree *groups;
 	struct group *recent;	/* saves most look-ups */
-	void *recent_key;
 	u64 from;		/* where the first time bin starts, since the epoch */
 	u64 written;		/* time bins */
 	u64 latest;		/* the last of them that has a row */
@@ -92,19 +93,6 @@ bool bin_parse_size(struct bin_spec *spec, const char *text, GError **error)
 	return true;
 }
 
-bool bin_parse_by(struct bin_spec *spec, const char *text, GError **error)
-{
-	g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
-
-	if (!strcmp(word, "tid") || !strcmp(word, "thread"))
-		spec->by = BIN_BY_TID;
-	else if (!strcmp(word, "cpu"))
-		spec->by = BIN_BY_CPU;
-	else
-		return fail(error, ERROR_USAGE, "cannot sum by '%s'; give tid or cpu", text);
-	return true;
-}
-
 bool bin_columns(const struct capture_info *info, const struct bin_spec *spec, u64 *columns,
 		 GError **error)
 {
@@ -115,11 +103,6 @@ bool bin_columns(const struct capture_info *info, const struct bin_spec *spec, u
 		return fail(error, ERROR_USAGE, "cannot bin by '%s', which has no column; choose from %s",
 			    spec->event, names);
 	return true;
-}
-
-void *bin_group(enum bin_by by, const struct row *row)
-{
-	return GUINT_TO_POINTER(by == BIN_BY_TID ? row->tid : by == BIN_BY_CPU ? row->cpu : 0);
 }
 
 static u64 grace(const struct capture_info *info, const struct bin_spec *spec)
@@ -151,45 +134,46 @@ static void group_free(void *data)
 	g_free(group);
 }
 
-static int compare_keys(const void *a, const void *b, void *data G_GNUC_UNUSED)
+static int compare_places(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
-	return (GPOINTER_TO_SIZE(a) > GPOINTER_TO_SIZE(b)) - (GPOINTER_TO_SIZE(a) < GPOINTER_TO_SIZE(b));
+	return place_compare(a, b);
 }
 
 static struct group *find_group(struct bins *bins, const struct row *row)
 {
-	void *key = bin_group(bins->spec.by, row);
+	struct place place = place_of(row, bins->spec.by);
 	struct group *group = bins->recent;
 
-	if (!group || key != bins->recent_key)
-		group = g_tree_lookup(bins->groups, key);
+	if (!group || !place_equal(&place, &group->place))
+		group = g_tree_lookup(bins->groups, &place);
 	if (!group) {
 		group = g_new0(struct group, 1);
+		group->place = place;
 		group->blank = bins->blank;
 		group->first = UINT64_MAX;
 		group->start_ns = row_start_ns(row);
-		if (bins->spec.by == BIN_BY_CPU) {
-			group->blank.cpu = row->cpu;
+		place_to_row(&place, &group->blank, bins->spec.by);
+		if (bins->spec.by & KEY_BIT(KEY_CPU))
 			group->blank.counted = row->counted;
-		}
-		g_tree_insert(bins->groups, key, group);
+		g_tree_insert(bins->groups, &group->place, group);
 	}
-	bins->recent_key = key;
 	bins->recent = group;
 	return group;
 }
 
-static void remove_group(struct bins *bins, void *key)
+static void remove_group(struct bins *bins, struct group *group)
 {
 	bins->recent = NULL;
-	g_tree_remove(bins->groups, key);
+	g_tree_remove(bins->groups, &group->place);
 }
 
-static struct bin *bin_new(const struct group *group, u64 number)
+static struct bin *bin_new(const struct bins *bins, const struct group *group, u64 number)
 {
 	struct bin *bin = g_new0(struct bin, 1);
 
+	bin->place = group->place;
 	bin->row = group->blank;
+	bin->row.charged = bins->spec.by & SAMPLE_KEYS ? &bin->place : NULL;
 	bin->row.interval = number;
 	bin->row.counted = 0;
 	bin->link.data = bin;
@@ -206,14 +190,23 @@ static void name_after(struct row *bin, const struct row *row)
 static void bin_add(const struct bins *bins, struct bin *bin, const struct row *row)
 {
 	row_add(&bin->row, row);
-	if (bins->spec.by == BIN_BY_TID && row->tid != PMUSAMP_NO_ID)
+	if (bins->spec.by & KEY_BIT(KEY_TID) && row->tid != PMUSAMP_NO_ID)
 		name_after(&bin->row, row);
 }
 
 static bool ends_group(const struct bins *bins, const struct row *row)
 {
-	return bins->spec.by == BIN_BY_TID && row->reason == PMUSAMP_REASON_EXIT &&
+	return bins->spec.by == KEY_BIT(KEY_TID) && row->reason == PMUSAMP_REASON_EXIT &&
 	       row->tid != PMUSAMP_NO_ID;
+}
+
+/*
+ * CPUs are few, and threads exit. Nothing says when another value is last seen, so its
+ * empty bins would make the output grow with the square of the capture's length.
+ */
+static bool has_empty_bins(const struct bins *bins)
+{
+	return !bins->spec.by || bins->spec.by == KEY_BIT(KEY_CPU) || bins->spec.by == KEY_BIT(KEY_TID);
 }
 
 /* Bins include their end. */
@@ -305,10 +298,12 @@ static bool write_time_bin(struct bins *bins, u64 end, GError **error)
 			bin = g_queue_pop_head_link(&group->open)->data;
 			name_after(&group->blank, &bin->row);
 		}
+		if (!bin && !has_empty_bins(bins))
+			continue;
 		if (!write_timed(bins, bin ? &bin->row : &group->blank, !bin, end, error))
 			return false;
-		if (bin && bin->closed && !group->open.length)
-			remove_group(bins, keys->pdata[i]);
+		if (bin && (bin->closed || !has_empty_bins(bins)) && !group->open.length)
+			remove_group(bins, group);
 		any = true;
 	}
 	return any || write_timed(bins, &bins->blank, true, end, error);
@@ -353,7 +348,7 @@ static bool add_by_time(struct bins *bins, const struct row *row, GError **error
 		before = before->prev;
 	bin = before ? before->data : NULL;
 	if (!bin || bin->row.interval != number) {
-		bin = bin_new(group, number);
+		bin = bin_new(bins, group, number);
 		g_queue_insert_after_link(&group->open, before, &bin->link);
 	}
 	bin_add(bins, bin, row);
@@ -415,7 +410,7 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 	if (group->current && group->current->row.interval != number_of(bins, group->count))
 		close_event_bin(bins, group);
 	if (!group->current)
-		group->current = bin_new(group, number_of(bins, group->count));
+		group->current = bin_new(bins, group, number_of(bins, group->count));
 
 	bin = group->current;
 	bin_add(bins, bin, row);
@@ -429,7 +424,7 @@ static bool add_by_event(struct bins *bins, const struct row *row, GError **erro
 
 	if (ends_group(bins, row)) {
 		close_event_bin(bins, group);
-		remove_group(bins, bin_group(bins->spec.by, row));
+		remove_group(bins, group);
 	}
 	return write_event_bins(bins, MOST_WAITING, error);
 }
@@ -518,7 +513,7 @@ struct sink *bins_new(const struct capture_info *info, const struct bin_spec *sp
 		.spec = *spec,
 		.columns = columns,
 		.blank = blank,
-		.groups = g_tree_new_full(compare_keys, NULL, NULL, group_free),
+		.groups = g_tree_new_full(compare_places, NULL, NULL, group_free),
 		.losses = g_array_new(FALSE, FALSE, sizeof(struct loss)),
 	};
 	bins->from = since_epoch(bins, spec->from_ns);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/filter.h"
 
-#include <stdlib.h>
-
 #include "util/units.h"
 
 bool moment_parse(struct moment *moment, const char *text, GError **error)
@@ -21,45 +19,25 @@ u64 moment_ns(const struct capture_info *info, const struct moment *moment, u64 
 	return moment->set ? moment->ns + (moment->absolute ? 0 : info->epoch_ns) : otherwise;
 }
 
-static int compare_ids(const void *a, const void *b)
+static unsigned int filter_keys(const struct filter *filter)
 {
-	return (*(const u32 *)a > *(const u32 *)b) - (*(const u32 *)a < *(const u32 *)b);
+	unsigned int set = 0;
+
+	for (enum key key = 0; key < NR_KEYS; key++)
+		if (filter->values[key] && filter->values[key]->len)
+			set |= KEY_BIT(key);
+	return set;
 }
 
-static bool has_id(const GArray *ids, u32 id)
+bool filter_has_conditions(const struct filter *filter)
 {
-	return !ids || !ids->len || bsearch(&id, ids->data, ids->len, sizeof(id), compare_ids);
-}
-
-static bool has_comm(const GPtrArray *comms, const char *comm)
-{
-	/* The kernel keeps only the first 15 bytes of a name. */
-	for (unsigned int i = 0; comms && i < comms->len; i++)
-		if (!strncmp(comms->pdata[i], comm, MAX(strlen(comm), 15)))
-			return true;
-	return !comms || !comms->len;
-}
-
-static bool passes(const struct filter *filter, const struct capture_info *info,
-		   const struct bin_spec *bin, const struct row *row)
-{
-	u64 ns = bin ? bin_time(info, bin, row) : row->time_ns;
-
-	return (!filter->from.set || ns > moment_ns(info, &filter->from, 0)) &&
-	       ns <= moment_ns(info, &filter->to, UINT64_MAX) && has_id(filter->cpus, row->cpu) &&
-	       has_id(filter->pids, row->pid) && has_id(filter->tids, row->tid) &&
-	       has_comm(filter->comms, row->comm);
-}
-
-static bool has_conditions(const struct filter *filter)
-{
-	return filter->from.set || filter->to.set || (filter->cpus && filter->cpus->len) ||
-	       (filter->pids && filter->pids->len) || (filter->tids && filter->tids->len) ||
-	       (filter->comms && filter->comms->len);
+	return filter->from.set || filter->to.set || filter_keys(filter);
 }
 
 bool filter_check(const struct capture_info *info, const struct filter *filter, GError **error)
 {
+	if (!keys_check(info, filter_keys(filter), error))
+		return false;
 	return moment_ns(info, &filter->from, 0) < moment_ns(info, &filter->to, UINT64_MAX) ||
 	       fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
 }
@@ -70,6 +48,7 @@ struct filtering {
 	const struct capture_info *info;
 	const struct bin_spec *bin;
 	struct sink *sink;
+	unsigned int keys;	/* that the filter has values for */
 	u64 from_ns;
 	u64 to_ns;
 	u64 reached_ns;		/* at the last pause */
@@ -79,13 +58,29 @@ struct filtering {
 	bool flagged_late;
 };
 
+/* Whether @row passes, as far as the keys in @set go. */
+static bool has_values(const struct filtering *f, const struct row *row, unsigned int set)
+{
+	for (set &= f->keys; set; set &= set - 1)
+		if (!key_matches(__builtin_ctz(set), f->filter->values[__builtin_ctz(set)], row))
+			return false;
+	return true;
+}
+
+static bool passes(const struct filtering *f, const struct row *row)
+{
+	u64 ns = f->bin ? bin_time(f->info, f->bin, row) : row->time_ns;
+
+	return (!f->filter->from.set || ns > f->from_ns) && ns <= f->to_ns && has_values(f, row, ROW_KEYS);
+}
+
 /* Whether some of the work in @row could pass. A lost row has only the first of its thread's names. */
 static bool may_pass(const struct filtering *f, const struct row *row)
 {
+	unsigned int ids = row->tid == PMUSAMP_NO_ID ? 0 : KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID);
+
 	return row->time_ns > f->from_ns && row_start_ns(row) < f->to_ns &&
-	       has_id(f->filter->cpus, row->cpu) &&
-	       (row->tid == PMUSAMP_NO_ID ||
-		(has_id(f->filter->pids, row->pid) && has_id(f->filter->tids, row->tid)));
+	       has_values(f, row, KEY_BIT(KEY_CPU) | ids);
 }
 
 static void pass_loss(const struct row *lost, void *data)
@@ -160,10 +155,11 @@ bool filter_rows(struct rows *rows, const struct filter *filter, const struct bi
 		.info = feed->info,
 		.bin = bin,
 		.sink = sink,
+		.keys = filter_keys(filter),
 		.from_ns = moment_ns(feed->info, &filter->from, 0),
 		.to_ns = moment_ns(feed->info, &filter->to, UINT64_MAX),
 	};
-	bool conditional = has_conditions(filter), any = false;
+	bool conditional = filter_has_conditions(filter), any = false;
 	u64 refused = 0, end_ns = feed->info->epoch_ns;
 	const struct row *row;
 	enum rows_step step;
@@ -179,7 +175,7 @@ bool filter_rows(struct rows *rows, const struct filter *filter, const struct bi
 		end_ns = MAX(end_ns, row->time_ns);
 		if (filter->own_pid && row->pid == filter->own_pid)
 			continue;
-		if (conditional && !passes(filter, feed->info, bin, row)) {
+		if (conditional && !passes(&f, row)) {
 			refuse(&f, row);
 			refused++;
 			continue;

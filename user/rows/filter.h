@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Picks rows by their time, CPU or thread, and sends them to a sink. */
+/* Picks rows by their time and their keys, and sends them to a sink. */
 #ifndef PMUSAMP_ROWS_FILTER_H
 #define PMUSAMP_ROWS_FILTER_H
 
@@ -19,18 +19,17 @@ bool moment_parse(struct moment *moment, const char *text, GError **error);
 /* On CLOCK_MONOTONIC; @otherwise if it is not set. */
 u64 moment_ns(const struct capture_info *info, const struct moment *moment, u64 otherwise);
 
-/* A row passes if it meets everything that is set. The arrays may be NULL. */
+/* A row passes if it meets everything that is set. */
 struct filter {
 	struct moment from;	/* it ends after this */
 	struct moment to;	/* and by this */
-	GArray *cpus;		/* of u32, sorted */
-	GArray *pids;
-	GArray *tids;
-	GPtrArray *comms;
+	GArray *values[NR_KEYS];	/* that a key may have, from key_parse_values(); NULL for any */
 	u32 own_pid;		/* is left out, unless it is 0 */
 };
 
-/* Refuses a span of time that no row could end in. */
+bool filter_has_conditions(const struct filter *filter);
+
+/* Refuses a span of time that no row could end in, and a key that the capture lacks. */
 bool filter_check(const struct capture_info *info, const struct filter *filter, GError **error);
 
 /*

@@ -33,6 +33,7 @@ struct row {
 	u64 ip;			/* 0 if there is none */
 	const u64 *callers;	/* innermost first */
 	unsigned int nr_callers;
+	const struct place *charged;	/* in a row that is a charge, or a sum of them; else NULL */
 	const struct pmusamp_time *times;	/* by counter; NULL if all counted for @dur_ns */
 	u64 dropped;		/* rows that were summed into this one */
 	u64 work[PMUSAMP_NR_WORK];	/* the sampler's samples and switches */

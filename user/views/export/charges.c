@@ -6,7 +6,7 @@
 struct charges {
 	struct sink sink;
 	struct sink *writer;
-	struct place *place;
+	const struct bin_spec *bin;
 	struct profile_events events;
 	struct charger *charger;
 	struct row row;		/* ends as the row that settles the charges does */
@@ -20,11 +20,8 @@ static void write_charge(const struct charge *charge, void *data)
 
 	if (charges->error)
 		return;
-	*charges->place = charge->place;
-	row->cpu = charge->place.cpu;
-	row->pid = charge->place.pid;
-	row->tid = charge->place.tid;
-	memcpy(row->comm, charge->place.comm, sizeof(charge->place.comm));
+	row->charged = &charge->place;
+	place_to_row(&charge->place, row, ALL_KEYS);
 	row->ip = charge->sample ? charge->sample->ip : 0;
 	row->counted = charge->counts->counted;
 	memcpy(row->values, charge->counts->values, charges->events.info->nr_columns * sizeof(u64));
@@ -43,6 +40,7 @@ static bool charges_row(struct sink *sink, const struct row *row, GError **error
 	struct charges *charges = container_of(sink, struct charges, sink);
 
 	charges->row.time_ns = row->time_ns;
+	charges->row.interval = row->interval;
 	charges->row.reason = row->reason;
 	charges->row.flags = row->flags;
 	charger_add(charges->charger, row);
@@ -58,11 +56,20 @@ static bool charges_finish(struct sink *sink, u64 ns, GError **error)
 {
 	struct charges *charges = container_of(sink, struct charges, sink);
 
-	charges->row.time_ns = MAX(charges->row.time_ns, ns);
+	/* A timer's row may be later than its bin, and than the end of the last. */
+	charges->row.time_ns = charges->bin->size ? ns : MAX(charges->row.time_ns, ns);
 	charges->row.reason = PMUSAMP_REASON_STOP;
 	charges->row.flags &= ROW_RAW | ROW_MIXED;
 	charger_finish(charges->charger);
 	return all_written(charges, error) && sink_finish(charges->writer, ns, error);
+}
+
+static void charges_loss(struct sink *sink, const struct row *span)
+{
+	struct sink *writer = container_of(sink, struct charges, sink)->writer;
+
+	if (writer->loss)
+		writer->loss(writer, span);
 }
 
 static void charges_free(struct sink *sink)
@@ -75,14 +82,14 @@ static void charges_free(struct sink *sink)
 }
 
 struct sink *charges_new(const struct capture_info *info, struct symbols *symbols, struct sink *writer,
-			 struct place *place)
+			 const struct bin_spec *bin)
 {
 	struct charges *charges = g_new0(struct charges, 1);
 
-	charges->sink = (struct sink){ charges_row, charges_pause, charges_finish, charges_free };
+	charges->sink = (struct sink){ charges_row, charges_pause, charges_finish, charges_free, charges_loss };
 	charges->writer = writer;
-	charges->place = place;
+	charges->bin = bin;
 	profile_events_init(&charges->events, info);
-	charges->charger = charger_new(&charges->events, symbols, false, write_charge, charges);
+	charges->charger = charger_new(&charges->events, symbols, bin->by & KEY_BIT(KEY_CPU), write_charge, charges);
 	return &charges->sink;
 }

@@ -69,36 +69,40 @@ static u64 empty_kinds(const struct capture_info *info, const struct export_spec
 		kinds |= BIT(FIELD_SAMPLER_CYCLES) | BIT(FIELD_SAMPLER_INSTRUCTIONS);
 	if (!spec->bin.size)
 		return kinds;
-	if (spec->bin.by != BIN_BY_CPU)
-		kinds |= BIT(FIELD_CPU);
-	if (spec->bin.by != BIN_BY_TID)
+	if (!(spec->bin.by & KEY_BIT(KEY_TID)))
 		kinds |= BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM);
+	kinds = (kinds | BIT(FIELD_CPU)) & ~fields_of_keys(spec->bin.by);
 	return kinds | BIT(FIELD_REASON) | BIT(FIELD_TRIGGER) | BIT(FIELD_IP);
+}
+
+/* Bins of charges have a length and a number of their own. */
+static u64 kinds_not_in_charges(const struct export_spec *spec)
+{
+	return spec->bin.size ? ROW_FIELDS & ~(BIT(FIELD_DURATION) | BIT(FIELD_INTERVAL)) : ROW_FIELDS;
 }
 
 static u64 usual_kinds(const struct export_spec *spec)
 {
+	u64 kinds = USUAL_FIELDS | fields_of_keys(spec->bin.by);
+
 	if (!spec->by_symbol)
-		return USUAL_FIELDS;
-	return (USUAL_FIELDS & ~ROW_FIELDS) | BIT(FIELD_MODE) | BIT(FIELD_DSO) | BIT(FIELD_SYMBOL);
+		return kinds;
+	return (kinds & ~kinds_not_in_charges(spec)) |
+	       (spec->bin.size ? 0 : fields_of_keys(KEY_BIT(KEY_MODE) | CODE_KEYS));
 }
 
 static bool check_by_symbol(const struct capture_info *info, const struct export_spec *spec,
 			    const GArray *fields, GError **error)
 {
-	if (spec->bin.size || spec->bin.by || fields_have(fields, FIELD_TOTAL))
-		return fail(error, ERROR_USAGE,
-			    "--by symbol has no bins, running totals or second key; 'pmusamp report --csv' gives sums");
-	if (spec->format && !spec->format->has_fields)
-		return fail(error, ERROR_USAGE, "the %s format has no symbols; drop --by symbol",
-			    spec->format->name);
+	g_autofree char *by = keys_text(spec->bin.by & SAMPLE_KEYS, ",");
+
 	for (unsigned int i = 0; i < fields->len; i++) {
 		const struct field *field = &g_array_index(fields, struct field, i);
 		g_autofree char *name = field_name(info, field);
 
-		if (ROW_FIELDS & BIT(field->kind))
-			return fail(error, ERROR_USAGE, "--by symbol regroups the rows, so there is no '%s'; drop one of the two",
-				    name);
+		if (kinds_not_in_charges(spec) & BIT(field->kind))
+			return fail(error, ERROR_USAGE, "--by %s regroups the rows, so there is no '%s'; drop one of the two",
+				    by, name);
 	}
 	return true;
 }
@@ -126,12 +130,18 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
 		return false;
+	if (!keys_check(info, spec->bin.by, error))
+		return false;
+	if (spec->format && !spec->format->has_fields && spec->bin.by &&
+	    spec->bin.by != KEY_BIT(KEY_CPU) && spec->bin.by != KEY_BIT(KEY_TID))
+		return fail(error, ERROR_USAGE, "the %s format has tracks only for --by cpu or --by tid; pick other values with a filter",
+			    spec->format->name);
 	if (spec->by_symbol && !check_by_symbol(info, spec, fields, error))
 		return false;
 	if (spec->fields && spec->format && !spec->format->has_fields)
 		return fail(error, ERROR_USAGE, "the %s format has no fields; drop --fields",
 			    spec->format->name);
-	if (spec->bin.by && !spec->bin.size && !fields_have(fields, FIELD_TOTAL))
+	if (spec->bin.by & ROW_KEYS && !spec->bin.size && !fields_have(fields, FIELD_TOTAL))
 		return fail(error, ERROR_USAGE,
 			    "--by is for sums; add --bin SIZE, or running totals with --fields +totals");
 	return filter_check(info, &spec->filter, error);
@@ -145,20 +155,26 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	return spec->by_symbol || (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
 }
 
-static bool send_rows(struct rows *rows, const struct export_spec *spec, struct sink *writer,
-		      struct row *sum, GError **error)
+/* Rows pass the filter, then may become charges, and then bins. */
+static bool send_rows(struct rows *rows, const struct export_spec *spec, struct symbols *symbols,
+		      struct sink *writer, struct row *sum, GError **error)
 {
 	const struct capture_info *info = rows_feed(rows)->info;
 	struct bin_spec bin = spec->bin;
+	OWNED(sink) *charges = NULL;
 	OWNED(sink) *bins = NULL;
 
-	if (!bin.size)
-		return filter_rows(rows, &spec->filter, NULL, writer, sum, error);
-	bin.from_ns = moment_ns(info, &spec->filter.from, 0);
-	bin.raw = spec->raw;
-	bin.live = spec->live;
-	bins = bins_new(info, &bin, writer, error);
-	return bins && filter_rows(rows, &spec->filter, &bin, bins, sum, error);
+	if (bin.size) {
+		bin.from_ns = moment_ns(info, &spec->filter.from, 0);
+		bin.raw = spec->raw;
+		bin.live = spec->live;
+		bins = bins_new(info, &bin, writer, error);
+		if (!bins)
+			return false;
+	}
+	if (spec->by_symbol)
+		charges = charges_new(info, symbols, bins ?: writer, &bin);
+	return filter_rows(rows, &spec->filter, bins ? &bin : NULL, charges ?: bins ?: writer, sum, error);
 }
 
 bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
@@ -171,9 +187,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = NULL;
 	OWNED(sink) *writer = NULL;
-	OWNED(sink) *charges = NULL;
 	struct writer_setup setup;
-	struct place charged;
 
 	if (!export_check(info, spec, error))
 		return false;
@@ -192,13 +206,10 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 		.fields = fields,
 		.metrics = ratios,
 		.bin = &spec->bin,
-		.charged = spec->by_symbol ? &charged : NULL,
 		.live = spec->live,
 	};
 	writer = format->writer_new(&setup, error);
-	if (writer && spec->by_symbol)
-		charges = charges_new(info, symbols, writer, &charged);
-	return writer && send_rows(rows, spec, charges ?: writer, sum, error);
+	return writer && send_rows(rows, spec, symbols, writer, sum, error);
 }
 
 static json_object *warnings_to_json(const struct rows *rows)
@@ -214,7 +225,7 @@ static json_object *warnings_to_json(const struct rows *rows)
 bool export_provenance(const struct rows *exported, const struct export_spec *spec,
 		       struct output *output, GError **error)
 {
-	static const char *const groups[] = { [BIN_BY_TID] = "tid", [BIN_BY_CPU] = "cpu" };
+	g_autofree char *by = keys_text(spec->bin.by, ",");
 	const struct feed *feed = rows_feed(exported);
 	g_autoptr(json_object) json = info_to_json(feed->info);
 	json_object *rows = json_object_new_object();
@@ -228,7 +239,7 @@ bool export_provenance(const struct rows *exported, const struct export_spec *sp
 	describe_text(rows, "format", spec->format->name);
 	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !feed->info->calibrated));
 	describe_text(rows, "fields", spec->fields);
-	describe_text(rows, "by", spec->by_symbol ? "symbol" : groups[bin->by]);
+	describe_text(rows, "by", *by ? by : NULL);
 	if (bin->size) {
 		json_object_object_add(rows, "bin_size", json_object_new_uint64(bin->size));
 		describe_text(rows, "bin_unit", *bin->event ? bin->event : "ns");

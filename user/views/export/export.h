@@ -23,7 +23,7 @@ struct export_spec {
 	const char *fields;		/* the argument of --fields, or NULL */
 	const char *metrics;		/* that of -M, or NULL for those of the capture */
 	bool raw;
-	bool by_symbol;			/* write charges rather than rows */
+	bool by_symbol;			/* @bin is by one of the SAMPLE_KEYS, so rows become charges */
 	bool live;
 	struct bin_spec bin;
 	struct filter filter;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/export/fields.h"
 
+#include "rows/keys.h"
+
 #define TOTAL_PREFIX "total_"
 
 static const struct {
@@ -51,6 +53,16 @@ bool fields_have(const GArray *fields, enum field_kind kind)
 		if (g_array_index(fields, struct field, i).kind == kind)
 			return true;
 	return false;
+}
+
+u64 fields_of_keys(unsigned int set)
+{
+	u64 found = 0;
+
+	for (int kind = 0; kind < NR_FIELD_KINDS; kind++)
+		if (set & KEY_BIT(key_find(kinds[kind].name)))
+			found |= BIT(kind);
+	return found;
 }
 
 static void set_field(GArray *fields, struct field field, bool wanted)

@@ -53,6 +53,9 @@ void fields_add_metrics(GArray *fields, const GArray *ratios);
 
 bool fields_have(const GArray *fields, enum field_kind kind);
 
+/* The kinds that are named after the keys in @set, with a bit for each. */
+u64 fields_of_keys(unsigned int set);
+
 /* The heading. The caller frees it. */
 char *field_name(const struct capture_info *info, const struct field *field);
 

@@ -58,7 +58,7 @@ struct lines {
 	unsigned int nr_cells;
 	GString *buffer;
 	size_t line_room;	/* for a line, but for its long texts */
-	GHashTable *totals;	/* of struct row by bin_group(), if a field needs them */
+	GHashTable *totals;	/* of struct row by struct place, if a field needs them */
 
 	struct piece *empty;
 	struct piece *modes[2];
@@ -181,12 +181,14 @@ static inline const struct thread *thread_of(struct lines *lines, const struct r
 
 static const struct piece *symbol_piece(const struct lines *lines, const struct row *row, bool dso)
 {
-	const struct place *charged = lines->setup.charged;
+	const struct place *charged = row->charged;
 	const struct symbol *symbol;
 	const char *name;
 
 	if (charged) {
 		name = dso ? charged->dso : charged->symbol;
+		if (!name)
+			return lines->empty;
 	} else if (row->ip) {
 		symbol = symbols_of_row(lines->setup.symbols, row);
 		name = dso ? symbol->dso : symbol->name;
@@ -260,9 +262,9 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 	case FIELD_TRIGGER:
 		return trigger_piece(lines, row->triggers);
 	case FIELD_MODE:
-		if (lines->setup.charged)
-			return lines->setup.charged->mode ?
-				lines->modes[lines->setup.charged->mode == PMUSAMP_RING_USER] : lines->empty;
+		if (row->charged)
+			return row->charged->mode ? lines->modes[row->charged->mode == PMUSAMP_RING_USER] :
+						    lines->empty;
 		return row->ip || row->triggers || row->reason == PMUSAMP_REASON_TIMER ?
 			lines->modes[row->user] : lines->empty;
 	default:
@@ -313,12 +315,12 @@ static bool flush(struct lines *lines, GError **error)
 
 static const struct row *add_to_total(struct lines *lines, const struct row *row)
 {
-	void *key = bin_group(lines->setup.bin->by, row);
-	struct row *total = g_hash_table_lookup(lines->totals, key);
+	struct place key = place_of(row, lines->setup.bin->by);
+	struct row *total = g_hash_table_lookup(lines->totals, &key);
 
 	if (!total) {
 		total = g_new0(struct row, 1);
-		g_hash_table_insert(lines->totals, key, total);
+		g_hash_table_insert(lines->totals, g_memdup(&key, sizeof(key)), total);
 	}
 	row_add(total, row);
 	return total;
@@ -543,7 +545,7 @@ static struct sink *lines_new(const struct writer_setup *setup, const struct sty
 		join_thread_cells(lines);
 	lines->cells[lines->nr_cells].field.kind = FIELD_END;
 	if (fields_have(setup->fields, FIELD_TOTAL))
-		lines->totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		lines->totals = g_hash_table_new_full(place_key_hash, place_key_equal, g_free, g_free);
 
 	lines->empty = piece_new(style->empty);
 	lines->modes[false] = piece_quoted(lines, "kernel");

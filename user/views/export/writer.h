@@ -3,7 +3,6 @@
 #ifndef PMUSAMP_VIEWS_EXPORT_WRITER_H
 #define PMUSAMP_VIEWS_EXPORT_WRITER_H
 
-#include "analysis/place.h"
 #include "rows/bins.h"
 #include "symbols/symbols.h"
 #include "util/output.h"
@@ -17,7 +16,6 @@ struct writer_setup {
 	const GArray *fields;		/* of struct field, for the formats that have columns */
 	const GArray *metrics;		/* of struct ratio */
 	const struct bin_spec *bin;	/* if it has a size, the rows are bins */
-	const struct place *charged;	/* with --by symbol: where the row at hand is charged */
 	bool live;			/* write what there is at every pause */
 };
 
