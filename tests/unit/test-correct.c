@@ -283,9 +283,9 @@ TEST(test_summary)
 	assert_contains(text, "throttled  3 samples");
 	/* With no look at the rows, a sample may have cost three times what it did in calibration. */
 	assert_contains(text, " 9,875,000  +/- 121,000\n");
-	assert_contains(text, " 5,000  +/- 228,040; the kernel's share is below the uncertainty\n");
+	assert_contains(text, " 5,000  +/- 115,000; the kernel's share is below the uncertainty\n");
 	assert_contains(text, " 5,000,000  not corrected: a sample adds 1.0\n");
-	assert_contains(text, " 100,000  +/- 152,000\n");
+	assert_contains(text, " 100,000  +/- 112,000\n");
 	assert_contains(text, " not counted\n");
 
 	raw = summary_of(s, true);

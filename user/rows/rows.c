@@ -124,8 +124,10 @@ GArray *rows_warnings(const struct rows *rows)
 	u64 uncertainty[MAX_EVENTS];
 	struct row total;
 
+	/* The truth lies between 0 and the raw count. */
+	rows_total(info, rows->feed->outcome ?: &rows->seen, true, &total);
 	for (unsigned int i = 0; i < info->nr_columns; i++)
-		uncertainty[i] = rows_uncertainty(rows, i);
+		uncertainty[i] = MIN(rows_uncertainty(rows, i), total.values[i]);
 	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
 	warn_of_uncertainty(info, &total, uncertainty, warnings);
 	for_each_warning(warning, rows->warnings)

@@ -127,12 +127,14 @@ static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
 
 static u64 uncertainty_of(const struct summary *s, unsigned int column)
 {
-	OWNED(corrector) *corrector = NULL;
+	OWNED(corrector) *corrector = corrector_new(s->info, false);
+	u64 bound = s->outcome->has_costs ? s->outcome->uncertainty[column] :
+		    uncertainty_of_calibration(corrector, column, s->sum->work, s->outcome->counted_ns);
+	struct row raw;
 
-	if (s->outcome->has_costs)
-		return s->outcome->uncertainty[column];
-	corrector = corrector_new(s->info, false);
-	return uncertainty_of_calibration(corrector, column, s->sum->work, s->outcome->counted_ns);
+	/* The truth lies between 0 and the raw count. */
+	rows_total(s->info, s->outcome, true, &raw);
+	return MIN(bound, raw.values[column]);
 }
 
 /* How far a corrected total can be trusted. */
