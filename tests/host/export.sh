@@ -6,7 +6,9 @@ setup() {
 	v1=$TOP/tests/traces/v1
 }
 
+# The raw rows never change. The corrected ones may, when the correction gets better.
 test_version_1_still_reads() {
+	pmusamp export --raw -i "$v1.data" | cmp - "$v1-raw.csv"
 	pmusamp export -i "$v1.data" | cmp - "$v1.csv"
 	pmusamp script -i "$v1-zstd.data" | cmp - "$v1.csv"
 }
