@@ -78,11 +78,46 @@ test_hostile_names_stay_text() {
 	[[ ! -e ran ]] || fail "text was run as a command"
 }
 
+test_counts_are_compared_by_key() {
+	plant new.data in=/none/first 1000x10000 in=/none/middle 4000x2500 in=/none/added 500x10000 in=/none/last 5000x10000
+	assert_status 0 pmusamp diff --sort dso a.data new.data --csv -e instructions
+	assert_matches '^dso,cycles_a,cycles_b,cycles_change,instructions_a,.*,samples_b,noise$' "$stdout"
+	assert_equal "first,40000000,10000000,-30000000 added,0,5000000,5000000 last,50000000,50000000,0 middle,10000000,10000000,0" \
+		"$(tail -n+2 <<<"$stdout" | cut -d, -f1,5-7 | xargs)"
+	assert_matches 'by instructions is blurred' "$stderr"
+
+	assert_status 0 pmusamp diff -s ' DSO' -n 1 a.data - -o all.csv <b.data
+	assert_matches '^cycles +100,000,000 +130,000,000 +\+30,000,000 +\+30\.0%$' "$stdout"
+	# 1,000 and 4,000 samples of 10,000 cycles: twice the root of 5,000 of them.
+	assert_matches '^ +10,000,000 +40,000,000 +\+30,000,000 +\+300\.0% +1\.41M +middle$' "$stdout"
+	assert_matches '^ +90,000,000 +90,000,000 +0 +\+0\.0% +\(all others\)$' "$stdout"
+	assert_equal "dso middle first last" "$(cut -d, -f1 all.csv | xargs)"
+
+	assert_status 0 pmusamp diff --sort comm a.data b.data
+	assert_matches '\+30\.0% +main$' "$stdout"
+	assert_no_match noise "$stdout"
+}
+
+test_filters_apply_to_both_traces() {
+	plant one.data thread=0,101,work 1000x10000 thread=0,102,other 3000x10000
+	plant two.data thread=0,201,work 2000x5000 thread=0,202,other 100x10000
+	assert_status 0 pmusamp diff one.data two.data --comm work
+	assert_matches '^cycles +10,000,000 +20,000,000 ' "$stdout"
+	assert_status 0 pmusamp diff one.data two.data --sort comm -t 102,202 --csv
+	assert_equal other,30000000,1000000,-29000000 "$(tail -n+2 <<<"$stdout" | cut -d, -f1-4)"
+	assert_status 1 pmusamp diff one.data two.data -t 101
+	assert_matches 'two\.data has no user instructions to align by; check the filters' "$stderr"
+}
+
 test_wrong_calls_name_the_cure() {
 	assert_status 2 pmusamp diff a.data
 	assert_status 2 pmusamp diff - -
 	assert_status 2 pmusamp diff a.data b.data -o table.xls
 	assert_matches 'end its name in \.csv, \.png' "$stderr"
+	assert_status 2 pmusamp diff a.data b.data --sort symbol -o plot.png
+	assert_status 2 pmusamp diff a.data b.data -e cycles
+	assert_status 2 pmusamp diff a.data b.data --sort symbol -e branches
+	assert_matches 'events that both traces have: cycles, instructions$' "$stderr"
 	plant idle.data 10x0
 	assert_status 1 pmusamp diff a.data idle.data
 	assert_matches 'idle\.data has no user instructions' "$stderr"

@@ -230,6 +230,20 @@ test_report_takes_the_filters_of_export() {
 	assert_status 2 pmusamp report --from 2s --to 1s
 }
 
+test_diff_matches_the_functions_of_two_builds() {
+	objcopy --redefine-sym heavy=heavy.constprop.0.isra.1 "$PROGRAMS/hot-fixed" rebuilt
+	record -o a.data "$PROGRAMS/hot" split 100
+	record -o b.data ./rebuilt split 800
+	assert_status 0 pmusamp diff --sort symbol a.data b.data --csv
+	assert_matches '^symbol,task_clock_a,task_clock_b,task_clock_change,' "$stdout"
+	assert_matches '^heavy,[1-9][0-9]+,[1-9][0-9]+,[1-9]' "$(sed -n 2p <<<"$stdout")"
+	assert_matches '^light,' "$(sed -n 3p <<<"$stdout")"
+	assert_equal "$(pmusamp report b.data --csv --sort symbol | csv=- over_rows '{ sum += row["task_clock"] } END { printf "%.0f", sum }')" \
+		"$(csv=- over_rows '{ sum += row["task_clock_b"] } END { printf "%.0f", sum }' <<<"$stdout")"
+	assert_status 1 pmusamp diff a.data b.data
+	assert_matches 'compare their functions with --sort symbol' "$stderr"
+}
+
 test_call_trees() {
 	record -g "$PROGRAMS/hot" split 1600
 	by symbol

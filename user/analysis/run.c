@@ -61,7 +61,7 @@ struct run *run_new(const struct capture_info *info, const char *name, unsigned 
 		g_autofree char *counted = counted_events(info);
 
 		fail(error, ERROR_FAILED,
-		     "%s has no %s, only %s; record both runs with the default events",
+		     "%s has no %s, only %s; record both runs with the default events, or compare their functions with --sort symbol",
 		     name, lack, counted);
 		return NULL;
 	}
@@ -131,26 +131,36 @@ static void add_charge(const struct charge *charge, void *data)
 		run_charge(run, symbol->known ? symbol->name : symbol->dso, cycles);
 }
 
-bool run_read(struct run *run, struct feed *feed, bool raw, GError **error)
+struct reader {
+	struct sink sink;
+	struct run *run;
+	struct charger *charger;
+};
+
+static bool read_row(struct sink *sink, const struct row *row, GError **error G_GNUC_UNUSED)
+{
+	struct reader *reader = container_of(sink, struct reader, sink);
+
+	run_add(reader->run, row);
+	charger_add(reader->charger, row);
+	return true;
+}
+
+bool run_read(struct run *run, struct feed *feed, const struct filter *filter, bool raw, GError **error)
 {
 	OWNED(rows) *rows = rows_new(feed, raw);
 	OWNED(symbols) *symbols = symbols_new(rows);
-	OWNED(charger) *charger = NULL;
+	struct reader reader = { { read_row }, run };
 	struct profile_events events;
-	const struct row *row;
-	enum rows_step step;
+	bool ok;
 
 	profile_events_init(&events, run->info);
-	charger = charger_new(&events, symbols, false, add_charge, run);
-	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
-		if (step == ROWS_ROW) {
-			run_add(run, row);
-			charger_add(charger, row);
-		}
-	}
+	reader.charger = charger_new(&events, symbols, false, add_charge, run);
+	ok = filter_rows(rows, filter, NULL, &reader.sink, NULL, error);
+	charger_free(reader.charger);
 	run->warnings = rows_warnings(rows);
-	if (step == ROWS_END && !run->total_instructions)
-		return fail(error, ERROR_FAILED,
-			    "%s has no user instructions to align by; check what was recorded", run->name);
-	return step == ROWS_END;
+	if (ok && !run->total_instructions)
+		return fail(error, ERROR_FAILED, "%s has no user instructions to align by; check %s", run->name,
+			    filter_has_conditions(filter) ? "the filters" : "what was recorded");
+	return ok;
 }

@@ -4,6 +4,7 @@
 #define PMUSAMP_ANALYSIS_RUN_H
 
 #include "analysis/buckets.h"
+#include "rows/filter.h"
 #include "rows/term.h"
 
 #define RUN_BUCKETS	2048
@@ -51,7 +52,7 @@ void run_add(struct run *run, const struct row *row);
 /* Gives @cycles to a function, at the place of the last row. */
 void run_charge(struct run *run, const char *symbol, u64 cycles);
 
-/* Adds all the rows of @feed. */
-bool run_read(struct run *run, struct feed *feed, bool raw, GError **error);
+/* Adds the rows of @feed that pass @filter. */
+bool run_read(struct run *run, struct feed *feed, const struct filter *filter, bool raw, GError **error);
 
 #endif

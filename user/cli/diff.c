@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "analysis/lines.h"
 #include "cli/cli.h"
+#include "cli/filters.h"
 #include "cli/options.h"
 #include "cli/screen.h"
-#include "trace/trace.h"
 #include "util/units.h"
 #include "views/diff/comparison.h"
 #include "views/plot/picture.h"
@@ -15,6 +16,7 @@ enum {
 	KEY_TITLE = 0x100,
 	KEY_SIZE,
 	KEY_RAW,
+	KEY_CSV,
 };
 
 struct diff {
@@ -22,6 +24,9 @@ struct diff {
 	const char *output;
 	const char *title;
 	const char *size;
+	const char *event;
+	struct sort sort;	/* empty to align the runs */
+	struct filter filter;
 	u64 stretches;
 	bool raw;
 	bool as_csv;
@@ -29,9 +34,12 @@ struct diff {
 };
 
 static const struct argp_option options[] = {
-	{ "output", 'o', "FILE", 0, "Write the aligned table or plot too, to a file that ends in "
+	{ "sort", 's', "KEYS", 0, "Compare the counts of each function, or of other keys. " KEYS_HELP },
+	{ "event", 'e', "EVENT", 0, "With --sort, rank the lines by this event, not by the first" },
+	{ "output", 'o', "FILE", 0, "Write the whole table or a plot too, to a file that ends in "
 	  ENDINGS ". With -, the table takes the place of the summary" },
-	{ "stretches", 'n', "N", 0, "List at most N stretches (10)" },
+	{ "csv", KEY_CSV, NULL, 0, "The same as -o -" },
+	{ "stretches", 'n', "N", 0, "List at most N stretches, or N lines with --sort (10)" },
 	{ "title", KEY_TITLE, "TEXT", 0, "The plot's title" },
 	{ "size", KEY_SIZE, "WxH", 0, "The plot's size, in centimetres" },
 	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
@@ -44,6 +52,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	struct diff *diff = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &diff->filter;
+		break;
 	case ARGP_KEY_ARG:
 		if (state->arg_num < 2)
 			diff->inputs[state->arg_num] = arg;
@@ -53,10 +64,22 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			argp_error(state, "name two traces, as in: pmusamp.data.old pmusamp.data");
 		else if (!strcmp(diff->inputs[0], "-") && !strcmp(diff->inputs[1], "-"))
 			argp_error(state, "only one trace can come from standard input");
+		else if (diff->event && !diff->sort.count)
+			argp_error(state, "aligned runs are compared by their cycles; add --sort symbol, or drop -e");
+		else if (diff->sort.count && ((diff->output && !diff->as_csv) || diff->title || diff->size))
+			argp_error(state, "--sort draws no plot; for its whole table, give -o a name that ends in .csv");
+		break;
+	case 's':
+		sort_parse(&diff->sort, arg, &error);
+		options_check(state, "--sort", error);
+		break;
+	case 'e':
+		diff->event = arg;
 		break;
 	case 'o':
-		diff->output = arg;
-		diff->as_csv = !strcmp(arg, "-") || path_ends_in(arg, ".csv");
+	case KEY_CSV:
+		diff->output = arg ?: "-";
+		diff->as_csv = !strcmp(diff->output, "-") || path_ends_in(diff->output, ".csv");
 		break;
 	case 'n':
 		parse_count(arg, &diff->stretches, &error);
@@ -82,11 +105,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	options, parse, "A B",
 	"Compare two runs of one program. They are aligned by user instructions, and the "
-	"stretches in which B gained or lost most cycles are listed with their symbols.\v"
+	"stretches in which B gained or lost most cycles are listed with their symbols. "
+	"With --sort, any two runs are compared by function, the greatest change first.\v"
 	"Examples:\n"
 	"  pmusamp diff before.data after.data\n"
+	"  pmusamp diff --sort symbol before.data after.data\n"
 	"  pmusamp diff before.data after.data -o aligned.png\n"
-	"  pmusamp diff pmusamp.data.old pmusamp.data -o aligned.csv"
+	"  pmusamp diff pmusamp.data.old pmusamp.data -o aligned.csv",
+	(const struct argp_child[]){ { &filters_argp }, {} }, keys_help,
 };
 
 static bool read_run(const struct diff *diff, struct feed *feed, struct run *run, GError **error)
@@ -94,26 +120,30 @@ static bool read_run(const struct diff *diff, struct feed *feed, struct run *run
 	bool ok;
 
 	progress_show(feed);
-	ok = run_read(run, feed, diff->raw, error);
+	ok = run_read(run, feed, &diff->filter, diff->raw, error);
 	warnings_show(run->warnings, 0, run->name, feed->notices);
 	return ok;
 }
 
+static void warn_of_raw(const struct diff *diff, unsigned int flags_a, unsigned int flags_b)
+{
+	bool b_is_raw = flags_b & ROW_RAW;
+
+	if ((flags_a ^ flags_b) & ROW_RAW)
+		notice("warning: %s is raw and %s is corrected, so only the first includes the "
+		       "sampler's work; record both with one --source, or pass --raw",
+		       diff->inputs[b_is_raw], diff->inputs[!b_is_raw]);
+}
+
 static void warn(const struct alignment *alignment, const struct run *a, const struct run *b)
 {
-	const struct run *raw = a->sum.flags & ROW_RAW ? a : b;
-
 	if (runs_differ(a, b))
-		notice("warning: the runs did different work (%s and %s user instructions), so they cannot be lined up; compare their functions with 'pmusamp report'",
+		notice("warning: the runs did different work (%s and %s user instructions), so they cannot be lined up; compare their functions with --sort symbol",
 		       format_count(a->total_instructions).text,
 		       format_count(b->total_instructions).text);
 	else if (alignment->nr_unaligned)
-		notice("warning: the runs differ by %s user instructions, and cannot be lined up everywhere; compare their functions with 'pmusamp report'",
+		notice("warning: the runs differ by %s user instructions, and cannot be lined up everywhere; compare their functions with --sort symbol",
 		       format_count(alignment->slip).text);
-	if ((a->sum.flags ^ b->sum.flags) & ROW_RAW)
-		notice("warning: %s is raw and %s is corrected, so only the first includes the "
-		       "sampler's work; record both with one --source, or pass --raw",
-		       raw->name, (raw == a ? b : a)->name);
 }
 
 static bool write_aligned(const struct diff *diff, const struct alignment *alignment,
@@ -142,27 +172,110 @@ static bool show(const struct diff *diff, struct run *a, struct run *b, struct o
 	g_autoptr(GString) text = comparison_text(alignment, a, b);
 
 	warn(alignment, a, b);
+	warn_of_raw(diff, a->sum.flags, b->sum.flags);
 	if (output && !(write_aligned(diff, alignment, a, b, output, error) &&
 			output_finish(output, false, error)))
 		return false;
 	return !g_strcmp0(diff->output, "-") || cli_print(text, error);
 }
 
-static bool compare(const struct diff *diff, struct output *output, GError **error)
+static bool align(const struct diff *diff, struct feed *first, struct feed *second, struct output *output,
+		  GError **error)
 {
-	OWNED(feed) *first = trace_open(diff->inputs[0], &printed_notices, error);
-	OWNED(feed) *second = first ? trace_open(diff->inputs[1], &printed_notices, error) : NULL;
 	OWNED(run) *a = NULL;
 	OWNED(run) *b = NULL;
 	unsigned int modes;
 
-	if (!second)
-		return false;
 	modes = run_modes(first->info, second->info);
 	a = run_new(first->info, diff->inputs[0], modes, error);
 	b = a ? run_new(second->info, diff->inputs[1], modes, error) : NULL;
 	return b && read_run(diff, first, a, error) &&
 	       read_run(diff, second, b, error) && show(diff, a, b, output, error);
+}
+
+static bool read_profile(const struct diff *diff, int side, struct rows *rows, struct profile *profile,
+			 GError **error)
+{
+	g_autoptr(GArray) warnings = NULL;
+	struct feed *feed = rows_feed(rows);
+
+	progress_show(feed);
+	if (!profile_read(profile, rows, &diff->filter, error))
+		return false;
+	warnings = rows_warnings(rows);
+	warnings_show(warnings, 0, diff->inputs[side], feed->notices);
+	if (!profile->total->samples && diff->sort.set & CODE_KEYS)
+		notice("warning: %s has no samples%s, so none of its counts has a function", diff->inputs[side],
+		       filter_has_conditions(&diff->filter) ? " that pass the filters" : "");
+	return true;
+}
+
+static void warn_of_blur(const struct changes *changes)
+{
+	for (int side = 0; side < 2; side++) {
+		const struct profile *profile = changes->profiles[side];
+		struct query query = { changes->sort, .event = changes->ranking->events[side] - profile->events.list };
+
+		if (profile->total->samples && query_is_blurred(profile, &query)) {
+			g_autofree char *advice = query_advice(profile, &query, "record");
+
+			notice("warning: %s", advice);
+			return;
+		}
+	}
+}
+
+static bool show_changes(const struct diff *diff, const struct changes *changes, struct output *output,
+			 GError **error)
+{
+	g_autoptr(GString) text = comparison_changes_text(changes, diff->inputs, diff->stretches);
+	g_autoptr(GString) csv = output ? comparison_changes_csv(changes) : NULL;
+
+	warn_of_raw(diff, changes->profiles[0]->flags, changes->profiles[1]->flags);
+	warn_of_blur(changes);
+	if (output && !(output_write(output, csv->str, csv->len, error) && output_finish(output, false, error)))
+		return false;
+	return !g_strcmp0(diff->output, "-") || cli_print(text, error);
+}
+
+static bool compare_by_keys(const struct diff *diff, struct feed *first, struct feed *second,
+			    struct output *output, GError **error)
+{
+	unsigned int keys = diff->sort.set;
+	OWNED(rows) *rows_a = rows_new(first, diff->raw);
+	OWNED(rows) *rows_b = rows_new(second, diff->raw);
+	OWNED(symbols) *symbols_a = keys & CODE_KEYS ? symbols_new(rows_a) : NULL;
+	OWNED(symbols) *symbols_b = keys & CODE_KEYS ? symbols_new(rows_b) : NULL;
+	OWNED(profile) *a = profile_new(first->info, symbols_a, keys, false);
+	OWNED(profile) *b = profile_new(second->info, symbols_b, keys, false);
+	OWNED(changes) *changes = changes_new(a, b, &diff->sort, diff->event, error);
+
+	if (!changes || !read_profile(diff, 0, rows_a, a, error) || !read_profile(diff, 1, rows_b, b, error))
+		return false;
+	changes_match(changes);
+	return show_changes(diff, changes, output, error);
+}
+
+static struct feed *open_side(const struct diff *diff, int side, GError **error)
+{
+	OWNED(feed) *feed = filters_open_trace(diff->inputs[side], &diff->filter, error);
+
+	if (!feed || keys_check(feed->info, diff->sort.set, error))
+		return g_steal_pointer(&feed);
+	g_prefix_error(error, "%s: ", diff->inputs[side]);
+	return NULL;
+}
+
+static bool compare(const struct diff *diff, struct output *output, GError **error)
+{
+	OWNED(feed) *first = open_side(diff, 0, error);
+	OWNED(feed) *second = first ? open_side(diff, 1, error) : NULL;
+
+	if (!second)
+		return false;
+	if (diff->sort.count)
+		return compare_by_keys(diff, first, second, output, error);
+	return align(diff, first, second, output, error);
 }
 
 static bool run(struct diff *diff, GError **error)
@@ -187,7 +300,10 @@ int cmd_diff(int argc, char **argv)
 {
 	struct diff diff = { .stretches = 10 };
 	g_autoptr(GError) error = NULL;
+	bool ok;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &diff);
-	return run(&diff, &error) ? EXIT_SUCCESS : cli_fail(error);
+	ok = run(&diff, &error);
+	filters_uninit(&diff.filter);
+	return ok ? EXIT_SUCCESS : cli_fail(error);
 }

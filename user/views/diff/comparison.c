@@ -42,12 +42,28 @@ static void add_total(struct table *table, const char *event, bool ns, u64 a, u6
 	put_change(table, a, b);
 }
 
-static void print_totals(const struct run *a, const struct run *b, GString *out)
+static struct table *totals_new(void)
 {
-	OWNED(table) *table = table_new(0);
+	struct table *table = table_new(0);
 
 	table_add_column(table, NULL, ALIGN_LEFT, 0);
 	add_columns(table, (const char *[]){ "A", "B", "B - A", "", NULL });
+	return table;
+}
+
+static GString *names_text(const char *a, const char *b)
+{
+	g_autofree char *first = text_terminal(a), *second = text_terminal(b);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "A: %s\nB: %s\n\n", first, second);
+	return text;
+}
+
+static void print_totals(const struct run *a, const struct run *b, GString *out)
+{
+	OWNED(table) *table = totals_new();
+
 	add_total(table, "time", true, a->end_ns - a->start_ns, b->end_ns - b->start_ns);
 	/* Unless one of the columns below says the same. */
 	if (a->cycles.sign || b->cycles.sign)
@@ -114,10 +130,8 @@ static void print_stretches(const GArray *stretches, const struct run *a, const 
 GString *comparison_text(const struct alignment *alignment, const struct run *a,
 			 const struct run *b)
 {
-	g_autofree char *first = text_terminal(a->name), *second = text_terminal(b->name);
-	GString *text = g_string_new(NULL);
+	GString *text = names_text(a->name, b->name);
 
-	g_string_printf(text, "A: %s\nB: %s\n\n", first, second);
 	print_totals(a, b, text);
 	g_string_append_c(text, '\n');
 	if (alignment->stretches->len)
@@ -152,5 +166,110 @@ GString *comparison_csv(const struct alignment *alignment)
 				       flag_words(s->flags) ?: "", flag_words(s->flags) && s->unaligned ? "+" : "",
 				       s->unaligned ? "unaligned" : "");
 	}
+	return csv;
+}
+
+static void add_change(struct table *table, const u64 counts[2])
+{
+	table_add_line(table);
+	table_put(table, format_count(counts[0]).text);
+	table_put(table, format_count(counts[1]).text);
+	put_change(table, counts[0], counts[1]);
+}
+
+static void print_changes(const struct changes *changes, u64 most, GString *out)
+{
+	const struct shared_event *event = changes->ranking;
+	g_autofree char *label = text_terminal(event->label);
+	bool noise = changes_have_noise(changes);
+	OWNED(table) *table = table_new(1);
+	u64 rest[2] = {}, shown = 0;
+
+	g_string_append_printf(out, "\n%s%s, the greatest change first:\n", label,
+			       counts_ns(event->label) ? " (ns)" : "");
+	add_columns(table, (const char *[]){ "A", "B", "B - A", "", noise ? "noise" : NULL, NULL });
+	for (unsigned int i = 0; i < changes->sort.count; i++)
+		table_add_column(table, key_label(changes->sort.keys[i]), ALIGN_NAMES, 0);
+	for_each_pointer(const struct change, line, changes->lines) {
+		u64 counts[2] = { shared_count(event, 0, line->counts[0]), shared_count(event, 1, line->counts[1]) };
+
+		if (shown == most || !(counts[0] | counts[1])) {
+			rest[0] += counts[0];
+			rest[1] += counts[1];
+			continue;
+		}
+		shown++;
+		add_change(table, counts);
+		if (noise)
+			table_put(table, format_rounded(change_noise(changes, line)).text);
+		for (unsigned int i = 0; i < changes->sort.count; i++) {
+			g_autofree char *name = place_text(&line->place, changes->sort.keys[i]);
+
+			table_put(table, name);
+		}
+	}
+	if (rest[0] || rest[1]) {
+		add_change(table, rest);
+		if (noise)
+			table_put(table, NULL);
+		table_put(table, "(all others)");
+	}
+	table_print(table, out);
+}
+
+GString *comparison_changes_text(const struct changes *changes, char *const names[2], u64 most)
+{
+	GString *text = names_text(names[0], names[1]);
+	OWNED(table) *totals = totals_new();
+
+	for_each_element(const struct shared_event, event, changes->events)
+		add_total(totals, event->label, counts_ns(event->label),
+			  shared_count(event, 0, changes->profiles[0]->total),
+			  shared_count(event, 1, changes->profiles[1]->total));
+	table_print(totals, text);
+	print_changes(changes, most, text);
+	return text;
+}
+
+static void csv_name(GString *csv, const char *bytes, const char *suffix)
+{
+	g_autofree char *name = g_strconcat(bytes, suffix, NULL);
+	g_autofree char *cell = text_csv(name);
+
+	g_string_append_printf(csv, "%s,", cell);
+}
+
+static void csv_change(GString *csv, const struct changes *changes, const struct change *line)
+{
+	for (unsigned int i = 0; i < changes->sort.count; i++) {
+		g_autofree char *name = place_text(&line->place, changes->sort.keys[i]);
+
+		csv_name(csv, name, "");
+	}
+	for_each_element(const struct shared_event, event, changes->events) {
+		u64 a = shared_count(event, 0, line->counts[0]), b = shared_count(event, 1, line->counts[1]);
+
+		g_string_append_printf(csv, "%" PRIu64 ",%" PRIu64 ",%" PRId64 ",", a, b, (s64)(b - a));
+	}
+	g_string_append_printf(csv, "%" PRIu64 ",%" PRIu64 ",", line->counts[0]->samples, line->counts[1]->samples);
+	if (changes_have_noise(changes))
+		g_string_append_printf(csv, "%" PRIu64, change_noise(changes, line));
+	g_string_append_c(csv, '\n');
+}
+
+GString *comparison_changes_csv(const struct changes *changes)
+{
+	GString *csv = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < changes->sort.count; i++)
+		csv_name(csv, key_label(changes->sort.keys[i]), "");
+	for_each_element(const struct shared_event, event, changes->events) {
+		csv_name(csv, event->column, "_a");
+		csv_name(csv, event->column, "_b");
+		csv_name(csv, event->column, "_change");
+	}
+	g_string_append(csv, "samples_a,samples_b,noise\n");
+	for_each_pointer(const struct change, line, changes->lines)
+		csv_change(csv, changes, line);
 	return csv;
 }
