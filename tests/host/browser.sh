@@ -80,6 +80,54 @@ test_enter_opens_libraries_then_functions_then_calls() {
 	assert_ends 0
 }
 
+test_search_finds_a_function_and_then_its_callers() {
+	record -g "$PROGRAMS/hot" split 400
+	open "pmusamp report"
+	expect 'q quit'
+	term send-keys C
+	expect '^Only a function has callers'
+	term send-keys -l '/ HEAqé'
+	expect '^pmusamp.data > / HEAqé \(no match\)$'
+	term send-keys BSpace BSpace v Enter
+	expect '^pmusamp.data > / HEAv$'
+	expect '% .* hot +hot +heavy$'
+	assert_equal 1 "$(grep -c '% ' <<<"$screen")" "the lines found"
+
+	term send-keys C
+	expect '^pmusamp.data > hot > hot > heavy > callers$'
+	expect 'q quit'
+	assert_equal "heavy outer split main" "$(sed -n 4,7p <<<"$screen" | awk '{ print $(NF - 1) }' | xargs)"
+	assert_matches '[^ ] {4}recurse  hot$' "$screen"
+	term send-keys Down C
+	expect '^pmusamp.data > hot > hot > outer > callers$'
+	expect '[^ ] {4}split  hot$'
+	term send-keys / l i g h t
+	expect '% .* light$'
+	term send-keys Escape
+	expect ' > outer > callers$'
+	term send-keys Left Left Left
+	expect '^pmusamp.data$'
+	term send-keys q
+	assert_ends 0
+}
+
+test_help_is_on_two_keys() {
+	local key
+
+	record "$PROGRAMS/hot" split 20
+	open "pmusamp report"
+	for key in '?' h; do
+		expect 'q quit'
+		term send-keys "$key"
+		expect '^/ +search'
+		term send-keys q
+	done
+	term send-keys C
+	expect '^No callers were recorded'
+	term send-keys q
+	assert_ends 0
+}
+
 test_a_trace_from_a_pipe_with_hostile_names() {
 	cp "$PROGRAMS/hot" app
 	record ./app named 100 $'\e[2J\xff日本'
@@ -140,6 +188,25 @@ test_top_is_live_and_survives_resizes() {
 	kill -STOP "$hot"
 	defer kill -CONT "$hot"
 	expect '^0 samples'
+	term send-keys q
+	assert_ends 0
+}
+
+test_a_paused_top_keeps_its_table() {
+	start_hot "$PROGRAMS/hot" split
+	open "pmusamp top ${TIMER[*]} -d 0.2 -p $hot"
+	expect '100.00% .* hot$'
+	term send-keys p
+	expect ' \(paused\)$'
+	kill -STOP "$hot"
+	defer kill -CONT "$hot"
+	# Three more tables would have come by now, and the last would be empty.
+	pause 0.7
+	term send-keys Enter Enter
+	expect '% .* heavy$'
+	term send-keys p
+	expect '^0 samples'
+	assert_no_match paused "$screen"
 	term send-keys q
 	assert_ends 0
 }

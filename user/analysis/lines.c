@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/lines.h"
 
+#include "util/text.h"
+
 struct builder {
 	const struct profile *profile;
 	const struct query *query;
 	GHashTable *lines;
 	GPtrArray *roots;
 	GArray *stack;		/* of struct place: the entry at hand, innermost first */
+	const char *search;	/* as folded() gives it */
 };
 
 static unsigned int line_hash(const void *key)
@@ -108,6 +111,19 @@ static void add_to_tree(struct builder *builder, const struct entry *entry)
 		line = credit(builder, line, place_keep(&stack[depth], CODE_KEYS), entry, !depth);
 }
 
+/* In each line, "self" is what ended in the function at the root. */
+static void add_to_callers(struct builder *builder, const struct entry *entry)
+{
+	const struct place *stack = (const void *)builder->stack->data;
+	struct line *line = NULL;
+	unsigned int root = 0;
+
+	while (root < builder->stack->len && !is_within(builder->query, &stack[root]))
+		root++;
+	for (unsigned int i = root; i < builder->stack->len; i++)
+		line = credit(builder, line, place_keep(&stack[i], CODE_KEYS), entry, !root);
+}
+
 static const struct counts *ranked(const struct query *query, const struct line *line)
 {
 	return query->by_self && !query->tree ? line->self : line->children;
@@ -126,12 +142,35 @@ static int compare_lines(const void *left, const void *right, void *data)
 	return place_compare(&a->place, &b->place);
 }
 
+/* @bytes as they are shown, less their letter case and the spaces around them. */
+static char *folded(const char *bytes)
+{
+	g_autofree char *shown = text_terminal(bytes);
+
+	return g_utf8_casefold(g_strstrip(shown), -1);
+}
+
+static bool is_found(const struct builder *builder, const struct line *line)
+{
+	const struct sort *sort = &builder->query->sort;
+	bool found = !*builder->search;
+
+	for (unsigned int i = 0; i < sort->count && !found; i++) {
+		g_autofree char *value = place_text(&line->place, sort->keys[i]);
+		g_autofree char *text = folded(value);
+
+		found = strstr(text, builder->search);
+	}
+	return found;
+}
+
 static bool is_shown(const struct builder *builder, const struct line *line)
 {
 	const struct query *query = builder->query;
 	const struct counts *counts = ranked(query, line);
 
-	return counts_any(counts) && !(query_share(builder->profile, query, counts) < query->limit);
+	return counts_any(counts) && !(query_share(builder->profile, query, counts) < query->limit) &&
+	       is_found(builder, line);
 }
 
 /* Moves the lines that are shown from the builder to @out. */
@@ -155,7 +194,8 @@ GPtrArray *lines_new(const struct profile *profile, const struct query *query)
 	g_autoptr(GHashTable) lines = g_hash_table_new_full(line_hash, line_equal, line_free, NULL);
 	g_autoptr(GArray) stack = g_array_new(false, false, sizeof(struct place));
 	g_autoptr(GPtrArray) roots = g_ptr_array_new();
-	struct builder builder = { profile, query, lines, roots, stack };
+	g_autofree char *search = folded(query->search);
+	struct builder builder = { profile, query, lines, roots, stack, search };
 	GPtrArray *out = g_ptr_array_new_with_free_func(line_free);
 	GHashTableIter iter;
 	void *entry;
@@ -163,7 +203,9 @@ GPtrArray *lines_new(const struct profile *profile, const struct query *query)
 	g_hash_table_iter_init(&iter, profile->entries);
 	while (g_hash_table_iter_next(&iter, &entry, NULL)) {
 		unwind(&builder, entry);
-		if (query->tree)
+		if (query->callers)
+			add_to_callers(&builder, entry);
+		else if (query->tree)
 			add_to_tree(&builder, entry);
 		else
 			add_to_list(&builder, entry);

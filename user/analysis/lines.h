@@ -15,9 +15,11 @@ struct query {
 	 * and whole stacks under it; with a fixed symbol, only what that calls.
 	 */
 	bool tree;
+	bool callers;		/* the tree is of a fixed symbol, and grows towards what calls it */
 	bool by_self;		/* rank by @self, not by @children */
 	unsigned int event;	/* that ranks the lines */
 	double limit;		/* leave out lines below this percentage */
+	char search[80];	/* keep only the lines with this in a key's value, in any letter case */
 };
 
 struct line {

@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 #define HEAD_ROWS	3	/* the path, the totals, and the table's heading */
-#define MAX_LEVELS	4	/* the keys of --sort, libraries, functions, calls */
+#define MAX_LEVELS	64
 #define TREE_LIMIT	0.1
 #define SIDEWAYS_STEP	16
 #define ESCAPE		033
@@ -19,6 +19,7 @@ struct level {
 	unsigned int first;	/* the line at the top of the screen */
 	bool moved;		/* so the cursor keeps to its line, not to its rank */
 	struct place selected;
+	bool searching;		/* it lists what the query's search finds */
 };
 
 struct browser {
@@ -31,13 +32,36 @@ struct browser {
 	GString *text;
 	GPtrArray *table;	/* the lines in @text: the heading, then one for each of @lines */
 	unsigned int shift;	/* characters that are scrolled off to the left */
+	bool live;
+	bool paused;
+	bool typing;		/* keys go into the search */
+	bool helping;
+	const char *refusal;	/* why the last key did nothing */
 	struct feed *feed;
 	struct notices *feed_notices;	/* where they went before */
 	struct notices notices;
 	struct screen *screen;
 };
 
-struct browser *browser_new(const struct report_options *options, struct feed *feed)
+static const char *const help[] = {
+	"Enter, Right, l   open a line: its libraries, their functions, what one calls",
+	"Left, Escape      go back",
+	"C                 show what calls this function",
+	"/                 search for functions and libraries by name",
+	"Up, Down, k, j    move; so do Page Up, Page Down, Space, Home and End",
+	"<, >              scroll sideways",
+	"Tab, Shift-Tab    rank by the next event, or by the one before",
+	"c                 rank functions with or without what they call",
+	"p                 in top: pause, or go on",
+	"Ctrl-L            draw the screen again",
+	"?, h              show this help",
+	"q                 quit",
+	"",
+	"A share is of all that was counted, not of the line that you opened.",
+	"Calls and callers need a capture that was made with -g.",
+};
+
+struct browser *browser_new(const struct report_options *options, struct feed *feed, bool live)
 {
 	struct browser *browser = g_new0(struct browser, 1);
 
@@ -47,6 +71,7 @@ struct browser *browser_new(const struct report_options *options, struct feed *f
 	browser->level->query = options->query;
 	browser->text = g_string_new(NULL);
 	browser->table = g_ptr_array_new();
+	browser->live = live;
 	browser->feed = feed;
 	browser->feed_notices = feed->notices;
 	feed->notices = &browser->notices;
@@ -69,6 +94,11 @@ void browser_clear_screen(struct browser *browser)
 {
 	if (browser->screen)
 		clearok(curscr, true);
+}
+
+bool browser_is_paused(const struct browser *browser)
+{
+	return browser->paused;
 }
 
 static const struct line *line_at(const struct browser *browser, unsigned int index)
@@ -129,12 +159,18 @@ static char *opened_path(const struct browser *browser)
 	const struct query *query = &browser->level->query;
 	g_autoptr(GString) path = g_string_new(browser->title);
 
+	if (browser->paused)
+		g_string_append(path, " (paused)");
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		g_autofree char *value = place_text(&query->within, key);
 
 		if (query->fixed & KEY_BIT(key))
 			g_string_append_printf(path, " > %s", value);
 	}
+	if (query->callers)
+		g_string_append(path, " > callers");
+	if (browser->level->searching)
+		g_string_append_printf(path, " > /%s%s", query->search, browser->lines->len ? "" : " (no match)");
 	return text_terminal(path->str);
 }
 
@@ -149,7 +185,31 @@ static void draw_advice(const struct browser *browser, int row)
 	draw_row(row, text, A_BOLD);
 }
 
-static void draw(struct browser *browser)
+static void draw_foot(const struct browser *browser)
+{
+	g_autofree char *search = text_terminal(browser->level->query.search);
+	g_autofree char *text = NULL;
+
+	if (browser->typing)
+		text = g_strdup_printf("Search: %s_   (Enter keeps it, Escape goes back)", search);
+	else if (browser->refusal)
+		text = g_strdup(browser->refusal);
+	else
+		text = g_strconcat("Enter open  Left back  / search  ",
+				   browser->profile->stacks ? "C callers  " : "Tab next event  ",
+				   !browser->live ? "" : browser->paused ? "p go on  " : "p pause  ",
+				   "? help  q quit", NULL);
+	draw_row(LINES - 1, text, browser->typing || browser->refusal ? A_BOLD : A_DIM);
+}
+
+static void draw_help(void)
+{
+	draw_row(0, "Keys (any one closes this help)", A_BOLD);
+	for (size_t i = 0; i < G_N_ELEMENTS(help); i++)
+		draw_row(i + 1, help[i], A_NORMAL);
+}
+
+static void draw_lines(struct browser *browser)
 {
 	struct level *level = browser->level;
 	g_autofree char *headline = report_headline(browser->profile, &level->query);
@@ -172,9 +232,15 @@ static void draw(struct browser *browser)
 	if (*last_notice && LINES > HEAD_ROWS + 2)
 		draw_row(LINES - 2, last_notice, A_BOLD);
 	if (LINES > HEAD_ROWS + 1)
-		draw_row(LINES - 1, browser->profile->stacks ?
-			 "Enter open  Left back  Tab next event  c children/self  < > scroll  q quit" :
-			 "Enter open  Left back  Tab next event  < > scroll  q quit", A_DIM);
+		draw_foot(browser);
+}
+
+static void draw(struct browser *browser)
+{
+	if (browser->helping)
+		draw_help();
+	else
+		draw_lines(browser);
 	refresh();
 }
 
@@ -200,6 +266,17 @@ static void move_cursor(struct browser *browser, s64 by)
 	level->moved = true;
 }
 
+static bool descend(struct browser *browser, const struct query *query)
+{
+	if (browser->level == browser->levels + MAX_LEVELS - 1) {
+		browser->refusal = "Too many lines are open; go back with Left first";
+		return false;
+	}
+	*++browser->level = (struct level){ *query };
+	*browser->level->query.search = '\0';
+	return true;
+}
+
 static void open_line(struct browser *browser)
 {
 	struct query query = browser->level->query;
@@ -219,7 +296,97 @@ static void open_line(struct browser *browser)
 		query.limit = query.limit ?: TREE_LIMIT;
 	else
 		sort_add(&query.sort, known & KEY_BIT(KEY_DSO) ? KEY_SYMBOL : KEY_DSO);
-	*++browser->level = (struct level){ query };
+	descend(browser, &query);
+}
+
+/* The same query for all functions, rather than for one or for a tree. */
+static struct query without_function(const struct browser *browser)
+{
+	struct query query = browser->level->query;
+
+	if (query.tree) {
+		query.fixed &= ~CODE_KEYS;
+		query.within = place_keep(&query.within, query.fixed);
+	}
+	query.limit = browser->levels->query.limit;
+	query.tree = false;
+	query.callers = false;
+	return query;
+}
+
+static void open_callers(struct browser *browser)
+{
+	struct query query = without_function(browser);
+	const struct level *level = browser->level;
+	unsigned int shown = level->query.tree ? CODE_KEYS : query.sort.set;
+
+	if (!browser->profile->stacks) {
+		browser->refusal = "No callers were recorded; add -g to record or top";
+		return;
+	}
+	if (!browser->lines->len || !(shown & KEY_BIT(KEY_SYMBOL))) {
+		browser->refusal = "Only a function has callers; find one with Enter or /";
+		return;
+	}
+	move_cursor(browser, 0);
+	query.within = place_join(&query.within, &level->selected);
+	query.fixed |= shown;
+	query.sort = (struct sort){};
+	query.tree = true;
+	query.callers = true;
+	query.limit = query.limit ?: TREE_LIMIT;
+	descend(browser, &query);
+}
+
+/* It lists functions whatever the level shows, as those are what people look for. */
+static void start_search(struct browser *browser)
+{
+	struct query query = without_function(browser);
+
+	if (!(query.fixed & KEY_BIT(KEY_DSO)))
+		sort_add(&query.sort, KEY_DSO);
+	sort_add(&query.sort, KEY_SYMBOL);
+	if (!browser->level->searching && !descend(browser, &query))
+		return;
+	browser->level->searching = true;
+	browser->typing = true;
+}
+
+static bool is_enter(int key)
+{
+	return key == '\n' || key == '\r' || key == KEY_ENTER;
+}
+
+static bool is_backspace(int key)
+{
+	return key == KEY_BACKSPACE || key == CONTROL('h') || key == 0177;
+}
+
+/* False if @key is not for the search, as the arrows are not. */
+static bool type_into_search(struct browser *browser, int key)
+{
+	struct level *level = browser->level;
+	char *search = level->query.search;
+	size_t length = strlen(search);
+
+	if (key == ESCAPE || is_enter(key)) {
+		browser->typing = false;
+		browser->level -= key == ESCAPE;
+		return true;
+	}
+	if (is_backspace(key)) {
+		length = (g_utf8_find_prev_char(search, search + length) ?: search) - search;
+	} else if (key == CONTROL('u')) {
+		length = 0;
+	} else if (key < ' ' || key > UCHAR_MAX) {
+		return false;
+	} else if (length < sizeof(level->query.search) - 1) {
+		search[length++] = key;
+	}
+	search[length] = '\0';
+	level->cursor = 0;
+	level->moved = false;
+	return true;
 }
 
 /* For the keys that change how every level is ranked. */
@@ -236,12 +403,18 @@ static bool navigate(struct browser *browser, int key)
 {
 	const struct query *query = &browser->level->query;
 
-	switch (key) {
-	case '\n': case '\r': case KEY_ENTER: case KEY_RIGHT: case 'l':
+	switch (is_enter(key) ? KEY_RIGHT : is_backspace(key) ? KEY_LEFT : key) {
+	case KEY_RIGHT: case 'l':
 		open_line(browser);
 		return true;
-	case KEY_LEFT: case KEY_BACKSPACE: case CONTROL('h'): case 0177: case ESCAPE: case 'h':
+	case KEY_LEFT: case ESCAPE:
 		browser->level -= browser->level > browser->levels;
+		return true;
+	case 'C':
+		open_callers(browser);
+		return true;
+	case '/':
+		start_search(browser);
 		return true;
 	case '\t':
 		rerank(browser, query->event + 1, query->by_self);
@@ -274,17 +447,40 @@ static void scroll_by_key(struct browser *browser, int key)
 		browser_clear_screen(browser);
 }
 
+/* False if @key ends the browser. */
+static bool take_key(struct browser *browser, int key)
+{
+	browser->refusal = NULL;
+	if (key == KEY_RESIZE)
+		return true;
+	if (browser->helping) {
+		browser->helping = false;
+	} else if (browser->typing) {
+		if (type_into_search(browser, key))
+			rebuild(browser);
+		else
+			scroll_by_key(browser, key);
+	} else if (key == 'q' || key == 'Q') {
+		return false;
+	} else if (key == '?' || key == 'h' || key == KEY_F(1)) {
+		browser->helping = true;
+	} else if (key == 'p') {
+		browser->paused = browser->live && !browser->paused;
+	} else if (navigate(browser, key)) {
+		rebuild(browser);
+	} else {
+		scroll_by_key(browser, key);
+	}
+	return true;
+}
+
 bool browser_input(struct browser *browser, bool wait)
 {
 	int key;
 
 	for (nodelay(stdscr, !wait); (key = getch()) != ERR; nodelay(stdscr, true)) {
-		if (key == 'q' || key == 'Q')
+		if (!take_key(browser, key))
 			return false;
-		if (navigate(browser, key))
-			rebuild(browser);
-		else
-			scroll_by_key(browser, key);
 		draw(browser);
 	}
 	return !screen_hung_up(browser->screen);

@@ -10,8 +10,9 @@ struct browser;
 /*
  * Leaves the terminal alone until the first browser_show(). It needs screen_possible().
  * From now on, the last of @feed's notices is shown at the foot of the screen.
+ * A @live browser will be shown one profile after another, and can be paused.
  */
-struct browser *browser_new(const struct report_options *options, struct feed *feed);
+struct browser *browser_new(const struct report_options *options, struct feed *feed, bool live);
 
 /* Gives the terminal back, and hands the notices on. */
 void browser_free(struct browser *browser);
@@ -22,6 +23,9 @@ void browser_show(struct browser *browser, const struct profile *profile, const 
 
 /* Acts on the keys that were typed; with @wait, on one at least. False once it is to end. */
 bool browser_input(struct browser *browser, bool wait);
+
+/* Whether the user wants the present profile to stay. */
+bool browser_is_paused(const struct browser *browser);
 
 /* Draws it all again next time, as something else may have written to the terminal. */
 void browser_clear_screen(struct browser *browser);

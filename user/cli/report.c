@@ -146,7 +146,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	if (report->format == REPORT_FOLDED && !profile->stacks)
 		notice("the trace has no callers, so each stack is one function; record with -g");
 	if (browse)
-		browser = browser_new(options, feed);
+		browser = browser_new(options, feed, false);
 
 	progress_show(feed);
 	if (!profile_read(profile, rows, &report->filter, error))

@@ -150,6 +150,14 @@ static bool refresh(struct top *top, u64 end_ns, GError **error)
 	bool ok = true;
 
 	end_ns = MAX(end_ns, top->began_ns);
+	/* The rings are drained during a pause too, but that time is in no table. */
+	if (top->browser && browser_is_paused(top->browser)) {
+		old = top->filling;
+		top->filling = empty_profile(top);
+		profile_free(old);
+		top->began_ns = end_ns;
+		return true;
+	}
 	profile_finish(top->filling);
 	top->shown = top->filling;
 	top->filling = empty_profile(top);
@@ -215,7 +223,7 @@ static bool run(struct top *top, GError **error)
 
 	report_options_default_sort(&top->options, browse);
 	if (browse) {
-		top->browser = browser_new(&top->options, top->feed);
+		top->browser = browser_new(&top->options, top->feed, true);
 		if (top->feed->info->mixed_rows)
 			notices_add(top->feed->notices, "%s", warnings_mixed_rows(top->feed->info));
 	}

@@ -204,7 +204,7 @@ static void add_columns(struct table *table, const struct columns *columns)
 		add_number_column(table, heading);
 	}
 	if (query->tree)
-		table_add_column(table, "calls", ALIGN_LEFT, 0);
+		table_add_column(table, query->callers ? "callers" : "calls", ALIGN_LEFT, 0);
 	for (unsigned int i = 0; i < query->sort.count && !query->tree; i++)
 		table_add_column(table, key_label(query->sort.keys[i]), ALIGN_NAMES, 0);
 }
