@@ -5,9 +5,9 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "capture/perf/emit.h"
 #include "capture/perf/group.h"
 #include "capture/perf/hotplug.h"
+#include "trace/emit.h"
 #include "trace/warnings.h"
 #include "util/proc.h"
 

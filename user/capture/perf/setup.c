@@ -2,8 +2,8 @@
 /* Decides how perf serves a request. Documentation/reference/sources.md says what each way gives. */
 #include "capture/perf/setup.h"
 
-#include "capture/perf/emit.h"
 #include "capture/perf/group.h"
+#include "trace/emit.h"
 #include "util/proc.h"
 
 #define PARAMETERS		"/sys/module/pmusamp/parameters/"

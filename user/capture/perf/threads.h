@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_CAPTURE_PERF_THREADS_H
 #define PMUSAMP_CAPTURE_PERF_THREADS_H
 
-#include "capture/perf/emit.h"
+#include "trace/emit.h"
 
 /* How far a thread or a CPU has come in periods of the first trigger. */
 struct grid {

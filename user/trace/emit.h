@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Writes rows as the records that the module would, and hands them out in rounds. */
-#ifndef PMUSAMP_CAPTURE_PERF_EMIT_H
-#define PMUSAMP_CAPTURE_PERF_EMIT_H
+#ifndef PMUSAMP_TRACE_EMIT_H
+#define PMUSAMP_TRACE_EMIT_H
 
 #include "trace/feed.h"
 #include "trace/record.h"

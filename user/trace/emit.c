@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/perf/emit.h"
+#include "trace/emit.h"
 
 #define BLOCK_SIZE	(1 << 20)
 #define FIRST_ROOM	4096
