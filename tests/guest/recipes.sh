@@ -55,6 +55,15 @@ test_a_value_each_second() {
 	assert_at_least 1 "$(csv=- total r0c4 <<<"$stdout")" "the count of branches"
 }
 
+test_more_events_than_counters() {
+	follow "More events than counters"
+	assert_matches "^branches +$((truth[watched_branches] / 4))\$" "$(tr -d , <<<"$stderr" | cut -c1-41)"
+	assert_equal $((truth[watched_loads] / 4)) "$(total l1_dcache_loads_u)" loads
+	assert_equal $((truth[watched_instructions] / 4 / 100000)) "$(count_rows 'row["reason"] == "period"')" \
+		"the number of samples"
+	assert_near $((truth[watched_loads] / 4 / 32)) "$(total cache_references_u)" 2 "cache references"
+}
+
 test_the_operating_systems_share() {
 	follow "The operating system's share"
 	assert_matches 'instructions +([0-9]+) +([0-9]+)' "${stderr//,/}"

@@ -123,3 +123,15 @@ test_list_finds_by_kind_and_by_pattern() {
 	assert_status 1 pmusamp list no-such-event
 	assert_matches "no event matches 'no-such-event'" "$stderr"
 }
+
+test_passes_refuse_what_cannot_be_joined() {
+	local words
+
+	for words in "stat -a" "stat -p $$" "stat -I 10" "stat -A" "stat -D 1" "record -I 1" "record --raw" \
+		"record --every cycles=1M" "record --no-switch-rows"; do
+		# shellcheck disable=SC2086 # they are several
+		assert_status 2 pmusamp $words --passes touch ran
+		assert_matches '--passes' "$stderr"
+	done
+	assert_equal "" "$(ls -A)" "the files left"
+}

@@ -55,17 +55,22 @@ static bool module_would_help(const struct request *request, const GError *refus
 	return !request->count_only && refusal->code != ERROR_NEEDS_PERF;
 }
 
+bool fail_both_sources(const GError *module, const GError *perf, GError **error)
+{
+	if (perf->code == ERROR_USAGE || !strcmp(perf->message, module->message))
+		return fail(error, perf->code, "%s", perf->message);
+	return fail(error, perf->code, "neither source can serve\n  module: %s\n  perf: %s", module->message,
+		    perf->message);
+}
+
 static struct source *fall_back(struct request *request, const struct target *target,
 				struct capture_info **info, const GError *refusal, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	struct source *source = try_source(perf_source_new, request, target, info, &cause);
 
-	if (!source && (cause->code == ERROR_USAGE || !strcmp(cause->message, refusal->message)))
-		g_propagate_error(error, g_steal_pointer(&cause));
-	else if (!source)
-		fail(error, cause->code, "neither source can serve\n  module: %s\n  perf: %s",
-		     refusal->message, cause->message);
+	if (!source)
+		fail_both_sources(refusal, cause, error);
 	/* With no PMU there was no choice to explain, and the perf source says what is missing. */
 	if (source && pmu_present())
 		notices_add(unless_quiet(request), "taking the perf source: %s%s", refusal->message,

@@ -9,6 +9,9 @@
 struct source *choose_source(struct request *request, const struct target *target,
 			     struct capture_info **info, GError **error);
 
+/* Fails with the causes of both, or with one where that says all. */
+bool fail_both_sources(const GError *module, const GError *perf, GError **error);
+
 /* The source, the trigger and the expected overhead, in one line. */
 char *describe_capture(const struct capture_info *info);
 

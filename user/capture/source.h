@@ -46,4 +46,14 @@ struct source *module_source_new(const struct request *request, const struct tar
 struct source *perf_source_new(const struct request *request, const struct target *target,
 			       struct capture_info *info, GError **error);
 
+/*
+ * Each fails as making the source would, or else describes the events in @info, and counts
+ * nothing. The module is opened once for many such questions, which all name one ring size.
+ */
+bool module_can_serve(struct source *module, const struct request *request, const struct target *target,
+		      struct capture_info *info, GError **error);
+bool perf_can_serve(const struct request *request, const struct target *target, struct capture_info *info,
+		    GError **error);
+struct source *module_open_to_ask(const struct target *target, struct notices *notices, GError **error);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "capture/perf/probe.h"
 #include "cli/cli.h"
+#include "events/passes.h"
 #include "events/triggers.h"
 #include "util/units.h"
 
@@ -14,6 +15,7 @@ enum {
 	KEY_TIMEOUT,
 	KEY_EVERY,
 	KEY_NO_SWITCH_ROWS,
+	KEY_PASSES,
 	KEY_SOURCE,
 	KEY_KEEP_WATCHDOG,
 	KEY_FORCE,
@@ -45,6 +47,9 @@ static const struct shared_option {
 	{ OPTIONS_METRICS,
 	  { "metrics", 'M', "METRICS", 0,
 	    "Add these and their events: ipc, mpki, topdown, NAME=FORMULA; see 'pmusamp list --metrics'" } },
+	{ OPTIONS_PASSES,
+	  { "passes", KEY_PASSES, NULL, 0,
+	    "Run the command as often as it takes to count every event, and join the runs on their user instructions" } },
 	{ OPTIONS_TRIGGERS,
 	  { "count", 'c', "N[,N...]", 0,
 	    "Sample every N cycles, or every N of the first event of -e; a list gives each event its own period" } },
@@ -210,6 +215,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case KEY_NO_SWITCH_ROWS:
 		request->no_switch_rows = true;
 		break;
+	case KEY_PASSES:
+		request->passes = true;
+		break;
 	case 'g':
 		request->callchains = true;
 		break;
@@ -241,6 +249,7 @@ static bool finish(struct options *options, GError **error)
 {
 	struct request *request = options->request;
 	bool ids = request->pids->len || request->tids->len;
+	g_autofree char *every = NULL;
 
 	if (request->whole_cpus && ids)
 		return fail(error, ERROR_USAGE, "-a measures everything, and -p or -t only some; give one");
@@ -259,6 +268,11 @@ static bool finish(struct options *options, GError **error)
 		g_array_set_size(request->events, 0);
 	else if (!request->events->len && !request_add_defaults(request, DEFAULT_EVENTS, error))
 		return false;
+	/* Passes have only one possible trigger, so that is what -c counts. */
+	if (request->passes && options->triggers.periods) {
+		every = g_strconcat(PASSES_EVENT "=", g_steal_pointer(&options->triggers.periods), NULL);
+		g_ptr_array_add(options->triggers.every, every);
+	}
 	return triggers_apply(&options->triggers, options->events, request, error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/trigger.h"
 #include "capture/capture.h"
+#include "capture/passes.h"
 #include "cli/cli.h"
 #include "cli/export-options.h"
 #include "cli/options.h"
@@ -64,6 +65,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			argp_error(state,
 				   "--bin, --by and --fields are for rows, and '%s' would be a trace; name a .csv or .jsonl file, or give them to 'pmusamp export'",
 				   rec->path);
+		if (rec->request->passes && rec->spec.raw)
+			argp_error(state, "a trace of --passes holds only corrected counts; drop --raw");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -154,7 +157,7 @@ static void warn_of_blur(const struct feed *feed)
 
 	profile_events_init(&events, feed->info);
 	rows_total(feed->info, feed->outcome, true, &sum);
-	if (!events.count || !feed->outcome->samples || trigger_follows(feed->info, first) ||
+	if (feed->info->passes || !events.count || !feed->outcome->samples || trigger_follows(feed->info, first) ||
 	    profile_event_quantity(feed->info, first) == QUANTITY_CYCLES ||
 	    !term_read(&first->terms[first->modes], &sum, &total))
 		return;
@@ -162,29 +165,39 @@ static void warn_of_blur(const struct feed *feed)
 	notice("%s", advice);
 }
 
+/* The passes wait beside the trace, as the temporary directory may be in memory. */
+static struct feed *run_passes(struct recording *rec, int *status, GError **error)
+{
+	g_autofree char *beside = rec->trace->path ? g_path_get_dirname(rec->trace->path) : NULL;
+
+	return passes_record(rec->request, beside ?: g_get_tmp_dir(), status, error);
+}
+
 /* Returns the exit status, and sets *@captured if there is a whole trace. */
 static int capture(struct recording *rec, bool *captured)
 {
 	g_autoptr(GError) error = NULL;
 	OWNED(signals) *signals = signals_catch(rec->request, &error);
-	OWNED(feed) *feed = signals ? capture_start(rec->request, &error) : NULL;
+	int status = EXIT_FAILURE;
+	OWNED(feed) *feed = !signals		 ? NULL :
+			    rec->request->passes ? run_passes(rec, &status, &error) : capture_start(rec->request, &error);
+	struct feed *live = rec->request->passes ? NULL : feed;
 	struct block block = {};
-	int status;
 
 	if (!feed)
-		return cli_fail(error);
+		return error ? cli_fail(error) : status;
 	/* A mistyped command must not push the last good file aside. */
-	if (capture_command_failed(feed)) {
+	if (live && capture_command_failed(live)) {
 		while (block.type != BLOCK_END)
 			if (!feed->next(feed, &block, &error))
 				return cli_fail(error);
 		return cli_status(feed->outcome);
 	}
 	if (!output_commit(rec->trace, true, &error))
-		return cli_fail_capture(feed, error);
+		return cli_fail_capture(live, error);
 	if (!trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, &error) ||
 	    !output_finish(rec->trace, true, &error)) {
-		status = cli_fail_capture(feed, error);
+		status = cli_fail_capture(live, error);
 		if (rec->trace->path)
 			notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
 		return status;
@@ -254,7 +267,7 @@ int cmd_record(int argc, char **argv)
 	struct recording rec = { request };
 	int status;
 
-	options_parse(&argp, &rec, OPTIONS_ALL, request, argc, argv);
+	options_parse(&argp, &rec, OPTIONS_ALL | OPTIONS_PASSES, request, argc, argv);
 	request->mappings = true;
 	rec.spec.metrics = request->metrics_typed;
 	status = record(&rec);

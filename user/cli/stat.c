@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
+#include "capture/passes.h"
 #include "capture/perf/entry-costs.h"
 #include "capture/target.h"
 #include "cli/cli.h"
@@ -13,6 +14,7 @@
 #include "util/units.h"
 #include "views/stat/entries.h"
 #include "views/stat/metrics.h"
+#include "views/stat/passes.h"
 #include "views/stat/print.h"
 #include "views/stat/sum.h"
 
@@ -125,7 +127,7 @@ static const struct argp argp = {
 	"Count events, and give their totals with user and kernel side by side.\v"
 	"The default events are task-clock, context-switches, cpu-migrations, page-faults, cycles, "
 	"instructions, branches and branch-misses, or as many of them as fit the counters. Named "
-	"events that do not fit take turns, and their totals are scaled.\n\n"
+	"events that do not fit take turns, and their totals are scaled; --passes counts them exactly.\n\n"
 	"Examples:\n"
 	"  pmusamp stat -r 5 gzip -k big.tar\n"
 	"  pmusamp stat -e cycles:u,cycles:k -p 412,977 sleep 5\n"
@@ -221,50 +223,109 @@ static struct stat_count cpu_time(struct timeval time)
 	return stat_count_of("time", UNIT_NS, time.tv_sec * 1e9L + time.tv_usec * 1e3L);
 }
 
-/* Adds a run to the mean, and keeps the first exit status that is not 0. False ends the series. */
-static bool run_once(struct stat_command *stat, int *status, GError **error)
+/* Reads a capture to its end, and keeps the first exit status that is not 0. NULL if there are no counts. */
+static struct stat_result *count(struct stat_command *stat, struct feed *feed, int *status, GError **error)
 {
-	struct request *request = stat->request;
-	OWNED(feed) *feed = capture_start(request, error);
-	OWNED(stat_result) *result = feed ? stat_sum(feed, request, print_interval, stat, error) : NULL;
-	bool whole;
+	const struct request *request = stat->request;
+	OWNED(stat_result) *result = stat_sum(feed, request, print_interval, stat, error);
 
 	/* The command may run on for long, and the error is not to wait for that. */
-	if (feed && !result) {
+	if (!result) {
 		*status = cli_fail_capture(feed, *error);
 		g_clear_error(error);
+		return NULL;
 	}
-	if (!result)
-		return false;
 	if (!request->interval_ns && request_measures_command(request)) {
 		result->user = cpu_time(capture_command_usage(feed)->ru_utime);
 		result->system = cpu_time(capture_command_usage(feed)->ru_stime);
 	}
-	complete(stat, result);
 	*status = feed->outcome->failure ? EXIT_FAILURE : *status ?: feed->outcome->exit_status;
-	if (capture_command_failed(feed))
-		return false;
+	return capture_command_failed(feed) ? NULL : g_steal_pointer(&result);
+}
 
-	/* A run that was cut short would spoil the mean of whole ones. */
-	whole = !feed->outcome->failure && !capture_interrupted(feed);
-	if (!stat->mean)
-		stat->mean = g_steal_pointer(&result);
-	else if (whole)
-		stat_add_run(stat->mean, result);
-	/* The runs to come are to count as this one did, which has been said. */
-	request->source = strcmp(feed->info->source, "module") ? SOURCE_PERF : SOURCE_MODULE;
-	request->quiet = true;
+/* One run of the command. It is *@whole unless it was cut short. */
+static struct stat_result *run_once(struct stat_command *stat, bool *whole, int *status, GError **error)
+{
+	OWNED(feed) *feed = capture_start(stat->request, error);
+	struct stat_result *result = feed ? count(stat, feed, status, error) : NULL;
+
+	if (!result)
+		return NULL;
+	*whole = !feed->outcome->failure && !capture_interrupted(feed);
+	/* The runs to come are to count as this one does. */
+	stat->request->source = strcmp(feed->info->source, "module") ? SOURCE_PERF : SOURCE_MODULE;
+	return result;
+}
+
+/* Adds a pass to @results. One that fails is left out, unless it is the first. */
+static bool run_pass(struct stat_command *stat, struct passes *passes, GPtrArray *results, int *status,
+		     GError **error)
+{
+	unsigned int index = results->len;
+	OWNED(feed) *feed = passes_start(passes, index, error);
+	OWNED(stat_result) *result = feed ? count(stat, feed, status, error) : NULL;
+	bool whole = result && passes_check(passes, index, feed, error);
+
+	if (whole || (result && !index))
+		g_ptr_array_add(results, g_steal_pointer(&result));
 	return whole;
+}
+
+/* As run_once(), with one run for each pass. */
+static struct stat_result *run_passes(struct stat_command *stat, struct passes *passes, bool *whole,
+				      int *status, GError **error)
+{
+	g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)stat_result_free);
+	struct notices *notices = stat->request->notices;
+	g_autoptr(GError) cause = NULL;
+	g_autofree char *why = NULL;
+	unsigned int done = 0;
+
+	while (done < passes->count && run_pass(stat, passes, results, status, &cause))
+		done++;
+	*whole = done == passes->count;
+	if (!results->len) {
+		if (cause)
+			g_propagate_error(error, g_steal_pointer(&cause));
+		return NULL;
+	}
+	if (!*whole && passes->count > 1)
+		*status = *status ?: EXIT_FAILURE;
+	if (cause && stat->mean)
+		why = g_strdup_printf("pass %u of run %u failed, so the mean is of the runs before it: %s", done + 1,
+				      stat->mean->runs + 1, cause->message);
+	else if (cause)
+		why = passes_explain_end(passes, done, cause);
+	if (why)
+		notices_add(notices, "%s", why);
+	return stat_join(passes->info, results, read_setting_number(PID_MAX_PATH), notices);
 }
 
 static int run(struct stat_command *stat, GError **error)
 {
-	OWNED(signals) *signals = signals_catch(stat->request, error);
+	struct request *request = stat->request;
+	OWNED(signals) *signals = signals_catch(request, error);
+	OWNED(passes) *passes = signals && request->passes ? passes_new(request, error) : NULL;
 	int status = EXIT_SUCCESS;
+	bool whole = !*error;
 
-	for (u64 i = 0; signals && i < stat->runs; i++)
-		if (!run_once(stat, &status, error))
+	for (u64 i = 0; whole && i < stat->runs; i++) {
+		OWNED(stat_result) *result = passes ? run_passes(stat, passes, &whole, &status, error) :
+						      run_once(stat, &whole, &status, error);
+
+		if (!result)
 			break;
+		complete(stat, result);
+		/* A run that was cut short would spoil the mean of whole ones. */
+		if (!stat->mean)
+			stat->mean = g_steal_pointer(&result);
+		else if (whole)
+			stat_add_run(stat->mean, result);
+		/* What there is to say of the source has been said. */
+		request->quiet = true;
+	}
+	if (stat->mean && passes)
+		stat_warn_of_passes(stat->mean, request->notices);
 	return status;
 }
 
@@ -276,8 +337,8 @@ int cmd_stat(int argc, char **argv)
 	int status = EXIT_FAILURE;
 
 	request_add_stat_defaults(request);
-	options_parse(&argp, &stat, OPTIONS_ALL & ~(OPTIONS_TRIGGERS | OPTIONS_CALLCHAINS), request,
-		      argc, argv);
+	options_parse(&argp, &stat, (OPTIONS_ALL | OPTIONS_PASSES) & ~(OPTIONS_TRIGGERS | OPTIONS_CALLCHAINS),
+		      request, argc, argv);
 	stat.subject = describe_subject(request);
 	if (stat.path)
 		stat.output = output_open(stat.path, &error);

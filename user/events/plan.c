@@ -325,6 +325,6 @@ bool plan_fail_no_room(const struct plan *plan, u64 unplaced, GError **error)
 		unplaced >>= 1;
 	}
 	return fail(error, ERROR_NO_ROOM,
-		    "more events than counters: these take %u, and only %u fit; drop %s, or let 'pmusamp stat' count them in turns",
+		    "more events than counters: these take %u, and only %u fit; drop %s, or let 'pmusamp record' or 'stat' run the command several times, with --passes",
 		    needed, fit, names->str);
 }

@@ -56,6 +56,7 @@ struct request {
 	u64 interval_ns;
 	bool count_only;	/* with no trigger and no timer, take no samples */
 	bool multiplex;		/* with @count_only: more events than counters may take turns */
+	bool passes;		/* the command runs as often as the events need */
 	bool skip_unsupported;	/* a named event that the machine lacks is left uncounted */
 	bool by_thread;		/* with @count_only: the threads are wanted apart */
 	bool by_cpu;		/* likewise the CPUs */

@@ -91,7 +91,7 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 
 	memcpy(row->work, raw->work, sizeof(row->work));
 	row->counted = row->triggers ? plan->sampled : plan->counted;
-	row->flags |= corrector->raw ? ROW_RAW : 0;
+	row->flags |= corrector->raw && !corrector->info->corrected ? ROW_RAW : 0;
 	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
 	row->has_sampler_cycles = plan->modes[QUANTITY_CYCLES];
 	row->has_sampler_instructions = plan->modes[QUANTITY_INSTRUCTIONS];

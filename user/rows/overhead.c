@@ -96,6 +96,17 @@ struct overhead overhead_of(const struct capture_info *info, const struct outcom
 	};
 }
 
+u64 overhead_ns(const struct capture_info *info, const struct outcome *outcome)
+{
+	const struct core_type_info *costs = outcome->has_costs ? outcome->costs : info->core_types;
+	u64 ns = 0;
+
+	for (unsigned int t = 0; t < info->nr_core_types; t++)
+		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+			ns += outcome->totals[t].work[w] * costs[t].cost_ns[w];
+	return MIN(ns, outcome->counted_ns);
+}
+
 double overhead_in_column(const struct capture_info *info, const struct outcome *outcome,
 			  const struct column_info *column)
 {

@@ -25,6 +25,9 @@ struct overhead {
 /* Only for a capture that was calibrated. */
 struct overhead overhead_of(const struct capture_info *info, const struct outcome *outcome);
 
+/* Likewise, the time that all of the sampler's work took. */
+u64 overhead_ns(const struct capture_info *info, const struct outcome *outcome);
+
 /* What a sample adds to a @column, on average. */
 double overhead_in_column(const struct capture_info *info, const struct outcome *outcome,
 			  const struct column_info *column);

@@ -49,7 +49,8 @@ static int split(const struct capture_info *info, u64 absent, const struct colum
 		parts[1] = (struct part){ b, NONE, quantity, info->counters[b].modes };
 		return 2;
 	}
-	if (!column->sign && column->modes == PMUSAMP_RING_BOTH)
+	/* The columns of a joined trace may be from different runs. */
+	if (!column->sign && column->modes == PMUSAMP_RING_BOTH && !info->passes)
 		half = sibling(info, absent, column, PMUSAMP_RING_USER) ?:
 		       sibling(info, absent, column, PMUSAMP_RING_KERNEL);
 	if (half && (!info->counters[a].software || has_difference(info, a, half->a))) {

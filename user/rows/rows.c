@@ -56,6 +56,10 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->warnings = warnings_new();
 	/* All rings together are a quarter of memory at most. */
 	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+	if (raw && feed->info->corrected) {
+		fail(&rows->fault, ERROR_USAGE, "a trace of --passes holds only corrected counts; drop --raw");
+		rows->ended = true;
+	}
 	return rows;
 }
 
@@ -112,6 +116,8 @@ u64 rows_uncertainty(const struct rows *rows, unsigned int column)
 {
 	u64 sum = 0;
 
+	if (rows->feed->info->passes)
+		return rows->feed->outcome ? rows->feed->outcome->uncertainty[column] : 0;
 	for (unsigned int i = 0; i < rows->streams->len; i++)
 		sum += uncertainty_of_rows(((struct stream *)rows->streams->pdata[i])->estimate, column);
 	return sum;
@@ -124,10 +130,10 @@ GArray *rows_warnings(const struct rows *rows)
 	u64 uncertainty[MAX_EVENTS];
 	struct row total;
 
-	/* The truth lies between 0 and the raw count. */
+	/* The truth lies between 0 and the raw count. A joined trace has no raw counts, and is limited so already. */
 	rows_total(info, rows->feed->outcome ?: &rows->seen, true, &total);
 	for (unsigned int i = 0; i < info->nr_columns; i++)
-		uncertainty[i] = MIN(rows_uncertainty(rows, i), total.values[i]);
+		uncertainty[i] = MIN(rows_uncertainty(rows, i), info->passes ? UINT64_MAX : total.values[i]);
 	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
 	warn_of_uncertainty(info, &total, uncertainty, warnings);
 	for_each_warning(warning, rows->warnings)
@@ -304,6 +310,14 @@ static void drop_carry(struct rows *rows, const struct carry *carry)
 	g_hash_table_remove(rows->carries, thread_key(&rows->row));
 }
 
+/* In a joined row, a counter that never ran stands for an empty cell. */
+static void empty_cells(const struct capture_info *info, struct row *row)
+{
+	for (unsigned int i = 0; i < info->nr_columns; i++)
+		if (info->columns[i].a >= 0 && !row->times[info->columns[i].a].running_ns)
+			row->counted &= ~BIT(i);
+}
+
 static void make_row(struct rows *rows, struct stream *stream)
 {
 	stream_take(stream, &rows->row, &rows->raw);
@@ -313,6 +327,8 @@ static void make_row(struct rows *rows, struct stream *stream)
 	if (!stream->carry)
 		stream->carry = find_carry(rows);
 	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
+	if (rows->row.times && rows->feed->info->passes)
+		empty_cells(rows->feed->info, &rows->row);
 	if (rows->row.reason == PMUSAMP_REASON_EXIT)
 		drop_carry(rows, stream->carry);
 }

@@ -35,6 +35,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, command, WORDS),
 	MEMBER(capture_info, source, NAME),
 	MEMBER(capture_info, calibrated, BOOL),
+	MEMBER(capture_info, corrected, BOOL),
+	MEMBER(capture_info, passes, UINT),
 	MEMBER(capture_info, whole_cpus, BOOL),
 	MEMBER(capture_info, callchains, BOOL),
 	MEMBER(capture_info, mixed_rows, BOOL),
@@ -64,6 +66,7 @@ static const struct member column_members[] = {
 	MEMBER(column_info, base, NAME),
 	MEMBER(column_info, quantity, QUANTITY),
 	{ "rings", TYPE_UINT, offsetof(struct column_info, modes) },
+	MEMBER(column_info, pass, UINT),
 	MEMBER(column_info, a, INT),
 	MEMBER(column_info, b, INT),
 	MEMBER(column_info, sign, INT),
@@ -97,6 +100,21 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),
 	MEMBER(outcome, warnings, WORDS),
+	{}
+};
+
+static const struct member join_members[] = {
+	MEMBER(join_outcome, least_instructions, U64),
+	MEMBER(join_outcome, most_instructions, U64),
+	MEMBER(join_outcome, least_threads, U64),
+	MEMBER(join_outcome, most_threads, U64),
+	MEMBER(join_outcome, drift, U64),
+	MEMBER(join_outcome, offset, U64),
+	MEMBER(join_outcome, merged, U64),
+	MEMBER(join_outcome, unjoined, U64),
+	MEMBER(join_outcome, unjoined_least, U64),
+	MEMBER(join_outcome, unjoined_most, U64),
+	MEMBER(join_outcome, sampler_ns, U64),
 	{}
 };
 
@@ -225,12 +243,15 @@ json_object *outcome_to_json(const struct capture_info *info, const struct outco
 			add(entry, work_names[w], json_object_new_uint64(totals->work[w]));
 		json_object_array_add(list, entry);
 	}
+	if (info->passes)
+		add(object, "join", new_object(join_members, &outcome->join));
+	if (info->passes || outcome->has_costs)
+		add(object, "uncertainty", new_numbers(outcome->uncertainty, info->nr_columns));
 	if (!outcome->has_costs)
 		return object;
 	list = add(object, "costs", json_object_new_array());
 	for (unsigned int t = 0; t < info->nr_core_types; t++)
 		json_object_array_add(list, add_costs(json_object_new_object(), &outcome->costs[t], info->nr_counters));
-	add(object, "uncertainty", new_numbers(outcome->uncertainty, info->nr_columns));
 	return object;
 }
 
@@ -422,6 +443,7 @@ bool outcome_from_json(json_object *json, struct outcome *outcome, GError **erro
 	outcome->has_costs = count;
 	for (size_t i = 0; i < count; i++)
 		read_costs(json_object_array_get_idx(costs, i), &outcome->costs[i], &bad);
+	read_object(join_members, get(json, "join"), &outcome->join, &bad);
 	read_numbers(json, "uncertainty", outcome->uncertainty, &bad);
 	return !bad || fail(error, ERROR_FAILED, "its outcome has no valid '%s'", bad);
 }

@@ -175,7 +175,8 @@ static bool put_sample(struct cpu_stream *stream, const struct perf_row *row, si
 		totals->counts[i] += count;
 		bits |= count;
 	}
-	if (bits > UINT32_MAX || row->dropped || row->triggers != (row->reason == PMUSAMP_REASON_PERIOD)) {
+	if (bits > UINT32_MAX || row->dropped || row->late ||
+	    row->triggers != (row->reason == PMUSAMP_REASON_PERIOD)) {
 		stream->chunk->size -= size;
 		return false;
 	}
@@ -198,7 +199,7 @@ static void put_wide_row(struct cpu_stream *stream, const struct perf_row *row, 
 	wide->ip = row->ip;
 	wide->interval = row->interval;
 	wide->dropped = row->dropped;
-	wide->work[work_of(row)] = 1;
+	wide->work[work_of(row)] = !row->late;
 	memcpy(wide->counts, row->counts, nr_counters * sizeof(u64));
 }
 

@@ -23,6 +23,7 @@ struct perf_row {
 	u64 end_ns;
 	enum pmusamp_reason reason;
 	u8 flags;		/* PMUSAMP_INFO_* */
+	bool late;		/* its period ended with no interrupt, so it holds no sample's work */
 	u32 triggers;
 	u64 interval;
 	u64 ip;

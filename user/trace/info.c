@@ -50,6 +50,17 @@ void info_clear_events(struct capture_info *info)
 	info->nr_core_types = 0;
 }
 
+struct column_info *info_add_column(struct capture_info *info, const struct column_info *column)
+{
+	struct column_info *copy = &info->columns[info->nr_columns++];
+
+	*copy = *column;
+	copy->event = g_strdup(column->event);
+	copy->name = g_strdup(column->name);
+	copy->base = g_strdup(column->base);
+	return copy;
+}
+
 void capture_info_free(struct capture_info *info)
 {
 	info_clear_events(info);

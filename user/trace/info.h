@@ -29,6 +29,7 @@ struct column_info {
 	enum quantity quantity;
 	unsigned int modes;
 	unsigned int group;	/* from 1, of the events that take their turns together; or 0 */
+	unsigned int pass;	/* from 1, of the run that counted it; or 0 */
 	int a;			/* -1 if the column is not counted */
 	int b;
 	int sign;		/* 0, 1 or -1 */
@@ -62,6 +63,7 @@ struct capture_info {
 	char **command;		/* what it launched, or NULL */
 	char *source;		/* "module", "perf" or "pebs" */
 	bool calibrated;	/* without costs, rows are raw */
+	bool corrected;		/* the records are joined from corrected rows, so there are no raw ones */
 	bool whole_cpus;	/* rather than chosen threads */
 	bool callchains;
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
@@ -72,6 +74,7 @@ struct capture_info {
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
 	u64 firmware_counters;	/* that the module left alone, as in PMUSAMP_A_FIRMWARE */
 	unsigned int max_overhead;	/* the governor's limit in percent, or 0 */
+	unsigned int passes;	/* how many runs were joined, or 0 */
 	unsigned int nr_cpus;
 	unsigned int nr_counters;
 	unsigned int nr_columns;
@@ -85,6 +88,24 @@ struct capture_info {
 struct totals {
 	u64 work[PMUSAMP_NR_WORK];
 	u64 counts[MAX_EVENTS];
+};
+
+/* Runs whose user instructions differ by more than this did different work. */
+#define PASSES_ALIKE_PERCENT 1
+
+/* How well the passes of a joined trace agree. Distances are in user instructions. */
+struct join_outcome {
+	u64 least_instructions;	/* of a whole pass */
+	u64 most_instructions;
+	u64 least_threads;
+	u64 most_threads;
+	u64 drift;		/* the most by which a joined thread's totals differ */
+	u64 offset;		/* the most by which the ends of a joined row do */
+	u64 merged;		/* samples of the first pass that some other pass lacks */
+	u64 unjoined;		/* threads that differ too much, and have only their totals */
+	u64 unjoined_least;	/* the totals of the one that differs most */
+	u64 unjoined_most;
+	u64 sampler_ns;		/* in the first pass */
 };
 
 struct outcome {
@@ -103,7 +124,8 @@ struct outcome {
 	/* What the sampler's work cost on average, by a look at some rows. The names are NULL. */
 	bool has_costs;
 	struct core_type_info costs[MAX_CORE_TYPES];
-	u64 uncertainty[MAX_EVENTS];	/* with @has_costs: of each column's corrected total */
+	u64 uncertainty[MAX_EVENTS];	/* with @has_costs or passes: of each column's corrected total */
+	struct join_outcome join;
 };
 
 /* A zeroed description, with the release, the machine and @invocation filled in. */
@@ -114,6 +136,15 @@ DEFINE_OWNED(capture_info)
 
 /* Drops the counters, columns and core types. */
 void info_clear_events(struct capture_info *info);
+
+/* Appends a copy of @column. */
+struct column_info *info_add_column(struct capture_info *info, const struct column_info *column);
+
+/* Whether the sampler's work is taken off rows, unless raw ones are asked for. */
+static inline bool info_is_corrected(const struct capture_info *info)
+{
+	return info->calibrated || info->corrected;
+}
 
 /* Whether two spellings are the same but for letter case and punctuation. */
 bool names_match(const char *a, const char *b);

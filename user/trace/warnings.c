@@ -56,7 +56,7 @@ static void warn_of_calibration(const struct capture_info *info, GArray *warning
 
 	for (unsigned int type = 0; type < info->nr_core_types; type++)
 		sparse |= info->core_types[type].sparse;
-	if (!info->calibrated && !g_strcmp0(info->source, "module"))
+	if (!info->calibrated && !info->passes && !g_strcmp0(info->source, "module"))
 		warnings_append(warnings, WARNING_START,
 				"the cost of a sample could not be measured, so it is still in the counts; see what 'pmusamp doctor' says");
 	else if (sparse)
@@ -100,6 +100,39 @@ static void warn_of_outcome(const struct outcome *outcome, GArray *warnings)
 		warnings_append(warnings, WARNING_OTHER, "%s", *text);
 }
 
+static void warn_of_join(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+{
+	const struct join_outcome *join = &outcome->join;
+	bool by_perf = !g_strcmp0(info->source, "perf");
+	const char *cure = outcome->dropped ? "raise --ring-kb or the period, as rows were lost" :
+			   by_perf	    ? "if the command does the same in every run, use the module, as perf does not keep all threads' counts apart" :
+					      "make the command do the same in every run";
+	u64 period = info->counters[0].period;
+
+	if (join->least_threads != join->most_threads)
+		warnings_append(warnings, WARNING_OTHER,
+				"the passes had from %s to %s threads, which cannot be matched, so the trace has only their totals, in one row; %s",
+				format_count(join->least_threads).text, format_count(join->most_threads).text, cure);
+	if (join->unjoined)
+		warnings_append(warnings, WARNING_OTHER,
+				"%s of %s threads differ too much between the passes to be joined, so each has one row with its totals: one ran from %s to %s user instructions; %s",
+				format_count(join->unjoined).text, format_count(join->most_threads).text,
+				format_count(join->unjoined_least).text, format_count(join->unjoined_most).text, cure);
+	if (join->drift > period / 10)
+		warnings_append(warnings, WARNING_OTHER,
+				"the passes drifted apart by %s user instructions, or %.1f periods, so a row's cells may be from different places; sum the rows in bins, or raise the period",
+				format_count(join->drift).text, (double)join->drift / MAX(period, 1));
+	if (join->offset > period / 10)
+		warnings_append(warnings, WARNING_OTHER,
+				"the passes' samples of one row lie up to %s user instructions apart, so its cells cover different stretches; %s",
+				format_count(join->offset).text,
+				by_perf ? "use the module, or keep each thread on one CPU and give --no-inherit" : "raise the period");
+	if (join->merged > outcome->samples / 100)
+		warnings_append(warnings, WARNING_OTHER,
+				"%s samples of the first pass have none near them in another, so their periods are summed into later rows; raise the period",
+				format_count(join->merged).text);
+}
+
 GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 {
 	const struct capture_info *info = feed->info;
@@ -113,5 +146,7 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 				"the trace was cut short, as by a kill or a full disk; it is read up to its last whole record");
 	if (feed->outcome || seen)
 		warn_of_outcome(feed->outcome ?: seen, warnings);
+	if (feed->outcome && info->passes)
+		warn_of_join(info, feed->outcome, warnings);
 	return warnings;
 }

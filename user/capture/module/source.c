@@ -273,3 +273,27 @@ struct source *module_source_new(const struct request *request, const struct tar
 	module_free(&module->source);
 	return NULL;
 }
+
+struct source *module_open_to_ask(const struct target *target, struct notices *notices, GError **error)
+{
+	struct module_source *module = g_new0(struct module_source, 1);
+
+	module->source.free = module_free;
+	module->watchdog = WATCHDOG_UNTOUCHED(notices);
+	module->control = can_serve(target, error) ? control_open(true, error) : NULL;
+	if (module->control && watchdog_pause(&module->watchdog, module->control, error))
+		return &module->source;
+	module_free(&module->source);
+	return NULL;
+}
+
+bool module_can_serve(struct source *source, const struct request *request, const struct target *target,
+		      struct capture_info *info, GError **error)
+{
+	struct module_source *module = to_module(source);
+
+	g_clear_pointer(&module->plan, plan_free);
+	module->info = info;
+	return make_setup(module, request, target, false, error) && configure(module, error) &&
+	       control_stop(module->control, error);
+}

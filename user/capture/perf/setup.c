@@ -148,7 +148,7 @@ static bool leave_out_defaults(struct setup *setup, u64 unplaced)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 
-	if (setup->request->count_only || setup->request->metrics.count)
+	if (setup->request->count_only || setup->request->metrics.count || setup->request->passes)
 		return false;
 	for (unsigned int i = 0; i < setup->plan->counters->len; i++) {
 		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);

@@ -68,7 +68,7 @@ static void list_caveats(const struct setup *setup, struct notices *caveats)
 		explain_rate(setup, caveats);
 	explain_threads(setup, caveats);
 	if (setup->multiplex)
-		notices_add(caveats, "more events than counters, so they take turns on the perf source; totals are scaled estimates");
+		notices_add(caveats, "more events than counters, so they take turns on the perf source; totals are scaled estimates, and --passes gives exact ones");
 }
 
 struct source *perf_source_new(const struct request *request, const struct target *target,
@@ -88,4 +88,15 @@ struct source *perf_source_new(const struct request *request, const struct targe
 	if (source)
 		list_caveats(&setup, &source->caveats);
 	return source;
+}
+
+bool perf_can_serve(const struct request *request, const struct target *target, struct capture_info *info,
+		    GError **error)
+{
+	struct setup setup;
+
+	if (!setup_init(&setup, request, target, info, error))
+		return false;
+	plan_free(setup.plan);
+	return true;
 }

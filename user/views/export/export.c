@@ -237,7 +237,7 @@ bool export_provenance(const struct rows *exported, const struct export_spec *sp
 	json_object_object_add(json, "warnings", warnings_to_json(exported));
 	json_object_object_add(json, "rows", rows);
 	describe_text(rows, "format", spec->format->name);
-	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !feed->info->calibrated));
+	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !info_is_corrected(feed->info)));
 	describe_text(rows, "fields", spec->fields);
 	describe_text(rows, "by", *by ? by : NULL);
 	if (bin->size) {

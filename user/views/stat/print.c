@@ -81,6 +81,12 @@ static struct formatted seconds(u64 ns)
 	return print("%" PRIu64 ".%09" PRIu64, ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
 }
 
+/* Scaling errs in much the same way in every run, so their spread says nothing of its error. */
+static bool has_error_bar(const struct stat_count *count)
+{
+	return count->share >= 1 && count->unit != UNIT_METRIC;
+}
+
 static struct formatted table_value(const struct stat_count *count)
 {
 	if (count->unit == UNIT_METRIC && stat_has_value(count))
@@ -133,7 +139,8 @@ static void add_event(struct table *table, const struct stat_result *result,
 		}
 		if (result->runs > 1 && count->unit < UNIT_MEAN)
 			names[ERROR] = "standard error";
-		cells[ERROR][modes] = print("+- %.2f%%", stat_error_percent(count, result->runs));
+		cells[ERROR][modes] = has_error_bar(count) ? print("+- %.2f%%", stat_error_percent(count, result->runs)) :
+							     print("unknown");
 		if (count->share < 1)
 			names[SHARE] = "scaled up from";
 		cells[SHARE][modes] = print("%.1f%% of time", 100 * count->share);
@@ -215,6 +222,10 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 	add_time(out, &result->elapsed, result->runs, "time elapsed");
 	add_time(out, &result->user, result->runs, "user");
 	add_time(out, &result->system, result->runs, "sys");
+	if (result->passes > 1)
+		g_string_append_printf(out, "%16u passes, whose user instructions differ by %s (%.4f%%)\n", result->passes,
+				       format_count(result->passes_difference).text,
+				       percent_of(result->passes_difference, MAX(result->passes_instructions, 1)));
 }
 
 enum field { TIME, WHO, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT, NR_FIELDS };
@@ -244,6 +255,7 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 		for_each_count(count, part) {
 			struct stat_metric metric = stat_metric(count, part, result);
 			struct formatted value = print("%.3f", metric.value);
+			struct formatted error = print("%.2f%%", stat_error_percent(count, result->runs));
 
 			if (count->implied)
 				continue;
@@ -253,8 +265,7 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 				[VALUE] = plain_value(count).text,
 				[UNIT] = unit_name(count),
 				[EVENT] = count->event,
-				[ERROR] = count->unit == UNIT_METRIC ? NULL :
-					  print("%.2f%%", stat_error_percent(count, result->runs)).text,
+				[ERROR] = has_error_bar(count) ? error.text : NULL,
 				[RUN_TIME] = print("%.0f", count->running_ns).text,
 				[SHARE] = print("%.2f", 100 * count->share).text,
 				[METRIC] = metric.unit ? value.text : NULL,
@@ -311,7 +322,7 @@ static json_object *count_json(const struct stat_count *count, const struct stat
 		put_whole(object, "uncertainty", count->counted && count->uncertainty, count->uncertainty);
 	put_text(object, "unit", unit_name(count));
 	if (result->runs > 1)
-		put_real(object, "variance", count->counted && count->unit != UNIT_METRIC,
+		put_real(object, "variance", count->counted && has_error_bar(count),
 			 stat_error_percent(count, result->runs));
 	put_whole(object, "event-runtime", true, count->running_ns);
 	put_real(object, "pcnt-running", true, 100 * count->share);
@@ -329,6 +340,10 @@ void stat_print_json(GString *out, const struct stat_result *result, const char 
 	put_text(root, "subject", subject);
 	put_text(root, "source", result->source);
 	put_whole(root, "runs", true, result->runs);
+	if (result->passes) {
+		put_whole(root, "passes", true, result->passes);
+		put_whole(root, "passes_difference", true, result->passes_difference);
+	}
 	if (result->time_ns)
 		put_real(root, "interval", true, result->time_ns / 1e9);
 	put_whole(root, "elapsed_ns", true, result->elapsed.value);

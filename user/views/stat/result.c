@@ -61,6 +61,10 @@ void stat_add_run(struct stat_result *result, const struct stat_result *run)
 {
 	unsigned int runs = ++result->runs;
 
+	if (run->passes_difference > result->passes_difference) {
+		result->passes_difference = run->passes_difference;
+		result->passes_instructions = run->passes_instructions;
+	}
 	add_run(&result->elapsed, &run->elapsed, runs);
 	add_run(&result->user, &run->user, runs);
 	add_run(&result->system, &run->system, runs);

@@ -59,7 +59,10 @@ struct stat_result {
 	enum stat_by by;
 	GArray *parts;
 	const char *source;
-	unsigned int runs;
+	unsigned int runs;	/* with passes, of each */
+	unsigned int passes;	/* or 0 */
+	u64 passes_difference;	/* between their user instructions; the greatest, over several runs */
+	u64 passes_instructions;	/* of the pass with the most */
 	u64 time_ns;		/* the end of an interval, from the start; 0 for a whole run */
 	struct stat_count elapsed;
 	struct stat_count user;	/* counted only for a command that was measured */

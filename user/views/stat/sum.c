@@ -66,7 +66,7 @@ static void add_row(const struct summer *summer, struct interval *interval, cons
 	}
 }
 
-static struct stat_count describe_column(const struct column_info *column)
+struct stat_count stat_describe_column(const struct column_info *column)
 {
 	bool renamed = strcasestr(column->event, "name=");
 	g_autofree char *head = g_ascii_strdown(column->event, strcspn(column->event, "/:"));
@@ -90,7 +90,7 @@ static struct stat_count describe_column(const struct column_info *column)
 static struct stat_count read_column(const struct capture_info *info, unsigned int index,
 				     const struct row_sum *sum)
 {
-	struct stat_count count = describe_column(&info->columns[index]);
+	struct stat_count count = stat_describe_column(&info->columns[index]);
 	struct pmusamp_time time;
 
 	/* With no row at all, nothing ran, and 0 is the truth. */

@@ -16,4 +16,7 @@ typedef bool stat_interval_fn(struct stat_result *interval, void *data, GError *
 struct stat_result *stat_sum(struct feed *feed, const struct request *request, stat_interval_fn *fn,
 			     void *data, GError **error);
 
+/* A column's names and modes, with a count of 0. */
+struct stat_count stat_describe_column(const struct column_info *column);
+
 #endif

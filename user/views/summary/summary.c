@@ -5,7 +5,7 @@
 
 #include "rows/correct.h"
 #include "rows/overhead.h"
-#include "rows/term.h"
+#include "rows/ratio.h"
 #include "rows/uncertainty.h"
 #include "util/units.h"
 #include "views/table.h"
@@ -32,7 +32,7 @@ static void add_period(const struct summary *s)
 		struct formatted (*format)(u64) = counts_ns(trigger->event) ? format_duration : format_count;
 
 		/* The outcome does not say which of several triggers took how many samples. */
-		if (nr_triggers > 1 || !s->outcome->samples)
+		if (nr_triggers > 1 || !s->outcome->samples || s->outcome->join.unjoined)
 			table_add_labelled(s->table, "period", "%s %s", format(trigger->period).text, trigger->event);
 		else
 			table_add_labelled(s->table, "period", "%s %s on average (%s asked for)",
@@ -58,6 +58,11 @@ static void add_overhead(const struct summary *s)
 	const char *raw = s->sum->flags & ROW_RAW ? ", left in the counts" : "";
 	struct overhead overhead;
 
+	if (s->info->corrected) {
+		table_add_labelled(s->table, "overhead", "%.2f%% of the time in the first pass; it is subtracted in each",
+				   percent_of(s->outcome->join.sampler_ns, MAX(s->outcome->counted_ns, 1)));
+		return;
+	}
 	if (!s->info->calibrated) {
 		table_add_labelled(s->table, "overhead", "not measured by the %s source; it stays in the counts",
 				   s->info->source);
@@ -107,7 +112,22 @@ static void add_losses(const struct summary *s)
 		table_add_labelled(s->table, "throttled",
 				   "%s samples were taken late, to keep the overhead down or let the output keep up; raise the period%s",
 				   format_count(outcome->throttled).text,
-				   s->info->calibrated ? " or --max-overhead" : "");
+				   info_is_corrected(s->info) ? " or --max-overhead" : "");
+}
+
+static void add_passes(const struct summary *s)
+{
+	const struct join_outcome *join = &s->outcome->join;
+	u64 difference = excess(join->most_instructions, join->least_instructions);
+
+	if (s->info->passes < 2)
+		return;
+	table_add_labelled(s->table, "passes", "%u, whose user instructions differ by %s (%.4f%%)", s->info->passes,
+			   format_count(difference).text, percent_of(difference, MAX(join->most_instructions, 1)));
+	if (s->outcome->samples)
+		table_add_labelled(s->table, "drift",
+				   "at most %s in a thread's user instructions; the samples of one row lie within %s",
+				   format_count(join->drift).text, format_count(join->offset).text);
 }
 
 static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
@@ -120,6 +140,7 @@ static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
 			   format_duration(elapsed_ns).text,
 			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
 	add_period(s);
+	add_passes(s);
 	add_overhead(s);
 	add_losses(s);
 	table_print(table, out);
@@ -132,6 +153,8 @@ static u64 uncertainty_of(const struct summary *s, unsigned int column)
 		    uncertainty_of_calibration(corrector, column, s->sum->work, s->outcome->counted_ns);
 	struct row raw;
 
+	if (s->info->passes)
+		return s->outcome->uncertainty[column];
 	/* The truth lies between 0 and the raw count. */
 	rows_total(s->info, s->outcome, true, &raw);
 	return MIN(bound, raw.values[column]);
@@ -173,7 +196,7 @@ static void print_totals(const struct summary *s, GString *out)
 			continue;
 		if (counts_ns(s->info->columns[i].base))
 			table_put(table, "ns");
-		else if (s->info->calibrated && !(sum->flags & ROW_RAW))
+		else if (info_is_corrected(s->info) && !(sum->flags & ROW_RAW))
 			put_remark(s, table, i);
 	}
 	if (sum->has_sampler_cycles)
