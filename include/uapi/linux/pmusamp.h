@@ -98,6 +98,8 @@
 #define PMUSAMP_FEATURE_SET_COST	0x20	/* the command of that name */
 #define PMUSAMP_FEATURE_LATE		0x40	/* a ring's @late */
 #define PMUSAMP_FEATURE_REGIONS		0x80	/* PMUSAMP_F_REGIONS, and markers */
+#define PMUSAMP_FEATURE_CALLERS		0x100	/* MAX_CALLERS, and a ring's @callers_ns */
+#define PMUSAMP_FEATURE_ENTRIES		0x200	/* PMUSAMP_F_ENTRIES */
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -166,6 +168,7 @@ enum pmusamp_attr {
 #define PMUSAMP_F_FORCE		0x04	/* take counters that firmware holds */
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
 #define PMUSAMP_F_REGIONS	0x10	/* counted threads' markers end rows */
+#define PMUSAMP_F_ENTRIES	0x20	/* an ENTRY goes before each sample of the kernel */
 #define PMUSAMP_F_ALL		0x0f
 
 enum pmusamp_layout_attr {
@@ -276,6 +279,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_SAMPLE,
 	PMUSAMP_RECORD_ROW,
 	PMUSAMP_RECORD_MARKER,
+	PMUSAMP_RECORD_ENTRY,
 	/* Up to 63 are kept for the module. The tool writes the rest into traces. */
 	PMUSAMP_RECORD_CALLCHAIN = 64,
 	PMUSAMP_RECORD_MAP,
@@ -283,6 +287,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_EXEC,
 	PMUSAMP_RECORD_EXIT,
 	PMUSAMP_RECORD_TIMES,
+	PMUSAMP_RECORD_ACCESS,
 };
 
 struct pmusamp_header {
@@ -370,6 +375,30 @@ struct pmusamp_callchain {
 	__u64 ips[];
 };
 
+enum pmusamp_entry_kind {
+	PMUSAMP_ENTRY_UNKNOWN,
+	PMUSAMP_ENTRY_SYSCALL,
+	PMUSAMP_ENTRY_SYSCALL32,	/* by the numbers of i386 */
+	PMUSAMP_ENTRY_EXCEPTION,
+	PMUSAMP_ENTRY_IRQ,
+	PMUSAMP_ENTRY_SOFTIRQ,
+	PMUSAMP_ENTRY_KTHREAD,
+};
+
+/* Why the CPU was in the kernel at the next row's @ip. The header's @info is the kind. */
+struct pmusamp_entry {
+	struct pmusamp_header header;
+	__u32 syscall;		/* its number, with those two kinds; else 0 */
+};
+
+/* The load, store or page fault that the next row sampled. */
+struct pmusamp_access {
+	struct pmusamp_header header;
+	__u32 latency;		/* in cycles; 0 if it is not known */
+	__u64 addr;
+	__u64 source;		/* a union perf_mem_data_src, or 0 */
+};
+
 struct pmusamp_time {
 	__u64 enabled_ns;	/* for how long a counter was wanted */
 	__u64 running_ns;	/* for how much of that it counted */
@@ -382,7 +411,10 @@ struct pmusamp_times {
 	struct pmusamp_time times[];	/* one for each event */
 };
 
-/* An executable mapping. The kernel's text is mapped in pid PMUSAMP_NO_ID. */
+/* In a MAP's @info: it is not executable. Only captures with ACCESS records have those. */
+#define PMUSAMP_MAP_DATA	0x01
+
+/* A mapping. The kernel's text is mapped in pid PMUSAMP_NO_ID. */
 struct pmusamp_map {
 	struct pmusamp_header header;
 	__u32 pid;
