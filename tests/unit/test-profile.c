@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "expect.h"
 #include "synth.h"
+#include "views/diff/comparison.h"
 #include "views/report/formats.h"
 #include "views/report/tables.h"
 
@@ -275,6 +276,37 @@ static void test_every_count_is_somewhere(void **state G_GNUC_UNUSED)
 	assert_in_range(g_hash_table_size(profile->entries), 8, 100);
 }
 
+static void test_profiles_are_compared_in_the_modes_that_both_have(void **state G_GNUC_UNUSED)
+{
+	OWNED(synth) *both = program();
+	OWNED(synth) *user = synth_new_bare();
+	OWNED(changes) *changes = NULL;
+	OWNED(profile) *a = NULL;
+	OWNED(profile) *b = NULL;
+	g_autoptr(GString) csv = NULL;
+	struct sort sort = {};
+
+	add(both, 0, SAMPLE, IN_A, 100, 900, 5);
+	synth_counter(user, "cycles:u", 10000);
+	synth_column(user, "cycles:u", 0, 0, 0);
+	synth_context(user, 0, SYNTH_EPOCH, 2, 2, "app", 1);
+	synth_sample(user, 0, SAMPLE, 10, IN_A, COUNTS(130));
+	sort_add(&sort, KEY_COMM);
+	a = profile_new(both->info, NULL, sort.set, false);
+	b = profile_new(user->info, NULL, sort.set, false);
+	assert_null(changes_new(a, b, &sort, "cycles", NULL));
+	changes = changes_new(a, b, &sort, "cycles:u", NULL);
+	for (int side = 0; side < 2; side++) {
+		OWNED(rows) *rows = rows_new(synth_feed(side ? user : both), true);
+
+		assert_true(profile_read(side ? b : a, rows, &(struct filter){}, NULL));
+	}
+	changes_match(changes);
+	csv = comparison_changes_csv(changes);
+	assert_string_equal(csv->str, "comm,cycles_u_a,cycles_u_b,cycles_u_change,samples_a,samples_b,noise\n"
+				      "app,100,130,30,1,1,\n");
+}
+
 static void test_keys_are_taken_as_people_type_them(void **state G_GNUC_UNUSED)
 {
 	g_autoptr(GError) error = NULL;
@@ -304,6 +336,7 @@ int main(void)
 		cmocka_unit_test(test_recursion_counts_once_among_children),
 		cmocka_unit_test(test_stacks_are_folded_and_drawn),
 		cmocka_unit_test(test_every_count_is_somewhere),
+		cmocka_unit_test(test_profiles_are_compared_in_the_modes_that_both_have),
 		cmocka_unit_test(test_keys_are_taken_as_people_type_them),
 	};
 

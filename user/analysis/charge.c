@@ -144,12 +144,12 @@ static void emit(const struct charger *charger, const struct waiting *waiting, s
 
 	charge.place.cpu = waiting->cpu;
 	charge.place.mode = mode;
-	if (sample)
-		place_from_row(&charge.place, sample, SAMPLE_KEYS);
 	if (charge.symbol) {
 		charge.place.dso = symbol->dso;
 		charge.place.symbol = symbol->name;
 	}
+	if (sample)
+		place_from_row(&charge.place, sample, SAMPLE_KEYS);
 	if (counts_any(counts))
 		charger->fn(&charge, charger->data);
 	counts_clear(counts);
