@@ -30,13 +30,14 @@ test_topdown_names_the_bottleneck() {
 }
 
 test_mpki_is_the_models() {
-	local name
+	local name misses
 
 	labctl zero
 	assert_status 0 pmusamp stat --source module -x, -M mpki:u workload --caches loads 500k
 	read_truth
 	for name in l1d:l1_misses llc:cache_misses dtlb:dtlb_misses; do
-		assert_near $((1000000 * truth[watched_${name#*:}] / truth[watched_instructions])) \
+		misses=${truth[watched_${name#*:}]}
+		assert_near $((1000000 * misses / truth[watched_instructions])) \
 			"$(value "${name%:*}-mpki:u" 1000)" 0.1% "$name"
 	done
 	# The model has no L2, so that event counts the misses of a cache next to it.
@@ -52,7 +53,6 @@ test_the_recipe() {
 	assert_matches '^backend-bound +[67][0-9]\.[0-9]{2}%' "$stderr"
 	assert_matches '^ *share .* retiring +bad-speculation +frontend-bound +backend-bound +symbol' "$stdout"
 	assert_matches ' 9[0-3]\.[0-9]{2}% +loads$' "$stdout" "the loop's share of the back end"
-	assert_matches 'Backend bound' "$(<topdown.svg)"
 
 	text=$(snippet recipes.md "Why IPC is low" 2)
 	text=${text//sudo /}

@@ -69,26 +69,24 @@ TEST(test_every_built_in_formula_is_a_ratio_with_a_source)
 }
 
 /* The columns of a trace's metrics, or the error. */
-static char *columns_of(const struct capture_info *info, const char *list, enum ratio_limit limit)
+static void assert_view(const struct capture_info *info, const char *list, enum ratio_limit limit,
+			const char *expected)
 {
+	g_autoptr(GString) names = g_string_new(NULL);
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GError) error = NULL;
-	GString *names;
+	bool ok = ratios_add_metrics(info, list, limit, ratios, NULL, &error);
 
-	if (!ratios_add_metrics(info, list, limit, ratios, NULL, &error))
-		return g_strdup(error->message);
-	names = g_string_new(NULL);
 	for_each_ratio(ratio, ratios)
 		g_string_append_printf(names, "[%s]", ratio->name);
-	return g_string_free(names, false);
+	assert_like(expected, ok ? names->str : error->message);
 }
 
 static void assert_columns(const char *events, const char *list, const char *expected)
 {
 	OWNED(capture_info) *info = planted_info(events);
-	g_autofree char *columns = columns_of(info, list, RATIOS_ANY);
 
-	assert_like(expected, columns);
+	assert_view(info, list, RATIOS_ANY, expected);
 }
 
 TEST(test_lists_are_taken_as_people_type_them)
@@ -128,7 +126,6 @@ TEST(test_a_trace_has_its_own_metrics_and_formulas)
 {
 	OWNED(capture_info) *info = planted_info("cycles,r1/name=ex_ret_ops/");
 	struct row sum = { .counted = 3, .values = { 100, 240 } };
-	g_autofree char *recorded = NULL, *named = NULL, *timed = NULL, *count = NULL, *none = NULL;
 
 	info->metrics = g_strsplit("retiring|from-the-future|rate=cycles/time", "|", -1);
 	for (int width = 6; width <= 8; width += 2) {
@@ -139,12 +136,12 @@ TEST(test_a_trace_has_its_own_metrics_and_formulas)
 		assert_true(ratios_add_metrics(info, "topdown", RATIOS_ANY, ratios, NULL, NULL));
 		assert_true(ratio_value(ratios_find(ratios, "retiring"), &sum) == 240.0 / width);
 	}
-	assert_string_equal(recorded = columns_of(info, NULL, RATIOS_ANY), "[retiring][rate]");
-	assert_string_equal(named = columns_of(info, "rate", RATIOS_ANY), "[rate]");
-	assert_like("'rate' uses the time*", timed = columns_of(info, "rate", RATIOS_TIMELESS));
-	assert_like("'n' changes with the span*", count = columns_of(info, "n=cycles", RATIOS_OF_ANY_SPAN));
+	assert_view(info, NULL, RATIOS_ANY, "[retiring][rate]");
+	assert_view(info, "rate", RATIOS_ANY, "[rate]");
+	assert_view(info, "rate", RATIOS_TIMELESS, "'rate' uses the time*");
+	assert_view(info, "n=cycles", RATIOS_OF_ANY_SPAN, "'n' changes with the span*");
 	g_clear_pointer(&info->core_family, g_free);
-	assert_like("there is no formula for 'topdown'*", none = columns_of(info, "topdown", RATIOS_ANY));
+	assert_view(info, "topdown", RATIOS_ANY, "there is no formula for 'topdown'*");
 }
 
 static const char *family_of(const char *vendor, int family, int model)
@@ -215,6 +212,21 @@ TEST(test_a_hybrids_metric_takes_events_of_the_same_cores)
 	assert_true(request_add_metrics(request, "x=\"cpu_core/branches/\"/cycles", probe_nothing, NULL));
 }
 
+TEST(test_a_view_warns_of_a_metric_over_different_cores)
+{
+	g_autoptr(GArray) ratios = ratios_new();
+	struct capture_info *info;
+	struct notices notices = {};
+
+	fake_sysfs(FAKE_HYBRID);
+	info = planted_info("cycles,instructions,cpu_core/branches/");
+	assert_true(ratios_add_metrics(info, "ipc,x=cpu_core_branches/cycles", RATIOS_ANY, ratios, &notices, NULL));
+	assert_int_equal(notices.kept.length, 1);
+	assert_like("*only some cores have all the events of 'x'*", notices.kept.head->data);
+	notices_move(&notices, NULL);
+	capture_info_free(info);
+}
+
 TEST(test_stat_carries_uncertainty_and_scaling_over)
 {
 	OWNED(stat_result) *result = stat_result_new(STAT_BY_ALL, "module");
@@ -247,6 +259,7 @@ int main(void)
 		cmocka_unit_test(test_cores_are_known_by_their_models),
 		cmocka_unit_test(test_defaults_serve_a_metric_until_they_give_way),
 		cmocka_unit_test(test_a_hybrids_metric_takes_events_of_the_same_cores),
+		cmocka_unit_test(test_a_view_warns_of_a_metric_over_different_cores),
 		cmocka_unit_test(test_stat_carries_uncertainty_and_scaling_over),
 	};
 

@@ -23,6 +23,13 @@ static struct event *find_event(GArray *events, const char *name, unsigned int m
 	return NULL;
 }
 
+/* A metric's events stay together if they fit. That is no reason to loosen the user's own braces. */
+static void join(struct event *event, u64 group)
+{
+	event->weak |= !event->groups;
+	event->groups |= group;
+}
+
 struct vendor_search {
 	const char *column;
 	char *name;
@@ -37,7 +44,7 @@ static void match_vendors(const char *name, const char *description G_GNUC_UNUSE
 }
 
 /* @name may be the event's column, which has lost its punctuation. */
-static bool add_event(GArray *events, const char *name, unsigned int modes, GError **error)
+static bool add_event(GArray *events, const char *name, unsigned int modes, u64 group, GError **error)
 {
 	g_autoptr(GArray) holder = g_array_set_size(events_new(), 1);
 	struct event *event = &g_array_index(holder, struct event, 0);
@@ -63,14 +70,8 @@ static bool add_event(GArray *events, const char *name, unsigned int modes, GErr
 	}
 	if (modes != PMUSAMP_RING_BOTH)
 		event_narrow(event, modes);
+	join(event, group);
 	return events_add(events, event, error);
-}
-
-/* A metric's events stay together if they fit. That is no reason to loosen the user's own braces. */
-static void join(struct event *event, u64 group)
-{
-	event->weak |= !event->groups;
-	event->groups |= group;
 }
 
 /* An event that follows from two that are there already takes no column. */
@@ -82,12 +83,8 @@ static bool add_operand(GArray *events, const char *name, unsigned int modes, u6
 		a = find_event(events, name, modes == PMUSAMP_RING_USER ? PMUSAMP_RING_KERNEL : PMUSAMP_RING_USER);
 		b = find_event(events, name, modes == PMUSAMP_RING_BOTH ? PMUSAMP_RING_KERNEL : PMUSAMP_RING_BOTH);
 	}
-	if (!a || !b) {
-		if (!add_event(events, name, modes, error))
-			return false;
-		a = find_event(events, name, modes) ?: &g_array_index(events, struct event, events->len - 1);
-		b = a;
-	}
+	if (!a || !b)
+		return add_event(events, name, modes, group, error);
 	join(a, group);
 	join(b, group);
 	return true;

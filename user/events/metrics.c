@@ -8,13 +8,13 @@
 #define LINUX(file)	"Linux, tools/perf/pmu-events/arch/x86/" file
 
 #define RATE(name, label, part, whole, unit) \
-	{ name, label, "100 * " part " / " whole, BY_DEFINITION, unit, true }
+	{ name, label, "100 * " part " / " whole, BY_DEFINITION, unit, .percent = true }
 
 #define MPKI(name, label, misses, ...) \
 	{ name "-mpki", label " MPKI", "1000 * " misses " / instructions", BY_DEFINITION, __VA_ARGS__ }
 
 #define SHARE(name, label, part, slots, source, cores) \
-	{ name, label, "100 * " part " / " slots, source, NULL, true, "topdown", cores }
+	{ name, label, "100 * " part " / " slots, source, NULL, "topdown", cores, true }
 
 /* Level 1 of top-down analysis: what became of the slots in which the core could start an operation. */
 #define TOPDOWN(cores, source, slots, retiring, speculation, frontend, backend)		\

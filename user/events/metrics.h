@@ -15,9 +15,9 @@ struct metric {
 	const char *formula;
 	const char *source;	/* where the formula is from; NULL for a user's own */
 	const char *unit;	/* perf's words for it beside its first event, which it divides by one other */
-	bool percent;
 	const char *set;	/* a name that stands for it and others, or NULL */
 	unsigned int families;	/* of the cores that it holds for; 0 for all */
+	bool percent;
 };
 
 /* Ends with an entry that has no name. A name has an entry for each of its formulas. */

@@ -174,8 +174,22 @@ struct ratio *ratios_find(const GArray *ratios, const char *name)
 	return NULL;
 }
 
+/* Whether a core type has some of its events and lacks others. */
+static bool mixes_core_types(const struct capture_info *info, const struct ratio *ratio)
+{
+	u64 counters = 0;
+
+	for (unsigned int i = 0; i < ratio->formula->nr_operands; i++)
+		if (ratio->terms[i].a != TERM_TIME)
+			counters |= BIT(info->columns[ratio->terms[i].a].a);
+	for (unsigned int i = 0; i < info->nr_core_types; i++)
+		if (counters & info->core_types[i].absent && counters & ~info->core_types[i].absent)
+			return true;
+	return false;
+}
+
 static bool add_metric(const struct capture_info *info, const struct chosen_metric *chosen,
-		       enum ratio_limit limit, GArray *ratios, GError **error)
+		       enum ratio_limit limit, GArray *ratios, struct notices *notices, GError **error)
 {
 	struct ratio *old;
 	struct ratio ratio = {};
@@ -183,6 +197,10 @@ static bool add_metric(const struct capture_info *info, const struct chosen_metr
 	if (!parse_metric(info, chosen->metric, chosen->modes, &ratio, error) ||
 	    !check_ratio(info, &ratio, limit, error))
 		return false;
+	if (info->nr_core_types > 1 && mixes_core_types(info, &ratio))
+		notices_add(notices,
+			    "warning: only some cores have all the events of '%s', so it is wrong for a sum that takes in other cores",
+			    ratio.metric->name);
 	old = ratios_find(ratios, ratio.name);
 	/* A user's own "ipc" takes the place of the one that a view has anyway. */
 	if (old)
@@ -219,7 +237,7 @@ bool ratios_add_metrics(const struct capture_info *info, const char *list, enum 
 	for_each_chosen(chosen, list ? &typed : &recorded) {
 		g_autoptr(GError) cause = NULL;
 
-		if (add_metric(info, chosen, limit, ratios, &cause) ||
+		if (add_metric(info, chosen, limit, ratios, list ? notices : NULL, &cause) ||
 		    (chosen->optional && set_has_any(info, &typed, chosen)))
 			continue;
 		if (list) {

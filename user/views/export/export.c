@@ -107,7 +107,7 @@ static bool check_by_symbol(const struct capture_info *info, const struct export
 	return true;
 }
 
-/* The fields point into @ratios, which gets the metrics. Those that were typed are shown even if a list omits them. */
+/* The fields point into @ratios, which gets the metrics. A list of fields that names none leaves those of -M. */
 static GArray *choose_fields(const struct capture_info *info, const struct export_spec *spec, u64 usual,
 			     GArray *ratios, struct notices *notices, GError **error)
 {
@@ -117,7 +117,7 @@ static GArray *choose_fields(const struct capture_info *info, const struct expor
 				notices, error))
 		return NULL;
 	fields = fields_parse(info, ratios, spec->fields, usual, error);
-	if (fields && spec->metrics && !fields_have(fields, FIELD_METRIC))
+	if (fields && spec->metrics && !fields_adjust_usual(spec->fields) && !fields_have(fields, FIELD_METRIC))
 		fields_add_metrics(fields, ratios);
 	return fields;
 }

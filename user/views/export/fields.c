@@ -146,6 +146,11 @@ static void fail_unknown(const struct capture_info *info, const char *name, GErr
 	     name, names->str, columns);
 }
 
+bool fields_adjust_usual(const char *list)
+{
+	return !list || strspn(list + strspn(list, " \t\n"), "+-");
+}
+
 GArray *fields_parse(const struct capture_info *info, const GArray *ratios, const char *list, u64 usual,
 		     GError **error)
 {
@@ -154,7 +159,7 @@ GArray *fields_parse(const struct capture_info *info, const GArray *ratios, cons
 
 	if (info_nr_triggers(info) < 2)
 		usual &= ~BIT(FIELD_TRIGGER);
-	if (!list || (*words && strspn(g_strchug(*words), "+-")))
+	if (fields_adjust_usual(list))
 		for (int kind = 0; kind < NR_FIELD_KINDS; kind++)
 			set_kind(info, ratios, fields, kind, UINT64_MAX, usual & BIT(kind));
 

@@ -48,6 +48,9 @@ struct field {
 GArray *fields_parse(const struct capture_info *info, const GArray *ratios, const char *list, u64 usual,
 		     GError **error);
 
+/* Whether the argument of --fields, which may be NULL, starts from the usual fields. */
+bool fields_adjust_usual(const char *list);
+
 /* Appends those of @ratios that are not there yet. */
 void fields_add_metrics(GArray *fields, const GArray *ratios);
 

@@ -9,7 +9,7 @@
 #define PLAIN_INTERVAL_NS 20000
 
 /* Corrected cycles are an estimate, and a ratio to a handful of them is noise. */
-#define LEAST_CYCLES (PMUSAMP_MIN_CYCLES / 2)
+#define LEAST_CYCLES (PMUSAMP_MIN_CYCLES / 2.0)
 
 /* Of a formula's operands. */
 struct sums {
