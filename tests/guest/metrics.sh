@@ -116,3 +116,8 @@ test_detailed_is_as_in_perf() {
 	assert_equal "faults $one $two" "$(events -e faults -dd)"
 	assert_equal "faults $one $two L1-dcache-prefetches L1-dcache-prefetch-misses" "$(events -e faults -d -d -d)"
 }
+
+test_the_trigger_can_share_a_counter_with_a_metric() {
+	assert_status 0 pmusamp record -M topdown:u --every cycles:u=100k --bin 1s -o run.csv workload loop 1M
+	assert_between 78 86 "$(cells retiring_u | xargs printf %.0f)"
+}
