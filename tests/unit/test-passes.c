@@ -36,14 +36,14 @@ static char *pack(const char *list, unsigned int counters, unsigned int memory_c
 	struct chip chip = { request, counters, memory_counters };
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GArray) passes = NULL;
-	int last;
+	unsigned int last;
 
 	assert_true(events_parse(request->events, list, NULL));
 	/* This machine may have no PMU, and then all its events are alike. */
 	for (unsigned int i = 0; i < request->events->len; i++)
 		if (*g_array_index(request->events, struct event, i).base == 'r')
 			g_array_index(request->events, struct event, i).encodings[0].config2 = i + 1;
-	last = request->events->len - 1;
+	last = (request->events->len - 1) % MAX_EVENTS;
 	passes = passes_pack(request, last, chip_fits, &chip, NULL, error);
 	if (!passes)
 		return NULL;

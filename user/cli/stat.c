@@ -266,6 +266,8 @@ static bool run_pass(struct stat_command *stat, struct passes *passes, GPtrArray
 	OWNED(stat_result) *result = feed ? count(stat, feed, status, error) : NULL;
 	bool whole = result && passes_check(passes, index, feed, error);
 
+	if (feed && !result && index)
+		fail(error, ERROR_FAILED, "it gave no counts");
 	if (whole || (result && !index))
 		g_ptr_array_add(results, g_steal_pointer(&result));
 	return whole;

@@ -585,6 +585,8 @@ static void end_all(struct join *join)
 	while (g_hash_table_iter_next(&iter, NULL, &running))
 		end_thread(join, running, &last);
 	emitter_finish(join->emitter, &join->outcome);
+	/* That has added up the dropped rows of every pass. */
+	join->outcome.samples = MIN(join->outcome.samples, join->first->outcome->samples);
 	join->ended = true;
 }
 

@@ -166,7 +166,7 @@ static void sampler_finish(struct source *source, struct outcome *outcome)
 	if (sampler->setup.pebs)
 		pebs_explain_interrupts(&sampler->setup, sampler->interrupts, sampler->decoder.nr_drains,
 					outcome, &source->caveats);
-	if (!sampler->setup.request->count_only &&
+	if (!sampler->setup.request->count_only && !sampler->setup.request->passes &&
 	    sampler->decoder.nr_switches > MAX(outcome->samples, FEW_SWITCHES))
 		notices_add(&source->caveats,
 			    "each context switch ends a row, and these %s cost more than the samples did; --no-switch-rows turns that off",
