@@ -87,7 +87,7 @@ test_defaults_give_way_and_then_it_is_refused() {
 	assert_matches '^cpu,cpi_k$' "$stdout"
 
 	assert_status 1 pmusamp record -M topdown,mpki touch ran
-	assert_matches 'more events than counters' "$stderr"
+	assert_matches 'more events than counters.*--passes' "$stderr"
 	assert_status 1 pmusamp stat -M frontend-stall-rate touch ran
 	assert_matches "'frontend-stall-rate' needs stalled-cycles-frontend, and this CPU has no such event" "$stderr"
 	[[ ! -e ran ]] || fail "the command ran"
@@ -98,6 +98,7 @@ test_defaults_give_way_and_then_it_is_refused() {
 
 test_metrics_that_take_turns_are_marked() {
 	assert_status 0 pmusamp stat -x, -M topdown:u,branch-miss-rate:u,l1d-mpki:u workload loop 30M
+	assert_matches '.*--passes' "$(pmusamp stat -M topdown,mpki true 2>&1)"
 	assert_between 80 86 "$(value retiring:u)"
 	assert_matches '^[0-9.]+,%,retiring:u,[0-9]+,[1-9][0-9]\.' "$stderr"
 }
