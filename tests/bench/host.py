@@ -21,8 +21,8 @@ COMPRESS = TOP / "build/tests/compress"
 ROUNDS = 15
 # What a busy CPU gives at 10,000 cycles and 3 GHz.
 CPU_RATE = 300_000
-LENGTHS = [3_000_000, 30_000_000]
-READERS = {"export": ["export", "--format", "csv"], "report": ["report", "--stdio"]}
+LENGTHS = [3_000_000, 50_000_000]
+READERS = {"export": ["export", "--format", "csv"], "report": ["report", "--stdio"], "phases": ["phases"]}
 
 
 class Usage(NamedTuple):
@@ -114,12 +114,17 @@ def show_growth(scratch: Path) -> None:
                                for trace, count in ((few_rows, 3), (many_rows, 1), (few_rows, 3)))
         few = before + after
         usages[name] = Usage(fmean(u.seconds for u in few), max(u.mib for u in few)), many[0]
-    table("Seconds and peak MiB on synthetic traces of 3 and 30 million rows",
-          ["command", "3M: seconds", "30M: seconds", "time a row, 30M / 3M", "3M: MiB", "30M: MiB"],
+    table("Seconds and peak MiB on synthetic traces of 3 and 50 million rows",
+          ["command", "3M: seconds", "50M: seconds", "time a row, 50M / 3M", "3M: MiB", "50M: MiB"],
           [[name, f"{few.seconds:.2f}", f"{many.seconds:.2f}",
             at_most(many.seconds / few.seconds * LENGTHS[0] / LENGTHS[1], 1.25),
             at_most(few.mib, 64, 1), at_most(many.mib, 64, 1)]
            for name, (few, many) in usages.items()])
+    report, phases = least_seconds(*((PMUSAMP, *READERS[name], "-i", TRACES / "pmusamp.data")
+                                     for name in ("report", "phases")))
+    table("The time that phases takes, as a multiple of report's", ["trace", "ratio"],
+          [["the lab's workload", at_most(phases / report, 3, 1)],
+           ["50 million rows", at_most(usages["phases"][1].seconds / usages["report"][1].seconds, 3, 1)]])
 
 
 def show_compression(synthetic: Path) -> None:

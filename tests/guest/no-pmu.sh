@@ -24,4 +24,7 @@ test_the_tutorial() {
 	assert_matches '^[0-9]+,gzip,timer,[0-9]+,[0-9]+$' "$stdout"
 	assert_matches '^page-faults per' "$stdout"
 	assert_matches '^ *[5-9][0-9]\.[0-9]+%.* gzip$' "$stdout"
+	assert_status 0 pmusamp plot
+	assert_no_match 'clock per' "$stdout"
+	assert_matches '^gzip [0-9]+ .*#{20}' "$stdout"
 }

@@ -59,6 +59,17 @@ test_counters_and_slices_are_as_planted() {
 	assert_equal '3500-3800|throttled;3800-4000|lost' "$(on 'CPU 1/Sampling')"
 }
 
+test_phases_are_a_track_with_bins_too() {
+	local options
+
+	plant a.data in=/none/parse 100x20000 in=/none/solve 100x5000
+	for options in '' --bin=300us; do
+		assert_status 0 pmusamp export a.data -o a.pftrace ${options:+"$options"}
+		decode a.pftrace >events
+		assert_equal '0-1000|1 A: parse 1000000 0 2000000 0;1000-2000|2 B: solve 1000000 0 500000 0' "$(on Phases)"
+	done
+}
+
 test_bins_are_kept_as_they_are() {
 	plant a.data 2x10000 2x30000 2x20000
 	pmusamp export a.data --format perfetto --bin 20us --by cpu >a.bin

@@ -123,3 +123,54 @@ test_one_row_and_an_empty_panel_can_be_drawn() {
 	assert_status 0 pmusamp plot one.data -e ipc:k
 	assert_matches '^Kernel IPC' "$stdout"
 }
+
+test_phases_are_shaded_and_named() {
+	plant a.data in=/none/parse 600x20000 in=/none/a_long_name 50x5000 in=/none/solve 350x5000
+	assert_status 0 pmusamp plot a.data -o a.svg
+	assert_equal '1 parse;3 solve;Phases: a_long_name (2)' \
+		"$(svg_texts a.svg | grep -E '^([123] |Phases)' | sort | paste -sd';')"
+	assert_status 0 pmusamp plot a.data -o a.gp -x instructions
+	assert_equal '12 12.25' "$(sed -n 's/^set arrow from \([0-9.]*\),.*/\1/p' a.gp | xargs)"
+	assert_status 0 pmusamp plot a.data --from 1ms --size 60
+	assert_matches '^Phases +\|A parse +\|B *\|C solve$' "$stdout"
+	assert_status 0 pmusamp plot a.data -o a.svg --no-phases
+	assert_no_match 'parse|Phases' "$(svg_texts a.svg)"
+}
+
+test_a_straggler_shows_in_its_lane() {
+	plant a.data 250x10000 thread=1,101,slow 750x10000+5000
+	assert_status 0 pmusamp plot a.data --by TID --size 60
+	assert_matches '^main 100 #{12,14} +\|' "$stdout"
+	assert_matches '^slow 101 \| {10,12}#{35,38} *$' "$stdout"
+	assert_status 0 pmusamp plot a.data --by cpu -o a.gp
+	assert_matches '^10 1 1 0\.5$' "$(<a.gp)"
+	assert_matches '"CPU 1"' "$(<a.gp)"
+	assert_status 2 pmusamp plot a.data --by symbol
+	assert_matches 'no lane for it; pick from comm, pid, tid, cpu' "$stderr"
+}
+
+test_too_many_threads_share_a_lane() {
+	local words=() tid
+
+	for tid in {1001..2100}; do
+		words+=("thread=0,$tid,w" "$((tid == 1500 ? 100 : 1))x10000")
+	done
+	plant a.data "${words[@]}"
+	assert_status 0 pmusamp plot a.data --by tid -o a.svg
+	assert_equal 64 "$(svg_texts a.svg | grep -c '^w [0-9]*$')"
+	assert_equal 2 "$(svg_texts a.svg | grep -cxE 'w 1500|others')"
+}
+
+test_a_label_that_is_too_long_for_the_side_goes_above() {
+	assert_status 0 pmusamp plot -o a.gp --size 8.5x6 -e ipc,instructions:u/cycles:u
+	assert_no_match rotate "$(<a.gp)"
+	assert_status 0 pmusamp plot -o a.gp --size 8.5x6
+	assert_equal 2 "$(grep -c rotate a.gp)"
+}
+
+test_the_peaks_can_be_left_out() {
+	assert_status 0 pmusamp plot -o a.gp
+	assert_equal 2 "$(grep -cE "with points|kernel's peak" a.gp)"
+	assert_status 0 pmusamp plot -o a.gp --no-peaks
+	assert_no_match "with points|kernel's peak" "$(<a.gp)"
+}

@@ -73,6 +73,13 @@ static __attribute__((noinline)) void split(void)
 	}
 }
 
+static void turns(void)
+{
+	heavy(rounds * STEPS);
+	light(rounds * STEPS / 2);
+	heavy(rounds * STEPS);
+}
+
 static void named(void)
 {
 	prctl(PR_SET_NAME, argument);
@@ -224,6 +231,7 @@ int main(int argc, char **argv)
 		{ "split", split }, { "named", named }, { "cxx", cxx }, { "dlopen", late_library },
 		{ "exec", fork_and_exec }, { "leave", first_thread_leaves }, { "vdso", vdso },
 		{ "flood", flood }, { "causes", causes }, { "reads", reads }, { "pingpong", ping_pong },
+		{ "turns", turns },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(modes[0]); i++) {

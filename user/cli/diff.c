@@ -26,7 +26,8 @@ struct diff {
 	const char *size;
 	const char *event;
 	struct sort sort;	/* empty to align the runs */
-	struct filter filter;
+	struct filter filter;	/* as typed */
+	struct filter sides[2];	/* copies that share its values, each with its own times for --phase */
 	u64 stretches;
 	bool raw;
 	bool as_csv;
@@ -115,12 +116,12 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &filters_argp }, {} }, keys_help,
 };
 
-static bool read_run(const struct diff *diff, struct feed *feed, struct run *run, GError **error)
+static bool read_run(const struct diff *diff, int side, struct feed *feed, struct run *run, GError **error)
 {
 	bool ok;
 
 	progress_show(feed);
-	ok = run_read(run, feed, &diff->filter, diff->raw, error);
+	ok = run_read(run, feed, &diff->sides[side], diff->raw, error);
 	warnings_show(run->warnings, 0, run->name, feed->notices);
 	return ok;
 }
@@ -189,8 +190,8 @@ static bool align(const struct diff *diff, struct feed *first, struct feed *seco
 	modes = run_modes(first->info, second->info);
 	a = run_new(first->info, diff->inputs[0], modes, error);
 	b = a ? run_new(second->info, diff->inputs[1], modes, error) : NULL;
-	return b && read_run(diff, first, a, error) &&
-	       read_run(diff, second, b, error) && show(diff, a, b, output, error);
+	return b && read_run(diff, 0, first, a, error) &&
+	       read_run(diff, 1, second, b, error) && show(diff, a, b, output, error);
 }
 
 static bool read_profile(const struct diff *diff, int side, struct rows *rows, struct profile *profile,
@@ -200,13 +201,13 @@ static bool read_profile(const struct diff *diff, int side, struct rows *rows, s
 	struct feed *feed = rows_feed(rows);
 
 	progress_show(feed);
-	if (!profile_read(profile, rows, &diff->filter, error))
+	if (!profile_read(profile, rows, &diff->sides[side], error))
 		return false;
 	warnings = rows_warnings(rows);
 	warnings_show(warnings, 0, diff->inputs[side], feed->notices);
 	if (!profile->total->samples && diff->sort.set & CODE_KEYS)
 		notice("warning: %s has no samples%s, so none of its counts has a function", diff->inputs[side],
-		       filter_has_conditions(&diff->filter) ? " that pass the filters" : "");
+		       filter_has_conditions(&diff->sides[side]) ? " that pass the filters" : "");
 	return true;
 }
 
@@ -256,9 +257,9 @@ static bool compare_by_keys(const struct diff *diff, struct feed *first, struct 
 	return show_changes(diff, changes, output, error);
 }
 
-static struct feed *open_side(const struct diff *diff, int side, GError **error)
+static struct feed *open_side(struct diff *diff, int side, GError **error)
 {
-	OWNED(feed) *feed = filters_open_trace(diff->inputs[side], &diff->filter, error);
+	OWNED(feed) *feed = filters_open_trace(diff->inputs[side], &diff->sides[side], error);
 
 	if (!feed || keys_check(feed->info, diff->sort.set, error))
 		return g_steal_pointer(&feed);
@@ -266,7 +267,7 @@ static struct feed *open_side(const struct diff *diff, int side, GError **error)
 	return NULL;
 }
 
-static bool compare(const struct diff *diff, struct output *output, GError **error)
+static bool compare(struct diff *diff, struct output *output, GError **error)
 {
 	OWNED(feed) *first = open_side(diff, 0, error);
 	OWNED(feed) *second = first ? open_side(diff, 1, error) : NULL;
@@ -303,6 +304,8 @@ int cmd_diff(int argc, char **argv)
 	bool ok;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &diff);
+	diff.sides[0] = diff.filter;
+	diff.sides[1] = diff.filter;
 	ok = run(&diff, &error);
 	filters_uninit(&diff.filter);
 	return ok ? EXIT_SUCCESS : cli_fail(error);

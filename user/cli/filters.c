@@ -1,24 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/filters.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/phases.h"
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "trace/trace.h"
 
 /* An option that is named after a key is its filter. With no letter, it is OPTION_KEY plus the key. */
-enum { OPTION_FROM = 0x4000, OPTION_TO, OPTION_KEY = 0x4100 };
+enum { OPTION_FROM = 0x4000, OPTION_TO, OPTION_PHASE, OPTION_DETAIL, OPTION_KEY = 0x4100 };
 
 static const struct argp_option options[] = {
 	{ .doc = "Which rows:", .group = 10 },
 	{ "from", OPTION_FROM, "TIME", 0,
 	  "Those that end after this much of the capture, such as 1.5s; @N is a time_ns" },
 	{ "to", OPTION_TO, "TIME", 0, "Those that end by this time" },
+	{ "phase", OPTION_PHASE, "N", 0, "Those of this phase, as 'pmusamp phases' numbers them" },
+	{ "detail", OPTION_DETAIL, "LEVEL", 0, "How finely a run is cut into phases, from 1 to 9 (5)" },
 	{ "pid", 'p', "PIDS", 0, "Those of these processes" },
 	{ "tid", 't', "TIDS", 0, "Those of these threads" },
 	{ "comm", OPTION_KEY + KEY_COMM, "NAMES", 0, "Those of threads with these names" },
 	{ "cpu", 'C', "CPUS", 0, "Those of these CPUs, such as 0-3,8" },
 	{}
 };
+
+static bool parse_ordinal(const char *text, unsigned int most, unsigned int *number, GError **error)
+{
+	g_autofree char *digits = g_strstrip(g_strdup(text));
+	guint64 value;
+
+	if (!g_ascii_string_to_unsigned(digits, 10, 1, most, &value, NULL))
+		return most == UINT_MAX ? fail(error, ERROR_USAGE, "'%s' is not one number, from 1 up", text) :
+					  fail(error, ERROR_USAGE, "'%s' is not a number from 1 to %u", text, most);
+	*number = value;
+	return true;
+}
 
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
@@ -33,6 +51,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return ARGP_ERR_UNKNOWN;
 	if (key == OPTION_FROM || key == OPTION_TO)
 		moment_parse(key == OPTION_FROM ? &filter->from : &filter->to, arg, &error);
+	else if (key == OPTION_PHASE)
+		parse_ordinal(arg, UINT_MAX, &filter->phase, &error);
+	else if (key == OPTION_DETAIL)
+		parse_ordinal(arg, MOST_DETAIL, &filter->detail, &error);
 	else
 		key_parse_values(key_find(option->name), arg, &filter->values[key_find(option->name)], &error);
 	name = key < OPTION_FROM ? g_strdup_printf("-%c", key) : g_strconcat("--", option->name, NULL);
@@ -48,10 +70,37 @@ void filters_uninit(struct filter *filter)
 		g_clear_pointer(&filter->values[key], g_array_unref);
 }
 
-struct feed *filters_open_trace(const char *path, const struct filter *filter, GError **error)
+/* Its notices are left to the second reading. */
+static bool narrow_to_phase(const char *path, struct filter *filter, GError **error)
 {
-	OWNED(feed) *feed = trace_open(path, &printed_notices, error);
+	OWNED(feed) *feed = trace_open(path, NULL, error);
 
+	if (!feed)
+		return false;
+	progress_show(feed);
+	return filter_check(feed->info, filter, error) && phases_narrow_filter(feed, filter, error);
+}
+
+static bool find_phase(const char *path, struct filter *filter, GError **error)
+{
+	bool standard = !strcmp(path, "-");
+	off_t start = standard ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
+	struct stat file;
+
+	if (start < 0 || (!standard && !stat(path, &file) && S_ISFIFO(file.st_mode)))
+		return fail(error, ERROR_USAGE, "--phase reads the trace twice, so it needs a file and not a pipe");
+	return narrow_to_phase(path, filter, error) &&
+	       (!standard || lseek(STDIN_FILENO, start, SEEK_SET) >= 0 ||
+		fail_errno(error, "cannot read standard input again"));
+}
+
+struct feed *filters_open_trace(const char *path, struct filter *filter, GError **error)
+{
+	OWNED(feed) *feed = NULL;
+
+	if (filter->phase && !find_phase(path, filter, error))
+		return NULL;
+	feed = trace_open(path, &printed_notices, error);
 	return feed && filter_check(feed->info, filter, error) ? g_steal_pointer(&feed) : NULL;
 }
 

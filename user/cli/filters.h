@@ -12,8 +12,11 @@ extern const struct argp filters_argp;
 
 void filters_uninit(struct filter *filter);
 
-/* Opens a trace for a view, and refuses a filter that it cannot serve. */
-struct feed *filters_open_trace(const char *path, const struct filter *filter, GError **error);
+/*
+ * Opens a trace for a view, and refuses a filter that it cannot serve. With --phase it
+ * reads the trace through first, and narrows the filter's times to suit this one trace.
+ */
+struct feed *filters_open_trace(const char *path, struct filter *filter, GError **error);
 
 /* An argp help_filter. It lists the keys after an option's text that ends in KEYS_HELP. */
 #define KEYS_HELP "The keys are "

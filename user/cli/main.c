@@ -20,6 +20,7 @@ static const struct command {
 	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
 	{ "script", cmd_export, "the same as export" },
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
+	{ "phases", cmd_phases, "cut a run where its behaviour changes, and name the pieces" },
 	{ "diff", cmd_diff, "show where two runs of one program differ" },
 	{ "report", cmd_report, "show where the counts of a trace went" },
 	{ "top", cmd_top, "show where the counts are going now" },

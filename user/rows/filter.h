@@ -25,6 +25,8 @@ struct filter {
 	struct moment to;	/* and by this */
 	GArray *values[NR_KEYS];	/* that a key may have, from key_parse_values(); NULL for any */
 	u32 own_pid;		/* is left out, unless it is 0 */
+	unsigned int phase;	/* from 1, or 0. Whoever opens the trace turns it into @from and @to */
+	unsigned int detail;	/* with which phases are found; 0 for the usual */
 };
 
 bool filter_has_conditions(const struct filter *filter);

@@ -317,6 +317,15 @@ const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *r
 	return &symbols->reasons[MIN(row->reason, G_N_ELEMENTS(symbols->reasons) - 1)];
 }
 
+u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row)
+{
+	const struct vma *vma;
+
+	catch_up(symbols, row->time_ns);
+	vma = spaces_find(symbols->spaces, in_kernel(row->ip) ? PMUSAMP_NO_ID : row->pid, row->ip);
+	return vma ? row->ip - vma->start + vma->offset : row->ip;
+}
+
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
 				       unsigned int index)
 {

@@ -35,6 +35,9 @@ DEFINE_OWNED(symbols)
  */
 const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *row);
 
+/* Where @row's ip is in its file, whatever address that was loaded at; failing that, the ip. */
+u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row);
+
 /* A name for what is no function, with strings that compare as those of the others do. */
 struct symbol symbols_placeholder(struct symbols *symbols, const char *dso, const char *name);
 

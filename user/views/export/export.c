@@ -19,7 +19,8 @@ static const struct format formats[] = {
 	[FORMAT_TABLE] = { "table", NULL, table_writer_new, true },
 	[FORMAT_CSV] = { "csv", ENDINGS(".csv"), csv_writer_new, true },
 	{ "jsonl", ENDINGS(".jsonl", ".ndjson"), jsonl_writer_new, true },
-	{ "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new },
+	{ "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new,
+	  .has_phases = true },
 };
 
 const struct format *format_parse(const char *name, GError **error)
@@ -152,17 +153,19 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, NULL);
 
-	return spec->by_symbol || (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
+	return spec->by_symbol || (spec->format && spec->format->has_phases) ||
+	       (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
 }
 
 /* Rows pass the filter, then may become charges, and then bins. */
 static bool send_rows(struct rows *rows, const struct export_spec *spec, struct symbols *symbols,
-		      struct sink *writer, struct row *sum, GError **error)
+		      struct phases *phases, struct sink *writer, struct row *sum, GError **error)
 {
 	const struct capture_info *info = rows_feed(rows)->info;
 	struct bin_spec bin = spec->bin;
 	OWNED(sink) *charges = NULL;
 	OWNED(sink) *bins = NULL;
+	struct sink *first;
 
 	if (bin.size) {
 		bin.from_ns = moment_ns(info, &spec->filter.from, 0);
@@ -174,7 +177,9 @@ static bool send_rows(struct rows *rows, const struct export_spec *spec, struct 
 	}
 	if (spec->by_symbol)
 		charges = charges_new(info, symbols, bins ?: writer, &bin);
-	return filter_rows(rows, &spec->filter, bins ? &bin : NULL, charges ?: bins ?: writer, sum, error);
+	first = charges ?: bins ?: writer;
+	return filter_rows(rows, &spec->filter, bins ? &bin : NULL, phases ? phases_sink(phases, first) : first,
+			   sum, error);
 }
 
 bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
@@ -184,6 +189,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 										   FORMAT_CSV];
 	const struct capture_info *info = rows_feed(rows)->info;
 	OWNED(symbols) *symbols = NULL;
+	OWNED(phases) *phases = NULL;
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = NULL;
 	OWNED(sink) *writer = NULL;
@@ -198,6 +204,8 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 		return false;
 	if (export_needs_symbols(info, spec))
 		symbols = symbols_new(rows);
+	if (format->has_phases)
+		phases = phases_new(info, symbols, spec->filter.detail);
 	setup = (struct writer_setup){
 		.info = info,
 		.rows = rows,
@@ -206,10 +214,12 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 		.fields = fields,
 		.metrics = ratios,
 		.bin = &spec->bin,
+		.phases = phases,
+		.numbered = phases_are_numbered(&spec->filter, spec->raw),
 		.live = spec->live,
 	};
 	writer = format->writer_new(&setup, error);
-	return writer && send_rows(rows, spec, symbols, writer, sum, error);
+	return writer && send_rows(rows, spec, symbols, phases, writer, sum, error);
 }
 
 static json_object *warnings_to_json(const struct rows *rows)

@@ -11,6 +11,7 @@ struct format {
 	const char *const *endings;
 	writer_new_fn *writer_new;
 	bool has_fields;
+	bool has_phases;
 };
 
 const struct format *format_parse(const char *name, GError **error);

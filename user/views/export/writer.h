@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_VIEWS_EXPORT_WRITER_H
 #define PMUSAMP_VIEWS_EXPORT_WRITER_H
 
+#include "analysis/phases.h"
 #include "rows/bins.h"
 #include "symbols/symbols.h"
 #include "util/output.h"
@@ -16,6 +17,8 @@ struct writer_setup {
 	const GArray *fields;		/* of struct field, for the formats that have columns */
 	const GArray *metrics;		/* of struct ratio */
 	const struct bin_spec *bin;	/* if it has a size, the rows are bins */
+	const struct phases *phases;	/* for a format that has them; found by the time that it finishes */
+	bool numbered;			/* as phases_are_numbered() says */
 	bool live;			/* write what there is at every pause */
 };
 

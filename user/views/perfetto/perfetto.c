@@ -335,6 +335,19 @@ static void put_warnings(struct perfetto *p, u64 end_ns)
 	}
 }
 
+static void put_phases(struct perfetto *p)
+{
+	if (p->setup.phases->list->len)
+		packet_track(p->out, ++p->last_track, 0, "Phases");
+	for_each_phase(phase, p->setup.phases) {
+		g_autofree char *number = p->setup.numbered ? g_strdup_printf("%u ", phase->number) : NULL;
+		g_autofree char *name = g_strconcat(number ?: "", kind_name(phase->kind).text, ": ",
+						    phase_name(phase), NULL);
+
+		packet_slice(p->out, p->last_track, phase->start_ns, phase->end_ns, name, p->setup.info, &phase->sum);
+	}
+}
+
 static bool perfetto_finish(struct sink *sink, u64 ns, GError **error)
 {
 	struct perfetto *p = container_of(sink, struct perfetto, sink);
@@ -347,6 +360,7 @@ static bool perfetto_finish(struct sink *sink, u64 ns, GError **error)
 		close_warning(p, lane);
 		zero_counters(p, lane);
 	}
+	put_phases(p);
 	put_warnings(p, ns);
 	return flush(p, error);
 }

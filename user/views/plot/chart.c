@@ -12,6 +12,8 @@ struct chart *chart_new(unsigned int nr_steps)
 	struct chart *chart = g_new0(struct chart, 1);
 
 	chart->notes = g_ptr_array_new_with_free_func(g_free);
+	chart->lanes = g_array_new(false, false, sizeof(struct lane));
+	chart->shades = g_array_new(false, false, sizeof(struct shade));
 	chart->nr_steps = nr_steps;
 	chart->edges = g_new0(double, nr_steps + 1);
 	chart->marks = g_new0(u8, nr_steps);
@@ -27,6 +29,14 @@ void chart_free(struct chart *chart)
 		}
 		g_free(p->label);
 	}
+	for_each_element(struct lane, lane, chart->lanes) {
+		g_free(lane->name);
+		g_free(lane->points);
+	}
+	for_each_element(struct shade, shade, chart->shades)
+		g_free(shade->name);
+	g_array_unref(chart->lanes);
+	g_array_unref(chart->shades);
 	g_ptr_array_unref(chart->notes);
 	g_free(chart->title);
 	g_free(chart->x_label);

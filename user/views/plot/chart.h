@@ -34,6 +34,7 @@ enum panel_style {
 	PANEL_BAND,		/* one curve, with a band from least to most */
 	PANEL_SPLIT,		/* the kernel's percentage, stacked under the user's */
 	PANEL_LINES,		/* curves with names, and no band */
+	PANEL_LANES,		/* no curves, but the chart's lanes */
 };
 
 struct panel {
@@ -45,6 +46,21 @@ struct panel {
 	struct point *curves[MAX_CURVES];
 };
 
+/* In each point, @value is the share of the lane's height that is filled, and @low the kernel's part. */
+struct lane {
+	char *name;
+	struct point *points;
+};
+
+/* A phase. */
+struct shade {
+	double from;		/* along x */
+	double to;
+	unsigned int colour;	/* from 0, for the kind that matters most */
+	char tag[16];		/* its number or its kind */
+	char *name;
+};
+
 struct chart {
 	char *title;		/* other people's bytes, like all the text; may be NULL */
 	char *x_label;		/* what is counted along x; NULL for nanoseconds */
@@ -53,7 +69,11 @@ struct chart {
 	double *edges;		/* one more than there are steps */
 	u8 *marks;		/* for each step, a bit for each enum mark */
 	unsigned int nr_panels;
-	struct panel panels[MAX_PANELS];
+	struct panel panels[MAX_PANELS + 1];	/* one more for the lanes */
+	bool no_peaks;		/* a split has no dots */
+	bool lanes_have_modes;
+	GArray *lanes;		/* of struct lane, from the top down */
+	GArray *shades;		/* of struct shade, from left to right */
 };
 
 struct chart *chart_new(unsigned int nr_steps);

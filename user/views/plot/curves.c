@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analysis/buckets.h"
+#include "views/plot/lanes.h"
 
 /* What stands for a sampling interval in a capture that has none. */
 #define PLAIN_INTERVAL_NS 20000
@@ -56,6 +56,7 @@ struct curves {
 	unsigned int nr_ratios;
 	struct ratio ratios[MAX_PANELS];
 	struct pool pools[MAX_PANELS];
+	struct lanes *lanes;	/* or NULL */
 };
 
 static void band_include(struct band *band, double low, double high)
@@ -135,8 +136,14 @@ struct curves *curves_new(const struct capture_info *info, const struct term *ax
 	return curves;
 }
 
+void curves_add_lanes(struct curves *curves, const struct sort *by)
+{
+	curves->lanes = lanes_new(curves->info, by, curves->buckets.capacity);
+}
+
 void curves_free(struct curves *curves)
 {
+	g_clear_pointer(&curves->lanes, lanes_free);
 	buckets_uninit(&curves->buckets);
 	g_free(curves);
 }
@@ -203,6 +210,8 @@ void curves_add(struct curves *curves, const struct row *row)
 		counted[i] = ratio_read(ratio, row, sums[i].counts);
 		values[i] = counted[i] ? pool_add(&curves->pools[i], ratio, &sums[i], intervals) : NAN;
 	}
+	if (curves->lanes && row->counted)
+		lanes_add(curves->lanes, row, span.from, span.to);
 	while ((bucket = span_next(&span))) {
 		bucket->marks |= marks_of_flags(row_sum_flags(row));
 		for (unsigned int i = 0; i < nr_ratios; i++) {
@@ -294,5 +303,48 @@ struct chart *curves_chart(const struct curves *curves, GError **error)
 
 		fill(curves, i, chart_add_curve(chart, panel, NULL));
 	}
+	if (curves->lanes)
+		lanes_to_chart(curves->lanes, chart, buckets->end);
 	return chart;
+}
+
+/* Colours run out, so the kinds that cover most of the chart get the first. */
+static void colour_kinds(GArray *shades, unsigned int nr_kinds)
+{
+	g_autofree double *widths = g_new0(double, nr_kinds);
+
+	for_each_element(struct shade, shade, shades)
+		widths[shade->colour] += shade->to - shade->from;
+	for_each_element(struct shade, shade, shades) {
+		unsigned int kind = shade->colour;
+
+		shade->colour = 0;
+		for (unsigned int i = 0; i < nr_kinds; i++)
+			shade->colour += widths[i] > widths[kind] || (widths[i] == widths[kind] && i < kind);
+	}
+}
+
+void curves_shade(const struct curves *curves, const struct phases *phases, bool numbered, struct chart *chart)
+{
+	double x = chart->edges[0];
+
+	if (phases->list->len < 2)
+		return;
+	for_each_phase(phase, phases) {
+		struct shade shade = { x, x, phase->kind, .name = g_strdup(phase_name(phase)) };
+		u64 count;
+
+		if (curves->axis.a == TERM_TIME)
+			x = chart->edges[0] + excess(phase->end_ns, curves->origin_ns);
+		else if (term_read(&curves->axis, &phase->sum, &count))
+			x += count;
+		x = MIN(x, chart->edges[chart->nr_steps]);
+		shade.to = x;
+		if (numbered)
+			g_snprintf(shade.tag, sizeof(shade.tag), "%u", phase->number);
+		else
+			g_strlcpy(shade.tag, kind_name(phase->kind).text, sizeof(shade.tag));
+		g_array_append_val(chart->shades, shade);
+	}
+	colour_kinds(chart->shades, phases->list->len);
 }

@@ -3,6 +3,8 @@
 #ifndef PMUSAMP_VIEWS_PLOT_CURVES_H
 #define PMUSAMP_VIEWS_PLOT_CURVES_H
 
+#include "analysis/phases.h"
+#include "rows/keys.h"
 #include "rows/ratio.h"
 #include "rows/sink.h"
 #include "views/plot/chart.h"
@@ -19,6 +21,9 @@ struct curves *curves_new(const struct capture_info *info, const struct term *ax
 void curves_free(struct curves *curves);
 DEFINE_OWNED(curves)
 
+/* Before any row: asks for a panel with a lane for each value of the keys, which are ROW_KEYS. */
+void curves_add_lanes(struct curves *curves, const struct sort *by);
+
 void curves_add(struct curves *curves, const struct row *row);
 
 /* The same as a sink, which belongs to @curves. */
@@ -26,5 +31,8 @@ struct sink *curves_sink(struct curves *curves);
 
 /* The chart has no title yet. It fails if there is nothing to draw. */
 struct chart *curves_chart(const struct curves *curves, GError **error);
+
+/* Shades and names the @phases of the same rows, if there are several. Unless @numbered, they go by kind. */
+void curves_shade(const struct curves *curves, const struct phases *phases, bool numbered, struct chart *chart);
 
 #endif

@@ -4,11 +4,11 @@
 #include <math.h>
 
 #include "util/text.h"
+#include "views/plot/shading.h"
 
 #define CM_PER_INCH	2.54
 #define PNG_DPI		300
-#define FONT_POINTS	8
-#define NOTE_POINTS	6
+#define LEAST_POINTS	5
 
 /* In centimetres. The left margin holds a label and the tics' numbers. */
 #define MARGIN_LEFT	1.5
@@ -17,19 +17,23 @@
 #define TITLE_HEIGHT	0.55
 #define KEY_HEIGHT	0.7
 #define PANEL_HEIGHT	3.4
+#define LANE_HEIGHT	0.45
+#define LEAST_LANE	0.2
+#define TIC_HEIGHT	0.4
 #define LINE_HEIGHT	0.35
 #define NOTE_HEIGHT	0.28
-#define LETTER_WIDTH	0.155
 #define LINE_SWATCH	0.04
 #define AREA_SWATCH	0.2
 
-/* The labels and objects of one panel are numbered from here, above those of the marks. */
-#define KEY_TAGS	100000U
+/* In characters. */
+#define TEXT_LEFT	8
+#define TEXT_RIGHT	3
 
 /* Okabe and Ito's colours, which readers with any colour vision tell apart. */
 #define BLUE		"0072b2"
 #define PALE_BLUE	"a5cde4"
 #define SKY		"cbe3f2"
+#define LANE_BLUE	"56b4e9"
 #define ORANGE		"e69f00"
 #define VERMILION	"d55e00"
 #define GREEN		"009e73"
@@ -46,32 +50,6 @@ static const struct {
 	[MARK_SLOWER] = { "B slower", VERMILION, 'S' },
 	[MARK_FASTER] = { "B faster", GREEN, 'F' },
 };
-
-struct script {
-	GString *text;
-	const struct chart *chart;
-	struct canvas canvas;
-	double x_unit;
-	u8 marks;		/* those that the chart has */
-	unsigned int nr_keys;
-	double key_x;		/* where the key's next entry goes, in centimetres */
-	double key_y;
-};
-
-#define put(script, ...) g_string_append_printf((script)->text, __VA_ARGS__)
-
-static void put_quoted(struct script *script, const char *before, const char *text,
-		       const char *after)
-{
-	g_autoptr(GString) copy = g_string_new(text);
-	g_autofree char *quoted = NULL;
-
-	/* The SVG driver escapes every "&" but those that look like a character's number. */
-	if (script->canvas.medium == MEDIUM_SVG)
-		text_replace(copy, "&#x", "&#x26;#x");
-	quoted = text_gnuplot(copy->str);
-	put(script, "%s%s%s", before, quoted, after);
-}
 
 static double x_at(const struct script *script, unsigned int edge)
 {
@@ -121,6 +99,40 @@ static void put_curve(struct script *script, unsigned int panel, unsigned int cu
 	put(script, "END\n");
 }
 
+/* The lowest lane starts at 1. Text has a line for each step; a picture only the corners. */
+static void put_lanes(struct script *script)
+{
+	const struct chart *chart = script->chart;
+	unsigned int base = chart->lanes->len;
+
+	put(script, "# x, the lane's base, how full it is, and the kernel's part of that\n$lanes << END\n");
+	for_each_element(const struct lane, lane, chart->lanes) {
+		for (unsigned int first = 0, end; first < chart->nr_steps; first = end) {
+			const struct point *p = &lane->points[first];
+
+			for (end = first + 1; end < chart->nr_steps && script->canvas.medium != MEDIUM_TEXT; end++) {
+				if (fabs(lane->points[end].value - p->value) + fabs(lane->points[end].low - p->low) > 0.01)
+					break;
+			}
+			put(script, "%.12g %u %.3g %.3g\n", x_at(script, first), base, p->value, p->low);
+			put(script, "%.12g %u %.3g %.3g\n", x_at(script, end), base, p->value, p->low);
+		}
+		put(script, "\n");
+		base--;
+	}
+	put(script, "END\n");
+}
+
+/* How many characters the lanes' names get, if there is room for @most. */
+static unsigned int lane_name_length(const struct chart *chart, unsigned int most)
+{
+	size_t length = 0;
+
+	for_each_element(const struct lane, lane, chart->lanes)
+		length = MAX(length, strlen(lane->name));
+	return MIN(length, most);
+}
+
 /* A strip above each panel, which nothing can hide, and a tint over the panel. */
 static void put_mark(struct script *script, enum mark mark, unsigned int first, unsigned int end)
 {
@@ -168,14 +180,14 @@ static double round_step(double wanted)
 	return decade * (digits <= 1 ? 1 : digits <= 2 ? 2 : digits <= 5 ? 5 : 10);
 }
 
-/* The axis always takes in 0, so that noise does not look like a phase. */
-static void put_y_axis(struct script *script, const struct panel *panel)
+/* The axis always takes in 0, so that noise does not look like a phase. It has up to @steps. */
+static void put_y_axis(struct script *script, const struct panel *panel, double steps)
 {
 	double least = 0, most = 0, step, size;
 
 	if (panel->style == PANEL_SPLIT) {
 		put(script, "set yrange [0:100]\nset ytics %d format '%%g'\n",
-		    script->canvas.medium == MEDIUM_TEXT ? 50 : 25);
+		    script->canvas.medium != MEDIUM_TEXT && steps >= 4 ? 25 : steps >= 2 ? 50 : 100);
 		return;
 	}
 	for (unsigned int c = 0; c < panel->nr_curves; c++) {
@@ -189,7 +201,7 @@ static void put_y_axis(struct script *script, const struct panel *panel)
 	if (most == least)
 		most = 1;
 	size = most - least;
-	step = round_step(size / (script->canvas.medium == MEDIUM_TEXT ? 4 : 6));
+	step = round_step(size / MAX(steps, 2.5));
 	put(script, "set yrange [%g:%g]\n", least ? least - size / 20 : 0, most + size / 20);
 	put(script, "set ytics %g format '%s'\n", step, step >= 1000 ? "%.0s%c" : "%g");
 	/* 1.5M needs its decimal. */
@@ -221,49 +233,77 @@ static void put_text_plot(struct script *script, unsigned int index)
 	put(script, "\nprint ''\n");
 }
 
-/* The chart's notes, broken at spaces into lines of @width bytes. */
-static GPtrArray *note_lines(const struct chart *chart, size_t width)
+static void put_text_lanes(struct script *script, const struct panel *panel)
+{
+	unsigned int base = script->chart->lanes->len;
+
+	put(script, "set yrange [0:%u]\nunset ytics\n", base + 1);
+	for_each_element(const struct lane, lane, script->chart->lanes) {
+		g_autofree char *name = shortened(lane->name, script->left - 1);
+
+		put_quoted(script, "set label ", name, "");
+		put(script, " at screen 0, first %u\n", base--);
+	}
+	put(script, "print '%s   # half or more   . less'\n", panel->label);
+	put(script, "plot $lanes using 1:($3 > 0 ? $2 : NaN) with points pt '.', \\\n"
+		    "\t$lanes using 1:($3 >= 0.5 ? $2 : NaN) with points pt '#'\nprint ''\n");
+}
+
+/* Appends @text to @lines, broken at spaces into pieces of @width bytes. */
+static void wrap(GPtrArray *lines, const char *text, size_t width)
+{
+	for (const char *end; *text; text = end + !!*end) {
+		end = strlen(text) > width ? memrchr(text, ' ', width + 1) : strchr(text, '\0');
+		end = end ?: strchrnul(text, ' ');
+		g_ptr_array_add(lines, g_strndup(text, end - text));
+	}
+}
+
+/* The small print: @nr_plain lines that name phases, and then the chart's notes. */
+static GPtrArray *note_lines(const struct script *script, size_t width, unsigned int *nr_plain)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *footnote = strip_footnote(script, width);
 
-	for (unsigned int i = 0; i < chart->notes->len; i++) {
-		for (const char *rest = chart->notes->pdata[i], *end; *rest; rest = end + !!*end) {
-			end = strlen(rest) > width ? memrchr(rest, ' ', width + 1) : strchr(rest, '\0');
-			end = end ?: strchrnul(rest, ' ');
-			g_ptr_array_add(lines, g_strndup(rest, end - rest));
-		}
-	}
+	wrap(lines, footnote, width);
+	*nr_plain = lines->len;
+	for_each_pointer(const char, note, script->chart->notes)
+		wrap(lines, note, width);
 	return lines;
 }
 
 static void put_text(struct script *script)
 {
 	const struct chart *chart = script->chart;
-	int width = script->canvas.width;
-	int lines = CLAMP(((int)script->canvas.height - 4) / (int)chart->nr_panels - 2, 8, 16);
-	g_autoptr(GPtrArray) notes = note_lines(chart, width);
+	int width = script->canvas.width, has_phases = !!chart->shades->len;
+	int lines = CLAMP(((int)script->canvas.height - 4 - has_phases) / (int)chart->nr_panels - 2, 8, 16);
+	g_autoptr(GPtrArray) notes = NULL;
+	unsigned int nr_plain;
 
+	script->left = MAX(TEXT_LEFT, lane_name_length(chart, width / 4) + 1);
+	script->right = width - TEXT_RIGHT - 1;
+	notes = note_lines(script, width, &nr_plain);
 	put(script, "set print '-'\nunset key\nset tics scale 0\nset border back\n");
-	put(script, "set lmargin 8\nset rmargin 3\nset tmargin 0\n");
+	put(script, "set lmargin %g\nset rmargin %d\nset tmargin 0\n", script->left, TEXT_RIGHT);
 	if (chart->title)
 		put_quoted(script, "print ", chart->title, "\n");
+	if (has_phases)
+		put_text_strip(script);
 	for (unsigned int i = 0; i < chart->nr_panels; i++) {
-		bool last = i + 1 == chart->nr_panels;
+		bool last = i + 1 == chart->nr_panels, lanes = chart->panels[i].style == PANEL_LANES;
 
 		put(script, "set terminal dumb nofeed noenhanced mono size %d, %d\n", width,
-		    lines + last);
+		    (lanes ? (int)chart->lanes->len + 4 : lines) + last);
 		put(script, "set bmargin %d\n%s", 2 + last, last ? "set xlabel x_label\n" : "");
-		put_y_axis(script, &chart->panels[i]);
-		put_text_plot(script, i);
+		if (lanes) {
+			put_text_lanes(script, &chart->panels[i]);
+		} else {
+			put_y_axis(script, &chart->panels[i], 4);
+			put_text_plot(script, i);
+		}
 	}
 	for (unsigned int i = 0; i < notes->len; i++)
 		put_quoted(script, "print ", notes->pdata[i], "\n");
-}
-
-/* An SVG has two pixels to the point, as the driver's fontscale leaves out the spacing. */
-static double font_size(const struct script *script, double points)
-{
-	return script->canvas.medium == MEDIUM_SVG ? 2 * points : points;
 }
 
 static void put_terminal(struct script *script)
@@ -291,14 +331,19 @@ static void put_terminal(struct script *script)
 static void put_key(struct script *script, const char *name, const char *colour, double thickness)
 {
 	double width = script->canvas.width, height = script->canvas.height;
-	double x = script->key_x, y = script->key_y;
+	double x, y;
 
+	if (script->key_x > script->left && script->key_x + 0.4 + strlen(name) * LETTER_WIDTH > width) {
+		script->key_x = script->left;
+		script->key_y -= LINE_HEIGHT;
+	}
+	x = script->key_x;
+	y = script->key_y;
 	put(script, "set object %u rect from screen %g, %g to screen %g, %g front noclip",
 	    KEY_TAGS + script->nr_keys, x / width, (y - thickness / 2) / height,
 	    (x + 0.3) / width, (y + thickness / 2) / height);
 	put(script, " fc rgb '#%s' fs solid noborder\n", colour);
-	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	put_quoted(script, " ", name, "");
+	put_label(script, name, FONT_POINTS);
 	put(script, " at screen %g, %g\n", (x + 0.4) / width, y / height);
 	script->key_x += 0.8 + strlen(name) * LETTER_WIDTH;
 }
@@ -310,18 +355,39 @@ static const char *colour_of(const struct panel *panel, unsigned int curve)
 	return curve ? VERMILION : BLUE;
 }
 
-static void put_keys(struct script *script, unsigned int index)
+static const char *y_label(const struct panel *panel)
+{
+	return panel->style == PANEL_SPLIT ? "Cycles (%)" : panel->label;
+}
+
+/* A long line gets smaller letters. */
+static double points_to_fit(const struct script *script, const char *text, double most)
+{
+	return CLAMP(FONT_POINTS * (script->canvas.width - script->left) / (strlen(text) * LETTER_WIDTH),
+		     LEAST_POINTS, most);
+}
+
+/* Its first line is at @y, and it may take more. */
+static void put_keys(struct script *script, unsigned int index, double y)
 {
 	const struct panel *panel = &script->chart->panels[index];
 
+	script->key_x = script->left;
+	script->key_y = y;
+	if (script->level_labels) {
+		put_label(script, y_label(panel), points_to_fit(script, y_label(panel), FONT_POINTS));
+		put(script, " at screen %g, %g\n", script->left / script->canvas.width, y / script->canvas.height);
+		script->key_x += 0.4 + strlen(y_label(panel)) * LETTER_WIDTH;
+	}
 	if (panel->style == PANEL_BAND && !index) {
 		put_key(script, "mean", BLUE, LINE_SWATCH);
 		put_key(script, "range", PALE_BLUE, AREA_SWATCH);
-	} else if (panel->style == PANEL_SPLIT) {
-		put_key(script, "user", SKY, AREA_SWATCH);
+	} else if (panel->style == PANEL_SPLIT || (panel->style == PANEL_LANES && script->chart->lanes_have_modes)) {
+		put_key(script, "user", panel->style == PANEL_LANES ? LANE_BLUE : SKY, AREA_SWATCH);
 		put_key(script, "kernel", ORANGE, AREA_SWATCH);
-		put_key(script, "kernel's peak", VERMILION, LINE_SWATCH);
 	}
+	if (panel->style == PANEL_SPLIT && !script->chart->no_peaks)
+		put_key(script, "kernel's peak", VERMILION, LINE_SWATCH);
 	for (unsigned int c = 0; c < panel->nr_curves; c++) {
 		if (panel->names[c])
 			put_key(script, panel->names[c], colour_of(panel, c), LINE_SWATCH);
@@ -333,6 +399,17 @@ static void put_keys(struct script *script, unsigned int index)
 		if (script->marks >> mark & 1)
 			put_key(script, marks[mark].name, marks[mark].colour, AREA_SWATCH);
 	}
+}
+
+/* Found by writing the key, and taking that back. */
+static double key_height(const struct script *script, unsigned int index)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct script trial = *script;
+
+	trial.text = text;
+	put_keys(&trial, index, 0);
+	return KEY_HEIGHT - trial.key_y;
 }
 
 static void put_area(struct script *script, unsigned int index, const char *columns,
@@ -366,6 +443,8 @@ static void put_plot(struct script *script, unsigned int index)
 	case PANEL_SPLIT:
 		put_area(script, index, "(0):(100)", SKY);
 		put_area(script, index, "(0):2", ORANGE);
+		if (script->chart->no_peaks)
+			break;
 		/* Each timer tick is a peak, so a band would hide the user's share. */
 		put(script, " \\\n\t$curve%u_0 every 2 using 1:($4 > $2 + 1 ? $4 : NaN)", index);
 		put(script, " with points pt 7 ps %g lc rgb '#" VERMILION "',",
@@ -376,39 +455,34 @@ static void put_plot(struct script *script, unsigned int index)
 		for (unsigned int c = 0; c < panel->nr_curves; c++)
 			put_line(script, index, c, 2, colour_of(panel, c), c ? 1 : 2);
 		break;
+	case PANEL_LANES:
+		put(script, " $lanes using 1:2:($2 + 0.85 * $3) with filledcurves fc rgb '#" LANE_BLUE "', \\\n"
+			    "\t$lanes using 1:2:($2 + 0.85 * $4) with filledcurves fc rgb '#" ORANGE "',");
+		break;
 	}
 	script->text->str[script->text->len - 1] = '\n';
 }
 
-static const char *y_label(const struct panel *panel)
+static void put_lane_names(struct script *script, double height)
 {
-	return panel->style == PANEL_SPLIT ? "Cycles (%)" : panel->label;
+	unsigned int base = script->chart->lanes->len;
+
+	put(script, "set yrange [1:%u]\nset ytics 1 format '' scale 0\n", base + 1);
+	for_each_element(const struct lane, lane, script->chart->lanes) {
+		g_autofree char *name = shortened(lane->name, (script->left - 0.2) / NOTE_LETTER_WIDTH);
+
+		put_label(script, name, height / script->chart->lanes->len < NOTE_HEIGHT ? LEAST_POINTS : NOTE_POINTS);
+		put(script, " at screen %g, first %u.4 right\n", (script->left - 0.1) / script->canvas.width, base--);
+	}
 }
 
-/* The space at which a label goes on to a second line, or NULL if it fits in @height. */
-static const char *label_break(const char *label, double height)
+/* The size at which a panel's label fits along its side. */
+static double side_points(const struct panel *panel, double height)
 {
-	const char *comma = strstr(label, ", ");
-
-	if (strlen(label) * LETTER_WIDTH < height)
-		return NULL;
-	return comma ? comma + 1 : strstr(label, " per ");
+	return MIN(FONT_POINTS * (height + LINE_HEIGHT) / (strlen(y_label(panel)) * LETTER_WIDTH), FONT_POINTS);
 }
 
-static void put_y_label(struct script *script, const char *label, double height)
-{
-	const char *gap = label_break(label, height);
-	g_autofree char *first = g_strndup(label, gap ? (size_t)(gap - label) : strlen(label));
-
-	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	put_quoted(script, " ", first, "");
-	if (gap)
-		put_quoted(script, ".\"\\n\".", gap + 1, "");
-	put(script, " at screen %g, graph 0.5 center rotate by 90\n", 0.25 / script->canvas.width);
-}
-
-static void put_panel(struct script *script, unsigned int index, double left, double bottom,
-		      double height)
+static void put_panel(struct script *script, unsigned int index, double bottom, double height)
 {
 	const struct panel *panel = &script->chart->panels[index];
 
@@ -417,54 +491,81 @@ static void put_panel(struct script *script, unsigned int index, double left, do
 	if (index + 1 == script->chart->nr_panels)
 		put(script, "set xtics format '%%.12g' offset 0, 0.2\n"
 			    "set xlabel x_label offset 0, 0.5\n");
-	script->key_x = left;
-	script->key_y = bottom + height + 0.38;
-	put_keys(script, index);
-	put_y_label(script, y_label(panel), height);
-	put_y_axis(script, panel);
+	put_keys(script, index, bottom + height + key_height(script, index) - 0.32);
+	if (panel->style == PANEL_LANES)
+		put_lane_names(script, height);
+	else
+		put_y_axis(script, panel, MIN(height / TIC_HEIGHT, 6));
+	if (!script->level_labels) {
+		put_label(script, y_label(panel), side_points(panel, height));
+		put(script, " at screen %g, graph 0.5 center rotate by 90\n", 0.25 / script->canvas.width);
+	}
 	put_plot(script, index);
 	put(script, "do for [tag=%u:%u] { unset label tag; unset object tag }\n", KEY_TAGS,
 	    KEY_TAGS + script->nr_keys);
 	script->nr_keys = 0;
 }
 
-/* A long title gets smaller letters. */
-static void put_title(struct script *script, double left)
+static void put_title(struct script *script)
 {
-	const char *title = script->chart->title;
-	double fit = FONT_POINTS * (script->canvas.width - left) / (strlen(title) * LETTER_WIDTH);
-
-	put(script, "set label %u", KEY_TAGS + script->nr_keys++);
-	put_quoted(script, " ", title, "");
-	put(script, " at graph 0, screen %g font 'sans-serif,%.1f'\n",
-	    1 - 0.35 / script->canvas.height, font_size(script, CLAMP(fit, 5, FONT_POINTS + 1)));
+	put_label(script, script->chart->title, points_to_fit(script, script->chart->title, FONT_POINTS + 1));
+	put(script, " at graph 0, screen %g\n", 1 - 0.35 / script->canvas.height);
 }
 
-static void put_notes(struct script *script, const GPtrArray *notes)
+static void put_notes(struct script *script, const GPtrArray *notes, unsigned int nr_plain)
 {
 	for (unsigned int i = 0; i < notes->len; i++) {
-		put(script, "set label %u", KEY_TAGS + script->nr_keys++);
-		put_quoted(script, " ", notes->pdata[i], "");
-		put(script, " at screen %g, %g font 'sans-serif,%g' tc rgb '#" VERMILION "'\n",
-		    MARGIN_RIGHT / script->canvas.width,
-		    (notes->len - i - 0.3) * NOTE_HEIGHT / script->canvas.height,
-		    font_size(script, NOTE_POINTS));
+		put_label(script, notes->pdata[i], NOTE_POINTS);
+		put(script, " at screen %g, %g tc rgb '#%s'\n", MARGIN_RIGHT / script->canvas.width,
+		    (notes->len - i - 0.3) * NOTE_HEIGHT / script->canvas.height, i < nr_plain ? GREY : VERMILION);
 	}
+}
+
+/* Shares out what is left beside @frame. The picture grows if that is too little to read. */
+static void find_heights(struct script *script, double frame, double *heights)
+{
+	const struct chart *chart = script->chart;
+	double wanted = 0, least = chart->lanes->len ? LEAST_LANE / LANE_HEIGHT : KEY_HEIGHT / PANEL_HEIGHT, scale;
+
+	for (unsigned int i = 0; i < chart->nr_panels; i++) {
+		heights[i] = chart->panels[i].style == PANEL_LANES ? chart->lanes->len * LANE_HEIGHT : PANEL_HEIGHT;
+		wanted += heights[i];
+		frame += key_height(script, i);
+	}
+	scale = script->canvas.height ? MAX((script->canvas.height - frame) / wanted, least) : 1;
+	script->canvas.height = MAX(script->canvas.height, frame + scale * wanted);
+	for (unsigned int i = 0; i < chart->nr_panels; i++)
+		heights[i] *= scale;
+}
+
+/* Labels stand at the side if all of them fit there. */
+static void lay_out(struct script *script, double frame, double *heights)
+{
+	const struct chart *chart = script->chart;
+	struct script upright = *script;
+
+	find_heights(&upright, frame, heights);
+	for (unsigned int i = 0; i < chart->nr_panels; i++)
+		script->level_labels |= chart->panels[i].style == PANEL_LANES ||
+					side_points(&chart->panels[i], heights[i]) < NOTE_POINTS;
+	find_heights(script, frame, heights);
 }
 
 static void put_picture(struct script *script)
 {
 	const struct chart *chart = script->chart;
 	struct canvas *canvas = &script->canvas;
-	g_autoptr(GPtrArray) notes = note_lines(chart, (canvas->width - 2 * MARGIN_RIGHT) /
-						       (LETTER_WIDTH * NOTE_POINTS / FONT_POINTS));
-	double bottom = MARGIN_BOTTOM + notes->len * NOTE_HEIGHT;
-	double frame = bottom + (chart->title ? TITLE_HEIGHT : 0), left = MARGIN_LEFT, pitch;
+	double top = (chart->title ? TITLE_HEIGHT : 0) + (chart->shades->len ? STRIP_HEIGHT + 0.1 : 0);
+	double heights[MAX_PANELS + 1], y;
+	g_autoptr(GPtrArray) notes = NULL;
+	unsigned int nr_plain;
 
-	if (!canvas->height)
-		canvas->height = frame + chart->nr_panels * (KEY_HEIGHT + PANEL_HEIGHT);
-	canvas->height = MAX(canvas->height, frame + chart->nr_panels * 2 * KEY_HEIGHT);
-	pitch = (canvas->height - frame) / chart->nr_panels;
+	script->left = MAX(MARGIN_LEFT, lane_name_length(chart, canvas->width / 4 / NOTE_LETTER_WIDTH) *
+					NOTE_LETTER_WIDTH + 0.3);
+	script->right = canvas->width - MARGIN_RIGHT;
+	notes = note_lines(script, (canvas->width - 2 * MARGIN_RIGHT) / NOTE_LETTER_WIDTH, &nr_plain);
+	lay_out(script, top + MARGIN_BOTTOM + notes->len * NOTE_HEIGHT, heights);
+	y = canvas->height - top;
 	put_terminal(script);
 	put(script, "set border 3 front lw 1 lc rgb '#333333'\n"
 		    "set tics out nomirror scale 0.5\n"
@@ -472,19 +573,18 @@ static void put_picture(struct script *script)
 		    "set style fill solid noborder\n"
 		    "unset key\n"
 		    "set xtics format ''\n");
-	for (unsigned int i = 0; i < chart->nr_panels; i++) {
-		if (label_break(y_label(&chart->panels[i]), pitch - KEY_HEIGHT))
-			left = MARGIN_LEFT + LINE_HEIGHT;
-	}
-	put(script, "set lmargin at screen %g\nset rmargin at screen %g\n", left / canvas->width,
-	    1 - MARGIN_RIGHT / canvas->width);
+	put(script, "set lmargin at screen %g\nset rmargin at screen %g\n", script->left / canvas->width,
+	    script->right / canvas->width);
+	put_shades(script);
 	put(script, "set multiplot\n");
 	if (chart->title)
-		put_title(script, left);
-	put_notes(script, notes);
-	for (unsigned int i = 0; i < chart->nr_panels; i++)
-		put_panel(script, i, left, bottom + (chart->nr_panels - 1 - i) * pitch,
-			  pitch - KEY_HEIGHT);
+		put_title(script);
+	put_strip(script, y);
+	put_notes(script, notes, nr_plain);
+	for (unsigned int i = 0; i < chart->nr_panels; i++) {
+		y -= key_height(script, i) + heights[i];
+		put_panel(script, i, y, heights[i]);
+	}
 	put(script, "unset multiplot\n");
 }
 
@@ -498,6 +598,8 @@ GString *script_new(const struct chart *chart, const struct canvas *canvas)
 		for (unsigned int c = 0; c < chart->panels[i].nr_curves; c++)
 			put_curve(&script, i, c);
 	}
+	if (chart->lanes->len)
+		put_lanes(&script);
 	put(&script, "set xrange [%.12g:%.12g]\n", x_at(&script, 0), x_at(&script, chart->nr_steps));
 	put_marks(&script);
 	if (canvas->medium == MEDIUM_TEXT)
