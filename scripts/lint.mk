@@ -2,7 +2,7 @@
 # "make lint". One file's clang-tidy run is "make build/tidy/FILE.ok".
 
 # The lab's model builds only inside QEMU, and the floor only as a module.
-USER_C := $(shell find user tests Documentation -name '*.c' -not -path 'tests/lab/model/*' \
+USER_C := $(shell find lib user tests Documentation -name '*.c' -not -path 'tests/lab/model/*' \
 	-not -path 'tests/bench/floor/*' 2>/dev/null)
 KERNEL_C := $(wildcard module/*.[ch] include/*.h include/uapi/linux/*.h tests/bench/floor/*.c)
 SCRIPTS = $(shell grep -rlE -m1 '^\#(!.*[/ ](ba)?sh$$| shellcheck shell=)' \

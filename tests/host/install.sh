@@ -35,6 +35,10 @@ test_install_and_uninstall() {
 	cmp "$TOP/Documentation/guide/install.md" "$root/share/doc/pmusamp/Documentation/guide/install.md"
 	bash -n "$root/share/bash-completion/completions/pmusamp"
 	cc -fsyntax-only -I "$root/include" -include linux/pmusamp.h -x c /dev/null
+	assert_matches '^-I/opt/x/include -L/opt/x/lib -lpmusamp' \
+		"$(PKG_CONFIG_PATH=$root/lib/pkgconfig pkg-config --cflags --libs pmusamp)"
+	cc -fsyntax-only -I "$root/include" -include pmusamp/region.h -x c /dev/null
+	assert_equal "pmusamp_begin pmusamp_end" "$(nm -D --defined-only "$root/lib/libpmusamp.so" | cut -d' ' -f3 | xargs)"
 	for command in $(commands); do
 		assert_matches "pmusamp.-$command " "$(<"$root/share/man/man1/pmusamp.1")"
 		assert_matches '^\.SH EXAMPLES' "$(<"$root/share/man/man1/pmusamp-$command.1")"
@@ -43,6 +47,20 @@ test_install_and_uninstall() {
 
 	in_checkout uninstall DESTDIR="$stage" PREFIX=/opt/x
 	assert_equal "$root/share/man/man1/another.1" "$(find "$stage" -type f -o -name '*pmusamp*')"
+}
+
+test_the_markers_build_in_strict_c_and_cxx() {
+	local language
+
+	echo 'void other(void) { pmusamp_begin("a"); }' >other.c
+	echo 'void other(void); int main(void) { other(); pmusamp_end("a"); return 0; }' >main.c
+	for language in "c -std=c89" "c -std=c11 -O2 -flto" "c -DPMUSAMP_NO_REGIONS" "c++ -std=c++11"; do
+		# shellcheck disable=SC2086 # several words
+		cc -x $language -pedantic -Wall -Wextra -Werror -I "$TOP/include" -include pmusamp/region.h main.c other.c
+		./a.out
+		PMUSAMP_REGIONS=1:perf ./a.out
+		PMUSAMP_REGIONS=2:later ./a.out
+	done
 }
 
 test_a_prefix_may_start_with_a_tilde() {

@@ -12,7 +12,7 @@
  */
 #define MOST_DUE	8
 
-/* What one thread has counted and not yet been charged for. */
+/* What one thread has counted in one region, and not yet been charged for. */
 struct waiting {
 	struct place thread;
 	u32 cpu;			/* of its last row */
@@ -267,7 +267,7 @@ void charger_finish(struct charger *charger)
 	while (g_hash_table_iter_next(&iter, &key, NULL)) {
 		struct waiting *waiting = key;
 
-		if (!reason_is_sample(waiting->reason))
+		if (!reason_is_sample(waiting->reason) && !reason_is_marker(waiting->reason))
 			settle_all(charger, waiting, reason_name(waiting->reason));
 		for (unsigned int part = 0; part < NR_PARTS; part++)
 			settle(charger, waiting, part, &charger->unsampled[part], NULL);

@@ -2,8 +2,8 @@
 /*
  * The one place that decides which code a count belongs to.
  *
- * A thread's counts wait for its next sample in the mode that they were counted
- * in, and are charged to the function that it interrupts. Counts that no sample
+ * A thread's counts wait for its next sample in the mode and the region that they were
+ * counted in, and are charged to the function that it interrupts. Counts that no sample
  * can stand for are charged to a name in brackets. Every count is charged once.
  */
 #ifndef PMUSAMP_ANALYSIS_CHARGE_H

@@ -263,6 +263,8 @@ static bool prepare(struct capture *capture, GError **error)
 	if (!capture->source)
 		return false;
 	capture->feed.info = capture->info;
+	if (capture->launch)
+		capture->launch->by_perf = !strcmp(capture->info->source, "perf");
 	if (request->mappings)
 		watch_mappings(capture);
 	drainer_step_aside(capture->drainer, capture->target);

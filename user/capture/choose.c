@@ -20,6 +20,8 @@ static struct source *try_events(source_new_fn *source_new, const struct request
 	info->command = g_strdupv(request->command);
 	info->whole_cpus = !target->pids->len && !target->tids->len;
 	info->callchains = request->callchains;
+	info->regions = request->regions;
+	info->only_regions = request->only_regions;
 	info->nr_cpus = target->cpus->len;
 	source = source_new(request, target, info, error);
 	if (source)
@@ -85,6 +87,12 @@ static struct source *try_sources(struct request *request, const struct target *
 	g_autoptr(GError) refusal = NULL;
 	struct source *source;
 
+#ifndef __x86_64__
+	if (request->regions) {
+		fail(error, ERROR_UNAVAILABLE, "markers work only on x86-64; drop --regions");
+		return NULL;
+	}
+#endif
 	watchdog_repair(request->notices);
 	if (request->callchains && request->source == SOURCE_MODULE) {
 		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");

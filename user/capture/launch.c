@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/channel.h"
 #include "util/proc.h"
 #include "util/text.h"
 
@@ -23,12 +24,14 @@ static bool is_not_found(int cause)
 static G_GNUC_NORETURN void run_child(const struct request *request, int fd)
 {
 	int cause;
-	char go;
+	bool by_perf;
 
 	if (request->interrupt)
 		request->interrupt->reset_in_child(request->interrupt);
-	if (TEMP_FAILURE_RETRY(read(fd, &go, 1)) != 1)
+	if (TEMP_FAILURE_RETRY(read(fd, &by_perf, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
+	if (request->regions)
+		setenv(PMUSAMP_CHANNEL_VARIABLE, by_perf ? PMUSAMP_CHANNEL_PERF : PMUSAMP_CHANNEL_MODULE, true);
 	execvp(request->command[0], request->command);
 	cause = errno;
 	send(fd, &cause, sizeof(cause), MSG_NOSIGNAL);
@@ -83,7 +86,7 @@ void launch_release(struct launch *launch)
 {
 	int cause;
 
-	if (send(launch->socket, "", 1, MSG_NOSIGNAL) == 1 &&
+	if (send(launch->socket, &launch->by_perf, 1, MSG_NOSIGNAL) == 1 &&
 	    TEMP_FAILURE_RETRY(read(launch->socket, &cause, sizeof(cause))) == sizeof(cause)) {
 		explain(launch->request->command[0], cause, launch->request->notices);
 		launch->failed = true;

@@ -12,6 +12,7 @@ struct launch {
 	pid_t pid;		/* 0 once it is reaped */
 	int pidfd;		/* readable once it has exited */
 	int socket;		/* that it waits on, or -1 once it is let go */
+	bool by_perf;		/* set before the release, for the channel of its markers */
 	bool failed;		/* it was let go, and could not exec */
 	struct rusage usage;	/* once it is reaped */
 };

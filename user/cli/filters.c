@@ -22,6 +22,7 @@ static const struct argp_option options[] = {
 	{ "pid", 'p', "PIDS", 0, "Those of these processes" },
 	{ "tid", 't', "TIDS", 0, "Those of these threads" },
 	{ "comm", OPTION_KEY + KEY_COMM, "NAMES", 0, "Those of threads with these names" },
+	{ "region", OPTION_KEY + KEY_REGION, "NAMES", 0, "Those whose innermost region has one of these names" },
 	{ "cpu", 'C', "CPUS", 0, "Those of these CPUs, such as 0-3,8" },
 	{}
 };

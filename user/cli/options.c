@@ -16,6 +16,8 @@ enum {
 	KEY_EVERY,
 	KEY_NO_SWITCH_ROWS,
 	KEY_PASSES,
+	KEY_REGIONS,
+	KEY_ONLY_REGIONS,
 	KEY_SOURCE,
 	KEY_KEEP_WATCHDOG,
 	KEY_FORCE,
@@ -37,6 +39,9 @@ static const struct shared_option {
 	{ OPTIONS_TASKS, { "tid", 't', "TIDS", 0, "These running threads" } },
 	{ OPTIONS_TASKS,
 	  { "no-inherit", KEY_NO_INHERIT, NULL, 0, "Leave out new threads and children" } },
+	{ OPTIONS_TASKS,
+	  { "regions", KEY_REGIONS, NULL, 0, "Tell apart the regions that the program marks with pmusamp_begin and pmusamp_end" } },
+	{ OPTIONS_CALLCHAINS, { "only-regions", KEY_ONLY_REGIONS, NULL, 0, "The same, with no rows outside any region" } },
 	{ OPTIONS_TIMES, { "delay", 'D', "TIME", 0, "Start counting this much later" } },
 	{ OPTIONS_TIMES, { "timeout", KEY_TIMEOUT, "TIME", 0, "Stop after this long, such as 5s" } },
 
@@ -188,6 +193,11 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case KEY_NO_INHERIT:
 		request->no_inherit = true;
 		break;
+	case KEY_REGIONS:
+	case KEY_ONLY_REGIONS:
+		request->regions = true;
+		request->only_regions |= key == KEY_ONLY_REGIONS;
+		break;
 	case 'D':
 		parse_time(arg, 0, &request->delay_ns, error);
 		break;
@@ -261,6 +271,12 @@ static bool finish(struct options *options, GError **error)
 	if (request->no_switch_rows && request->source == SOURCE_MODULE)
 		return fail(error, ERROR_USAGE,
 			    "the module ends a row at every context switch; drop --no-switch-rows or --source module");
+	if (request->passes && request->regions)
+		return fail(error, ERROR_USAGE, "passes are not joined by region; drop --passes, and give each run some of the events");
+	if (request->no_switch_rows && request->regions)
+		return fail(error, ERROR_USAGE, "a region needs rows of its own thread alone; drop --no-switch-rows");
+	if (request->source == SOURCE_PEBS && request->regions)
+		return fail(error, ERROR_USAGE, "PEBS takes no sample at a marker; drop --regions or --source pebs");
 	if ((options->keep_watchdog || request->no_switch_rows) && request->source == SOURCE_AUTO)
 		request->source = SOURCE_PERF;
 

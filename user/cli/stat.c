@@ -61,6 +61,10 @@ static const char *find_conflict(const struct stat_command *stat)
 		return "-x and --json are two formats; give one";
 	if (request->by_cpu && request->by_thread)
 		return "-A and --per-thread are two ways to divide; give one";
+	if (request->regions && request->interval_ns)
+		return "--regions gives whole calls, and -I parts of a run; use 'pmusamp record --regions' with --bin and --by region";
+	if (request->regions && request->by_cpu)
+		return "a region's call may move between CPUs; drop -A or --regions";
 	if (stat->runs > 1 && request->interval_ns)
 		return "-r averages whole runs, and -I prints parts of one; give one";
 	if (stat->runs > 1 && request->by_thread)
@@ -141,7 +145,7 @@ static bool complete_request(struct stat_command *stat, GError **error)
 	struct request *request = stat->request;
 
 	request->count_only = true;
-	request->multiplex = true;
+	request->multiplex = !request->regions;
 	request->skip_unsupported = true;
 	request->live = request->interval_ns;
 	/* Where a program reads the counts from standard error, nothing else may be there. */
@@ -187,7 +191,7 @@ static bool print(struct stat_command *stat, struct stat_result *result, GError 
 		for_each_part(part, result)
 			stat_add_entry_means(part);
 	for_each_part(part, result)
-		stat_add_metrics(part, &stat->request->metrics, result->elapsed.value);
+		stat_add_metrics(part, &stat->request->metrics, part->self ? NAN : stat_elapsed(result, part)->value);
 	if (stat->json)
 		stat_print_json(text, result, stat->subject, stat->notices.kept.head);
 	else if (stat->separator)

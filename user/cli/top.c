@@ -251,6 +251,7 @@ int cmd_top(int argc, char **argv)
 	choose_cheap_period(request);
 	request->live = true;
 	request->mappings = true;
+	request->regions |= !!(top.options.query.sort.set & KEY_BIT(KEY_REGION));
 	signals = signals_catch(request, &error);
 	feed = signals ? capture_start(request, &error) : NULL;
 	top.feed = feed;

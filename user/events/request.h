@@ -63,6 +63,8 @@ struct request {
 
 	enum source_choice source;
 	bool callchains;
+	bool regions;		/* the program's markers are to end rows */
+	bool only_regions;
 	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
 	bool mappings;		/* record them, for symbols */
 	bool force;

@@ -3,11 +3,18 @@
 
 /* A debt that outgrows this many samples and switches comes from a cost that is too high. */
 #define MAX_DEBT 4
+/* No other way into the kernel and out again is as short as this many instructions. */
+#define MARKER_SLACK 24
+/* The running mean of a marker's cost is over about this many rows. */
+#define MARKER_WINDOW 8
 
 /* One for each part. The debts are kept apart so that raw = shown + sampler in every row. */
 struct carry {
 	u64 skew;		/* by which a difference came out negative */
 	u64 share;		/* of the sampler's */
+	u64 marker;		/* the cost of the one that ended the last row */
+	double marker_change;	/* in its cost since calibration, by the latest rows that showed it */
+	bool after_marker;	/* in the first: one ended the thread's last row */
 };
 
 struct carry *carry_new(const struct corrector *corrector)
@@ -46,11 +53,66 @@ static u64 take_off(u64 *value, u64 *debt, u64 more)
 	return taken;
 }
 
-static void forgive(u64 *debt, const u64 *share)
+static void forgive(u64 *debt, const u64 *share, u64 marker)
 {
 	u64 sample = MAX(share[PMUSAMP_WORK_USER], share[PMUSAMP_WORK_KERNEL]);
 
-	*debt = MIN(*debt, MAX_DEBT * (sample + share[PMUSAMP_WORK_SWITCH]));
+	*debt = MIN(*debt, MAX_DEBT * (sample + share[PMUSAMP_WORK_SWITCH] + marker));
+}
+
+static u64 markers_cost(const u64 *markers, const struct step *step)
+{
+	return markers[MARKER_PRIVATE] * step->marker_share[MARKER_PRIVATE] +
+	       markers[MARKER_SHARED] * step->marker_share[MARKER_SHARED];
+}
+
+/* Whether a row runs from one marker to the next, and has no other kernel work. */
+static bool is_lone_marker(const struct step *instructions, const struct totals *raw, const struct carry *carry)
+{
+	u64 count;
+
+	if (!instructions || totals_markers(raw) != 1 || !carry->after_marker || raw->work[PMUSAMP_WORK_USER] ||
+	    raw->work[PMUSAMP_WORK_KERNEL] || raw->work[PMUSAMP_WORK_SWITCH])
+		return false;
+	count = raw->counts[instructions->part.plus];
+	if (instructions->part.minus != NONE)
+		count = excess(count, raw->counts[instructions->part.minus]);
+	return count <= markers_cost(raw->markers, instructions) + MARKER_SLACK;
+}
+
+/*
+ * Takes the work of markers off *@value, and returns how much that was.
+ *
+ * From one marker to the next there is the end of one and the start of the other, and samples
+ * may cut that into several rows. So a marker's cost is owed by the rows that follow it, and
+ * is then paid within their region.
+ */
+static u64 take_off_markers(const struct step *step, const struct totals *raw, const struct row *row,
+			    struct carry *carry, u64 *value)
+{
+	u64 cost = markers_cost(raw->markers, step), due = carry->marker, taken = 0;
+
+	if (row->lone_markers && step->corrected && step->part.modes == PMUSAMP_RING_KERNEL) {
+		/* It may hold an SMI. */
+		double seen = MIN(*value, MARKER_WINDOW * (cost + 1));
+
+		carry->marker_change += (seen - cost - carry->marker_change) / MARKER_WINDOW;
+		taken = *value;
+		*value = 0;
+		due = 0;
+	}
+	/* A sum of rows has none that follow. */
+	carry->marker = 0;
+	if (reason_is_marker(row->reason))
+		carry->marker = CLAMP(cost + carry->marker_change + 0.5, 0, (double)BIT(62));
+	else
+		due += cost;
+	carry->share += due;
+	if (step->corrected)
+		return taken;
+	taken = take_off(value, &carry->share, 0);
+	forgive(&carry->share, step->share, step->marker_share[MARKER_SHARED]);
+	return taken;
 }
 
 void correct(const struct corrector *corrector, unsigned int type, const struct totals *raw,
@@ -64,6 +126,13 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 	u64 *values = slots + 1;
 
 	estimate->ns += row->dur_ns;
+	if (corrector->info->regions) {
+		row->markers = totals_markers(raw);
+		row->lone_markers = is_lone_marker(plan->marker_instructions, raw, carry);
+		carry->after_marker = row->markers;
+		estimate->markers += row->markers;
+		estimate->lone_markers += row->lone_markers;
+	}
 	values[NONE] = 0;
 	for (unsigned int i = 0; i < plan->nr_steps; i++) {
 		const struct step *step = &plan->steps[i];
@@ -73,6 +142,8 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 		if (step->part.minus != NONE)
 			take_off(&value, &debts->skew, raw->counts[step->part.minus] +
 						       work_cost(raw->work, only, step->missed_minus));
+		if (corrector->info->regions)
+			taken[step->cell] += take_off_markers(step, raw, row, debts, &value);
 		if (user_only && step->corrected && step->part.modes == PMUSAMP_RING_KERNEL) {
 			taken[step->cell] += value;
 			value = 0;
@@ -82,7 +153,7 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 
 			taken[step->cell] += take_off(&value, &debts->share, work_cost(raw->work, only, share));
 			if (debts->share && step->part.quantity != QUANTITY_INSTRUCTIONS)
-				forgive(&debts->share, share);
+				forgive(&debts->share, share, step->marker_share[MARKER_SHARED]);
 		}
 		values[i] = value;
 	}

@@ -43,7 +43,7 @@ static bool is_user_only(const struct step *instructions, const struct totals *r
 	u64 handler, slack;
 
 	if (!instructions || raw->work[PMUSAMP_WORK_USER] != 1 || raw->work[PMUSAMP_WORK_KERNEL] ||
-	    raw->work[PMUSAMP_WORK_SWITCH])
+	    raw->work[PMUSAMP_WORK_SWITCH] || totals_markers(raw))
 		return false;
 	handler = instructions->share[PMUSAMP_WORK_USER];
 	slack = MIN(handler / 8, MAX_SLACK);

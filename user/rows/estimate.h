@@ -38,6 +38,8 @@ struct cost_estimate {
 	u64 age;		/* samples since the last of them */
 	u64 work[NR_EVIDENCE][PMUSAMP_NR_WORK];
 	u64 ns;			/* the rows' time, which the caller adds up */
+	u64 markers;		/* likewise, as in struct row */
+	u64 lone_markers;
 	double weight_squares;	/* tells how much chance there is in the choice of rows */
 	struct part_estimate parts[];
 };

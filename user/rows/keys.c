@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "rows/regions.h"
 #include "util/units.h"
 
 #define COMM_SIZE sizeof(((struct place *)0)->comm)
@@ -102,6 +103,24 @@ static bool parse_comms(const char *list, GArray *values, GError **error G_GNUC_
 	return true;
 }
 
+static void add_region(const char *name, GArray *values)
+{
+	const char *region = region_name(name);
+
+	g_array_append_val(values, region);
+}
+
+static bool parse_regions(const char *list, GArray *values, GError **error G_GNUC_UNUSED)
+{
+	add_names(list, values, add_region);
+	return true;
+}
+
+static bool has_regions(const struct capture_info *info, GError **error)
+{
+	return info->regions || fail(error, ERROR_USAGE, "this capture has no regions; record with --regions");
+}
+
 static bool parse_tasks(const char *list, GArray *values, GError **error)
 {
 	return parse_ids(list, 0, values, error);
@@ -112,6 +131,7 @@ static const struct key_info keys[NR_KEYS] = {
 	[KEY_PID] = { "pid", "tgid", &id_type, IN_ROW(pid), .parse = parse_tasks },
 	[KEY_TID] = { "tid", "thread", &id_type, IN_ROW(tid), .parse = parse_tasks },
 	[KEY_CPU] = { "cpu", NULL, &id_type, IN_ROW(cpu), .parse = parse_cpus },
+	[KEY_REGION] = { "region", NULL, &name_type, IN_ROW(region), .parse = parse_regions, .check = has_regions },
 	[KEY_MODE] = { "mode", NULL, &mode_type, IN_PLACE(mode) },
 	[KEY_DSO] = { "dso", NULL, &name_type, IN_PLACE(dso) },
 	[KEY_SYMBOL] = { "symbol", "sym", &name_type, IN_PLACE(symbol) },

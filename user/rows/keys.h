@@ -14,6 +14,7 @@ enum key {
 	KEY_PID,
 	KEY_TID,
 	KEY_CPU,
+	KEY_REGION,
 	/* A count has the value of the sample that it is charged to. */
 	KEY_MODE,
 	KEY_DSO,
@@ -60,6 +61,7 @@ bool key_matches(enum key key, const GArray *values, const struct row *row);
 struct place {
 	const char *dso;	/* as in struct symbol */
 	const char *symbol;
+	const char *region;
 	char comm[16];		/* padded with NULs */
 	u32 pid;
 	u32 tid;

@@ -8,7 +8,8 @@
 
 /* Sets of the kinds of work have a bit for each. */
 #define SAMPLES		(BIT(PMUSAMP_WORK_USER) | BIT(PMUSAMP_WORK_KERNEL))
-#define ALL_WORK	(BIT(PMUSAMP_NR_WORK) - 1)
+#define MARKERS		BIT(PMUSAMP_NR_WORK)
+#define ALL_WORK	(MARKERS | (MARKERS - 1))
 
 /* The sampler's work of some kinds, and what it left in each counter's records. */
 struct work_sum {
@@ -18,6 +19,15 @@ struct work_sum {
 	struct row cost;	/* what is taken off for it, where there is enough to take it from */
 };
 
+static void add_work(const struct capture_info *info, struct work_sum *sum, double count, u64 ns,
+		     const struct cost *costs)
+{
+	sum->count += count;
+	sum->ns += count * ns;
+	for (unsigned int i = 0; info->calibrated && i < info->nr_counters; i++)
+		sum->counted[i] += count * costs[i].counted;
+}
+
 static void sum_work(const struct capture_info *info, const struct outcome *outcome,
 		     unsigned int kinds, struct work_sum *sum)
 {
@@ -26,15 +36,13 @@ static void sum_work(const struct capture_info *info, const struct outcome *outc
 	*sum = (struct work_sum){};
 	for (unsigned int t = 0; t < info->nr_core_types; t++) {
 		const struct core_type_info *type = &info->core_types[t];
+		struct totals *totals = &chosen.totals[t];
 
-		for (int w = 0; w < PMUSAMP_NR_WORK; w++) {
-			double count = chosen.totals[t].work[w] *= kinds >> w & 1;
-
-			sum->count += count;
-			sum->ns += count * type->cost_ns[w];
-			for (unsigned int i = 0; info->calibrated && i < info->nr_counters; i++)
-				sum->counted[i] += count * type->costs[w][i].counted;
-		}
+		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+			add_work(info, sum, totals->work[w] *= kinds >> w & 1, type->cost_ns[w], type->costs[w]);
+		for (int k = 0; k < NR_MARKER_KINDS; k++)
+			add_work(info, sum, totals->markers[k] *= !!(kinds & MARKERS), type->marker_ns[k],
+				 type->marker_costs[k]);
 	}
 	rows_total(info, &chosen, false, &sum->cost);
 }
@@ -93,6 +101,7 @@ struct overhead overhead_of(const struct capture_info *info, const struct outcom
 		.of_time = work.ns ? percent_of(MIN(work.ns, outcome->counted_ns), outcome->counted_ns) : NAN,
 		.sample = mean_cost(info, outcome, SAMPLES),
 		.task_switch = mean_cost(info, outcome, BIT(PMUSAMP_WORK_SWITCH)),
+		.marker = mean_cost(info, outcome, MARKERS),
 	};
 }
 
@@ -127,9 +136,10 @@ u64 mean_period(const struct capture_info *info, const struct outcome *outcome,
 
 	for (unsigned int t = 0; t < info->nr_core_types; t++)
 		count += outcome->totals[t].counts[counter];
-	sum_work(info, outcome, ALL_WORK, &work);
-	/* User instructions are never corrected. */
-	if (trigger->quantity != QUANTITY_INSTRUCTIONS || trigger->modes != PMUSAMP_RING_USER)
-		count -= work.counted[counter];
+	/* Only markers are taken off user instructions. */
+	sum_work(info, outcome,
+		 trigger->quantity == QUANTITY_INSTRUCTIONS && trigger->modes == PMUSAMP_RING_USER ? MARKERS : ALL_WORK,
+		 &work);
+	count -= work.counted[counter];
 	return mean(MAX(count, 0), outcome->samples);
 }

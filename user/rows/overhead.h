@@ -20,6 +20,7 @@ struct overhead {
 	double of_time;		/* likewise; a guest's counters do not see its exits, but this does */
 	struct mean_cost sample;
 	struct mean_cost task_switch;
+	struct mean_cost marker;
 };
 
 /* Only for a capture that was calibrated. */

@@ -85,6 +85,11 @@ static void set_costs(struct step *step, const struct core_type_info *type)
 	}
 }
 
+static u64 marker_share(const struct part *part, const struct cost *costs)
+{
+	return excess(costs[part->plus].counted, part->minus == NONE ? 0 : costs[part->minus].counted);
+}
+
 static int step_for(struct corrector *corrector, unsigned int type, const struct part *part)
 {
 	struct correction_plan *plan = &corrector->plans[type];
@@ -99,6 +104,10 @@ static int step_for(struct corrector *corrector, unsigned int type, const struct
 	step->corrected = !corrector->raw && is_corrected(corrector->info, part);
 	if (corrector->info->calibrated)
 		set_costs(step, &corrector->info->core_types[type]);
+	for (int k = 0; k < NR_MARKER_KINDS && !corrector->raw; k++)
+		step->marker_share[k] = marker_share(part, corrector->info->core_types[type].marker_costs[k]);
+	if (*step->marker_share && part->quantity == QUANTITY_INSTRUCTIONS && part->modes == PMUSAMP_RING_KERNEL)
+		plan->marker_instructions = step;
 	/* Two counters of one thing see the same sampler, which must show only once. */
 	if (!corrector->raw && !(plan->modes[part->quantity] & part->modes)) {
 		plan->modes[part->quantity] |= part->modes;

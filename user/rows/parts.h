@@ -35,6 +35,7 @@ struct step {
 	u64 missed_plus[PMUSAMP_NR_WORK];
 	u64 missed_minus[PMUSAMP_NR_WORK];
 	u64 share[PMUSAMP_NR_WORK];
+	u64 marker_share[NR_MARKER_KINDS];	/* is taken off every part, @corrected or not */
 };
 
 /* How all columns are worked out on one core type. */
@@ -48,6 +49,7 @@ struct correction_plan {
 	/* The corrected steps for those two events in the kernel alone, or NULL. */
 	const struct step *kernel_instructions;
 	const struct step *kernel_cycles;
+	const struct step *marker_instructions;	/* as the first, in a capture with markers */
 };
 
 struct corrector {

@@ -15,6 +15,8 @@ const char *reason_name(enum pmusamp_reason reason)
 		[PMUSAMP_REASON_STOP] = "stop",
 		[PMUSAMP_REASON_OFFLINE] = "offline",
 		[PMUSAMP_REASON_SUSPEND] = "suspend",
+		[PMUSAMP_REASON_BEGIN] = "begin",
+		[PMUSAMP_REASON_END] = "end",
 		[REASON_BIN] = "bin",
 	};
 
@@ -30,6 +32,8 @@ void row_add(struct row *sum, const struct row *row)
 	sum->dropped += row->dropped;
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		sum->work[w] += row->work[w];
+	sum->markers += row->markers;
+	sum->lone_markers += row->lone_markers;
 	sum->has_sampler_cycles |= row->has_sampler_cycles;
 	sum->has_sampler_instructions |= row->has_sampler_instructions;
 	sum->sampler_cycles += row->sampler_cycles;

@@ -25,6 +25,7 @@ struct row {
 	u32 pid;		/* or PMUSAMP_NO_ID */
 	u32 tid;
 	char comm[17];		/* other people's bytes */
+	const char *region;	/* the innermost, or NULL; likewise, and interned */
 	bool user;		/* @ip is in user mode */
 	enum pmusamp_reason reason;
 	unsigned int flags;
@@ -37,6 +38,8 @@ struct row {
 	const struct pmusamp_time *times;	/* by counter; NULL if all counted for @dur_ns */
 	u64 dropped;		/* rows that were summed into this one */
 	u64 work[PMUSAMP_NR_WORK];	/* the sampler's samples and switches */
+	u64 markers;
+	u64 lone_markers;	/* those that were all the kernel work of their rows */
 	bool has_sampler_cycles;	/* if not, the cell is empty and the value 0 */
 	bool has_sampler_instructions;
 	u64 sampler_cycles;

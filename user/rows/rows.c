@@ -39,6 +39,7 @@ struct rows {
 	bool ended;
 	GError *fault;			/* what ended it; the rows before are given first */
 	GHashTable *carries;		/* by thread_key() */
+	struct regions *regions;	/* NULL if there are no markers */
 	struct row row;
 	struct totals raw;
 	struct outcome seen;		/* the rows so far that were dropped or throttled */
@@ -54,6 +55,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_free);
 	rows->carries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	rows->warnings = warnings_new();
+	rows->regions = feed->info->regions ? regions_new() : NULL;
 	/* All rings together are a quarter of memory at most. */
 	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
 	if (raw && feed->info->corrected) {
@@ -66,6 +68,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 void rows_free(struct rows *rows)
 {
 	g_array_unref(rows->warnings);
+	g_clear_pointer(&rows->regions, regions_free);
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
 	corrector_free(rows->corrector);
@@ -83,6 +86,12 @@ void rows_on_loss(struct rows *rows, loss_fn *fn, void *data)
 {
 	rows->on_loss = fn;
 	rows->loss_data = data;
+}
+
+void rows_on_call(struct rows *rows, call_fn *fn, void *data)
+{
+	if (rows->regions)
+		regions_on_call(rows->regions, fn, data);
 }
 
 bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns)
@@ -136,6 +145,8 @@ GArray *rows_warnings(const struct rows *rows)
 		uncertainty[i] = MIN(rows_uncertainty(rows, i), info->passes ? UINT64_MAX : total.values[i]);
 	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
 	warn_of_uncertainty(info, &total, uncertainty, warnings);
+	if (rows->regions)
+		regions_warn(rows->regions, warnings);
 	for_each_warning(warning, rows->warnings)
 		warnings_append(warnings, warning->kind, "%s", warning->text);
 	return warnings;
@@ -329,6 +340,9 @@ static void make_row(struct rows *rows, struct stream *stream)
 	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
 	if (rows->row.times && rows->feed->info->passes)
 		empty_cells(rows->feed->info, &rows->row);
+	if (rows->regions)
+		regions_add(rows->regions, &rows->row, stream->marker,
+			    rows->feed->info->core_types[stream->clock.layout].marker_ns[stream->marker_kind]);
 	if (rows->row.reason == PMUSAMP_REASON_EXIT)
 		drop_carry(rows, stream->carry);
 }
@@ -366,7 +380,7 @@ static bool check_totals(const struct rows *rows, GError **error)
 	return check_total("lost rows", rows->seen.dropped, outcome->dropped, error);
 }
 
-enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error)
+static inline enum rows_step next_row(struct rows *rows, const struct row **row, GError **error)
 {
 	if (rows->given) {
 		struct stream *first = rows->heap[0];
@@ -384,6 +398,8 @@ enum rows_step rows_next(struct rows *rows, const struct row **row, GError **err
 			g_propagate_error(error, g_error_copy(rows->fault));
 			return ROWS_ERROR;
 		}
+		if (rows->ended && rows->regions)
+			regions_finish(rows->regions);
 		if (rows->ended)
 			return check_totals(rows, error) ? ROWS_END : ROWS_ERROR;
 		if (rows->pause_due) {
@@ -397,4 +413,16 @@ enum rows_step rows_next(struct rows *rows, const struct row **row, GError **err
 	rows->given = true;
 	*row = &rows->row;
 	return ROWS_ROW;
+}
+
+enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error)
+{
+	enum rows_step step;
+
+	/* A row that several threads have lost may be partly in a region. */
+	do
+		step = next_row(rows, row, error);
+	while (rows->feed->info->only_regions && step == ROWS_ROW && !rows->row.region &&
+	       !(rows->row.dropped && rows->row.tid == PMUSAMP_NO_ID));
+	return step;
 }

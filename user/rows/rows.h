@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_ROWS_ROWS_H
 #define PMUSAMP_ROWS_ROWS_H
 
-#include "rows/row.h"
+#include "rows/regions.h"
 #include "trace/warnings.h"
 
 enum rows_step {
@@ -35,6 +35,9 @@ void rows_on_sideband(struct rows *rows, sideband_fn *fn, void *data);
  * at its start instead, as a rule. For that, rows and watermarks come a little later.
  */
 void rows_on_loss(struct rows *rows, loss_fn *fn, void *data);
+
+/* @fn hears of each call of a region, just before the row that ends it is given. */
+void rows_on_call(struct rows *rows, call_fn *fn, void *data);
 
 /* Whether a lost row, given or waiting, spans any of a stretch that has just ended. */
 bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns);

@@ -74,6 +74,8 @@ static size_t least_size(unsigned int type, unsigned int nr_counters)
 		return sizeof(struct pmusamp_clock);
 	case PMUSAMP_RECORD_CONTEXT:
 		return sizeof(struct pmusamp_context);
+	case PMUSAMP_RECORD_MARKER:
+		return sizeof(struct pmusamp_marker);
 	case PMUSAMP_RECORD_TIMES:
 		return record_times_size(nr_counters);
 	default:
@@ -107,6 +109,15 @@ static void set_callers(struct stream *stream, const struct pmusamp_callchain *c
 	g_array_set_size(stream->callers, 0);
 	g_array_append_vals(stream->callers, chain->ips,
 			    (chain->header.size - sizeof(*chain)) / sizeof(u64));
+}
+
+static void set_marker(struct stream *stream, const struct pmusamp_marker *marker)
+{
+	size_t size = MIN(marker->header.size - sizeof(*marker), PMUSAMP_REGION_NAME_SIZE);
+
+	memcpy(stream->marker, marker + 1, size);
+	stream->marker[size] = '\0';
+	stream->marker_kind = marker->header.info & PMUSAMP_MARKER_SHARED ? MARKER_SHARED : MARKER_PRIVATE;
 }
 
 static bool set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks,
@@ -151,6 +162,9 @@ bool stream_advance(struct stream *stream, GError **error)
 		case PMUSAMP_RECORD_CONTEXT:
 			if (!set_context(stream, record, error))
 				return false;
+			break;
+		case PMUSAMP_RECORD_MARKER:
+			set_marker(stream, record);
 			break;
 		case PMUSAMP_RECORD_CALLCHAIN:
 			set_callers(stream, record);
@@ -228,4 +242,9 @@ void stream_take(struct stream *stream, struct row *row, struct totals *raw)
 		take_sample(stream, row, raw);
 	else
 		take_wide(stream, row, raw);
+	memset(raw->markers, 0, sizeof(raw->markers));
+	if (reason_is_marker(row->reason) && raw->work[PMUSAMP_WORK_SWITCH]) {
+		raw->work[PMUSAMP_WORK_SWITCH]--;
+		raw->markers[stream->marker_kind] = 1;
+	}
 }

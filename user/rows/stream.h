@@ -23,6 +23,8 @@ struct stream {
 	GArray *callers;
 	bool has_times;		/* for @head */
 	struct pmusamp_time times[MAX_EVENTS];
+	enum marker_kind marker_kind;
+	char marker[PMUSAMP_REGION_NAME_SIZE + 1];	/* the last one's name */
 	u64 sums[MAX_EVENTS];	/* the raw counts of all that was taken */
 };
 

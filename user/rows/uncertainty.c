@@ -138,6 +138,41 @@ u64 uncertainty_of_totals(const struct cost_estimate *estimate, unsigned int col
 	return MIN(ceil(sum), (double)BIT(50));
 }
 
+static bool counts_branches(const struct counter_info *counter)
+{
+	return g_str_has_prefix(counter->event, "branches") || g_str_has_prefix(counter->event, "branch-instructions");
+}
+
+/* A marker runs the same code each time in user mode, and nearly so in the kernel. */
+static double marker_error(const struct capture_info *info, unsigned int type, const struct step *step)
+{
+	double spread = info->core_types[type].marker_costs[MARKER_SHARED][step->part.plus].spread;
+	double share = step->marker_share[MARKER_SHARED];
+
+	if (step->part.quantity == QUANTITY_INSTRUCTIONS || counts_branches(&info->counters[step->part.plus]))
+		return step->part.modes == PMUSAMP_RING_USER ? 0 : spread + share / 16;
+	return spread + MAX_GROWTH * share;
+}
+
+u64 uncertainty_of_markers(const struct corrector *corrector, unsigned int column, u64 markers, u64 lone_markers)
+{
+	double most = 0;
+
+	for (unsigned int type = 0; markers && !corrector->raw && type < corrector->info->nr_core_types; type++) {
+		const struct correction_plan *plan = &corrector->plans[type];
+		double sum = 0;
+
+		for (int k = 0; k < 2 && plan->terms[column][k] != NONE; k++) {
+			const struct step *step = &plan->steps[plan->terms[column][k]];
+			bool exact_if_lone = step->corrected && step->part.modes == PMUSAMP_RING_KERNEL;
+
+			sum += (markers - (exact_if_lone ? lone_markers : 0)) * marker_error(corrector->info, type, step);
+		}
+		most = MAX(most, sum);
+	}
+	return MIN(ceil(most), (double)BIT(50));
+}
+
 u64 uncertainty_of_rows(const struct cost_estimate *estimate, unsigned int column)
 {
 	u64 work[PMUSAMP_NR_WORK] = {};
@@ -145,7 +180,8 @@ u64 uncertainty_of_rows(const struct cost_estimate *estimate, unsigned int colum
 	for (int evidence = 0; evidence < NR_EVIDENCE; evidence++)
 		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 			work[w] += estimate->work[evidence][w];
-	return uncertainty_of_totals(estimate, column, work, estimate->ns);
+	return uncertainty_of_totals(estimate, column, work, estimate->ns) +
+	       uncertainty_of_markers(estimate->corrector, column, estimate->markers, estimate->lone_markers);
 }
 
 u64 uncertainty_of_calibration(const struct corrector *corrector, unsigned int column,
@@ -175,8 +211,8 @@ void warn_of_uncertainty(const struct capture_info *info, const struct row *tota
 {
 	g_autoptr(GString) list = g_string_new(NULL);
 
-	if (total->work[PMUSAMP_WORK_USER] + total->work[PMUSAMP_WORK_KERNEL] + total->work[PMUSAMP_WORK_SWITCH] <
-	    LEAST_WORK)
+	if (total->work[PMUSAMP_WORK_USER] + total->work[PMUSAMP_WORK_KERNEL] + total->work[PMUSAMP_WORK_SWITCH] +
+	    total->markers < LEAST_WORK)
 		return;
 	for (unsigned int i = 0; i < info->nr_columns; i++)
 		if (100.0 * uncertainty[i] > LARGE_PERCENT * event_total(info, total, i))
@@ -185,5 +221,6 @@ void warn_of_uncertainty(const struct capture_info *info, const struct row *tota
 	if (list->len)
 		warnings_append(warnings, WARNING_SAMPLES,
 				"some totals are uncertain, as rows cannot show all that the sampler adds to them: %s%s", list->str,
-				info_nr_triggers(info) || info->interval_ns ? "; a longer period narrows that" : "");
+				info_nr_triggers(info) || info->interval_ns ? "; a longer period narrows that" :
+				total->markers ? "; fewer markers narrow that" : "");
 }

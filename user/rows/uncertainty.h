@@ -17,6 +17,9 @@ u64 uncertainty_of_totals(const struct cost_estimate *estimate, unsigned int col
 u64 uncertainty_of_calibration(const struct corrector *corrector, unsigned int column,
 			       const u64 work[PMUSAMP_NR_WORK], u64 ns);
 
+/* What taking off so many markers adds to those, on any core type. */
+u64 uncertainty_of_markers(const struct corrector *corrector, unsigned int column, u64 markers, u64 lone_markers);
+
 /* Adds one warning if any column's @uncertainty is large beside the @total of its event. */
 void warn_of_uncertainty(const struct capture_info *info, const struct row *total, const u64 *uncertainty,
 			 GArray *warnings);

@@ -39,6 +39,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, passes, UINT),
 	MEMBER(capture_info, whole_cpus, BOOL),
 	MEMBER(capture_info, callchains, BOOL),
+	MEMBER(capture_info, regions, BOOL),
+	MEMBER(capture_info, only_regions, BOOL),
 	MEMBER(capture_info, mixed_rows, BOOL),
 	MEMBER(capture_info, period_rows, BOOL),
 	MEMBER(capture_info, user_samples, BOOL),
@@ -96,6 +98,8 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, missed, U64),
 	MEMBER(outcome, late, U64),
 	MEMBER(outcome, counted_ns, U64),
+	MEMBER(outcome, delayed_markers, U64),
+	MEMBER(outcome, lost_markers, U64),
 	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),
@@ -128,6 +132,11 @@ static const char *const work_names[PMUSAMP_NR_WORK] = {
 	[PMUSAMP_WORK_USER] = "user_sample",
 	[PMUSAMP_WORK_KERNEL] = "kernel_sample",
 	[PMUSAMP_WORK_SWITCH] = "switch",
+};
+
+static const char *const marker_names[NR_MARKER_KINDS] = {
+	[MARKER_PRIVATE] = "marker",
+	[MARKER_SHARED] = "shared_marker",
 };
 
 json_object *text_to_json(const char *bytes)
@@ -190,16 +199,22 @@ static json_object *add(json_object *object, const char *key, json_object *value
 	return value;
 }
 
+static json_object *new_work(u64 ns, const struct cost *costs, unsigned int nr_counters)
+{
+	json_object *work = json_object_new_object(), *list = add(work, "costs", json_object_new_array());
+
+	add(work, "ns", json_object_new_uint64(ns));
+	for (unsigned int i = 0; i < nr_counters; i++)
+		json_object_array_add(list, new_object(cost_members, &costs[i]));
+	return work;
+}
+
 static json_object *add_costs(json_object *object, const struct core_type_info *type, unsigned int nr_counters)
 {
-	for (int w = 0; w < PMUSAMP_NR_WORK; w++) {
-		json_object *work = add(object, work_names[w], json_object_new_object());
-		json_object *costs = add(work, "costs", json_object_new_array());
-
-		add(work, "ns", json_object_new_uint64(type->cost_ns[w]));
-		for (unsigned int i = 0; i < nr_counters; i++)
-			json_object_array_add(costs, new_object(cost_members, &type->costs[w][i]));
-	}
+	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+		add(object, work_names[w], new_work(type->cost_ns[w], type->costs[w], nr_counters));
+	for (int k = 0; k < NR_MARKER_KINDS && type->marker_ns[k]; k++)
+		add(object, marker_names[k], new_work(type->marker_ns[k], type->marker_costs[k], nr_counters));
 	return object;
 }
 
@@ -241,6 +256,8 @@ json_object *outcome_to_json(const struct capture_info *info, const struct outco
 		add(entry, "counts", new_numbers(totals->counts, info->nr_counters));
 		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 			add(entry, work_names[w], json_object_new_uint64(totals->work[w]));
+		for (int k = 0; k < NR_MARKER_KINDS && info->regions; k++)
+			add(entry, marker_names[k], json_object_new_uint64(totals->markers[k]));
 		json_object_array_add(list, entry);
 	}
 	if (info->passes)
@@ -352,17 +369,22 @@ static void read_object(const struct member *members, json_object *json, void *s
 		read_value(m, get(json, m->key), (char *)structure + m->offset, bad);
 }
 
+static void read_work(json_object *work, u64 *ns, struct cost *costs, const char **bad)
+{
+	json_object *list = get(work, "costs");
+	size_t count = read_length(list, MAX_EVENTS, "costs", bad);
+
+	*ns = read_number(get(work, "ns"), UINT64_MAX, "ns", bad);
+	for (size_t i = 0; i < count; i++)
+		read_object(cost_members, json_object_array_get_idx(list, i), &costs[i], bad);
+}
+
 static void read_costs(json_object *json, struct core_type_info *type, const char **bad)
 {
-	for (int w = 0; w < PMUSAMP_NR_WORK; w++) {
-		json_object *work = get(json, work_names[w]), *costs = get(work, "costs");
-		size_t count = read_length(costs, MAX_EVENTS, "costs", bad);
-
-		type->cost_ns[w] = read_number(get(work, "ns"), UINT64_MAX, "ns", bad);
-		for (size_t i = 0; i < count; i++)
-			read_object(cost_members, json_object_array_get_idx(costs, i),
-				    &type->costs[w][i], bad);
-	}
+	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+		read_work(get(json, work_names[w]), &type->cost_ns[w], type->costs[w], bad);
+	for (int k = 0; k < NR_MARKER_KINDS; k++)
+		read_work(get(json, marker_names[k]), &type->marker_ns[k], type->marker_costs[k], bad);
 }
 
 static bool column_is_valid(const struct column_info *column, int nr_counters)
@@ -425,6 +447,8 @@ static void read_numbers(json_object *json, const char *key, u64 numbers[MAX_EVE
 static void read_totals(json_object *json, struct totals *totals, const char **bad)
 {
 	read_numbers(json, "counts", totals->counts, bad);
+	for (int k = 0; k < NR_MARKER_KINDS; k++)
+		totals->markers[k] = read_number(get(json, marker_names[k]), UINT64_MAX, marker_names[k], bad);
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		totals->work[w] = read_number(get(json, work_names[w]), UINT64_MAX, work_names[w], bad);
 }

@@ -143,6 +143,15 @@ static void put_callers(struct cpu_stream *stream, const struct perf_row *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
+static void put_marker(struct cpu_stream *stream, const char *name)
+{
+	size_t length = strnlen(name, PMUSAMP_REGION_NAME_SIZE);
+	size_t room = MIN(length / 8 * 8 + 8, PMUSAMP_REGION_NAME_SIZE);
+	struct pmusamp_marker *marker = append_zeroed(stream, PMUSAMP_RECORD_MARKER, sizeof(*marker) + room);
+
+	memcpy(marker + 1, name, length);
+}
+
 static void put_times(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters)
 {
 	struct pmusamp_times *record = append_zeroed(stream, PMUSAMP_RECORD_TIMES,
@@ -216,6 +225,8 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 	put_context(stream, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
 	if (row->nr_callers)
 		put_callers(stream, row);
+	if (reason_is_marker(row->reason))
+		put_marker(stream, row->marker);
 	if (row->times)
 		put_times(stream, row, info->nr_counters);
 	if (!put_sample(stream, row, info->nr_counters, end_ns - stream->context.ticks, totals)) {
@@ -223,7 +234,10 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 		sums->dropped += row->dropped;
 	}
 	stream->context.ticks = end_ns;
-	totals->work[work_of(row)]++;
+	if (reason_is_marker(row->reason))
+		totals->markers[MARKER_PRIVATE]++;
+	else
+		totals->work[work_of(row)]++;
 	if (row->flags & PMUSAMP_INFO_THROTTLED)
 		sums->throttled += reason_is_sample(row->reason);
 }

@@ -30,6 +30,7 @@ struct perf_row {
 	u64 dropped;
 	const u64 *callers;
 	unsigned int nr_callers;
+	const char *marker;	/* with the reason BEGIN or END: as in its record */
 	const struct pmusamp_time *times;	/* by counter, or NULL */
 	u64 counts[MAX_EVENTS];
 };

@@ -42,11 +42,20 @@ struct cost {
 	u64 spread;		/* how far single measurements lie from the estimate */
 };
 
+/* A system call costs more in a process that has several threads. */
+enum marker_kind {
+	MARKER_PRIVATE,
+	MARKER_SHARED,
+	NR_MARKER_KINDS,
+};
+
 struct core_type_info {
 	char *name;		/* the kernel's name for its PMU, such as "cpu_atom" */
 	u64 absent;		/* a bit for each counter that means nothing here */
 	struct cost costs[PMUSAMP_NR_WORK][MAX_EVENTS];
 	u64 cost_ns[PMUSAMP_NR_WORK];
+	struct cost marker_costs[NR_MARKER_KINDS][MAX_EVENTS];
+	u64 marker_ns[NR_MARKER_KINDS];
 	u64 clock_khz;		/* as calibration found it, where the trigger is cycles; else 0 */
 	bool sparse;		/* calibration had to make do with few measurements */
 };
@@ -66,6 +75,8 @@ struct capture_info {
 	bool corrected;		/* the records are joined from corrected rows, so there are no raw ones */
 	bool whole_cpus;	/* rather than chosen threads */
 	bool callchains;
+	bool regions;		/* markers end rows */
+	bool only_regions;	/* readers leave out the rows that are in no region */
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
 	bool period_rows;	/* a sample's row has only the trigger's period; last rows have the rest */
 	bool user_samples;	/* for lack of privilege, a sample that fell due in the kernel was not taken */
@@ -87,8 +98,14 @@ struct capture_info {
 /* Raw sums over all rows of one core type. */
 struct totals {
 	u64 work[PMUSAMP_NR_WORK];
+	u64 markers[NR_MARKER_KINDS];
 	u64 counts[MAX_EVENTS];
 };
+
+static inline u64 totals_markers(const struct totals *totals)
+{
+	return totals->markers[MARKER_PRIVATE] + totals->markers[MARKER_SHARED];
+}
 
 /* Runs whose user instructions differ by more than this did different work. */
 #define PASSES_ALIKE_PERCENT 1
@@ -116,6 +133,8 @@ struct outcome {
 	u64 missed;		/* samples that fell due while an interrupt was late */
 	u64 late;		/* those of @samples whose interrupt had not come */
 	u64 counted_ns;		/* the time of the counted threads or CPUs; 0 if not known */
+	u64 delayed_markers;	/* had to wait for room in a ring */
+	u64 lost_markers;
 	u64 lost_mappings;	/* records of the sideband */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */

@@ -10,6 +10,11 @@ static inline bool reason_is_sample(enum pmusamp_reason reason)
 	return reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER;
 }
 
+static inline bool reason_is_marker(enum pmusamp_reason reason)
+{
+	return reason == PMUSAMP_REASON_BEGIN || reason == PMUSAMP_REASON_END;
+}
+
 static inline size_t record_sample_size(unsigned int nr_counters)
 {
 	return sizeof(struct pmusamp_sample) + (nr_counters + 1) / 2 * sizeof(u64);

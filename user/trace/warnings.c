@@ -87,6 +87,29 @@ static void warn_of_samples(const struct outcome *outcome, GArray *warnings)
 				format_count(outcome->throttled).text);
 }
 
+static void warn_of_markers(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+{
+	u64 markers = outcome->lost_markers;
+
+	for (unsigned int type = 0; type < info->nr_core_types; type++)
+		markers += totals_markers(&outcome->totals[type]);
+	if (!markers)
+		warnings_append(warnings, WARNING_OTHER,
+				"no marker came, so there are no regions; the program has to call pmusamp_begin() and pmusamp_end(), with PMUSAMP_REGIONS=1:%s in its environment",
+				info->source);
+	if (outcome->lost_markers)
+		warnings_append(warnings, WARNING_OTHER,
+				"a ring stayed full and %s markers were lost, so calls are missing and rows may be in the wrong region; raise --ring-kb, or write to a faster place",
+				format_count(outcome->lost_markers).text);
+	else if (outcome->delayed_markers)
+		warnings_append(warnings, WARNING_OTHER,
+				"%s markers waited for room in a ring, which adds to their regions' time and kernel counts; raise --ring-kb",
+				format_count(outcome->delayed_markers).text);
+	else if (outcome->dropped && !g_strcmp0(info->source, "perf"))
+		warnings_append(warnings, WARNING_OTHER,
+				"markers may be among the lost rows, and then calls are missing and rows are in the wrong region; raise --ring-kb");
+}
+
 static void warn_of_outcome(const struct outcome *outcome, GArray *warnings)
 {
 	if (outcome->failure)
@@ -148,5 +171,7 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 		warn_of_outcome(feed->outcome ?: seen, warnings);
 	if (feed->outcome && info->passes)
 		warn_of_join(info, feed->outcome, warnings);
+	if (info->regions && feed->outcome)
+		warn_of_markers(info, feed->outcome, warnings);
 	return warnings;
 }

@@ -68,6 +68,15 @@
  * their type. A row (SAMPLE or ROW) holds what was counted since the row or
  * the CONTEXT before it.
  *
+ * Regions
+ * -------
+ * With PMUSAMP_FEATURE_REGIONS, anyone may open /dev/pmusamp-regions. Its ioctls
+ * PMUSAMP_IOC_BEGIN and PMUSAMP_IOC_END take a string. If a capture that has
+ * PMUSAMP_F_REGIONS is counting the caller, they write a MARKER and end the caller's
+ * row with the reason BEGIN or END. If not, they do nothing. In such a row, one
+ * WORK_SWITCH stands for the marker's work. A marker that finds the ring full waits
+ * for up to a second, and then fails with ENOBUFS, as do all until there is room.
+ *
  * Growth
  * ------
  * Nothing here is ever removed or changed, and the family's version stays 1.
@@ -84,6 +93,7 @@
 #ifndef _UAPI_LINUX_PMUSAMP_H
 #define _UAPI_LINUX_PMUSAMP_H
 
+#include <linux/ioctl.h>
 #include <linux/types.h>
 
 #define PMUSAMP_NAME		"pmusamp"
@@ -117,6 +127,10 @@
 #define PMUSAMP_MAX_COST	100000000
 #define PMUSAMP_MAX_ROUNDS	4096
 #define PMUSAMP_MAX_ITERATIONS	4000000
+
+#define PMUSAMP_REGION_NAME_SIZE	64	/* with the NUL */
+#define PMUSAMP_IOC_BEGIN	_IOW(0xe5, 1, char[PMUSAMP_REGION_NAME_SIZE])
+#define PMUSAMP_IOC_END		_IOW(0xe5, 2, char[PMUSAMP_REGION_NAME_SIZE])
 
 enum pmusamp_command {
 	PMUSAMP_CMD_UNSPEC,
@@ -189,6 +203,7 @@ enum pmusamp_event_attr {
 	PMUSAMP_EVENT_A_RINGS,	/* u32: PMUSAMP_RING_* */
 	PMUSAMP_EVENT_A_PERIOD,	/* u64: makes the event a trigger */
 	PMUSAMP_EVENT_A_COST,	/* u32[PMUSAMP_NR_WORK]: kept out of the period */
+	PMUSAMP_EVENT_A_MARKER_COST,	/* u32: likewise, for a marker */
 	__PMUSAMP_EVENT_A_MAX,
 };
 
@@ -270,6 +285,10 @@ struct pmusamp_ring {
 	__u64 missed;		/* samples that fell due while their trigger's interrupt was late */
 	__u64 software_gap_ns;	/* how long software events were missed after the CPU came online */
 	__u64 late;		/* those of the totals' samples that no interrupt took */
+	__u64 markers;		/* those of the totals' WORK_SWITCH that were markers */
+	__u64 shared_markers;	/* those of them with PMUSAMP_MARKER_SHARED */
+	__u64 delayed_markers;	/* had to wait for room */
+	__u64 lost_markers;	/* found none */
 };
 
 enum pmusamp_record_type {
@@ -366,6 +385,16 @@ struct pmusamp_row {
 	__u64 dropped;		/* rows that were summed into this one */
 	__u64 work[PMUSAMP_NR_WORK];
 	__u64 counts[];
+};
+
+/* In @info: other threads share the caller's descriptors, which makes an ioctl dearer. */
+#define PMUSAMP_MARKER_SHARED	0x01
+
+/* Names the region of the next row whose reason is BEGIN or END. */
+struct pmusamp_marker {
+	struct pmusamp_header header;
+	__u32 reserved;
+	/* Its name follows: the program's bytes, with no NUL if they were too many. */
 };
 
 /* The callers of the next row's @ip, innermost first. */

@@ -11,6 +11,7 @@
 #include "capture/module/calibrate.h"
 
 #include <math.h>
+#include <sched.h>
 
 #include "capture/module/trial.h"
 #include "spin.h"
@@ -26,6 +27,8 @@
 /* Where interrupts or switches leave too few rounds without a sample, all three are scaled up. */
 #define SCALE_STEP	8
 #define MAX_SCALE	64
+/* Long, but short enough for the module to treat it as it does most periods. */
+#define QUIET_PERIOD	1000000000
 
 /* The slots of the trial that measures the first trigger. */
 enum { PACER, TWIN, TRIGGER };
@@ -316,11 +319,46 @@ static bool measure_core(const struct job *job, GError **error)
 	return true;
 }
 
+static bool measure_marker(const struct job *job, struct trial *trial, enum marker_kind kind, GError **error)
+{
+	struct estimate marker;
+
+	if (!trial_run(trial, DRILL_MARKERS, 0, &marker, NULL, error))
+		return false;
+	if (marker.rounds < TRIAL_FEWEST_ROUNDS)
+		return fail(error, ERROR_FAILED, "CPU %u is too busy to time a marker on", job->cpu);
+	for (unsigned int i = 0; i < job->setup->counters->len; i++)
+		job->core->marker_costs[kind][i] = (struct cost){ whole(marker.value[i]), 0, whole(marker.spread[i]) };
+	job->core->marker_ns[kind] = MAX(whole(marker.value[TRIAL_NS]), 1);
+	return true;
+}
+
+/* With the capture's own counters, and periods so long that no sample comes. */
+static bool measure_markers(const struct job *job, GError **error)
+{
+	/* So that the trial's descriptors are not left open in the process. A sandbox may forbid it. */
+	bool can_unshare = !unshare(CLONE_FILES);
+	OWNED(trial) *trial = trial_new(job->control, job->rings, job->cpu, job->deadline, error);
+	g_autoptr(GArray) counters = events_new();
+	struct module_setup setup = *job->setup;
+
+	for_each_event(event, setup.counters)
+		events_append(counters, event)->period = event->period ? MAX(event->period, QUIET_PERIOD) : 0;
+	setup.counters = counters;
+	setup.interval_ns = setup.interval_ns ? QUIET_PERIOD : 0;
+	if (!trial || !trial_start(trial, &setup, error) || !measure_marker(job, trial, MARKER_SHARED, error))
+		return false;
+	if (can_unshare)
+		unshare(CLONE_FILES);
+	return measure_marker(job, trial, MARKER_PRIVATE, error);
+}
+
 static void *work(void *data)
 {
 	struct job *job = data;
 
-	measure_core(job, &job->error);
+	if (measure_core(job, &job->error) && job->setup->flags & PMUSAMP_F_REGIONS)
+		measure_markers(job, &job->error);
 	return NULL;
 }
 

@@ -184,6 +184,10 @@ static void put_event(struct nl_msg *message, const struct module_setup *setup, 
 	if (setup->costs && !is_left_as_counted(event))
 		get_costs(costs, &setup->costs->core_types[type], index);
 	nla_put(message, PMUSAMP_EVENT_A_COST, sizeof(costs), costs);
+	if (setup->costs && setup->flags & PMUSAMP_F_REGIONS)
+		nla_put_u32(message, PMUSAMP_EVENT_A_MARKER_COST,
+			    MIN(setup->costs->core_types[type].marker_costs[MARKER_PRIVATE][index].counted,
+				PMUSAMP_MAX_COST));
 	nla_nest_end(message, nest);
 }
 

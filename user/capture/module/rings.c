@@ -37,7 +37,7 @@ u32 rings_size_kb(const struct request *request, unsigned int nr_cpus, u32 defau
 	/* A full ring leaves totals exact, but blurs whose they are. */
 	u32 scale = request->by_thread ? 4 : 1, kb = COUNTING_KB;
 
-	if (request->ring_kb || !request->count_only)
+	if (request->ring_kb || !request->count_only || request->regions)
 		return request->ring_kb ?: default_kb;
 	while (kb > COUNTING_LEAST_KB && kb * nr_cpus > COUNTING_ALL_KB)
 		kb /= 2;
@@ -147,7 +147,11 @@ void rings_sum(const struct rings *rings, const struct monitor *monitor, struct 
 		outcome->late += ring->shared->late;
 		outcome->counted_ns += ring->shared->counted_ns;
 		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
-			sum->work[i] += work[i] = part->work[i];
+			sum->work[i] += work[i] = part->work[i] - (i == PMUSAMP_WORK_SWITCH ? ring->shared->markers : 0);
+		sum->markers[MARKER_PRIVATE] += ring->shared->markers - ring->shared->shared_markers;
+		sum->markers[MARKER_SHARED] += ring->shared->shared_markers;
+		outcome->delayed_markers += ring->shared->delayed_markers;
+		outcome->lost_markers += ring->shared->lost_markers;
 		monitor_add_cpu(monitor, ring->cpu, work, ring->shared->counted_ns, outcome);
 		for (unsigned int i = 0; i < PMUSAMP_MAX_COUNTERS; i++)
 			sum->counts[i] += part->counts[i];

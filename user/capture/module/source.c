@@ -3,7 +3,9 @@
 #include "capture/source.h"
 
 #include <poll.h>
+#include <unistd.h>
 
+#include "capture/channel.h"
 #include "capture/module/calibrate.h"
 #include "capture/module/causes.h"
 #include "capture/module/layouts.h"
@@ -163,8 +165,14 @@ static bool make_setup(struct module_source *module, const struct request *reque
 	if (!cause_check(&status, module->plan, error))
 		return false;
 
+	if (request->regions && !(status.features & PMUSAMP_FEATURE_REGIONS))
+		return fail(error, ERROR_UNAVAILABLE,
+			    "the loaded module is too old for regions; load the one that came with this tool");
+	if (request->regions && access(PMUSAMP_CHANNEL_DEVICE, R_OK))
+		return fail_errno(error, "markers cannot reach the module through " PMUSAMP_CHANNEL_DEVICE);
+
 	module->setup = (struct module_setup){
-		.flags = (target->inherit ? PMUSAMP_F_INHERIT : 0) |
+		.flags = (target->inherit ? PMUSAMP_F_INHERIT : 0) | (request->regions ? PMUSAMP_F_REGIONS : 0) |
 			 (target->on_exec ? PMUSAMP_F_ON_EXEC : 0) | (request->force ? PMUSAMP_F_FORCE : 0),
 		.cpus = target->cpus,
 		.pids = target->pids,
@@ -189,7 +197,7 @@ static bool dry_run(struct module_source *module, const struct request *request,
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (!make_setup(module, request, target, !request->count_only, error) ||
+	if (!make_setup(module, request, target, !request->count_only || request->regions, error) ||
 	    !watchdog_pause(&module->watchdog, module->control, error))
 		return false;
 	if (configure(module, &cause))

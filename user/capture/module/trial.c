@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/module/trial.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "capture/channel.h"
 #include "rows/stream.h"
 #include "spin.h"
 #include "util/proc.h"
@@ -42,6 +44,9 @@ struct trial {
 	size_t held;
 	bool sees_switches;
 };
+
+/* Static, as a program's is, so that a marker takes the same instructions to read it. */
+static int channel;
 
 static void *answer(void *data)
 {
@@ -115,7 +120,7 @@ bool trial_start(struct trial *trial, const struct module_setup *setup, GError *
 	struct module_setup ours = *setup;
 	u64 epoch;
 
-	ours.flags &= PMUSAMP_F_FORCE | PMUSAMP_F_NO_SWITCHES;
+	ours.flags &= PMUSAMP_F_FORCE | (ours.flags & PMUSAMP_F_NO_SWITCHES ?: PMUSAMP_F_REGIONS);
 	ours.cpus = trial->cpus;
 	ours.pids = NULL;
 	ours.tids = follows && !(ours.flags & PMUSAMP_F_NO_SWITCHES) ? trial->tids : NULL;
@@ -142,10 +147,30 @@ static void mark(const struct trial *trial)
 	prctl(PR_SET_NAME, trial->name);
 }
 
+/* Not inlined, so that nothing but the second marker's own code comes after the first. */
+static __attribute__((noinline)) void mark_empty_region(void)
+{
+	PMUSAMP_CHANNEL_MARK(channel, PMUSAMP_CHANNEL_BEGIN, "calibration");
+	PMUSAMP_CHANNEL_MARK(channel, PMUSAMP_CHANNEL_END, "calibration");
+}
+
+static bool run_markers(GError **error)
+{
+	channel = open(PMUSAMP_CHANNEL_DEVICE, O_RDONLY | O_CLOEXEC);
+	if (channel < 0)
+		return fail_errno(error, "cannot open " PMUSAMP_CHANNEL_DEVICE);
+	for (int i = 0; i < BATCH; i++)
+		mark_empty_region();
+	close(channel);
+	return true;
+}
+
 static bool run_batch(struct trial *trial, enum drill drill, u32 iterations, GError **error)
 {
 	eventfd_t word;
 
+	if (drill == DRILL_MARKERS)
+		return run_markers(error);
 	if (drill == DRILL_KERNEL)
 		return control_spin(trial->control, BATCH, iterations, error);
 	for (int i = 0; i < BATCH; i++) {
@@ -195,7 +220,8 @@ static bool read_batch(struct trial *trial, GArray *rounds, GError **error)
 			return true;
 		stream_take(stream, &row, &raw);
 		add_row(&round, &row, &raw, trial->info->nr_counters);
-		if (row.reason != PMUSAMP_REASON_RENAME && row.reason != PMUSAMP_REASON_MARK)
+		if (row.reason != PMUSAMP_REASON_RENAME && row.reason != PMUSAMP_REASON_MARK &&
+		    !reason_is_marker(row.reason))
 			continue;
 		/* A sample that is booked between two rounds may reach into either, through its mark. */
 		spill = !inside && round.work[PMUSAMP_WORK_KERNEL];
@@ -242,8 +268,8 @@ bool trial_run(struct trial *trial, enum drill drill, u32 iterations, struct est
 	g_autoptr(GArray) sampled = g_array_new(FALSE, FALSE, sizeof(struct round));
 	g_autoptr(GArray) batch = g_array_new(FALSE, FALSE, sizeof(struct round));
 	enum pmusamp_work work = drill == DRILL_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
-	/* The closing mark counts as one. */
-	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : 1;
+	/* The closing mark counts as one, unless it is a region's. */
+	u64 switches = drill == DRILL_SWITCHES && trial->sees_switches ? 3 : drill != DRILL_MARKERS;
 	u64 began = monotonic_ns(), elapsed = 0;
 	u64 longest = MIN(LONGEST_NS, trial->deadline - MIN(began, trial->deadline));
 	unsigned int uncontended = 0, crowded = 0;

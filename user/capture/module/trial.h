@@ -18,6 +18,7 @@ enum drill {
 	DRILL_KERNEL,		/* a loop in the module */
 	DRILL_NOTHING,
 	DRILL_SWITCHES,		/* to another thread and back */
+	DRILL_MARKERS,		/* an empty region, in a trial with PMUSAMP_F_REGIONS */
 };
 
 /* The typical round, and how far rounds lie from it. */

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "capture/channel.h"
 #include "trace/record.h"
 
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode: PROC_PID_INIT_INO */
@@ -346,6 +347,18 @@ static u64 running_time(const struct decoder *decoder, const struct event_set *s
 	return before + time_on_cpu(decoder, set->ring, ns);
 }
 
+/* The stack's top, which follows a sample's counts and its size. NULL if it is not a marker's. */
+static const struct channel_message *message_of(const struct origin *origin, const struct sample_record *sample)
+{
+	const u64 *size = &sample->words[!!origin->set->task + sample->nr];
+	const struct channel_message *message = (const void *)(size + 1);
+
+	/* After it comes how much of it the kernel could read. */
+	if (*size != sizeof(*message) || *(const u64 *)(message + 1) != sizeof(*message))
+		return NULL;
+	return message->request == PMUSAMP_CHANNEL_BEGIN || message->request == PMUSAMP_CHANNEL_END ? message : NULL;
+}
+
 /* Each context switch and each timer's sample comes here, so its helpers are inlined. */
 __attribute__((flatten))
 static void make_row(struct decoder *decoder, const struct origin *origin,
@@ -368,6 +381,8 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		note_lateness(origin, sample);
 	if (reason_is_sample(reason)) {
 		locate(sample, origin, callers, &row);
+	} else if (reason_is_marker(reason)) {
+		row.marker = message_of(origin, sample)->name;
 	} else if (reason == PMUSAMP_REASON_SWITCH) {
 		decoder->nr_switches++;
 		if (thread && thread->exited && !thread->gone)
@@ -541,6 +556,16 @@ static void make_period_row(struct decoder *decoder, const struct origin *origin
 	deliver(decoder, set, find_thread(decoder, set->ring, sample->pid, sample->tid), sample->tid, &row);
 }
 
+static void make_marker_row(struct decoder *decoder, const struct origin *origin,
+			    const struct sample_record *sample)
+{
+	const struct channel_message *message = message_of(origin, sample);
+
+	if (message)
+		make_row(decoder, origin, sample,
+			 message->request == PMUSAMP_CHANNEL_BEGIN ? PMUSAMP_REASON_BEGIN : PMUSAMP_REASON_END);
+}
+
 /* Not inlined, so that the short path saves no more registers than it needs. */
 __attribute__((noinline))
 static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
@@ -551,6 +576,7 @@ static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		[ROLE_TIMER] = PMUSAMP_REASON_TIMER,
 		[ROLE_SWITCH] = PMUSAMP_REASON_SWITCH,
 		[ROLE_RENAME] = PMUSAMP_REASON_RENAME,
+		[ROLE_MARKER] = PMUSAMP_REASON_BEGIN,
 		[ROLE_STOP] = PMUSAMP_REASON_STOP,
 	};
 
@@ -564,6 +590,8 @@ static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		g_clear_pointer(&ring->renaming, g_free);
 	if (origin->member->role == ROLE_RENAME)
 		ring->renaming = g_memdup(record, record->size);
+	else if (origin->member->role == ROLE_MARKER)
+		make_marker_row(decoder, origin, (const void *)record);
 	else if (decoder->setup->method == METHOD_PERIODS)
 		make_period_row(decoder, origin, (const void *)record);
 	else

@@ -109,6 +109,10 @@ static void explain_refusal(const struct member *member, struct site site, GErro
 		fail(error, ERROR_UNAVAILABLE,
 		     "no permission to measure thread %d, which is another user's or privileged: %s",
 		     site.tid, privilege_advice());
+	else if (member->role == ROLE_MARKER)
+		fail(error, ERROR_UNAVAILABLE,
+		     "on the perf source, markers need one of the CPU's watchpoints, and the kernel gave none (%s); end any debugger, or use the module",
+		     g_strerror(cause));
 	else if (cause == EOPNOTSUPP && member->role == ROLE_TRIGGER)
 		fail(error, ERROR_UNAVAILABLE,
 		     "'%s' cannot be the trigger, as this PMU has no interrupt for it: use -I", member->name);

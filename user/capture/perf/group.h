@@ -6,7 +6,7 @@
 #include "capture/perf/ring.h"
 #include "events/request.h"
 
-#define MAX_MEMBERS (MAX_EVENTS + PMUSAMP_MAX_TRIGGERS + 5)
+#define MAX_MEMBERS (MAX_EVENTS + PMUSAMP_MAX_TRIGGERS + 6)
 
 /* What a member's samples mean. */
 enum role {
@@ -15,6 +15,7 @@ enum role {
 	ROLE_TIMER,
 	ROLE_SWITCH,
 	ROLE_RENAME,
+	ROLE_MARKER,
 	ROLE_STOP,
 	ROLE_DRAIN,		/* only that the PEBS buffer was drained */
 };

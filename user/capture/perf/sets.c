@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/perf/sets.h"
 
+#include <linux/hw_breakpoint.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "capture/channel.h"
 #include "capture/perf/hotplug.h"
 #include "capture/perf/pebs.h"
 #include "util/proc.h"
@@ -53,6 +55,21 @@ static void add_renames(const struct setup *setup, struct group_spec *spec)
 	member = add_sampler(setup, spec, id, ROLE_RENAME, 1);
 	member->attr.type = PERF_TYPE_TRACEPOINT;
 	member->name = "task:task_rename";
+}
+
+/* A marker reads a word that this watches, and its name is then at the top of its stack. */
+static void add_markers(const struct setup *setup, struct group_spec *spec)
+{
+	struct member *member = add_sampler(setup, spec, 0, ROLE_MARKER, 1);
+
+	member->name = "the markers' watchpoint";
+	member->attr.type = PERF_TYPE_BREAKPOINT;
+	member->attr.bp_type = HW_BREAKPOINT_RW;
+	member->attr.bp_addr = PMUSAMP_CHANNEL_WATCHED;
+	member->attr.bp_len = HW_BREAKPOINT_LEN_1;
+	member->attr.exclude_kernel = true;
+	member->attr.sample_type |= PERF_SAMPLE_STACK_USER;
+	member->attr.sample_stack_user = sizeof(struct channel_message);
 }
 
 static void add_callers(const struct setup *setup, struct member *member)
@@ -121,6 +138,8 @@ static struct group_spec *sampling_group_spec(const struct setup *setup, u32 lay
 		pebs_add_timer(setup, spec);
 	else if (setup->can.kernel && setup->method != METHOD_PERIODS)
 		add_renames(setup, spec);
+	if (setup->request->regions)
+		add_markers(setup, spec);
 	/* It is off until the end, as every sample would otherwise read its clock. */
 	if (!setup_on_threads(setup) && !setup->pebs)
 		add_sampler(setup, spec, PERF_COUNT_SW_CPU_CLOCK, ROLE_STOP,

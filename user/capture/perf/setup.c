@@ -89,7 +89,7 @@ bool setup_takes_samples(const struct setup *setup)
 {
 	const struct request *request = setup->request;
 
-	if (!request->count_only || info_nr_triggers(setup->info))
+	if (!request->count_only || request->regions || info_nr_triggers(setup->info))
 		return true;
 	return request->by_thread && setup->can.whole_cpus && !setup->multiplex;
 }

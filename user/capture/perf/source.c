@@ -67,6 +67,10 @@ static void list_caveats(const struct setup *setup, struct notices *caveats)
 	if (!setup->request->count_only && !setup->pebs)
 		explain_rate(setup, caveats);
 	explain_threads(setup, caveats);
+	if (setup->request->regions)
+		notices_add(caveats, "the markers' own work stays in the counts%s",
+			    setup_samples_switches(setup) ? "" :
+			    ", and what a thread counts just before it moves to another CPU may go to the wrong region; pin it with taskset");
 	if (setup->multiplex)
 		notices_add(caveats, "more events than counters, so they take turns on the perf source; totals are scaled estimates, and --passes gives exact ones");
 }

@@ -131,7 +131,7 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
 		return false;
-	if (!keys_check(info, spec->bin.by, error))
+	if (!keys_check(info, spec->bin.by | (fields_have(fields, FIELD_REGION) ? KEY_BIT(KEY_REGION) : 0), error))
 		return false;
 	if (spec->format && !spec->format->has_fields && spec->bin.by &&
 	    spec->bin.by != KEY_BIT(KEY_CPU) && spec->bin.by != KEY_BIT(KEY_TID))

@@ -65,7 +65,7 @@ struct lines {
 	struct piece *reasons[NR_REASONS];
 	struct piece *flags[NR_FLAG_SETS];
 	GHashTable *triggers;	/* by their bits */
-	GHashTable *names;	/* of symbols and libraries, by address */
+	GHashTable *names;	/* of symbols, libraries and regions, by address */
 	struct thread threads[NR_THREADS];
 };
 
@@ -198,6 +198,13 @@ static const struct piece *symbol_piece(const struct lines *lines, const struct 
 	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
 }
 
+static const struct piece *region_piece(const struct lines *lines, const char *name)
+{
+	if (!name)
+		return lines->empty;
+	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
+}
+
 /* Gives a cell's text; or NULL, with its *@number. */
 static inline __attribute__((always_inline))
 const struct piece *cell_value(struct lines *lines, const struct field *field,
@@ -255,6 +262,8 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 		return thread_of(lines, row)->comm;
 	case FIELD_THREAD:
 		return thread_of(lines, row)->cells;
+	case FIELD_REGION:
+		return region_piece(lines, row->region);
 	case FIELD_REASON:
 		return lines->reasons[row->reason];
 	case FIELD_FLAGS:
@@ -281,6 +290,7 @@ static int usual_width(enum field_kind kind)
 		[FIELD_TID] = 7, [FIELD_COMM] = -15, [FIELD_REASON] = -6, [FIELD_TRIGGER] = -12,
 		[FIELD_FLAGS] = -5, [FIELD_IP] = 18, [FIELD_EVENT] = 10, [FIELD_MODE] = -6,
 		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14, [FIELD_METRIC] = 9,
+		[FIELD_REGION] = -16,
 	};
 
 	return widths[kind];

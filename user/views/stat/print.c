@@ -182,6 +182,85 @@ static void add_part(struct table *table, const struct stat_result *result, cons
 	}
 }
 
+/* What is told of a region's count besides its value. */
+enum { SELF, LEAST, MEDIAN, P99, NR_DETAILS };
+
+static struct stat_count detail_of(const struct stat_part *part, const struct stat_count *count, int detail)
+{
+	static const unsigned int percents[] = { [LEAST] = 0, [MEDIAN] = 50, [P99] = 99 };
+	const struct stat_count *self;
+
+	if (detail != SELF)
+		return stat_percentile(part, count, percents[detail]);
+	self = stat_find(part + 1, count->base, count->modes, count->group);
+	return self ? *self : (struct stat_count){};
+}
+
+static bool is_region(const struct stat_part *part)
+{
+	return part->region && !part->self;
+}
+
+/* A call may take less than a microsecond. */
+static struct formatted region_value(const struct stat_count *count, bool for_table)
+{
+	if (!count->counted || count->unit != UNIT_NS)
+		return for_table ? table_value(count) : plain_value(count);
+	return for_table ? format_duration(whole(count->value)) : print("%.6f", real_value(count));
+}
+
+static void add_region_line(struct table *table, const struct stat_result *result, const struct stat_part *part,
+			    const struct stat_count *count)
+{
+	struct stat_metric metric = stat_metric(count, part, result);
+	struct stat_count bound = *count;
+
+	table_add_line(table);
+	table_put(table, count->event);
+	table_put(table, region_value(count, true).text);
+	bound.value = count->uncertainty;
+	if (!count->counted || !(bound.value > fabsl(count->value) / 100))
+		table_put(table, NULL);
+	else if (count->unit == UNIT_NS)
+		table_putf(table, "+/- %s", region_value(&bound, true).text);
+	else
+		table_put(table, table_uncertainty(count).text);
+	for (int detail = 0; detail < NR_DETAILS; detail++) {
+		struct stat_count value = detail_of(part, count, detail);
+
+		table_put(table, value.counted ? region_value(&value, true).text : NULL);
+	}
+	if (result->runs > 1)
+		table_put(table, has_error_bar(count) && count->counted ?
+				 print("+- %.2f%%", stat_error_percent(count, result->runs)).text : NULL);
+	if (metric.per_mode)
+		table_putf(table, "%.2f%s %s", metric.value, metric.percent ? "%" : "", metric.unit);
+}
+
+static void add_region(GString *out, const struct stat_result *result, const struct stat_part *part)
+{
+	static const char *const headings[] = { "total", NULL, "self", "least", "median", "99th pct" };
+	g_autofree char *name = text_terminal(part->region);
+	g_autofree char *thread = text_terminal(who(result, part).text);
+	bool by_thread = result->by == STAT_BY_THREAD;
+	OWNED(table) *table = table_new(0);
+
+	g_string_append_printf(out, "\nRegion '%s'%s%s, %s call%s:\n\n", name, by_thread ? " in " : "",
+			       by_thread ? thread : "",
+			       part->calls.value == whole(part->calls.value) ? table_value(&part->calls).text :
+									       print("%.2Lf", part->calls.value).text,
+			       part->calls.value == 1 ? "" : "s");
+	table_add_column(table, "event", ALIGN_LEFT, NAME_WIDTH);
+	for (size_t i = 0; i < G_N_ELEMENTS(headings) + (result->runs > 1); i++)
+		table_add_column(table, i < G_N_ELEMENTS(headings) ? headings[i] : "error", ALIGN_RIGHT, i ? 0 : COUNT_WIDTH);
+	table_add_column(table, NULL, ALIGN_LEFT, 0);
+	add_region_line(table, result, part, &part->elapsed);
+	for_each_count(count, part)
+		if (!count->overhead && count->supported && (count->counted || !count->implied))
+			add_region_line(table, result, part, count);
+	table_print(table, out);
+}
+
 static void add_time(GString *out, const struct stat_count *time, unsigned int runs, const char *what)
 {
 	if (!time->counted)
@@ -214,8 +293,12 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 		table_add_column(table, subject ? headings[modes] : NULL, ALIGN_RIGHT, COUNT_WIDTH);
 	table_add_column(table, NULL, ALIGN_LEFT, 0);
 	for_each_part(part, result)
-		add_part(table, result, part);
+		if (!part->region)
+			add_part(table, result, part);
 	table_print(table, out);
+	for_each_part(part, result)
+		if (is_region(part))
+			add_region(out, result, part);
 	if (result->time_ns)
 		return;
 	g_string_append_c(out, '\n');
@@ -228,12 +311,18 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 				       percent_of(result->passes_difference, MAX(result->passes_instructions, 1)));
 }
 
-enum field { TIME, WHO, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT, NR_FIELDS };
+enum field {
+	TIME, WHO, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT,
+	/* These follow perf's, with --regions. */
+	REGION, CALLS, DETAILS, NR_FIELDS = DETAILS + NR_DETAILS
+};
 
 static void add_fields(GString *out, const struct stat_result *result, const char *separator,
 		       const char *const fields[NR_FIELDS])
 {
-	for (enum field field = 0; field < NR_FIELDS; field++) {
+	enum field last = result->has_regions ? NR_FIELDS - 1 : METRIC_UNIT;
+
+	for (enum field field = 0; field <= last; field++) {
 		const char *bytes = fields[field] ?: "", *quote;
 		g_autofree char *cell = text_csv(bytes);
 		int quoted = *cell == '"';
@@ -244,7 +333,7 @@ static void add_fields(GString *out, const struct stat_result *result, const cha
 		/* A comma needs no quotes between other separators, and scripts for perf expect none. */
 		quote = strstr(cell, separator) || strpbrk(bytes, "\"\r\n") ? "\"" : "";
 		g_string_append_printf(out, "%s%.*s%s%s", quote, (int)strlen(cell) - 2 * quoted,
-				       cell + quoted, quote, field == METRIC_UNIT ? "\n" : separator);
+				       cell + quoted, quote, field == last ? "\n" : separator);
 	}
 }
 
@@ -254,15 +343,21 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 	for_each_part(part, result) {
 		for_each_count(count, part) {
 			struct stat_metric metric = stat_metric(count, part, result);
-			struct formatted value = print("%.3f", metric.value);
+			struct formatted value = print("%.3f", metric.value), details[NR_DETAILS] = {};
 			struct formatted error = print("%.2f%%", stat_error_percent(count, result->runs));
 
-			if (count->implied)
+			if (count->implied || part->self)
 				continue;
+			for (int detail = 0; part->region && detail < NR_DETAILS; detail++) {
+				struct stat_count found = detail_of(part, count, detail);
+
+				if (found.counted)
+					details[detail] = region_value(&found, false);
+			}
 			add_fields(out, result, separator, (const char *[NR_FIELDS]){
 				[TIME] = seconds(result->time_ns).text,
 				[WHO] = who(result, part).text,
-				[VALUE] = plain_value(count).text,
+				[VALUE] = part->region ? region_value(count, false).text : plain_value(count).text,
 				[UNIT] = unit_name(count),
 				[EVENT] = count->event,
 				[ERROR] = has_error_bar(count) ? error.text : NULL,
@@ -270,6 +365,9 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 				[SHARE] = print("%.2f", 100 * count->share).text,
 				[METRIC] = metric.unit ? value.text : NULL,
 				[METRIC_UNIT] = metric.unit,
+				[REGION] = part->region,
+				[CALLS] = part->region ? print("%.15Lg", part->calls.value).text : NULL,
+				details[SELF].text, details[LEAST].text, details[MEDIAN].text, details[P99].text,
 			});
 		}
 	}
@@ -331,6 +429,53 @@ static json_object *count_json(const struct stat_count *count, const struct stat
 	return object;
 }
 
+static json_object *detailed_json(const struct stat_count *count, const struct stat_part *part, json_object *object)
+{
+	static const char *const keys[NR_DETAILS] = { "self", "least", "median", "p99" };
+
+	for (int detail = 0; detail < NR_DETAILS; detail++) {
+		struct stat_count value = detail_of(part, count, detail);
+
+		if (count->unit == UNIT_COUNT)
+			put_whole(object, keys[detail], value.counted, value.value);
+		else
+			put_real(object, keys[detail], stat_has_value(&value), real_value(&value));
+	}
+	return object;
+}
+
+static json_object *region_json(const struct stat_part *part, const struct stat_result *result)
+{
+	json_object *object = json_object_new_object(), *counters = json_object_new_array();
+	json_object *elapsed = json_object_new_object();
+
+	put_text(object, "region", part->region);
+	if (result->by == STAT_BY_THREAD) {
+		put_whole(object, "tid", true, part->id);
+		put_text(object, "comm", part->comm);
+	}
+	if (result->runs > 1)
+		put_real(object, "calls", true, part->calls.value);
+	else
+		put_whole(object, "calls", true, part->calls.value);
+	put_real(elapsed, "total", true, real_value(&part->elapsed));
+	json_object_object_add(object, "elapsed_ms", detailed_json(&part->elapsed, part, elapsed));
+	for_each_count(count, part)
+		json_object_array_add(counters, detailed_json(count, part, count_json(count, part, result)));
+	json_object_object_add(object, "counters", counters);
+	return object;
+}
+
+static json_object *regions_json(const struct stat_result *result)
+{
+	json_object *regions = json_object_new_array();
+
+	for_each_part(part, result)
+		if (is_region(part))
+			json_object_array_add(regions, region_json(part, result));
+	return regions;
+}
+
 void stat_print_json(GString *out, const struct stat_result *result, const char *subject,
 		     const GList *notices)
 {
@@ -351,8 +496,11 @@ void stat_print_json(GString *out, const struct stat_result *result, const char 
 	put_whole(root, "system_ns", result->system.counted, result->system.value);
 	for_each_part(part, result)
 		for_each_count(count, part)
-			json_object_array_add(counters, count_json(count, part, result));
+			if (!part->region)
+				json_object_array_add(counters, count_json(count, part, result));
 	json_object_object_add(root, "counters", counters);
+	if (result->has_regions)
+		json_object_object_add(root, "regions", regions_json(result));
 	for (; notices; notices = notices->next)
 		json_object_array_add(texts, text_to_json(notices->data));
 	json_object_object_add(root, "notices", texts);

@@ -3,9 +3,12 @@
 
 #include "rows/ratio.h"
 
-static void part_clear(void *part)
+static void part_clear(void *data)
 {
-	g_array_unref(((struct stat_part *)part)->counts);
+	struct stat_part *part = data;
+
+	g_array_unref(part->counts);
+	g_clear_pointer(&part->spreads, g_array_unref);
 }
 
 struct stat_result *stat_result_new(enum stat_by by, const char *source)
@@ -49,15 +52,71 @@ static void add_run(struct stat_count *mean, const struct stat_count *run, unsig
 	mean->counted &= run->counted;
 }
 
-static const GArray *counts_of(const struct stat_result *result, u32 id)
+static const struct stat_part *find_part(const struct stat_result *result, const struct stat_part *like)
 {
 	for_each_part(part, result)
-		if (part->id == id)
-			return part->counts;
+		if (part->id == like->id && part->region == like->region && part->self == like->self)
+			return part;
 	return NULL;
 }
 
-void stat_add_run(struct stat_result *result, const struct stat_result *run)
+static struct stat_count zeroed(struct stat_count count)
+{
+	count.value = 0;
+	count.squares = 0;
+	count.uncertainty = 0;
+	count.running_ns = 0;
+	return count;
+}
+
+/* A region counts as 0 in the runs that did not enter it. */
+static void add_missing_regions(struct stat_result *result, const struct stat_result *other)
+{
+	for_each_part(theirs, other) {
+		struct stat_part *part;
+
+		if (!theirs->region || find_part(result, theirs))
+			continue;
+		part = stat_add_part(result, theirs->id, theirs->comm);
+		part->region = theirs->region;
+		part->self = theirs->self;
+		part->calls = zeroed(theirs->calls);
+		part->elapsed = zeroed(theirs->elapsed);
+		for_each_count(count, theirs)
+			g_array_append_vals(part->counts, (struct stat_count[]){ zeroed(*count) }, 1);
+	}
+}
+
+/* The spreads are over the calls of all runs. */
+static void add_calls(struct stat_part *part, const struct stat_part *run, unsigned int runs)
+{
+	add_run(&part->calls, &run->calls, runs);
+	add_run(&part->elapsed, &run->elapsed, runs);
+	for (unsigned int i = 0; part->spreads && run->spreads && i < MIN(part->spreads->len, run->spreads->len); i++)
+		spread_merge(g_array_index(part->spreads, struct stat_spread, i).values,
+			     g_array_index(run->spreads, struct stat_spread, i).values);
+	if (!part->spreads && run->spreads)
+		part->spreads = g_array_ref(run->spreads);
+}
+
+struct stat_count stat_percentile(const struct stat_part *part, const struct stat_count *count,
+				  unsigned int percent)
+{
+	struct stat_count result = *count;
+	u64 value = 0;
+
+	result.counted = false;
+	for (unsigned int i = 0; part->spreads && i < part->spreads->len && !result.counted; i++) {
+		const struct stat_spread *spread = &g_array_index(part->spreads, struct stat_spread, i);
+
+		result.counted = spread->base == count->base && spread->modes == count->modes &&
+				 spread_percentile(spread->values, percent, &value);
+	}
+	result.value = value;
+	return result;
+}
+
+void stat_add_run(struct stat_result *result, struct stat_result *run)
 {
 	unsigned int runs = ++result->runs;
 
@@ -68,10 +127,15 @@ void stat_add_run(struct stat_result *result, const struct stat_result *run)
 	add_run(&result->elapsed, &run->elapsed, runs);
 	add_run(&result->user, &run->user, runs);
 	add_run(&result->system, &run->system, runs);
+	add_missing_regions(result, run);
+	add_missing_regions(run, result);
 	for_each_part(part, result) {
-		const GArray *other = counts_of(run, part->id);
+		const struct stat_part *found = find_part(run, part);
+		const GArray *other = found ? found->counts : NULL;
 		bool alike = other && other->len == part->counts->len;
 
+		if (found && part->region)
+			add_calls(part, found, runs);
 		for (unsigned int i = 0; i < part->counts->len; i++)
 			add_run(&g_array_index(part->counts, struct stat_count, i),
 				alike ? &g_array_index(other, struct stat_count, i) : &(struct stat_count){},
@@ -151,7 +215,7 @@ static double denominator(const char *name, unsigned int modes, const struct sta
 			  const struct stat_part *part, const struct stat_result *result)
 {
 	const struct stat_count *found = strcmp(name, "time") ? stat_find(part, name, modes, count->group) :
-								&result->elapsed;
+								stat_elapsed(result, part);
 
 	return found && found->counted ? found->value : 0;
 }

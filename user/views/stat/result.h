@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-#include "trace/info.h"
+#include "analysis/spread.h"
+#include "rows/term.h"
 
 enum stat_unit {
 	UNIT_COUNT,
@@ -39,11 +40,27 @@ static inline bool stat_has_value(const struct stat_count *count)
 	return count->counted && !isnan(count->value);
 }
 
-/* The counts of everything, of one CPU or of one thread. */
+#define STAT_ELAPSED "elapsed"
+
+/* What the calls of a region counted, of one event in some modes or of STAT_ELAPSED. */
+struct stat_spread {
+	const char *base;
+	unsigned int modes;
+	struct term term;
+	struct spread *values;
+};
+
+/* The counts of everything, of one CPU or of one thread; or their share in one region. */
 struct stat_part {
 	u32 id;			/* the CPU or the thread, or PMUSAMP_NO_ID */
 	char comm[17];
 	GArray *counts;
+	/* A region has two parts in a row: with the regions inside it, and without. The rest is the first's. */
+	const char *region;
+	bool self;
+	struct stat_count calls;
+	struct stat_count elapsed;
+	GArray *spreads;
 };
 
 #define for_each_count(each, part) for_each_element(struct stat_count, each, (part)->counts)
@@ -57,6 +74,7 @@ enum stat_by {
 
 struct stat_result {
 	enum stat_by by;
+	bool has_regions;	/* they were asked for */
 	GArray *parts;
 	const char *source;
 	unsigned int runs;	/* with passes, of each */
@@ -76,8 +94,18 @@ DEFINE_OWNED(stat_result)
 /* The part is valid until the next is added. */
 struct stat_part *stat_add_part(struct stat_result *result, u32 id, const char *comm);
 
-/* Averages one more run of the same events into @result. */
-void stat_add_run(struct stat_result *result, const struct stat_result *run);
+/* The time that @part's rates are over. */
+static inline const struct stat_count *stat_elapsed(const struct stat_result *result, const struct stat_part *part)
+{
+	return part->region ? &part->elapsed : &result->elapsed;
+}
+
+/* @count's value at that percentile of a region's calls, or one that is not counted. */
+struct stat_count stat_percentile(const struct stat_part *part, const struct stat_count *count,
+				  unsigned int percent);
+
+/* Averages one more run of the same events into @result. Each gains the other's regions. */
+void stat_add_run(struct stat_result *result, struct stat_result *run);
 
 /* A value that was counted all the time, in both modes. */
 struct stat_count stat_count_of(const char *event, enum stat_unit unit, long double value);

@@ -3,6 +3,7 @@
 
 #include "rows/rows.h"
 #include "rows/uncertainty.h"
+#include "views/stat/regions.h"
 
 /* CPUs take one tick at slightly different times, so its interval is held open this long. */
 #define MAX_SLACK_NS	(20 * NSEC_PER_MSEC)
@@ -25,6 +26,7 @@ struct summer {
 	const struct capture_info *info;
 	const struct corrector *corrector;
 	struct rows *rows;
+	struct region_sums *regions;
 	enum stat_by by;
 	stat_interval_fn *fn;
 	void *data;
@@ -124,7 +126,8 @@ static void fill_part(struct stat_part *part, const struct corrector *corrector,
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		struct stat_count count = read_column(info, i, sum);
 
-		count.uncertainty = uncertainty_of_calibration(corrector, i, sum->row.work, sum->times->running_ns);
+		count.uncertainty = uncertainty_of_calibration(corrector, i, sum->row.work, sum->times->running_ns) +
+				    uncertainty_of_markers(corrector, i, sum->row.markers, sum->row.lone_markers);
 		g_array_append_val(part->counts, count);
 	}
 	if (sum->row.has_sampler_cycles)
@@ -132,6 +135,34 @@ static void fill_part(struct stat_part *part, const struct corrector *corrector,
 	if (sum->row.has_sampler_instructions)
 		add_sampler(part, "sampler-instructions", sum->row.sampler_instructions,
 			    sum->times->running_ns);
+}
+
+static struct stat_part *add_region_part(struct stat_result *result, const struct corrector *corrector,
+					 const struct region_sum *region, const struct row *row)
+{
+	struct stat_part *part = stat_add_part(result, region->tid, region->all.comm);
+	struct row_sum sum = { *row, row->counted };
+
+	for (unsigned int i = 0; i < corrector->info->nr_counters; i++)
+		sum.times[i] = (struct pmusamp_time){ row->dur_ns, row->dur_ns };
+	fill_part(part, corrector, &sum);
+	part->region = region->region;
+	return part;
+}
+
+static void add_regions(struct stat_result *result, const struct summer *summer)
+{
+	g_autoptr(GPtrArray) regions = region_sums_list(summer->regions);
+
+	result->has_regions = summer->info->regions;
+	for_each_pointer(const struct region_sum, region, regions) {
+		struct stat_part *part = add_region_part(result, summer->corrector, region, &region->all);
+
+		part->calls = stat_count_of("calls", UNIT_COUNT, region->calls);
+		part->elapsed = stat_count_of(STAT_ELAPSED, UNIT_NS, region->all.dur_ns);
+		part->spreads = g_array_ref(region->spreads);
+		add_region_part(result, summer->corrector, region, &region->self)->self = true;
+	}
 }
 
 /* Ends the oldest open interval at the time @end_ns. */
@@ -160,6 +191,7 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 		fill_part(stat_add_part(result, id, sum->row.comm), summer->corrector, sum);
 		g_tree_remove(sums, ids->pdata[i]);
 	}
+	add_regions(result, summer);
 
 	summer->open[0] = summer->open[1];
 	summer->open[1] = (struct interval){ sums };
@@ -204,6 +236,7 @@ static bool take_row(struct summer *summer, const struct row *row, GError **erro
 	if (!end_intervals_before(summer, last - 1, error))
 		return false;
 	summer->last_row_ns = row->time_ns;
+	region_sums_add(summer->regions, row);
 	add_row(summer, &summer->open[last > summer->tick], row);
 	return true;
 }
@@ -245,10 +278,12 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, s
 	g_autoptr(GTree) second = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	OWNED(rows) *rows = rows_new(feed, false);
 	OWNED(corrector) *corrector = corrector_new(feed->info, false);
+	OWNED(region_sums) *regions = region_sums_new(rows, request->by_thread);
 	struct summer summer = {
 		.info = feed->info,
 		.corrector = corrector,
 		.rows = rows,
+		.regions = regions,
 		.by = request->by_cpu ? STAT_BY_CPU : request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
 		.fn = fn,
 		.data = data,

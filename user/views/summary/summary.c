@@ -78,6 +78,7 @@ static void add_overhead(const struct summary *s)
 		table_add_labelled(s->table, "overhead", "%.2f%% of the time", overhead.of_time);
 	add_cost(s, "a sample", &overhead.sample);
 	add_cost(s, "a switch", &overhead.task_switch);
+	add_cost(s, "a marker", &overhead.marker);
 }
 
 static void add_losses(const struct summary *s)
@@ -130,10 +131,10 @@ static void add_passes(const struct summary *s)
 				   format_count(join->drift).text, format_count(join->offset).text);
 }
 
-static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
+static void print_sampling(struct summary *s, const struct row *total, GString *out)
 {
 	OWNED(table) *table = table_new_labelled(2, strlen("throttled"));
-	u64 samples = s->outcome->samples;
+	u64 samples = s->outcome->samples, elapsed_ns = total->dur_ns;
 
 	s->table = table;
 	table_add_labelled(s->table, "samples", "%s in %s, or %s a second", format_count(samples).text,
@@ -141,6 +142,10 @@ static void print_sampling(struct summary *s, u64 elapsed_ns, GString *out)
 			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
 	add_period(s);
 	add_passes(s);
+	if (s->info->regions)
+		table_add_labelled(s->table, "regions", "%s markers%s", format_count(total->markers).text,
+				   s->info->only_regions && s->sum == total ?
+				   "; the totals below include what was outside the regions" : "");
 	add_overhead(s);
 	add_losses(s);
 	table_print(table, out);
@@ -155,6 +160,7 @@ static u64 uncertainty_of(const struct summary *s, unsigned int column)
 
 	if (s->info->passes)
 		return s->outcome->uncertainty[column];
+	bound += uncertainty_of_markers(corrector, column, s->sum->markers, s->sum->lone_markers);
 	/* The truth lies between 0 and the raw count. */
 	rows_total(s->info, s->outcome, true, &raw);
 	return MIN(bound, raw.values[column]);
@@ -231,7 +237,7 @@ void summary_print(FILE *out, const struct capture_info *described, const struct
 	rows_total(info, sum ? &(struct outcome){ .end_ns = outcome->end_ns } : outcome, raw, &total);
 	s.sum = sum && sum->counted ? sum : &total;
 
-	print_sampling(&s, total.dur_ns, text);
+	print_sampling(&s, &total, text);
 	g_string_append_c(text, '\n');
 	print_totals(&s, text);
 	fputs(text->str, out);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follows each thread's markers, and says which region a row is in.
+ *
+ * An end closes its thread's latest open call of that name, so regions may nest, recurse
+ * and overlap. A row that a marker ends is in the region that was open until then.
+ */
+#ifndef PMUSAMP_ROWS_REGIONS_H
+#define PMUSAMP_ROWS_REGIONS_H
+
+#include "rows/row.h"
+
+#define MAX_REGIONS	1024
+#define MAX_OPEN_CALLS	4096	/* in one thread */
+
+struct call {
+	/*
+	 * The sum of its rows, those of the regions inside it included. The ids are its thread's,
+	 * and the length is from its begin to its end, less the time that markers took.
+	 */
+	struct row sum;
+	bool recursive;		/* an earlier call of its region is still open, and will include it */
+	bool whole;		/* it had an end */
+};
+
+typedef void call_fn(const struct call *call, void *data);
+
+struct regions;
+
+struct regions *regions_new(void);
+void regions_free(struct regions *regions);
+
+void regions_on_call(struct regions *regions, call_fn *fn, void *data);
+
+/* Sets the region of @row. If that ended at a marker, this is its @name, and it took @marker_ns. */
+void regions_add(struct regions *regions, struct row *row, const char *name, u64 marker_ns);
+
+/* Closes the calls that are still open. */
+void regions_finish(struct regions *regions);
+
+/* Adds one warning for each way in which markers were misused. */
+void regions_warn(const struct regions *regions, GArray *warnings);
+
+/* The region that a marker with this name stands for. It is interned. */
+const char *region_name(const char *name);
+
+#endif
