@@ -18,8 +18,9 @@ readonly never=2000000000
 : "${LAB_OUT:?this runs only in a lab guest}"
 
 # The tools, as prefixes to a command. perf is spared its pass over the finished
-# file for build ids, which would count against each sample.
-readonly pmusamp=(pmusamp record --source module -o "$trace")
+# file for build ids, and pmusamp its search for names. Those would count against
+# each sample, and vary by more than all samples cost.
+readonly pmusamp=(pmusamp record --source module --no-names -o "$trace")
 readonly perf=(perf record --no-buildid --no-buildid-cache --no-bpf-event -o "$trace")
 readonly group=(-e "{$events}:S")
 

@@ -34,7 +34,7 @@ test_functions_of_a_program_the_kernel_and_a_module() {
 test_root_is_not_told_to_be_root() {
 	local setting=/proc/sys/kernel/kptr_restrict
 
-	assert_status 0 pmusamp record --source module workload syscalls 2000
+	assert_status 0 pmusamp record --source module --no-names workload syscalls 2000
 	defer sh -c "echo $(<$setting) >$setting"
 	echo 2 >$setting
 	assert_status 0 pmusamp report --csv --sort dso,symbol

@@ -113,7 +113,7 @@ test_a_rebuilt_program_is_noticed() {
 
 	for program in hot hot-anonymous; do
 		cp "$PROGRAMS/$program" app
-		record ./app split 200
+		record --no-names ./app split 200
 		cp "$PROGRAMS/hot-fixed" app
 		by dso,symbol
 		assert_share 85 100 "app,[unknown]"
@@ -123,7 +123,7 @@ test_a_rebuilt_program_is_noticed() {
 
 test_a_deleted_program_is_named_once_it_is_back() {
 	cp "$PROGRAMS/hot" app
-	record ./app split 200
+	record --no-names ./app split 200
 	rm app
 	by dso,symbol
 	assert_matches 'cannot read .*/app \(No such file' "$stderr"

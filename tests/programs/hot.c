@@ -117,6 +117,25 @@ static void fork_and_exec(void)
 	exit(EXIT_FAILURE);
 }
 
+/* Runs a copy of heavy(), and lists it as a JIT compiler does, after a name that it replaces. */
+static void jit(void)
+{
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[64];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "w");
+	if (!map || code == MAP_FAILED)
+		exit(EXIT_FAILURE);
+	memcpy(code, (const void *)heavy, 128);
+	__builtin___clear_cache(code, code + 128);
+	fprintf(map, "%lx 80 old\n%p 80 JS:*hot @scope/a.js:1\n", (unsigned long)code, code);
+	fclose(map);
+	puts(path);
+	((void (*)(long))code)(rounds * STEPS);
+}
+
 static void *outlive(void *unused)
 {
 	split();
@@ -231,7 +250,7 @@ int main(int argc, char **argv)
 		{ "split", split }, { "named", named }, { "cxx", cxx }, { "dlopen", late_library },
 		{ "exec", fork_and_exec }, { "leave", first_thread_leaves }, { "vdso", vdso },
 		{ "flood", flood }, { "causes", causes }, { "reads", reads }, { "pingpong", ping_pong },
-		{ "turns", turns },
+		{ "turns", turns }, { "jit", jit },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(modes[0]); i++) {

@@ -76,7 +76,7 @@ static void add_hit(struct slices *slices, struct hit hit)
 static void add_charge(const struct charge *charge, void *data)
 {
 	struct slices *slices = data;
-	u32 site = site_of(slices, charge->symbol);
+	u32 site = site_of(slices, charge->symbol->whole ?: charge->symbol);
 	u64 offset, base;
 
 	add_hit(slices, (struct hit){ site, charge->counts->samples,

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/symbol-options.h"
 #include "cli/screen.h"
 #include "util/units.h"
 #include "views/diff/comparison.h"
@@ -113,7 +114,7 @@ static const struct argp argp = {
 	"  pmusamp diff --sort symbol before.data after.data\n"
 	"  pmusamp diff before.data after.data -o aligned.png\n"
 	"  pmusamp diff pmusamp.data.old pmusamp.data -o aligned.csv",
-	(const struct argp_child[]){ { &filters_argp }, {} }, keys_help,
+	(const struct argp_child[]){ { &filters_argp }, { &symbol_options_argp }, {} }, keys_help,
 };
 
 static bool read_run(const struct diff *diff, int side, struct feed *feed, struct run *run, GError **error)

@@ -11,7 +11,7 @@ static const struct argp_option options[] = {
 	{ "format", KEY_FORMAT, "FORMAT", 0,
 	  "table, csv, jsonl or perfetto; by default the file's ending decides, and then a terminal gets a table and all else CSV" },
 	{ "fields", KEY_FIELDS, "LIST", 0,
-	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, region, mode, elapsed_ns, dropped and running totals" },
+	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, file_address, region, mode, elapsed_ns, dropped and running totals" },
 	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
 	{ "bin", KEY_BIN, "SIZE", 0, "Sum rows by time or by an event: 1ms, instructions:u=100M" },
 	{ "by", KEY_BY, "KEYS", 0,

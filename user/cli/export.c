@@ -7,6 +7,7 @@
 #include "cli/export-options.h"
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/symbol-options.h"
 #include "trace/trace.h"
 
 struct args {
@@ -62,7 +63,7 @@ static const struct argp argp = {
 	"  pmusamp export --from 2s --to 2.5s --fields +symbol,dso\n"
 	"  pmusamp export --fields time_ns,total_instructions_u,cycles_u\n"
 	"  pmusamp record -o - ./app | pmusamp export -i - --bin instructions:u=100M",
-	(const struct argp_child[]){ { &export_options_argp }, { &filters_argp }, {} },
+	(const struct argp_child[]){ { &export_options_argp }, { &filters_argp }, { &symbol_options_argp }, {} },
 };
 
 static bool is_file(const char *path)

@@ -5,6 +5,7 @@
 #include "analysis/trigger.h"
 #include "capture/capture.h"
 #include "capture/passes.h"
+#include "capture/mappings/naming.h"
 #include "cli/cli.h"
 #include "cli/export-options.h"
 #include "cli/options.h"
@@ -22,6 +23,7 @@ struct recording {
 	struct request *request;
 	const char *path;
 	bool compress;
+	bool no_names;
 	struct export_spec spec;
 
 	char *trace_path;
@@ -31,10 +33,13 @@ struct recording {
 	struct output *provenance;	/* likewise */
 };
 
+enum { OPTION_NO_NAMES = 0x4900 };
+
 static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0,
 	  "The trace (" TRACE_DEFAULT_PATH "), or rows if FILE ends in .csv or .jsonl; - is standard output" },
 	{ "compress", 'z', NULL, 0, "Compress the trace with zstd" },
+	{ "no-names", OPTION_NO_NAMES, NULL, 0, "Store no names of functions in the trace, and so end sooner" },
 	{}
 };
 
@@ -57,6 +62,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		break;
 	case 'z':
 		rec->compress = true;
+		break;
+	case OPTION_NO_NAMES:
+		rec->no_names = true;
 		break;
 	case ARGP_KEY_END:
 		format_of_path(rec->path, &rec->spec.format, &error);
@@ -173,6 +181,15 @@ static struct feed *run_passes(struct recording *rec, int *status, GError **erro
 	return passes_record(rec->request, beside ?: g_get_tmp_dir(), status, error);
 }
 
+/* A trace that only becomes rows needs names only if they do. */
+static bool write_trace(const struct recording *rec, struct feed *feed, GError **error)
+{
+	bool named = !rec->no_names && (rec->trace_is_kept || export_needs_symbols(feed->info, &rec->spec));
+	OWNED(feed) *naming = named ? naming_feed_new(feed) : NULL;
+
+	return trace_write(naming ?: feed, rec->trace->fd, rec->trace->name, rec->compress, error);
+}
+
 /* Returns the exit status, and sets *@captured if there is a whole trace. */
 static int capture(struct recording *rec, bool *captured)
 {
@@ -195,8 +212,7 @@ static int capture(struct recording *rec, bool *captured)
 	}
 	if (!output_commit(rec->trace, true, &error))
 		return cli_fail_capture(live, error);
-	if (!trace_write(feed, rec->trace->fd, rec->trace->name, rec->compress, &error) ||
-	    !output_finish(rec->trace, true, &error)) {
+	if (!write_trace(rec, feed, &error) || !output_finish(rec->trace, true, &error)) {
 		status = cli_fail_capture(live, error);
 		if (rec->trace->path)
 			notice("%s is cut short, but can be read as far as it goes", rec->trace->name);

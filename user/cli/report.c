@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/symbol-options.h"
 #include "cli/screen.h"
 #include "trace/trace.h"
 #include "views/report/formats.h"
@@ -79,7 +80,7 @@ static const struct argp argp = {
 	"  pmusamp report -i run.data --sort symbol -e instructions --csv\n"
 	"  pmusamp report --from 2s --to 2.5s --comm worker\n"
 	"  pmusamp report --folded | flamegraph.pl > flames.svg",
-	(const struct argp_child[]){ { &report_options_argp }, { &filters_argp }, {} },
+	(const struct argp_child[]){ { &report_options_argp }, { &filters_argp }, { &symbol_options_argp }, {} },
 };
 
 /* What bears on how far the shares can be trusted. */

@@ -10,24 +10,24 @@
 #endif
 #include <unistd.h>
 
-#include "symbols/build-id.h"
 #include "symbols/kallsyms.h"
+#include "symbols/names.h"
 #include "symbols/spaces.h"
 #include "util/text.h"
 
-#define DELETED		" (deleted)"
 #define CACHE_BITS	14
 /* A trace from another machine may name thousands of files that are not here. */
 #define MOST_NOTICES	5
 
-/* One build of a program, a library, the kernel or a module. */
 struct dso {
-	char *path;
-	struct build_id id;
-	bool kernel;
-	bool loaded;
-	struct symtab *symtab;	/* NULL if its functions cannot be named */
-	GHashTable *symbols;	/* those asked for so far, by the symtab's string */
+	struct image image;
+	bool looked_up;		/* in the trace's names */
+	const struct stored_image *stored;
+	bool loaded;		/* from this machine */
+	struct symtab *symtab;	/* NULL if it is not here */
+	u64 bias;		/* of @symtab's offsets */
+	bool older;		/* it was mapped before the capture */
+	GHashTable *symbols;	/* those asked for so far, by their interned names */
 	struct symbol unknown;
 };
 
@@ -42,9 +42,10 @@ struct symbols {
 	GQueue pending;		/* records that the rows have yet to reach, by time */
 	struct spaces *spaces;
 	GHashTable *dsos;
+	GHashTable *stored;	/* the trace's own names, read when the first address comes */
 	GHashTable *kallsyms;	/* read when the first kernel address comes */
-	bool kernel_mapped;
-	const struct feed *feed;	/* for its notices */
+	u64 kernel_start;	/* 0 if it was hidden */
+	struct feed *feed;
 	GHashTable *said;
 	GStringChunk *names;
 	struct symbol unknown_user, unknown_kernel, unknown_guest;
@@ -52,6 +53,23 @@ struct symbols {
 	u32 generation;		/* of @spaces; older entries of @cache are void */
 	struct cached cache[1 << CACHE_BITS];
 };
+
+static const char *symfs, *kallsyms_copy;
+
+bool symbols_use_symfs(const char *root, GError **error)
+{
+	symfs = root;
+	return g_file_test(root, G_FILE_TEST_IS_DIR) || fail(error, ERROR_USAGE, "'%s' is not a directory", root);
+}
+
+bool symbols_use_kallsyms(const char *path, GError **error)
+{
+	kallsyms_copy = path;
+	if (access(path, R_OK))
+		return fail_errno(error, "cannot read '%s'", path);
+	return (g_file_test(path, G_FILE_TEST_IS_REGULAR) && kallsyms_start(path)) ||
+	       fail(error, ERROR_USAGE, "'%s' is no file with the address of _stext; copy /proc/kallsyms as root", path);
+}
 
 static const char *intern(struct symbols *symbols, const char *text)
 {
@@ -82,145 +100,199 @@ static void say_once(struct symbols *symbols, const char *format, ...)
 		    "the functions of more files are not named either; 'pmusamp report --sort dso,symbol' shows them as " SYMBOL_UNKNOWN);
 }
 
-static unsigned int dso_hash(const void *key)
-{
-	return g_str_hash(((const struct dso *)key)->path);
-}
-
-static int dso_equal(const void *left, const void *right)
-{
-	const struct dso *a = left, *b = right;
-
-	return a->kernel == b->kernel && build_id_equal(&a->id, &b->id) && !strcmp(a->path, b->path);
-}
-
 static void dso_free(void *data)
 {
 	struct dso *dso = data;
 
 	/* The kernel's tables belong to the result of kallsyms_read(). */
-	if (dso->symtab && !dso->kernel)
+	if (dso->symtab && !image_is_kernel(&dso->image))
 		symtab_free(dso->symtab);
 	g_hash_table_destroy(dso->symbols);
-	g_free(dso->path);
+	g_free(dso->image.path);
 	g_free(dso);
 }
 
-static struct dso *dso_of_map(struct symbols *symbols, const struct pmusamp_map *map)
+/* Takes the path of @image. */
+static struct dso *dso_of_image(struct symbols *symbols, struct image image)
 {
-	g_autofree char *path = g_strndup(map->path, map->header.size - sizeof(*map));
-	struct dso key = {
-		.path = path,
-		.id = build_id_from(map->build_id, map->build_id_size),
-		.kernel = map->pid == PMUSAMP_NO_ID,
-	};
+	struct dso *dso = g_hash_table_lookup(symbols->dsos, &image);
 	g_autofree char *name = NULL;
-	struct dso *dso;
 
-	/* The same build may have been put back, and the id will tell. */
-	if (key.id.size && g_str_has_suffix(path, DELETED))
-		path[strlen(path) - strlen(DELETED)] = '\0';
-	dso = g_hash_table_lookup(symbols->dsos, &key);
-	if (dso)
+	if (dso) {
+		g_free(image.path);
 		return dso;
-
-	dso = g_memdup(&key, sizeof(key));
-	dso->path = g_steal_pointer(&path);
-	name = g_path_get_basename(strcmp(dso->path, ANON_PATH) ? dso->path : "[anon]");
+	}
+	dso = g_new0(struct dso, 1);
+	dso->image = image;
+	name = g_path_get_basename(strcmp(image.path, ANON_PATH) ? image.path : "[anon]");
 	dso->symbols = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	dso->unknown = symbols_placeholder(symbols, name, SYMBOL_UNKNOWN);
 	g_hash_table_add(symbols->dsos, dso);
-	symbols->kernel_mapped |= dso->kernel;
 	return dso;
 }
 
-static void load_kernel(struct symbols *symbols, struct dso *dso)
+static void add_map(struct symbols *symbols, const struct pmusamp_map *map)
 {
-	struct build_id id = build_id_of_kernel(dso->path);
+	struct vma vma = { map->start, map->start + map->length };
 
-	if (!build_id_equal(&id, &dso->id)) {
-		if (!strcmp(dso->path, KERNEL_PATH))
-			say_once(symbols, "the running kernel differs from the one that was measured, so kernel functions are not named; boot that one to see them");
-		else
-			say_once(symbols, "the module %s that was measured is not loaded, so its functions are not named",
-				 dso->path);
-		return;
-	}
-	if (!symbols->kallsyms)
-		symbols->kallsyms = kallsyms_read();
-	dso->symtab = g_hash_table_lookup(symbols->kallsyms, dso->path);
-	if (!dso->symtab)
-		say_once(symbols, "/proc/kallsyms hides its addresses, so kernel functions are not named; %s",
-			 geteuid() ? "run this as root, with kernel.kptr_restrict below 2" :
-				     "set kernel.kptr_restrict below 2, and keep CAP_SYSLOG");
+	vma.dso = dso_of_image(symbols, image_of_map(map, &vma.offset));
+	vma.dso->older |= !map->ns;
+	if (image_is_kernel(&vma.dso->image) && !strcmp(vma.dso->image.path, KERNEL_PATH))
+		symbols->kernel_start = map->start;
+	spaces_map(symbols->spaces, map->pid, &vma);
 }
 
-/* Takes @fd, which may be -1. */
-static bool load_if_same(struct dso *dso, int fd)
+static const struct symtab *any_symtab(const struct dso *dso)
 {
-	struct build_id id;
-
-	if (fd < 0)
-		return false;
-	id = build_id_of_file(fd);
-	if (dso->id.size && !build_id_equal(&id, &dso->id)) {
-		close(fd);
-		return false;
-	}
-	dso->symtab = symtab_from_elf(fd, dso->path);
-	return true;
+	return dso->symtab ?: dso->stored ? dso->stored->symtab : NULL;
 }
 
-static void load_file(struct symbols *symbols, u32 pid, const struct vma *vma)
+static void load_kallsyms_copy(struct symbols *symbols, const struct vma *vma)
 {
 	struct dso *dso = vma->dso;
+
+	if (!symbols->kallsyms)
+		symbols->kallsyms = kallsyms_read_copy(kallsyms_copy);
+	if (strcmp(dso->image.path, KERNEL_PATH)) {
+		/* Modules lie elsewhere after each boot. */
+		if (kallsyms_start(kallsyms_copy) != symbols->kernel_start)
+			return;
+		dso->bias = vma->start;
+	}
+	dso->symtab = g_hash_table_lookup(symbols->kallsyms, dso->image.path);
+}
+
+/* These three return why the functions are not named, if they know. */
+static char *load_kernel(struct symbols *symbols, const struct vma *vma)
+{
+	struct dso *dso = vma->dso;
+	const char *path = dso->image.path;
+	struct build_id id = build_id_of_kernel(path);
+
+	if (kallsyms_copy) {
+		load_kallsyms_copy(symbols, vma);
+		return g_strdup_printf("'%s' lacks the module %s or is of another boot, so its functions are not named",
+				       kallsyms_copy, path);
+	}
+	if (!build_id_equal(&id, &dso->image.id))
+		return strcmp(path, KERNEL_PATH) ?
+		       g_strdup_printf("the module %s that was measured is not loaded, so its functions are not named", path) :
+		       g_strdup("the running kernel differs from the one that was measured, so kernel functions are not named; boot that one, or give its symbols with --kallsyms");
+	if (!symbols->kallsyms)
+		symbols->kallsyms = kallsyms_read(NULL);
+	dso->symtab = g_hash_table_lookup(symbols->kallsyms, path);
+	return g_strdup_printf("/proc/kallsyms hides its addresses, so kernel functions are not named; %s",
+			       geteuid() ? "run this as root, with kernel.kptr_restrict below 2" :
+					   "set kernel.kptr_restrict below 2, and keep CAP_SYSLOG");
+}
+
+static char *load_file(u32 pid, const struct vma *vma)
+{
+	struct dso *dso = vma->dso;
+	const struct image *image = &dso->image;
 	g_autofree char *mapped = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
 						  vma->start, vma->end);
-	g_autofree char *named = g_strdup_printf("/proc/%u/root%s", pid, dso->path);
-	int fd = regular_open(dso->path), cause = errno;
+	g_autofree char *root = g_strdup_printf("/proc/%u/root", pid);
+	int fd, cause;
 
-	if (load_if_same(dso, fd))
-		return;
+	dso->symtab = symfs ? image_read_under(image, symfs) : NULL;
+	if (dso->symtab)
+		return NULL;
+	fd = regular_open(image->path);
+	cause = errno;
+	dso->symtab = image_read(image, fd, symfs ?: "");
 	/* A process that still runs may have it: in a container, or deleted. */
-	if (dso->id.size &&
-	    (load_if_same(dso, regular_open(named)) || load_if_same(dso, regular_open(mapped))))
-		return;
+	if (!dso->symtab && image->id.size)
+		dso->symtab = image_read_under(image, root) ?: image_read(image, regular_open(mapped), root);
+	if (dso->stored)
+		return g_strdup_printf("%s was out of reach when the capture ended, so its functions are not named; give --symfs a root that has that build, such as its container's",
+				       image->path);
 	if (fd < 0)
-		say_once(symbols, "cannot read %s (%s), so its functions are not named", dso->path,
-			 g_strerror(cause));
-	else
-		say_once(symbols, "%s has changed since it was measured, so its functions are not named; put that build back, or record again",
-			 dso->path);
+		return g_strdup_printf("cannot read %s (%s), so its functions are not named; give --symfs a root that has it",
+				       image->path, g_strerror(cause));
+	return g_strdup_printf("%s has changed since it was measured, or was a container's, so its functions are not named; put that build back, or give its root with --symfs",
+			       image->path);
 }
 
-static void load(struct symbols *symbols, u32 pid, const struct vma *vma)
+static char *load_image(struct symbols *symbols, u32 pid, const struct vma *vma)
 {
+	const struct capture_info *info = symbols->feed->info;
 	struct dso *dso = vma->dso;
 
-	dso->loaded = true;
-	if (dso->kernel)
-		load_kernel(symbols, dso);
-	else if (names_a_file(dso->path))
-		load_file(symbols, pid, vma);
-	else if (!strcmp(dso->path, VDSO_PATH) && dso->id.size && !load_if_same(dso, vdso_open()))
-		say_once(symbols, "the vDSO differs from the one that was measured, so its functions are not named");
+	if (image_is_kernel(&dso->image))
+		return load_kernel(symbols, vma);
+	if (image_is_jit(&dso->image)) {
+		g_autofree char *path = perf_map_path(symfs ?: "", dso->image.pid);
+
+		/* A perf map has no build id, and by now its pid may be another process's. */
+		if (symfs || (!any_symtab(dso) && !g_strcmp0(info->host, g_get_host_name())))
+			dso->symtab = perf_map_read(path, dso->older ? 0 : info->realtime_ns);
+		return NULL;
+	}
+	if (names_a_file(dso->image.path))
+		return load_file(pid, vma);
+	if (strcmp(dso->image.path, VDSO_PATH) || !dso->image.id.size)
+		return NULL;
+	dso->symtab = image_read(&dso->image, vdso_open(), symfs ?: "");
+	return g_strdup("the vDSO differs from the one that was measured, so its functions are not named");
 }
 
-static const struct symbol *symbol_in(struct symbols *symbols, struct dso *dso, u64 offset)
+static const char *stored_name(struct symbols *symbols, struct dso *dso, u64 offset)
 {
-	const char *name = dso->symtab ? symtab_find(dso->symtab, offset) : NULL;
-	g_autofree char *demangled = NULL;
-	struct symbol *symbol;
+	if (!symbols->stored) {
+		g_autoptr(GByteArray) records = feed_names(symbols->feed);
 
-	if (!name)
-		return &dso->unknown;
+		symbols->stored = names_read(records);
+	}
+	if (!dso->looked_up)
+		dso->stored = g_hash_table_lookup(symbols->stored, &dso->image);
+	dso->looked_up = true;
+	return dso->stored && dso->stored->symtab ? symtab_find(dso->stored->symtab, offset) : NULL;
+}
+
+/* Where the trace has no name, a debug file may have been installed since. */
+static const char *name_in(struct symbols *symbols, u32 pid, const struct vma *vma, u64 offset)
+{
+	struct dso *dso = vma->dso;
+	const char *stored = stored_name(symbols, dso, offset);
+
+	if (stored && !(kallsyms_copy && image_is_kernel(&dso->image)))
+		return stored;
+	if (!dso->loaded) {
+		g_autofree char *why = load_image(symbols, pid, vma);
+
+		dso->loaded = true;
+		if (why && !any_symtab(dso))
+			say_once(symbols, "%s%s", why, symbols->feed->piped ?
+				 "; a trace's own names cannot be read through a pipe" : "");
+	}
+	return (dso->symtab ? symtab_find(dso->symtab, offset + dso->bias) : NULL) ?: stored;
+}
+
+static const struct symbol *symbol_in(struct symbols *symbols, u32 pid, const struct vma *vma, u64 offset)
+{
+	const char *name = name_in(symbols, pid, vma, offset);
+	g_autofree char *text = NULL;
+	struct dso *dso = vma->dso;
+	struct symbol *symbol;
+	bool known = name;
+	u64 address;
+
+	if (!known) {
+		if (!any_symtab(dso) || !symtab_address(any_symtab(dso), offset, &address))
+			return &dso->unknown;
+		name = text = g_strdup_printf("0x%" PRIx64, address);
+	}
+	name = intern(symbols, name);
 	symbol = g_hash_table_lookup(dso->symbols, name);
 	if (symbol)
 		return symbol;
 
-	demangled = cplus_demangle(name, DMGL_AUTO);
+	if (known)
+		text = cplus_demangle(name, DMGL_AUTO);
 	symbol = g_new(struct symbol, 1);
-	*symbol = (struct symbol){ dso->unknown.dso, intern(symbols, demangled ?: name), true };
+	*symbol = (struct symbol){ image_is_jit(&dso->image) ? intern(symbols, "[jit]") : dso->unknown.dso,
+				   intern(symbols, text ?: name), known, known ? NULL : &dso->unknown };
 	g_hash_table_insert(dso->symbols, (void *)name, symbol);
 	return symbol;
 }
@@ -229,15 +301,12 @@ static const struct symbol *resolve(struct symbols *symbols, u32 pid, u64 ip)
 {
 	const struct vma *vma = spaces_find(symbols->spaces, pid, ip);
 
-	if (vma) {
-		if (!vma->dso->loaded)
-			load(symbols, pid, vma);
-		return symbol_in(symbols, vma->dso, ip - vma->start + vma->offset);
-	}
+	if (vma)
+		return symbol_in(symbols, pid, vma, ip - vma->start + vma->offset);
 	if (pid != PMUSAMP_NO_ID)
 		return &symbols->unknown_user;
-	if (!symbols->kernel_mapped && g_hash_table_size(symbols->dsos))
-		say_once(symbols, "the kernel's addresses were hidden from the capture, so its functions are not named; measure as root, with kernel.kptr_restrict below 2");
+	if (!symbols->kernel_start && g_hash_table_size(symbols->dsos))
+		say_once(symbols, "the kernel's addresses were hidden from the capture, so its functions are not named; measure as root or with CAP_SYSLOG, and with kernel.kptr_restrict below 2");
 	return &symbols->unknown_kernel;
 }
 
@@ -265,9 +334,7 @@ static void apply(struct symbols *symbols, const struct pmusamp_header *record)
 	const struct pmusamp_map *map = (const void *)record;
 
 	if (record->type == PMUSAMP_RECORD_MAP)
-		spaces_map(symbols->spaces, map->pid,
-			   &(struct vma){ map->start, map->start + map->length, map->offset,
-					     dso_of_map(symbols, map) });
+		add_map(symbols, map);
 	else if (record->type == PMUSAMP_RECORD_FORK)
 		spaces_fork(symbols->spaces, process->pid, process->parent);
 	else
@@ -326,6 +393,18 @@ u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row)
 	return vma ? row->ip - vma->start + vma->offset : row->ip;
 }
 
+bool symbols_file_address(struct symbols *symbols, const struct row *row, u64 *address)
+{
+	const struct vma *vma;
+	const struct symtab *symtab;
+
+	/* This also loads the file. */
+	symbols_of_row(symbols, row);
+	vma = row->flags & ROW_GUEST ? NULL : spaces_find(symbols->spaces, row->pid, row->ip);
+	symtab = vma ? any_symtab(vma->dso) : NULL;
+	return symtab && symtab_address(symtab, row->ip - vma->start + vma->offset, address);
+}
+
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
 				       unsigned int index)
 {
@@ -353,7 +432,7 @@ struct symbols *symbols_new(struct rows *rows)
 
 	symbols->feed = rows_feed(rows);
 	symbols->spaces = spaces_new();
-	symbols->dsos = g_hash_table_new_full(dso_hash, dso_equal, dso_free, NULL);
+	symbols->dsos = g_hash_table_new_full(image_hash, image_equal, dso_free, NULL);
 	symbols->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	symbols->names = g_string_chunk_new(4096);
 	symbols->generation = 1;
@@ -374,6 +453,7 @@ void symbols_free(struct symbols *symbols)
 	g_queue_clear_full(&symbols->pending, g_free);
 	spaces_free(symbols->spaces);
 	g_hash_table_destroy(symbols->dsos);
+	g_clear_pointer(&symbols->stored, g_hash_table_destroy);
 	g_clear_pointer(&symbols->kallsyms, g_hash_table_destroy);
 	g_hash_table_destroy(symbols->said);
 	g_string_chunk_free(symbols->names);

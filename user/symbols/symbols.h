@@ -10,7 +10,7 @@
 
 /*
  * The strings are other people's bytes, and never NULL. Where a name is not
- * known it is SYMBOL_UNKNOWN. A row with no ip is in the dso "[none]", under the
+ * known it is the address in the file, as "0x1f40", or else SYMBOL_UNKNOWN. A row with no ip is in the dso "[none]", under the
  * reason that ended it, such as "[switch]", unless it is a sample of the kernel
  * or of a guest. Equal strings are one pointer.
  */
@@ -18,7 +18,18 @@ struct symbol {
 	const char *dso;	/* "libc.so.6", "[kernel]", "[ext4]", "[vdso]" */
 	const char *name;	/* demangled */
 	bool known;		/* @name is a function's */
+	const struct symbol *whole;	/* if @name is an address: all of the file's code that has no name */
 };
+
+/* Whether @name stands for a function that has none. */
+static inline bool symbol_is_nameless(const char *name)
+{
+	return !strcmp(name, SYMBOL_UNKNOWN) || g_str_has_prefix(name, "0x");
+}
+
+/* These hold for all symbols from then on, and keep their argument. */
+bool symbols_use_symfs(const char *root, GError **error);
+bool symbols_use_kallsyms(const char *path, GError **error);
 
 struct symbols;
 
@@ -37,6 +48,9 @@ const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *r
 
 /* Where @row's ip is in its file, whatever address that was loaded at; failing that, the ip. */
 u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row);
+
+/* @row's ip as the linker of its file had it. False if it is in no file that could be read. */
+bool symbols_file_address(struct symbols *symbols, const struct row *row, u64 *address);
 
 /* A name for what is no function, with strings that compare as those of the others do. */
 struct symbol symbols_placeholder(struct symbols *symbols, const char *dso, const char *name);

@@ -4,15 +4,20 @@
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
+#include "symbols/debug-file.h"
+
 struct function {
 	u64 start;
 	const char *name;
 	u32 size;
+	u32 turn;		/* from 1, if it replaces others */
 	bool global;
+	bool marked;
 };
 
 struct symtab {
 	GArray *functions;
+	GArray *segments;
 	GStringChunk *names;
 	bool sorted;
 };
@@ -22,6 +27,7 @@ struct symtab *symtab_new(void)
 	struct symtab *symtab = g_new0(struct symtab, 1);
 
 	symtab->functions = g_array_new(false, false, sizeof(struct function));
+	symtab->segments = g_array_new(false, false, sizeof(struct segment));
 	symtab->names = g_string_chunk_new(4096);
 	return symtab;
 }
@@ -29,17 +35,26 @@ struct symtab *symtab_new(void)
 void symtab_free(struct symtab *symtab)
 {
 	g_array_unref(symtab->functions);
+	g_array_unref(symtab->segments);
 	g_string_chunk_free(symtab->names);
 	g_free(symtab);
 }
 
 void symtab_add(struct symtab *symtab, u64 start, u64 end, const char *name, bool global)
 {
-	struct function function = { start, NULL, MIN(end - start, UINT32_MAX), global };
+	struct function function = { start, NULL, MIN(end - start, UINT32_MAX), .global = global };
 
 	/* What follows an "@" is a version, as in "memcpy@@GLIBC_2.14". */
 	if (name)
 		function.name = g_string_chunk_insert_len(symtab->names, name, strcspn(name, "@"));
+	g_array_append_val(symtab->functions, function);
+}
+
+void symtab_replace(struct symtab *symtab, u64 start, u64 end, const char *name)
+{
+	struct function function = { start, g_string_chunk_insert(symtab->names, name),
+				     MIN(end - start, UINT32_MAX), symtab->functions->len + 1 };
+
 	g_array_append_val(symtab->functions, function);
 }
 
@@ -50,13 +65,16 @@ static int compare_functions(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
+	if (a->turn != b->turn)
+		return a->turn < b->turn ? -1 : 1;
 	if (!a->name || !b->name)
 		return !!a->name - !!b->name;
 	return (int)(strspn(b->name, "_") - strspn(a->name, "_")) ?: a->global - b->global ?:
 	       (int)(strlen(b->name) - strlen(a->name)) ?: strcmp(b->name, a->name);
 }
 
-const char *symtab_find(struct symtab *symtab, u64 offset)
+/* How many functions start at or before @offset. */
+static unsigned int count_up_to(struct symtab *symtab, u64 offset)
 {
 	const struct function *functions = (const void *)symtab->functions->data;
 	unsigned int low = 0, high = symtab->functions->len;
@@ -73,37 +91,78 @@ const char *symtab_find(struct symtab *symtab, u64 offset)
 		else
 			high = middle;
 	}
-	if (!low || offset - functions[low - 1].start >= functions[low - 1].size)
-		return NULL;
-	return functions[low - 1].name;
+	return low;
 }
 
-/* The segments that hold code, to turn an address of the linker's into an offset. */
-static GArray *code_segments(Elf *elf)
+const char *symtab_find(struct symtab *symtab, u64 offset)
 {
-	GArray *segments = g_array_new(false, false, sizeof(GElf_Phdr));
-	GElf_Phdr segment;
+	unsigned int count = count_up_to(symtab, offset);
+	const struct function *function = count ? &g_array_index(symtab->functions, struct function, count - 1) : NULL;
 
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
-			g_array_append_val(segments, segment);
+	return function && offset - function->start < function->size ? function->name : NULL;
+}
+
+void symtab_mark(struct symtab *symtab, u64 first, u64 last)
+{
+	unsigned int from = count_up_to(symtab, first), to = count_up_to(symtab, last);
+
+	for (unsigned int i = from ? from - 1 : 0; i < to; i++)
+		g_array_index(symtab->functions, struct function, i).marked = true;
+}
+
+void symtab_foreach_marked(const struct symtab *symtab, function_fn *fn, void *data)
+{
+	const struct function *functions = (const void *)symtab->functions->data;
+
+	for (unsigned int i = 0; i < symtab->functions->len; i++) {
+		const struct function *function = &functions[i];
+		u64 room = i + 1 < symtab->functions->len ? function[1].start - function->start : UINT64_MAX;
+
+		if (function->marked && function->name && room)
+			fn(function->start, MIN(function->size, room), function->name, data);
 	}
-	return segments;
 }
 
-static void add_code(struct symtab *symtab, const GArray *segments, u64 address, u64 size,
-		     const char *name, bool global)
+GArray *symtab_segments(const struct symtab *symtab)
 {
-	for_each_element(const GElf_Phdr, segment, segments) {
-		u64 offset = address - segment->p_vaddr + segment->p_offset;
+	return symtab->segments;
+}
 
-		if (address - segment->p_vaddr < segment->p_filesz)
+bool symtab_address(const struct symtab *symtab, u64 offset, u64 *address)
+{
+	for_each_element(const struct segment, segment, symtab->segments) {
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_segments(struct symtab *symtab, Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+		struct segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };
+
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X))
+			g_array_append_val(symtab->segments, segment);
+	}
+}
+
+static void add_code(struct symtab *symtab, u64 address, u64 size, const char *name, bool global)
+{
+	for_each_element(const struct segment, segment, symtab->segments) {
+		u64 offset = address - segment->address + segment->offset;
+
+		if (address - segment->address < segment->size)
 			symtab_add(symtab, offset, offset + size, name, global);
 	}
 }
 
 /* Calls into libraries pass through stubs that have no symbols. */
-static void add_stubs(struct symtab *symtab, const GArray *segments, Elf *elf)
+static void add_stubs(struct symtab *symtab, Elf *elf)
 {
 	GElf_Shdr header;
 	size_t names;
@@ -113,7 +172,7 @@ static void add_stubs(struct symtab *symtab, const GArray *segments, Elf *elf)
 	for (Elf_Scn *section = elf_nextscn(elf, NULL); section && gelf_getshdr(section, &header);
 	     section = elf_nextscn(elf, section)) {
 		if (g_str_has_prefix(elf_strptr(elf, names, header.sh_name) ?: "", ".plt"))
-			add_code(symtab, segments, header.sh_addr, header.sh_size, "[plt]", false);
+			add_code(symtab, header.sh_addr, header.sh_size, "[plt]", false);
 	}
 }
 
@@ -130,10 +189,10 @@ static u64 rest_of_section(Elf *elf, GElf_Word index, u64 address)
 
 static void add_functions(struct symtab *symtab, Dwfl_Module *module, Elf *elf, u64 bias)
 {
-	g_autoptr(GArray) segments = code_segments(elf);
 	int count = dwfl_module_getsymtab(module);
 
-	add_stubs(symtab, segments, elf);
+	add_segments(symtab, elf);
+	add_stubs(symtab, elf);
 	for (int i = 0; i < count; i++) {
 		GElf_Word section;
 		GElf_Addr address;
@@ -150,23 +209,36 @@ static void add_functions(struct symtab *symtab, Dwfl_Module *module, Elf *elf, 
 		global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
 		/* A local symbol with no type is a label inside a function. */
 		if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && global))
-			add_code(symtab, segments, address - bias,
+			add_code(symtab, address - bias,
 				 symbol.st_size ?: rest_of_section(owner, section, symbol.st_value),
 				 name, global);
 	}
 }
 
-struct symtab *symtab_from_elf(int fd, const char *path)
+static int find_debug_file(Dwfl_Module *module, void **root, const char *path, Dwarf_Addr base G_GNUC_UNUSED,
+			   const char *file G_GNUC_UNUSED, const char *name, GElf_Word crc,
+			   char **found G_GNUC_UNUSED)
 {
-	/* Unlike the standard search, this one never asks a debuginfod server. */
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_build_id_find_debuginfo };
+	const unsigned char *bytes = NULL;
+	GElf_Addr address;
+	int size = dwfl_module_build_id(module, &bytes, &address);
+
+	return debug_file_open(&(struct debug_link){ path, build_id_from(bytes, MAX(size, 0)), name, crc }, *root);
+}
+
+struct symtab *symtab_from_elf(int fd, const char *path, const char *root)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file };
 	struct symtab *symtab = symtab_new();
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_elf(dwfl, path, path, fd, 0, true);
+	void **user_data;
 	GElf_Addr bias;
 	Elf *elf;
 
-	if (!module)
+	if (dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL))
+		*user_data = (void *)root;
+	else
 		close(fd);
 	dwfl_report_end(dwfl, NULL, NULL);
 	elf = dwfl_module_getelf(module, &bias);

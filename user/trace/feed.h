@@ -30,12 +30,21 @@ struct feed {
 	/* Set by BLOCK_END. It stays NULL for a trace that was cut short. */
 	const struct outcome *outcome;
 	bool cut;		/* BLOCK_END came where the file broke off */
+	bool piped;		/* it is a trace that cannot be read ahead, so its names are of no use */
 	/* For the feed and its readers. It is the caller's, and may be NULL. */
 	struct notices *notices;
 	/* A live feed waits for data, and yields a watermark at every wake-up. */
 	bool (*next)(struct feed *feed, struct block *block, GError **error);
 	void (*free)(struct feed *feed);
+	/* May be NULL. See feed_names(). */
+	GByteArray *(*names)(struct feed *feed);
 };
+
+/* The records of symbols/names.h, or NULL. A file has them at any time, and a capture at its end. */
+static inline GByteArray *feed_names(struct feed *feed)
+{
+	return feed->names ? feed->names(feed) : NULL;
+}
 
 static inline void feed_free(struct feed *feed)
 {

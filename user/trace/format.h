@@ -22,6 +22,7 @@ enum frame_type {
 	FRAME_WATERMARK,
 	FRAME_OUTCOME,
 	FRAME_PACKED,
+	FRAME_NAMES,
 };
 
 /* What stands before each block. */

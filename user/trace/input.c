@@ -6,16 +6,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A second reader skips most of a file. */
+#define SECOND_READ (16 << 10)
+
 /* Adds what one read gives to the bytes that are held. Returns how many, or -1. */
 static ssize_t refill(struct input *input, GError **error)
 {
 	ZSTD_inBuffer *held = &input->held;
+	u8 *to;
 	ssize_t got;
 
 	if (held->pos == held->size)
 		held->pos = held->size = 0;
-	got = TEMP_FAILURE_RETRY(read(input->fd, input->buffer + held->size,
-				      sizeof(input->buffer) - held->size));
+	to = input->buffer + held->size;
+	if (input->origin < 0)
+		got = TEMP_FAILURE_RETRY(read(input->fd, to, sizeof(input->buffer) - held->size));
+	else
+		got = pread(input->fd, to, SECOND_READ, input->origin + input->position);
 	if (got < 0) {
 		fail_errno(error, "cannot read %s", input->name);
 		return -1;
@@ -55,6 +62,7 @@ struct input *input_open(const char *path, GError **error)
 	ssize_t got = 1;
 
 	input->held.src = input->buffer;
+	input->origin = -1;
 	if (!open_file(input, path, error))
 		return NULL;
 	while (got > 0 && input->held.size < sizeof(magic))
@@ -69,6 +77,20 @@ struct input *input_open(const char *path, GError **error)
 		}
 	}
 	return g_steal_pointer(&input);
+}
+
+struct input *input_reopen(const struct input *input)
+{
+	OWNED(input) *second = input->length ? g_new0(struct input, 1) : NULL;
+
+	if (!second)
+		return NULL;
+	second->name = g_strdup(input->name);
+	second->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 3);
+	second->origin = lseek(input->fd, 0, SEEK_CUR) - input->position;
+	second->held.src = second->buffer;
+	second->zstd = input->zstd ? ZSTD_createDCtx() : NULL;
+	return second->fd < 0 || second->origin < 0 ? NULL : g_steal_pointer(&second);
 }
 
 void input_free(struct input *input)
@@ -113,4 +135,22 @@ ssize_t input_read(struct input *input, void *data, size_t size, GError **error)
 			got = refill(input, error);
 	}
 	return got < 0 ? -1 : (ssize_t)out.pos;
+}
+
+bool input_skip(struct input *input, size_t size)
+{
+	size_t step = MIN(size, input->held.size - input->held.pos);
+	u8 unwanted[1 << 16];
+
+	if (!input->zstd) {
+		input->held.pos += step;
+		input->position += size - step;
+		return true;
+	}
+	for (; size; size -= step) {
+		step = MIN(size, sizeof(unwanted));
+		if (input_read(input, unwanted, step, NULL) < (ssize_t)step)
+			return false;
+	}
+	return true;
 }

@@ -5,6 +5,8 @@
 #include "trace/record.h"
 #include "trace/trace.h"
 
+#define MOST_NAMES (1 << 30)	/* bytes */
+
 struct trace {
 	struct feed feed;
 	struct input *input;
@@ -155,6 +157,33 @@ static bool trace_next(struct feed *feed, struct block *block, GError **error)
 	return ok;
 }
 
+/* They come last, and are needed first. What is wrong with the file is for the first reader to say. */
+static GByteArray *trace_names(struct feed *feed)
+{
+	OWNED(input) *input = input_reopen(container_of(feed, struct trace, feed)->input);
+	g_autoptr(GByteArray) names = g_byte_array_new();
+	struct frame frame;
+
+	if (!input || !input_skip(input, sizeof(struct trace_header)))
+		return NULL;
+	while (input_read(input, &frame, sizeof(frame), NULL) == sizeof(frame) && frame.type != FRAME_NONE &&
+	       frame.size <= MAX_BLOCK_SIZE && !(frame.size % 8) && names->len < MOST_NAMES) {
+		size_t had = names->len;
+
+		if (frame.type == FRAME_OUTCOME)
+			return g_steal_pointer(&names);
+		if (frame.type != FRAME_NAMES) {
+			if (!input_skip(input, frame.size))
+				break;
+		} else if (frame.size) {
+			g_byte_array_set_size(names, had + frame.size);
+			if (input_read(input, names->data + had, frame.size, NULL) < (ssize_t)frame.size)
+				break;
+		}
+	}
+	return NULL;
+}
+
 static void trace_free(struct feed *feed)
 {
 	struct trace *trace = container_of(feed, struct trace, feed);
@@ -259,6 +288,8 @@ struct feed *trace_open(const char *path, struct notices *notices, GError **erro
 	trace = g_new0(struct trace, 1);
 	trace->feed.next = trace_next;
 	trace->feed.free = trace_free;
+	trace->feed.names = trace_names;
+	trace->feed.piped = !input->length;
 	trace->feed.notices = notices;
 	trace->input = input;
 	trace->payload = g_byte_array_sized_new(4096);

@@ -2,6 +2,7 @@
 #include "trace/compress.h"
 #include "trace/describe.h"
 #include "trace/format.h"
+#include "trace/record.h"
 #include "trace/trace.h"
 #include "util/output.h"
 #include "util/proc.h"
@@ -85,6 +86,18 @@ static bool put_records(struct trace_writer *writer, const struct block *block, 
 	return block->more || !writer->borrowed || flush(writer, error);
 }
 
+static bool put_names(struct trace_writer *writer, struct feed *feed, GError **error)
+{
+	g_autoptr(GByteArray) names = feed_names(feed);
+	size_t size;
+
+	for (size_t at = 0; names && (size = records_whole(names->data + at, MIN(names->len - at, MAX_BLOCK_SIZE)));
+	     at += size)
+		if (!put_block(writer, FRAME_NAMES, 0, names->data + at, size, error))
+			return false;
+	return true;
+}
+
 static bool put_feed(struct trace_writer *writer, struct feed *feed, GError **error)
 {
 	struct trace_header header = { TRACE_MAGIC, TRACE_VERSION };
@@ -106,6 +119,8 @@ static bool put_feed(struct trace_writer *writer, struct feed *feed, GError **er
 			     flush(writer, error);
 			break;
 		case BLOCK_END:
+			if (!put_names(writer, feed, error))
+				return false;
 			return !feed->outcome ||
 			       put_json(writer, FRAME_OUTCOME,
 					outcome_to_json(feed->info, feed->outcome), error);

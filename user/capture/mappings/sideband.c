@@ -14,6 +14,7 @@ struct sideband {
 	bool everyone;			/* the capture is of whole CPUs */
 	bool children;
 	GHashTable *processes;		/* those followed: sets of thread ids, by pid */
+	GHashTable *left;		/* the pids of those that seem to have exited */
 	struct snapshot *snapshot;
 	GByteArray *out;
 	size_t given;			/* of @out */
@@ -99,6 +100,11 @@ static void handle(const struct perf_event_header *header, void *data)
 
 	switch (event->header.type) {
 	case PERF_RECORD_MMAP2:
+		/* perf reports an exit in the midst of a setuid program's exec, before it maps anything. */
+		if (!threads && g_hash_table_remove(sideband->left, GUINT_TO_POINTER(event->pid))) {
+			follow(sideband, event->pid);
+			wanted = true;
+		}
 		if (wanted)
 			handle_mmap(sideband, (const void *)event);
 		break;
@@ -109,6 +115,7 @@ static void handle(const struct perf_event_header *header, void *data)
 		}
 		break;
 	case PERF_RECORD_FORK:
+		g_hash_table_remove(sideband->left, GUINT_TO_POINTER(event->tid));
 		if (event->pid == event->parent_pid) {
 			if (threads)
 				g_hash_table_add(threads, GUINT_TO_POINTER(event->tid));
@@ -123,6 +130,7 @@ static void handle(const struct perf_event_header *header, void *data)
 		if (threads && g_hash_table_remove(threads, GUINT_TO_POINTER(event->tid)) &&
 		    !g_hash_table_size(threads)) {
 			g_hash_table_remove(sideband->processes, GUINT_TO_POINTER(event->pid));
+			g_hash_table_add(sideband->left, GUINT_TO_POINTER(event->pid));
 			put_process(sideband, PMUSAMP_RECORD_EXIT, event);
 		}
 		break;
@@ -186,6 +194,7 @@ struct sideband *sideband_new(const struct target *target, struct notices *notic
 	sideband->children = target->inherit;
 	sideband->processes = g_hash_table_new_full(NULL, NULL, NULL,
 						    (GDestroyNotify)g_hash_table_destroy);
+	sideband->left = g_hash_table_new(NULL, NULL);
 	sideband->out = g_byte_array_new();
 	sideband->snapshot = snapshot_new(sideband->out);
 
@@ -212,6 +221,7 @@ u64 sideband_finish(struct sideband *sideband)
 	snapshot_free(sideband->snapshot);
 	g_byte_array_unref(sideband->out);
 	g_hash_table_destroy(sideband->processes);
+	g_hash_table_destroy(sideband->left);
 	g_free(sideband);
 	return lost;
 }

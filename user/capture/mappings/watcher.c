@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "capture/perf/hotplug.h"
+#include "capture/perf/probe.h"
 #include "capture/perf/ring.h"
 #include "util/proc.h"
 
@@ -39,6 +40,12 @@ static int open_event(struct watcher *watcher, pid_t tid, unsigned int cpu)
 	return fd;
 }
 
+/* Above 2, the kernels of Debian and Ubuntu take no account of CAP_PERFMON, which is enough for the module. */
+static bool refused(GError **error)
+{
+	return fail_paranoid(error, "watch mappings", 2);
+}
+
 /* Takes @fd. */
 static bool add_event(struct watcher *watcher, int fd, unsigned int cpu, GError **error)
 {
@@ -59,6 +66,8 @@ static bool watch_threads(struct watcher *watcher, const GArray *pids, GError **
 		for (unsigned int cpu = 0; cpu < watcher->nr_cpus; cpu++) {
 			int fd = open_event(watcher, tid, cpu);
 
+			if (fd < 0 && errno == EACCES)
+				return refused(error);
 			if (fd < 0 && errno != ESRCH && errno != ENODEV)
 				return fail_errno(error, "cannot watch the mappings of thread %u", tid);
 			if (fd >= 0 && !add_event(watcher, fd, cpu, error))
@@ -79,6 +88,8 @@ static bool watch_all(struct watcher *watcher, const GArray *pids, GError **erro
 			hotplug_set_open(watcher->hotplug, cpu);
 		} else if ((errno == EACCES || errno == EPERM) && pids->len) {
 			return watch_threads(watcher, pids, error);
+		} else if (errno == EACCES) {
+			return refused(error);
 		} else if (errno != ENODEV) {
 			return fail_errno(error, "cannot watch the mappings on CPU %u", cpu);
 		}

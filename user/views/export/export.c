@@ -73,7 +73,7 @@ static u64 empty_kinds(const struct capture_info *info, const struct export_spec
 	if (!(spec->bin.by & KEY_BIT(KEY_TID)))
 		kinds |= BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM);
 	kinds = (kinds | BIT(FIELD_CPU)) & ~fields_of_keys(spec->bin.by);
-	return kinds | BIT(FIELD_REASON) | BIT(FIELD_TRIGGER) | BIT(FIELD_IP);
+	return kinds | BIT(FIELD_REASON) | BIT(FIELD_TRIGGER) | BIT(FIELD_IP) | BIT(FIELD_FILE_ADDRESS);
 }
 
 /* Bins of charges have a length and a number of their own. */
@@ -154,7 +154,8 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, NULL);
 
 	return spec->by_symbol || (spec->format && spec->format->has_phases) ||
-	       (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO)));
+	       (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO) ||
+			   fields_have(fields, FIELD_FILE_ADDRESS)));
 }
 
 /* Rows pass the filter, then may become charges, and then bins. */

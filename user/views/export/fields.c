@@ -28,6 +28,7 @@ static const struct {
 	[FIELD_MODE] = { "mode" },
 	[FIELD_DSO] = { "dso" },
 	[FIELD_SYMBOL] = { "symbol", "sym" },
+	[FIELD_FILE_ADDRESS] = { "file_address", "dsoff" },
 	[FIELD_REGION] = { "region" },
 	[FIELD_DROPPED] = { "dropped" },
 	[FIELD_TOTAL] = { "totals", "total" },

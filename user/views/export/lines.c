@@ -237,6 +237,9 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 	case FIELD_IP:
 		present = (*number = row->ip) != 0;
 		break;
+	case FIELD_FILE_ADDRESS:
+		present = row->ip && symbols_file_address(lines->setup.symbols, row, number);
+		break;
 	case FIELD_DROPPED:
 		*number = row->dropped;
 		break;
@@ -290,6 +293,7 @@ static int usual_width(enum field_kind kind)
 		[FIELD_TID] = 7, [FIELD_COMM] = -15, [FIELD_REASON] = -6, [FIELD_TRIGGER] = -12,
 		[FIELD_FLAGS] = -5, [FIELD_IP] = 18, [FIELD_EVENT] = 10, [FIELD_MODE] = -6,
 		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14, [FIELD_METRIC] = 9,
+		[FIELD_FILE_ADDRESS] = 12,
 		[FIELD_REGION] = -16,
 	};
 
@@ -370,7 +374,7 @@ char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kin
 		out = put_piece(start, piece);
 	else if (kind == FIELD_METRIC)
 		out = put_metric(lines, start, cell->field.metric, row);
-	else if (kind == FIELD_IP)
+	else if (kind == FIELD_IP || kind == FIELD_FILE_ADDRESS)
 		out = put_address(start, number, keyed);
 	else
 		out = put_decimal(start, number);

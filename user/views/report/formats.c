@@ -121,7 +121,7 @@ static char *frame_text(const struct query *query, const struct line *line)
 	if (!place->symbol)
 		return line_root_text(query, line);
 	/* A graph of nothing but "[unknown]" would say less than the libraries do. */
-	if (!strcmp(place->symbol, SYMBOL_UNKNOWN))
+	if (symbol_is_nameless(place->symbol))
 		return g_strdup_printf(*place->dso == '[' ? "%s" : "[%s]", place->dso);
 	return g_strdup(place->symbol);
 }
