@@ -169,12 +169,16 @@ TEST(test_a_long_sleep_is_a_phase_and_a_short_one_is_not)
 	OWNED(played) *p = play((struct stage[]){ { 9000, 100, 0, 32, .sleep_ns = 100 * NSEC_PER_SEC },
 						  { 3000, 100, 0, 32, .sleep_ns = NSEC_PER_SEC },
 						  { 3000, 100, 0, 32 }, { 3000, 100, 64, 32 }, {} }, 0, 1);
-	const struct phase *sleep = &g_array_index(p->phases->list, struct phase, 1);
 
 	assert_kinds(p, "ABAC");
-	assert_string_equal(phase_name(sleep), "[idle]");
-	assert_int_equal(sleep->start_ns, p->ends[0]);
-	assert_int_equal(sleep->end_ns, p->ends[0] + 100 * NSEC_PER_SEC);
+	for_each_phase(phase, p->phases) {
+		assert_int_equal(phase->idle, phase->number == 2);
+		if (!phase->idle)
+			continue;
+		assert_string_equal(phase_name(phase), "[idle]");
+		assert_int_equal(phase->start_ns, p->ends[0]);
+		assert_int_equal(phase->end_ns, p->ends[0] + 100 * NSEC_PER_SEC);
+	}
 }
 
 TEST(test_kinds_go_on_after_z)

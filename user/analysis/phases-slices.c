@@ -161,7 +161,7 @@ void slice_uninit(struct slice *slice)
 static bool is_idle(const struct slices *slices, u64 gap_ns)
 {
 	return gap_ns >= LEAST_IDLE_NS &&
-	       gap_ns >= (slices->open->end_ns - slices_at(slices, 0)->start_ns) / IDLE_PARTS;
+	       gap_ns >= (slices_at(slices, slices->list->len - 1)->end_ns - slices_at(slices, 0)->start_ns) / IDLE_PARTS;
 }
 
 bool slices_idle_before(const struct slices *slices, unsigned int index)
