@@ -110,8 +110,6 @@ demo:
 	@scripts/deps build lab
 	@$(MAKE) --no-print-directory -j$(JOBS) tool lab-programs
 	@tests/lab/run --out $(BUILD)/demo tests/lab/demo
-	@$(BUILD)/pmusamp plot -i $(BUILD)/demo/pmusamp.data -o $(BUILD)/demo/phases.png \
-		--title "sort, gzip and xz (the lab's emulated PMU and caches)"
 	@echo "The trace and a picture of it are in $(BUILD)/demo. All figures are the lab's, not silicon's."
 
 clean:
