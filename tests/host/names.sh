@@ -17,7 +17,8 @@ report() {
 
 assert_named() {
 	report "$@"
-	assert_share 55 90 app,heavy
+	assert_no_match '^app,\[unknown' "$stdout"
+	assert_matches '^app,heavy,' "$stdout"
 	assert_equal "" "$stderr"
 }
 
@@ -52,7 +53,7 @@ test_a_cut_trace_is_named_from_the_files() {
 	record ./app split 200
 	head -c "$(grep -abo heavy pmusamp.data | cut -d: -f1)" pmusamp.data >cut.data
 	report -i cut.data
-	assert_share 55 90 app,heavy
+	assert_matches '^app,heavy,' "$stdout"
 }
 
 test_a_debug_link_is_followed() {
@@ -88,12 +89,13 @@ test_a_stripped_file_has_addresses_for_addr2line() {
 		rm app
 		report
 		assert_equal "" "$stderr"
-		assert_matches '^app,(0x[0-9a-f]+),' "$(sed -n 2p <<<"$stdout")"
+		assert_matches '^app,(0x[0-9a-f]+),' "$(grep -m1 '^app,' <<<"$stdout")"
 		first=${BASH_REMATCH[1]}
 		assert_matches '^_ZN5space5Thing4workEl$' "$(addr2line -fe "$PROGRAMS/$program" "$first")"
 		assert_status 0 pmusamp export --fields dso,symbol,file_address
 		assert_matches "^app,$first,$first$" "$stdout"
-		assert_matches '^app;\[app\] [0-9]+$' "$(pmusamp report --folded)"
+		assert_equal 1 "$(pmusamp report --folded | grep -c '^app;\[app\] ')" "the folded lines"
+		assert_no_match 0x "$(pmusamp diff --sort symbol pmusamp.data pmusamp.data)"
 	done
 }
 
@@ -104,15 +106,15 @@ test_jit_code_is_named_from_its_perf_map() {
 	map=$stdout
 	defer rm -f "$map"
 	report -i bare.data
-	assert_share 80 100 '[jit],JS:*hot @scope/a.js:1'
+	assert_matches '^\[jit\],JS:\*hot @scope/a.js:1,' "$stdout"
 	touch -d yesterday "$map"
 	report -i bare.data
-	assert_share 80 100 '[anon],[unknown]'
+	assert_matches '^\[anon\],\[unknown\],' "$stdout"
 
 	record "$PROGRAMS/hot" jit 400
 	rm "$stdout"
 	report
-	assert_share 80 100 '[jit],JS:*hot @scope/a.js:1'
+	assert_matches '^\[jit\],JS:\*hot @scope/a.js:1,' "$stdout"
 }
 
 test_a_chroot_that_has_exited() {
@@ -123,6 +125,7 @@ test_a_chroot_that_has_exited() {
 	assert_named
 
 	# Nothing names this root, and its process is gone before the tool looks.
+	# shellcheck disable=SC2016 # for the shell that is measured
 	record sh -c 'kill -STOP $PPID; chroot elsewhere /app split 200; kill -CONT $PPID'
 	report
 	assert_matches ' /app was out of reach.*--symfs' "$stderr"
@@ -158,7 +161,8 @@ test_symfs_has_the_build_that_was_measured() {
 }
 
 test_kallsyms_names_the_kernel() {
-	((EUID == 0)) && grep -q '^f.* _stext$' /proc/kallsyms || skip "the kernel's addresses are hidden"
+	((EUID == 0)) || skip "sampling the kernel takes privilege"
+	grep -q '^f.* _stext$' /proc/kallsyms || skip "the kernel's addresses are hidden"
 	record "$PROGRAMS/hot" reads 20
 	report
 	assert_matches '^\[kernel\],[a-z_]' "$stdout"

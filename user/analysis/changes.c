@@ -163,8 +163,10 @@ void changes_match(struct changes *changes)
 			struct place place = entry->place;
 			struct change *line;
 
+			/* An address is of no use in another build. */
 			if (place.symbol)
-				place.symbol = without_suffixes(suffixes, place.symbol);
+				place.symbol = symbol_is_nameless(place.symbol) ? SYMBOL_UNKNOWN :
+					       without_suffixes(suffixes, place.symbol);
 			line = g_tree_lookup(lines, &place);
 			if (!line) {
 				line = g_new(struct change, 1);

@@ -71,18 +71,25 @@ static bool is_within(const struct query *query, const struct place *place)
 	return place_equal(&fixed, &query->within);
 }
 
+static void push(struct builder *builder, struct place place)
+{
+	if (builder->query->no_addresses && place.symbol && symbol_is_nameless(place.symbol))
+		place.symbol = symbols_placeholder(builder->profile->symbols, place.dso, SYMBOL_UNKNOWN).name;
+	g_array_append_val(builder->stack, place);
+}
+
 static void unwind(struct builder *builder, const struct entry *entry)
 {
 	struct place place = entry->place;
 
 	g_array_set_size(builder->stack, 0);
-	g_array_append_val(builder->stack, place);
+	push(builder, place);
 	if (!lines_have_children(builder->profile, builder->query))
 		return;
 	for (const struct frame *frame = entry->caller; frame; frame = frame->caller) {
 		place.dso = frame->symbol->dso;
 		place.symbol = frame->symbol->name;
-		g_array_append_val(builder->stack, place);
+		push(builder, place);
 	}
 }
 

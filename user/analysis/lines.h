@@ -15,6 +15,7 @@ struct query {
 	 * and whole stacks under it; with a fixed symbol, only what that calls.
 	 */
 	bool tree;
+	bool no_addresses;	/* a file's code with no name is one function */
 	bool callers;		/* the tree is of a fixed symbol, and grows towards what calls it */
 	bool by_self;		/* rank by @self, not by @children */
 	unsigned int event;	/* that ranks the lines */

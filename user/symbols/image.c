@@ -9,7 +9,7 @@
 
 static bool is_memory(const char *path)
 {
-	static const char *const starts[] = { ANON_PATH, "[anon", "[heap]", "/dev/zero" DELETED, "/anon_hugepage" };
+	static const char *const starts[] = { ANON_PATH, "[anon", "[heap]", "/dev/zero (deleted)", "/anon_hugepage" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
 		if (g_str_has_prefix(path, starts[i]))

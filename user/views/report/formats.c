@@ -132,6 +132,7 @@ void report_folded(const struct profile *profile, const struct query *query, GSt
 	struct query tree = *query;
 
 	tree.tree = true;
+	tree.no_addresses = true;
 	lines = lines_new(profile, &tree);
 	for (unsigned int i = 0; i < lines->len; i++) {
 		const struct line *line = lines->pdata[i];
