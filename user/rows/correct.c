@@ -115,18 +115,48 @@ static u64 take_off_markers(const struct step *step, const struct totals *raw, c
 	return taken;
 }
 
+/* It is inlined for the usual row, whose last three arguments are constants. */
+static inline __attribute__((always_inline)) void
+correct_parts(const struct correction_plan *plan, const struct totals *raw, const struct cost_estimate *estimate,
+	      struct carry *carry, struct row *row, u64 *values, int only, bool user_only, bool regions)
+{
+	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {};
+
+	for (const struct step *step = plan->steps, *end = step + plan->nr_steps; step < end; step++) {
+		struct carry *debts = &carry[step->index];
+		u64 value = raw->counts[step->part.plus] + work_cost(raw->work, only, step->missed_plus);
+
+		if (step->part.minus != NONE)
+			take_off(&value, &debts->skew, raw->counts[step->part.minus] +
+						       work_cost(raw->work, only, step->missed_minus));
+		if (regions)
+			taken[step->cell] += take_off_markers(step, raw, row, debts, &value);
+		if (user_only && step->corrected && step->part.modes == PMUSAMP_RING_KERNEL) {
+			taken[step->cell] += value;
+			value = 0;
+		} else if (step->corrected) {
+			const u64 *share = step->measured && !user_only ? estimate->parts[step->index].share : step->share;
+
+			taken[step->cell] += take_off(&value, &debts->share, work_cost(raw->work, only, share));
+			if (debts->share && step->part.quantity != QUANTITY_INSTRUCTIONS)
+				forgive(&debts->share, share, step->marker_share[MARKER_SHARED]);
+		}
+		*values++ = value;
+	}
+	row->sampler_cycles = taken[QUANTITY_CYCLES];
+	row->sampler_instructions = taken[QUANTITY_INSTRUCTIONS];
+}
+
 void correct(const struct corrector *corrector, unsigned int type, const struct totals *raw,
 	     struct cost_estimate *estimate, struct carry *carry, struct row *row)
 {
 	const struct correction_plan *plan = &corrector->plans[type];
-	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {};
+	bool user_only = estimate_update(estimate, type, raw, 1), regions = corrector->info->regions;
 	u64 slots[1 + G_N_ELEMENTS(plan->steps)];
-	int only = only_work(raw->work);
-	bool user_only = estimate_update(estimate, type, raw, 1);
 	u64 *values = slots + 1;
 
 	estimate->ns += row->dur_ns;
-	if (corrector->info->regions) {
+	if (regions) {
 		row->markers = totals_markers(raw);
 		row->lone_markers = is_lone_marker(plan->marker_instructions, raw, carry);
 		carry->after_marker = row->markers;
@@ -134,40 +164,18 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 		estimate->lone_markers += row->lone_markers;
 	}
 	values[NONE] = 0;
-	for (unsigned int i = 0; i < plan->nr_steps; i++) {
-		const struct step *step = &plan->steps[i];
-		struct carry *debts = &carry[step->index];
-		u64 value = raw->counts[step->part.plus] + work_cost(raw->work, only, step->missed_plus);
-
-		if (step->part.minus != NONE)
-			take_off(&value, &debts->skew, raw->counts[step->part.minus] +
-						       work_cost(raw->work, only, step->missed_minus));
-		if (corrector->info->regions)
-			taken[step->cell] += take_off_markers(step, raw, row, debts, &value);
-		if (user_only && step->corrected && step->part.modes == PMUSAMP_RING_KERNEL) {
-			taken[step->cell] += value;
-			value = 0;
-		} else if (step->corrected) {
-			u64 latest[PMUSAMP_NR_WORK];
-			const u64 *share = estimate_share(estimate, step, latest);
-
-			taken[step->cell] += take_off(&value, &debts->share, work_cost(raw->work, only, share));
-			if (debts->share && step->part.quantity != QUANTITY_INSTRUCTIONS)
-				forgive(&debts->share, share, step->marker_share[MARKER_SHARED]);
-		}
-		values[i] = value;
-	}
-	for (unsigned int i = 0; i < corrector->info->nr_columns; i++)
+	if (user_only && !regions)
+		correct_parts(plan, raw, estimate, carry, row, values, PMUSAMP_WORK_USER, true, false);
+	else
+		correct_parts(plan, raw, estimate, carry, row, values, only_work(raw->work), user_only, regions);
+	for (size_t i = 0, nr_columns = corrector->info->nr_columns; i < nr_columns; i++)
 		row->values[i] = values[plan->terms[i][0]] + values[plan->terms[i][1]];
 
 	memcpy(row->work, raw->work, sizeof(row->work));
 	row->counted = row->triggers ? plan->sampled : plan->counted;
-	row->flags |= corrector->raw && !corrector->info->corrected ? ROW_RAW : 0;
-	row->flags |= corrector->info->mixed_rows ? ROW_MIXED : 0;
+	row->flags |= corrector->row_flags;
 	row->has_sampler_cycles = plan->modes[QUANTITY_CYCLES];
 	row->has_sampler_instructions = plan->modes[QUANTITY_INSTRUCTIONS];
-	row->sampler_cycles = taken[QUANTITY_CYCLES];
-	row->sampler_instructions = taken[QUANTITY_INSTRUCTIONS];
 }
 
 static bool any_count(const struct totals *totals, unsigned int nr_counters)

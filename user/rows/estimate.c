@@ -53,12 +53,12 @@ static bool is_user_only(const struct step *instructions, const struct totals *r
 static void observe(struct part_estimate *part, const struct step *step, double count, u64 nr_seen,
 		    double weight)
 {
-	double calibrated = step->share[PMUSAMP_WORK_USER];
+	double calibrated = (s64)step->share[PMUSAMP_WORK_USER];
 	double most = MAX_LEAP * (MAX(part->mean, calibrated) + MAX_LEAP);
 
 	part->counts += weight * count;
 	count = CLAMP(count, 0, most);
-	part->mean += (count - part->mean) / MIN(nr_seen, WINDOW);
+	part->mean += (count - part->mean) / (int)MIN(nr_seen, WINDOW);
 	part->from_mean += weight * fabs(count - part->mean);
 	part->from_calibration += weight * fabs(count - calibrated);
 }
@@ -68,16 +68,17 @@ static u64 whole(double value)
 	return CLAMP(value + 0.5, 0, (double)BIT(62));
 }
 
-const u64 *estimate_latest(const struct cost_estimate *estimate, const struct step *step,
-			   u64 share[PMUSAMP_NR_WORK])
+/* What each kind of work now adds to a measured @step. */
+static void find_share(const struct cost_estimate *estimate, const struct step *step, u64 share[PMUSAMP_NR_WORK])
 {
 	double user = step->share[PMUSAMP_WORK_USER], kernel = step->share[PMUSAMP_WORK_KERNEL];
 	double mean = estimate->parts[step->index].mean;
 
+	memcpy(share, step->share, sizeof(step->share));
+	if (!estimate->nr_seen)
+		return;
 	share[PMUSAMP_WORK_USER] = whole(mean);
 	share[PMUSAMP_WORK_KERNEL] = whole(kernel + (mean - user) * step->gain);
-	share[PMUSAMP_WORK_SWITCH] = step->share[PMUSAMP_WORK_SWITCH];
-	return share;
 }
 
 static void note_other_row(struct cost_estimate *estimate, const struct correction_plan *plan,
@@ -85,16 +86,16 @@ static void note_other_row(struct cost_estimate *estimate, const struct correcti
 {
 	enum evidence evidence = !estimate->nr_seen     ? EVIDENCE_NONE :
 				 estimate->age > MAX_AGE ? EVIDENCE_OLD : EVIDENCE_RECENT;
-	u64 buffer[PMUSAMP_NR_WORK];
 
 	estimate->age += weight * (raw->work[PMUSAMP_WORK_USER] + raw->work[PMUSAMP_WORK_KERNEL]);
 	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
 		estimate->work[evidence][w] += weight * raw->work[w];
-	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++) {
-		const u64 *share = step->measured ? estimate_share(estimate, step, buffer) : NULL;
+	for_each_measured(step, plan) {
+		struct part_estimate *part = &estimate->parts[step->index];
 
-		for (int w = 0; share && w < PMUSAMP_WORK_SWITCH; w++)
-			estimate->parts[step->index].estimated[w] += weight * raw->work[w] * share[w];
+		find_share(estimate, step, part->share);
+		for (int w = 0; w < PMUSAMP_WORK_SWITCH; w++)
+			part->estimated[w] += weight * raw->work[w] * part->share[w];
 	}
 }
 
@@ -112,10 +113,8 @@ bool estimate_update(struct cost_estimate *estimate, unsigned int type, const st
 	estimate->age = 0;
 	estimate->work[EVIDENCE_OWN][PMUSAMP_WORK_USER] += weight;
 	estimate->weight_squares += weight * (weight - 1);
-	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++)
-		if (step->measured)
-			observe(&estimate->parts[step->index], step, raw_count(step, raw),
-				estimate->nr_seen, weight);
+	for_each_measured(step, plan)
+		observe(&estimate->parts[step->index], step, raw_count(step, raw), estimate->nr_seen, (s64)weight);
 	return true;
 }
 
@@ -206,12 +205,14 @@ void estimate_present_costs(const struct cost_estimate *estimate, struct core_ty
 {
 	const struct core_type_info *calibration = &estimate->corrector->info->core_types[estimate->type];
 	const struct correction_plan *plan = &estimate->corrector->plans[estimate->type];
-	u64 buffer[PMUSAMP_NR_WORK];
+	u64 share[PMUSAMP_NR_WORK];
 
 	*costs = *calibration;
-	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++)
-		for (int w = 0; step->measured && w < PMUSAMP_WORK_SWITCH; w++)
-			revise(costs, calibration, plan, step, w, estimate_share(estimate, step, buffer)[w]);
+	for_each_measured(step, plan) {
+		find_share(estimate, step, share);
+		for (int w = 0; w < PMUSAMP_WORK_SWITCH; w++)
+			revise(costs, calibration, plan, step, w, share[w]);
+	}
 }
 
 /* NaN if there was no such @work. */
@@ -239,8 +240,8 @@ void estimate_mean_costs(const struct corrector *corrector, const GPtrArray *est
 	const struct correction_plan *plan = &corrector->plans[type];
 
 	*costs = *calibration;
-	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++) {
-		for (int w = 0; step->measured && w < PMUSAMP_WORK_SWITCH; w++) {
+	for_each_measured(step, plan) {
+		for (int w = 0; w < PMUSAMP_WORK_SWITCH; w++) {
 			double share = mean_share(estimates, type, step, w);
 
 			if (!isnan(share))

@@ -28,6 +28,7 @@ struct part_estimate {
 	double counts;
 	double from_mean;
 	double from_calibration;
+	u64 share[PMUSAMP_NR_WORK];		/* what to take off the last row, unless it was user-only */
 	double estimated[PMUSAMP_NR_WORK];	/* what was taken off the other rows */
 };
 
@@ -56,16 +57,6 @@ void estimate_look(struct cost_estimate *estimate, const struct block *block, si
 
 /* Call with each block before its rows. A program starts in the kernel, so the first mean comes from later rows. */
 void estimate_look_ahead(struct cost_estimate *estimate, const struct block *block);
-
-const u64 *estimate_latest(const struct cost_estimate *estimate, const struct step *step,
-			   u64 share[PMUSAMP_NR_WORK]);
-
-/* What each kind of work now adds to a @step. The result may be in @buffer. */
-static inline const u64 *estimate_share(const struct cost_estimate *estimate, const struct step *step,
-					u64 buffer[PMUSAMP_NR_WORK])
-{
-	return step->measured && estimate->nr_seen ? estimate_latest(estimate, step, buffer) : step->share;
-}
 
 /* Sets @costs to the calibration of the CPU's core type, brought up to date. */
 void estimate_present_costs(const struct cost_estimate *estimate, struct core_type_info *costs);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/parts.h"
 
+#include "rows/row.h"
+
 static bool is_present(const struct column_info *column, u64 absent)
 {
 	return column->a >= 0 && !(absent & BIT(column->a)) &&
@@ -131,6 +133,7 @@ static double gain_of(const struct step *step, const struct core_type_info *type
 
 static void find_measured(struct correction_plan *plan, const struct core_type_info *type)
 {
+	const struct step **measured = plan->measured;
 	struct step *end = plan->steps + plan->nr_steps;
 
 	for (const struct step *step = plan->steps; step < end; step++) {
@@ -145,6 +148,8 @@ static void find_measured(struct correction_plan *plan, const struct core_type_i
 		step->measured = step->corrected && step->part.modes == PMUSAMP_RING_KERNEL &&
 				 step->part.quantity != QUANTITY_INSTRUCTIONS;
 		step->gain = gain_of(step, type);
+		if (step->measured)
+			*measured++ = step;
 	}
 }
 
@@ -175,6 +180,7 @@ struct corrector *corrector_new(const struct capture_info *info, bool raw)
 
 	corrector->info = info;
 	corrector->raw = raw || !info->calibrated;
+	corrector->row_flags = (corrector->raw && !info->corrected ? ROW_RAW : 0) | (info->mixed_rows ? ROW_MIXED : 0);
 	for (unsigned int type = 0; type < info->nr_core_types; type++)
 		plan_corrections(corrector, type);
 	return corrector;

@@ -49,12 +49,17 @@ struct correction_plan {
 	/* The corrected steps for those two events in the kernel alone, or NULL. */
 	const struct step *kernel_instructions;
 	const struct step *kernel_cycles;
+	const struct step *measured[2 * MAX_EVENTS + 1];	/* those steps, and then NULL */
 	const struct step *marker_instructions;	/* as the first, in a capture with markers */
 };
+
+#define for_each_measured(each, plan) \
+	for (const struct step *const *next_ = (plan)->measured, *each; (each = *next_); next_++)
 
 struct corrector {
 	const struct capture_info *info;
 	bool raw;
+	unsigned int row_flags;	/* that all rows have */
 	unsigned int nr_parts;
 	struct part parts[MAX_PARTS];
 	struct correction_plan plans[MAX_CORE_TYPES];
