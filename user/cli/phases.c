@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/symbol-options.h"
 #include "rows/ratio.h"
 #include "trace/trace.h"
 #include "views/phases/print.h"
@@ -64,7 +65,7 @@ static const struct argp argp = {
 	"  pmusamp phases --detail 7 -M mpki\n"
 	"  pmusamp phases run.data --csv\n"
 	"  pmusamp report --phase 3",
-	(const struct argp_child[]){ { &filters_argp }, {} },
+	(const struct argp_child[]){ { &filters_argp }, { &symbol_options_argp }, {} },
 };
 
 static bool show(struct args *args, GError **error)

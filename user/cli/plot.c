@@ -5,6 +5,7 @@
 #include "cli/filters.h"
 #include "cli/options.h"
 #include "cli/screen.h"
+#include "cli/symbol-options.h"
 #include "trace/trace.h"
 #include "views/plot/curves.h"
 #include "views/plot/picture.h"
@@ -122,7 +123,7 @@ static const struct argp argp = {
 	"  pmusamp plot -o misses.png -e +cache-misses/instructions -x instructions\n"
 	"  pmusamp plot --by tid\n"
 	"  pmusamp plot --from 2s --to 2.01s --comm worker",
-	(const struct argp_child[]){ { &filters_argp }, {} },
+	(const struct argp_child[]){ { &filters_argp }, { &symbol_options_argp }, {} },
 };
 
 /* With no PMU: the rates of the events, but for a clock's, which is always a second a second. */
