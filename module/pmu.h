@@ -24,7 +24,7 @@ struct pmusamp_pmu {
 	bool unmask_early;	/* when the PMI's handler must write LVTPC, if at all */
 	bool unmask_late;
 
-	bool stop_to_arm;	/* see arm() in sampler.c */
+	bool stop_to_arm;	/* see pmusamp_trigger_arm() */
 	bool intel;
 	u32 version;
 	u32 core_type;

@@ -3,14 +3,7 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
-#include "late_pmi.h"
-#include "sampler.h"
-
-/* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
-#define MAX_ARMED S32_MAX
-
-/* A stall between a trigger's read and its reload may make the gap this many times as long. */
-#define STALL_FACTOR 64
+#include "trigger.h"
 
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
 
@@ -59,37 +52,30 @@ void pmusamp_sampler_tune(struct pmusamp_sampler *s)
 		/* However short the period is, the rest of the handler has to fit. */
 		least = max_t(s64, margin, s->costs.counts[0][work] / 4);
 		quick->latest = quick->step - least;
-		if (quick->step < least || quick->step > MAX_ARMED)
+		if (quick->step < least || quick->step > PMUSAMP_MAX_ARMED)
 			s->can_be_quick = false;
 	}
 	s->timer_step = pmusamp_governor_ticks(s->interval_ns * stride);
 }
 
-/* Catches up on the bookkeeping that the quick path leaves out. */
+/* Catches up on the totals, which the quick path leaves out. */
 static void book_quick_samples(struct pmusamp_sampler *s)
 {
 	u64 user = s->quick[PMUSAMP_WORK_USER].taken;
 	u64 kernel = s->quick[PMUSAMP_WORK_KERNEL].taken;
-	u64 taken = user + kernel;
 
-	WRITE_ONCE(s->reloaded_at, taken ? s->stream.ticks : s->reloaded_at);
-	barrier();
 	s->quick[PMUSAMP_WORK_USER].taken = 0;
 	s->quick[PMUSAMP_WORK_KERNEL].taken = 0;
+	s->advanced = 0;
 	s->totals.work[PMUSAMP_WORK_USER] += user;
 	s->totals.work[PMUSAMP_WORK_KERNEL] += kernel;
-	s->totals.samples += taken;
+	s->totals.samples += user + kernel;
 	if (s->governor.stride > 1)
-		s->totals.throttled += taken;
-	s->governor.interrupts += taken;
-	s->positions->interval += taken * s->governor.stride;
-	s->stream.context.interval += taken * s->governor.stride;
-	if (!s->nr_triggers)
-		return;
+		s->totals.throttled += user + kernel;
 	/* Each sample set the trigger back by one step. */
-	s->counters->base -= user * s->quick[PMUSAMP_WORK_USER].step +
-			     kernel * s->quick[PMUSAMP_WORK_KERNEL].step;
-	s->positions->left = taken ? -s->counters->last : s->positions->left;
+	if (s->nr_triggers)
+		s->counters->base -= user * s->quick[PMUSAMP_WORK_USER].step +
+				     kernel * s->quick[PMUSAMP_WORK_KERNEL].step;
 }
 
 void pmusamp_sampler_sum_counts(struct pmusamp_sampler *s)
@@ -123,13 +109,10 @@ static noinline void lose_scratch(struct pmusamp_sampler *s)
 	pmusamp_stream_leave_scratch(&s->stream, &sum);
 }
 
+/* It may have been entered quickly already. */
 void pmusamp_sampler_enter(struct pmusamp_sampler *s)
 {
-	/* In this order, or an NMI in between would raise the limit again. */
-	WRITE_ONCE(s->entered, true);
-	WRITE_ONCE(s->stream.limit, 0);
-	barrier();
-	/* Even with none, so that a switch costs the same whatever came before it. */
+	pmusamp_sampler_enter_quickly(s);
 	book_quick_samples(s);
 	s->stream.room = 0;
 	if (unlikely(pmusamp_stream_in_scratch(&s->stream)))
@@ -164,7 +147,7 @@ void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs
 
 u64 pmusamp_sampler_last_overflow(const struct pmusamp_sampler *s)
 {
-	if (s->quick[PMUSAMP_WORK_USER].taken || s->quick[PMUSAMP_WORK_KERNEL].taken)
+	if (pmusamp_quick_taken(s) != s->advanced)
 		return max(s->found_at, READ_ONCE(s->stream.ticks));
 	return max(s->found_at, READ_ONCE(s->reloaded_at));
 }
@@ -189,14 +172,6 @@ void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 		pmusamp_latency_request(&s->latency);
 	if (s->governor.stride != stride)
 		pmusamp_sampler_tune(s);
-}
-
-static void charge(struct pmusamp_sampler *s, enum pmusamp_work work, unsigned int count)
-{
-	s->row.work[work] += count;
-	s->totals.work[work] += count;
-	if (work != PMUSAMP_WORK_SWITCH)
-		s->governor.interrupts += count;
 }
 
 /* A delta that no CPU could have counted means that someone wrote the counter. */
@@ -298,10 +273,10 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	overshoot = max_t(s64, -s->positions->left, 0);
 	if (unlikely(strays)) {
 		s->strays_charged += strays;
-		charge(s, PMUSAMP_WORK_KERNEL, strays);
+		pmusamp_sampler_charge(s, PMUSAMP_WORK_KERNEL, strays);
 	}
 	if (work != PMUSAMP_NR_WORK)
-		charge(s, work, 1);
+		pmusamp_sampler_charge(s, work, 1);
 
 	for (i = 0; i < s->nr_triggers; i++) {
 		const struct pmusamp_event *event = &s->events[i];
@@ -318,22 +293,6 @@ static u64 settle(struct pmusamp_sampler *s, enum pmusamp_work work)
 	return overshoot;
 }
 
-/* For a trigger that is about to be reloaded from @value: an overflow has a PMI to come. */
-static void foresee_pmi(struct pmusamp_sampler *s, unsigned int trigger, u64 value)
-{
-	const struct pmusamp_counter *counter = &s->counters[trigger];
-	u64 gap = s->reload_counts[trigger];
-	bool possible = pmusamp_counter_overflowed(counter, value + gap * STALL_FACTOR);
-
-	WRITE_ONCE(s->reloaded_at, possible ? s->read_at : s->reloaded_at);
-	if (likely(!pmusamp_counter_overflowed(counter, value + gap)) || READ_ONCE(s->pmi_came))
-		return;
-	if (pmusamp_counter_overflowed(counter, value))
-		pmusamp_late_pmi_expect();
-	else
-		pmusamp_late_pmi_suspect();
-}
-
 /* The last read before a reload. If the trigger has been @served, its PMI has come. */
 static u64 last_gain(struct pmusamp_sampler *s, unsigned int trigger, bool served)
 {
@@ -345,40 +304,8 @@ static u64 last_gain(struct pmusamp_sampler *s, unsigned int trigger, bool serve
 	if (unlikely(strays != READ_ONCE(s->strays)))
 		value = pmusamp_rdpmc(counter->rdpmc);
 	if (!served)
-		foresee_pmi(s, trigger, value);
+		pmusamp_trigger_foresee_pmi(s, trigger, value);
 	return (value - counter->last) & counter->mask;
-}
-
-/* Counts on from @value, with nothing added to the rows. */
-static void rebase(struct pmusamp_counter *counter, u64 value)
-{
-	counter->base += value - counter->last;
-	counter->last = value;
-}
-
-static void load(struct pmusamp_sampler *s, unsigned int trigger, s64 left, s64 least)
-{
-	u64 value = -clamp_t(s64, left, least, MAX_ARMED);
-
-	pmusamp_counter_reload(&s->counters[trigger], value);
-	WRITE_ONCE(s->pmi_came, false);
-	rebase(&s->counters[trigger], value);
-}
-
-/*
- * KVM makes the interrupt of a counter that is written while it runs late, by all
- * that it has counted since it was started or last overflowed. That is little in
- * the quick path, and does not matter to a parked trigger. Here it has no bound.
- */
-static void arm(struct pmusamp_sampler *s, unsigned int trigger, s64 least)
-{
-	const struct pmusamp_enable *enable = &s->enables[trigger];
-
-	if (s->pmu.stop_to_arm)
-		pmusamp_wrmsr(enable->msr, enable->off, upper_32_bits(enable->off));
-	load(s, trigger, s->positions[trigger].left, least);
-	if (s->pmu.stop_to_arm)
-		pmusamp_wrmsr(enable->msr, enable->on, upper_32_bits(enable->on));
 }
 
 /* What the triggers have gained since they were settled may be a whole NMI, so it is kept. */
@@ -394,7 +321,7 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
 		u64 gain = last_gain(s, i, served);
 
 		s->positions[i].left -= gain;
-		arm(s, i, least);
+		pmusamp_trigger_arm(s, i, least);
 		s->counters[i].base -= gain;
 		s->row.counts[i] += gain;
 	}
@@ -404,13 +331,13 @@ static void rearm(struct pmusamp_sampler *s, bool from_pmi)
  * Keeps the triggers quiet while another thread runs. Unlike stopping them,
  * this is one write on every PMU. The periodic check repeats it before they run out.
  */
-static void park(struct pmusamp_sampler *s)
+void pmusamp_sampler_park(struct pmusamp_sampler *s)
 {
 	unsigned int i;
 
 	for (i = 0; i < s->nr_triggers; i++) {
 		last_gain(s, i, false);
-		load(s, i, MAX_ARMED, 0);
+		pmusamp_trigger_load(s, i, PMUSAMP_MAX_ARMED, 0);
 	}
 }
 
@@ -483,7 +410,7 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 
 	if (!s->counting) {
 		WRITE_ONCE(s->sample_owed, false);
-		park(s);
+		pmusamp_sampler_park(s);
 		return 0;
 	}
 	overshoot = settle(s, regs ? work_of(regs) : PMUSAMP_NR_WORK);
@@ -499,12 +426,6 @@ void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs)
 {
 	settle(s, work_of(regs));
 	end_sample(s, PMUSAMP_REASON_TIMER, regs);
-}
-
-static void stop_counting(struct pmusamp_sampler *s)
-{
-	s->counting = false;
-	s->counted_ticks += rdtsc();
 }
 
 static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
@@ -524,18 +445,12 @@ static void close_turn(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 		return;
 	for (i = 0; i < s->nr_triggers; i++)
 		s->thread_positions[i] = s->positions[i];
-	stop_counting(s);
+	pmusamp_sampler_stop_counting(s);
 }
 
-/*
- * Ends the running thread's row, from a probe. A whole CPU is counted on. A
- * followed thread's triggers are parked, so that they do not overflow among
- * the reads with which the caller may resume.
- */
-void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
+/* As pmusamp_switch_out(), for any number of triggers and any state of the ring. */
+void pmusamp_sampler_cut_fully(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
-	/* Any storm is over, and the sleep that may follow is not its cost. */
-	pmusamp_governor_note_calm(&s->governor);
 	/* A PMI that is a whole period late may be lost, and have left LVTPC masked. */
 	if (settle(s, PMUSAMP_WORK_SWITCH) >= s->events->period && s->row.triggers) {
 		if (s->pmu.unmask_early)
@@ -543,7 +458,7 @@ void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 		pmusamp_pmu_ack(&s->pmu);
 	}
 	if (s->follows_threads) {
-		park(s);
+		pmusamp_sampler_park(s);
 	} else {
 		rearm(s, false);
 		/* The triggers have put this stray into the old thread's row. So must the rest. */
@@ -567,58 +482,24 @@ void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, 
 			s->read_at = max(rdtsc(), s->stream.ticks);
 		close_turn(s, reason);
 		if (!s->follows_threads)
-			stop_counting(s);
+			pmusamp_sampler_stop_counting(s);
 	}
 	if (read)
-		park(s);
+		pmusamp_sampler_park(s);
 	/* A PMI may be on its way all the same. */
 	for (i = 0; !read && i < s->nr_triggers; i++)
 		last_gain(s, i, false);
 }
 
-/* The triggers are far from an overflow. */
-static void count_from_here(struct pmusamp_sampler *s)
-{
-	unsigned int i;
-
-	s->strays_charged = READ_ONCE(s->strays);
-	WRITE_ONCE(s->sample_owed, false);
-	WRITE_ONCE(s->owed_ip, 0);
-	for (i = s->nr_triggers; i < s->nr_hardware; i++)
-		rebase(&s->counters[i], pmusamp_rdpmc(s->counters[i].rdpmc));
-	for (; i < s->nr_counters; i++)
-		rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
-	for (i = 0; i < s->nr_triggers; i++)
-		arm(s, i, s->pmu.least_period);
-}
-
-/*
- * Starts counting from here, for the thread whose positions these are, or for the
- * CPU. What the probe did up to here is in no row, however long it took.
- */
-void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *thread_positions)
-{
-	unsigned int i;
-
-	s->thread_positions = thread_positions;
-	for (i = 0; thread_positions && i < s->nr_triggers; i++)
-		s->positions[i] = thread_positions[i];
-	s->counting = true;
-	s->stream.context_due = true;
-	s->stream.ticks = max(rdtsc(), s->stream.ticks);
-	s->counted_ticks -= s->stream.ticks;
-	count_from_here(s);
-	/* A late PMI among those reads is in only some of the counts, so leave it out of all. */
-	if (unlikely(READ_ONCE(s->strays) != s->strays_charged) && !READ_ONCE(s->sample_owed)) {
-		park(s);
-		count_from_here(s);
-	}
-}
-
-static void make_way(struct pmusamp_sampler *s)
+static noinline void make_way(struct pmusamp_sampler *s)
 {
 	struct pmusamp_stream *stream = &s->stream;
 
+	pmusamp_sampler_enter(s);
+	if (s->row_begun) {
+		pmusamp_stream_wake(stream);
+		return;
+	}
 	pmusamp_stream_make_way(stream);
 	if (unlikely(pmusamp_stream_in_scratch(stream))) {
 		pmusamp_sampler_sum_counts(s);
@@ -629,9 +510,6 @@ static void make_way(struct pmusamp_sampler *s)
 		stream->context.stride = s->governor.stride;
 		stream->context_due = true;
 	}
-	if (s->counting && stream->context_due)
-		pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
-					s->positions->interval);
 }
 
 static u64 quick_limit(const struct pmusamp_sampler *s)
@@ -641,23 +519,26 @@ static u64 quick_limit(const struct pmusamp_sampler *s)
 	if (!s->counting || !s->can_be_quick || s->positions->stride != s->governor.stride ||
 	    (s->nr_triggers && s->positions->left != -s->counters->last))
 		return 0;
-	/* No early return for a latency probe: a switch has to cost what it did in calibration. */
-	credit = s->latency.wanted ? 0 : pmusamp_governor_credit(&s->governor);
+	/* No branch for a latency probe: a switch has to cost what it did in calibration. */
+	credit = pmusamp_governor_credit(&s->governor) * !s->latency.wanted;
 	return min(s->stream.room, s->stream.head + credit * s->stream.sample_size);
 }
 
 void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 {
+	struct pmusamp_stream *stream = &s->stream;
+
 	for (;;) {
 		u64 limit, began;
 
-		if (s->row_begun)
-			pmusamp_stream_wake(&s->stream);
-		else
+		if (unlikely(stream->head >= stream->room))
 			make_way(s);
+		if (s->counting && stream->context_due && !s->row_begun)
+			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
+						s->positions->interval);
 		limit = quick_limit(s);
 		barrier();
-		WRITE_ONCE(s->stream.limit, limit);
+		WRITE_ONCE(stream->limit, limit);
 		WRITE_ONCE(s->entered, false);
 		/* Looked at last: from here on, an NMI takes its own sample. */
 		if (likely(!READ_ONCE(s->sample_owed)))

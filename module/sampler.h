@@ -2,7 +2,7 @@
 /*
  * One CPU's part of a capture: it reads the counters, keeps the triggers on
  * their grids and ends rows. Only that CPU touches it, with interrupts off, and
- * only sampler.c, sampler_control.c and the inlines here write it.
+ * only sampler.c, sampler_control.c, switch.c and their inlines write it.
  *
  * The nesting rule. An NMI can land in the scheduler's probes, the timers, the
  * latency probe and the calls that start and stop. So those work between
@@ -45,7 +45,7 @@ struct pmusamp_quick {
 	u64 step;		/* the period and a sample's cost; or the timer's, in ns */
 	u64 latest;		/* the greatest overshoot that leaves room to arm */
 	struct pmusamp_header header;
-	u64 taken;		/* since the sampler was last entered */
+	u64 taken;		/* since the sampler was last entered fully */
 };
 
 struct pmusamp_sampler {
@@ -61,6 +61,7 @@ struct pmusamp_sampler {
 	struct pmusamp_stream stream;
 	struct pmusamp_pmu pmu;
 	struct pmusamp_software software;
+	u64 advanced;			/* the quick samples that the position has moved on by */
 
 	/* The nesting rule's state. */
 	bool entered;
@@ -134,11 +135,11 @@ void pmusamp_sampler_leave(struct pmusamp_sampler *s);
 void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now);
 u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs);
 void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs);
-void pmusamp_sampler_cut(struct pmusamp_sampler *s, enum pmusamp_reason reason);
+void pmusamp_sampler_park(struct pmusamp_sampler *s);
+void pmusamp_sampler_cut_fully(struct pmusamp_sampler *s, enum pmusamp_reason reason);
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
 void pmusamp_sampler_sum_counts(struct pmusamp_sampler *s);
 void pmusamp_sampler_tune(struct pmusamp_sampler *s);
-void pmusamp_sampler_resume(struct pmusamp_sampler *s, struct pmusamp_position *thread_positions);
 void pmusamp_sampler_probe_latency(struct pmusamp_sampler *s, const struct pt_regs *regs);
 
 /* NMI context, whether the sampler is entered or not. */
@@ -146,10 +147,57 @@ void pmusamp_sampler_note_stray(struct pmusamp_sampler *s);
 void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs);
 u64 pmusamp_sampler_last_overflow(const struct pmusamp_sampler *s);
 
+static __always_inline u64 pmusamp_quick_taken(const struct pmusamp_sampler *s)
+{
+	return s->quick[PMUSAMP_WORK_USER].taken + s->quick[PMUSAMP_WORK_KERNEL].taken;
+}
+
+/*
+ * Any context, NMI included. This is enough for switch.c and for leaving: it brings the
+ * position up to date, but not the totals or the stream. It does the same with no samples,
+ * so that a switch's cost does not depend on what came before it.
+ */
+static __always_inline void pmusamp_sampler_enter_quickly(struct pmusamp_sampler *s)
+{
+	u64 taken, points;
+
+	/* In this order, or an NMI in between would raise the limit again. */
+	WRITE_ONCE(s->entered, true);
+	WRITE_ONCE(s->stream.limit, 0);
+	barrier();
+	taken = pmusamp_quick_taken(s) - s->advanced;
+	points = taken * s->governor.stride;
+	WRITE_ONCE(s->reloaded_at, taken ? s->stream.ticks : s->reloaded_at);
+	barrier();
+	s->advanced += taken;
+	s->governor.interrupts += taken;
+	s->stream.context.interval += points;
+	s->positions->interval += points;
+	/* With no trigger, this means nothing. */
+	s->positions->left = taken ? -s->counters->last : s->positions->left;
+}
+
 /* Any context, NMI included, once entered. */
 static inline u64 pmusamp_sampler_interrupts(const struct pmusamp_sampler *s)
 {
 	return s->totals.work[PMUSAMP_WORK_USER] + s->totals.work[PMUSAMP_WORK_KERNEL];
+}
+
+/* Any context, NMI included, once entered. */
+static inline void pmusamp_sampler_charge(struct pmusamp_sampler *s, enum pmusamp_work work,
+					  unsigned int count)
+{
+	s->row.work[work] += count;
+	s->totals.work[work] += count;
+	if (work != PMUSAMP_WORK_SWITCH)
+		s->governor.interrupts += count;
+}
+
+/* Once entered. */
+static inline void pmusamp_sampler_stop_counting(struct pmusamp_sampler *s)
+{
+	s->counting = false;
+	s->counted_ticks += rdtsc();
 }
 
 /* Any context, NMI included, once entered. The sample is taken on leaving. */
@@ -239,30 +287,36 @@ static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter,
 	pmusamp_quick_add(counter, pmusamp_rdpmc(counter->rdpmc), count);
 }
 
+/* Reads the counters from @first on, which is 0 or 1. */
+static __always_inline void pmusamp_quick_read(struct pmusamp_sampler *s, u32 *counts,
+					       unsigned int first)
+{
+	unsigned int i;
+
+	/* The default events, without a loop. */
+	if (likely(s->four_hardware)) {
+		if (!first)
+			pmusamp_quick_count(&s->counters[0], &counts[0]);
+		pmusamp_quick_count(&s->counters[1], &counts[1]);
+		pmusamp_quick_count(&s->counters[2], &counts[2]);
+		pmusamp_quick_count(&s->counters[3], &counts[3]);
+	} else {
+		for (i = first; i < s->nr_hardware; i++)
+			pmusamp_quick_count(&s->counters[i], &counts[i]);
+		for (; i < s->nr_counters; i++)
+			pmusamp_quick_add(&s->counters[i], pmusamp_software_read(&s->software, i),
+					  &counts[i]);
+	}
+}
+
 /* Reads the counters from @first on, and hands the sample to the reader. */
 static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum pmusamp_work mode,
 						 u64 ticks, struct pmusamp_sample *sample,
 						 unsigned int first)
 {
-	unsigned int i;
-
 	s->stream.ticks += ticks;
 	s->quick[mode].taken++;
-
-	/* The default events, without a loop. */
-	if (likely(s->four_hardware)) {
-		if (!first)
-			pmusamp_quick_count(&s->counters[0], &sample->counts[0]);
-		pmusamp_quick_count(&s->counters[1], &sample->counts[1]);
-		pmusamp_quick_count(&s->counters[2], &sample->counts[2]);
-		pmusamp_quick_count(&s->counters[3], &sample->counts[3]);
-	} else {
-		for (i = first; i < s->nr_hardware; i++)
-			pmusamp_quick_count(&s->counters[i], &sample->counts[i]);
-		for (; i < s->nr_counters; i++)
-			pmusamp_quick_add(&s->counters[i], pmusamp_software_read(&s->software, i),
-					  &sample->counts[i]);
-	}
+	pmusamp_quick_read(s, sample->counts, first);
 	pmusamp_stream_commit(&s->stream, s->stream.sample_size);
 }
 

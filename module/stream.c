@@ -189,15 +189,6 @@ void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_sp
 	stream->ticks = row->ticks;
 }
 
-/* @comm has room for 16 bytes, and is padded with NULs. */
-void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm)
-{
-	stream->context.pid = pid;
-	stream->context.tid = tid;
-	memcpy(stream->context.comm, comm, sizeof(stream->context.comm));
-	stream->context_due = true;
-}
-
 static void enter_scratch(struct pmusamp_stream *stream)
 {
 	stream->ring_head = stream->head;

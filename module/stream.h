@@ -69,7 +69,6 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 			 unsigned int nr_counters);
 void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
-void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid, const char *comm);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
 void pmusamp_stream_make_way(struct pmusamp_stream *stream);
 void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum);
@@ -80,6 +79,16 @@ static inline void pmusamp_stream_set_urgency(struct pmusamp_stream *stream,
 					      enum pmusamp_urgency urgency)
 {
 	stream->urgency = urgency;
+}
+
+/* @comm has room for 16 bytes, and is padded with NULs. */
+static inline void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid,
+					     const char *comm)
+{
+	stream->context.pid = pid;
+	stream->context.tid = tid;
+	memcpy(stream->context.comm, comm, sizeof(stream->context.comm));
+	stream->context_due = true;
 }
 
 /* If so, pmusamp_stream_leave_scratch() has to come before any call but the inlines below. */

@@ -10,6 +10,7 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
+#include "switch.h"
 #include "tasks.h"
 #include "threads.h"
 #include "timer.h"
@@ -43,7 +44,7 @@ static void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thre
 {
 	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
 	pmusamp_timer_start(s);
-	pmusamp_sampler_resume(s, thread->positions);
+	pmusamp_switch_in(s, thread->positions);
 }
 
 static struct pmusamp_thread *counted_thread(struct pmusamp_tasks *tasks,
@@ -61,10 +62,10 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct ta
 
 	if (!s)
 		return;
-	pmusamp_sampler_enter(s);
+	pmusamp_sampler_enter_quickly(s);
 	pmusamp_software_count_switch(&s->software);
-	pmusamp_sampler_cut(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
-			    PMUSAMP_REASON_SWITCH);
+	pmusamp_switch_out(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
+			   PMUSAMP_REASON_SWITCH);
 	name_task(data, s, next, next->comm);
 	pmusamp_sampler_leave(s);
 }
@@ -85,10 +86,10 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 	struct pmusamp_thread *thread;
 
 	if (s && s->counting) {
-		pmusamp_sampler_enter(s);
+		pmusamp_sampler_enter_quickly(s);
 		if (!gone)
 			pmusamp_software_count_switch(&s->software);
-		pmusamp_sampler_cut(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
+		pmusamp_switch_out(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
 		thread = counted_thread(tasks, next);
 		if (thread)
 			resume_thread(s, thread, next->comm);
@@ -96,7 +97,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 	} else if (s) {
 		thread = counted_thread(tasks, next);
 		if (thread) {
-			pmusamp_sampler_enter(s);
+			pmusamp_sampler_enter_quickly(s);
 			resume_thread(s, thread, next->comm);
 			pmusamp_sampler_leave(s);
 		}
@@ -119,9 +120,9 @@ static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 	}
 	if (!s)
 		return;
-	pmusamp_sampler_enter(s);
+	pmusamp_sampler_enter_quickly(s);
 	if (s->counting)
-		pmusamp_sampler_cut(s, reason);
+		pmusamp_switch_out(s, reason);
 	if (thread)
 		resume_thread(s, thread, comm);
 	else
@@ -185,7 +186,7 @@ void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 	}
 	name_task(tasks, s, current, current->comm);
 	pmusamp_timer_start(s);
-	pmusamp_sampler_resume(s, NULL);
+	pmusamp_switch_in(s, NULL);
 }
 
 static void follow(struct pmusamp_tasks *tasks, struct task_struct *task, bool awaits_exec)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hash.h>
+#include <linux/rculist.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
@@ -76,6 +77,7 @@ static struct pmusamp_thread *take_entry(struct pmusamp_threads *threads)
 
 static void drop_entry(struct pmusamp_threads *threads, struct pmusamp_thread *thread)
 {
+	WRITE_ONCE(thread->task, NULL);
 	hlist_del(&thread->node);
 	raw_spin_lock(&threads->pool_lock);
 	hlist_add_head(&thread->node, &threads->spare);
@@ -108,31 +110,45 @@ int pmusamp_threads_add(struct pmusamp_threads *threads, const struct task_struc
 	thread = take_entry(threads);
 	if (!thread)
 		goto out;
-	thread->task = task;
 	thread->pid = pid;
 	thread->tid = tid;
 	thread->awaits_exec = awaits_exec;
 	for (i = 0; i < threads->config->nr_triggers; i++)
 		pmusamp_position_init(&thread->positions[i], &threads->config->layouts->events[i]);
-	hlist_add_head(&thread->node, &bucket->chain);
+	/* Pairs with the acquire in pmusamp_threads_find(). */
+	smp_store_release(&thread->task, task);
+	hlist_add_head_rcu(&thread->node, &bucket->chain);
 out:
 	raw_spin_unlock(&bucket->lock);
 	return thread ? 0 : -ENOSPC;
 }
 
+static noinline struct pmusamp_thread *lock_and_search(struct bucket *bucket,
+						       const struct task_struct *task)
+{
+	struct pmusamp_thread *thread;
+
+	raw_spin_lock(&bucket->lock);
+	thread = search(bucket, task);
+	raw_spin_unlock(&bucket->lock);
+	return thread;
+}
+
+/*
+ * Most chains are empty or have one entry, and then this takes no lock. The first may be
+ * dropped and used again meanwhile, but it stays in the pool, and has a key only while whole.
+ */
 struct pmusamp_thread *pmusamp_threads_find(struct pmusamp_threads *threads,
 					    const struct task_struct *task)
 {
 	struct bucket *bucket = bucket_of(threads, task);
 	struct pmusamp_thread *thread;
 
-	/* Other tasks' switches, which are most, take no lock. */
-	if (hlist_empty(&bucket->chain))
-		return NULL;
-	raw_spin_lock(&bucket->lock);
-	thread = search(bucket, task);
-	raw_spin_unlock(&bucket->lock);
-	return thread;
+	thread = hlist_entry_safe(READ_ONCE(bucket->chain.first), struct pmusamp_thread, node);
+	/* Pairs with the release in pmusamp_threads_add(). */
+	if (!thread || smp_load_acquire(&thread->task) == task)
+		return thread;
+	return lock_and_search(bucket, task);
 }
 
 void pmusamp_threads_remove(struct pmusamp_threads *threads, const struct task_struct *task)

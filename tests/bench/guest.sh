@@ -27,6 +27,8 @@ readonly group=(-e "{$events}:S")
 # Starts the tallies once the tool is ready, so that its start-up is not in them.
 readonly from_zero=(sh -c 'labctl zero; exec "$@"' sh)
 
+policy=()
+
 # run NAME COMMAND...
 run() {
 	rm -f "$trace"
@@ -57,7 +59,7 @@ loops() {
 
 # pingpongs NAME PROGRAM [TOOL...]
 pingpongs() {
-	pair "$1" 10 2510 "${@:3}" "${from_zero[@]}" "$2" pingpong
+	pair "$1" 10 5010 "${@:3}" "${from_zero[@]}" "${policy[@]}" "$2" pingpong
 }
 
 # perf_limits PERCENT RATE. The kernel takes a rate only while it has a percentage.
@@ -103,6 +105,9 @@ switches() {
 }
 
 part_switches() {
+	# Under this policy the scheduler takes the same way each time, however long a switch is.
+	local policy=(chrt -f 1)
+
 	pingpongs bare.switch workload
 	switches pmusamp "${pmusamp[@]}"
 	switches perf "${perf[@]}" "${group[@]}"

@@ -28,7 +28,7 @@ PERIODS = [10000, 5000, 3333, 2500]
 CHECKS_A_SECOND = 10
 # By how much guest.sh's long runs exceed its short ones.
 CHECKED_SECONDS = 10
-SWITCHES = 5000
+SWITCHES = 10000
 
 
 def instructions(tally: Counter[str]) -> int:
@@ -153,9 +153,11 @@ def show_switches(boots: list[Boot]) -> None:
     rows = []
     for boot in boots:
         bare = each(boot, "bare.switch")
-        rows.append([boot.name, bare] + [
-            f"{round(each(boot, f'{tool}.switch{suffix}') - bare):+,}"
-            for suffix in ("", "-all", "-neighbour") for tool in ("pmusamp", "perf")])
+        row: list[str | float] = [boot.name, bare]
+        for suffix in "", "-all", "-neighbour":
+            ours, perf = (each(boot, f"{tool}.switch{suffix}") - bare for tool in ("pmusamp", "perf"))
+            row += [at_most(ours, 100 if suffix == "-neighbour" else 500, 0), f"{round(perf):+,}"]
+        rows.append(row)
     table("Instructions added to a context switch of a pipe ping-pong",
           ["guest", "bare", "program: pmusamp", "perf", "-a: pmusamp", "perf",
            "neighbour: pmusamp", "perf"], rows)

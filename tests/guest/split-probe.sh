@@ -8,28 +8,54 @@
 # shellcheck source=tests/guest/split.bash
 . "$TOP/tests/guest/split.bash"
 
-# Here the probe is counted whole, and so is the longer path of a sample that falls in it.
 test_a_pipe_ping_pong_on_whole_cpus() {
-	split_holds_beside_a_bare_run 30000 pingpong 1000 -a
+	ping_pong_holds 3000 -a
 }
 
-# cycles_hold TRAP [OPTION...]: against the bare run of a ping-pong of 1000.
+# cycles_hold TRAP [OPTION...]: against the bare run of a ping-pong of 400.
 cycles_hold() {
 	local user kernel
 
 	read -r _ _ user kernel _ <bare
 	labctl set trap "$1"
-	until_undisturbed capture "${@:2}" -c 100000 -- "${window[@]}" pingpong 1000
-	assert_split 80000 "$user" "$kernel" "trap $*" cycles
-	assert_near $(((user + kernel) / 100000)) "${sum[period]}" 12% "the count of samples"
+	until_undisturbed capture "${@:2}" --max-overhead 95 -- "${window[@]}" pingpong 400
+	assert_split 30000 "$user" "$kernel" "trap $*" cycles
+	assert_near $(((user + kernel) / 10000)) "${sum[period]}" 4% "the count of samples"
 }
 
-# The probe then lasts long enough for many a trigger to overflow between its reads.
+# The probe then lasts long enough for most triggers to overflow in it, too early for a sample.
 # At these lengths, calibration's shortest period also leaves few rounds undisturbed.
 test_a_pipe_ping_pong_where_accesses_trap() {
-	run_bare pingpong 1000
+	run_bare pingpong 400
 	cycles_hold 2000
-	cycles_hold 1250 -a
+	cycles_hold 2000 -a
+}
+
+# assert_switch_costs LEAST MOST [OPTION...]: all that the CPU runs for a switch, less the bare run's.
+assert_switch_costs() {
+	local bare
+
+	read -r _ bare _ <bare
+	until_undisturbed capture "${@:3}" -c 1G -- "${window[@]}" pingpong 400
+	read -r _ kernel _ <<<"$stdout"
+	note "a switch ${*:3} costs $(((kernel - bare) / 800)) instructions"
+	assert_between "$1" "$2" $(((kernel - bare) / 800)) "a switch's instructions"
+}
+
+# The full path takes over 800.
+test_a_switch_takes_the_quick_path() {
+	local kernel
+
+	run_bare pingpong 400
+	assert_switch_costs 300 550
+	assert_switch_costs 250 450 -a
+}
+
+# These PMIs come all through the probe and after it, when their overflows have been dealt with.
+test_late_pmis_are_charged_once() {
+	labctl set skid 1000
+	ping_pong_holds 15000
+	ping_pong_holds 15000 -a
 }
 
 # A foreign NMI that follows a sample is taken for a late PMI, and so for the sampler's work.

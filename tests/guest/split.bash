@@ -16,14 +16,35 @@ setup() {
 # With no preemption on wake-up, a program takes the same way through the scheduler each time.
 window=(chrt -f 1 workload --window)
 
-# assert_split PPM USER KERNEL WHAT [EVENT]: the rows' kernel count of EVENT is right to PPM of all.
-assert_split() {
-	local event=${5:-instructions} error
+# measure_split USER KERNEL WHAT [EVENT]: sets $error to that of the rows' kernel count, in ppm of all.
+measure_split() {
+	local event=${4:-instructions}
 
 	add_up 'row["comm"] == "window"'
-	error=$(parts_per_million $((sum[${event}_k] - $3)) $(($2 + $3)))
-	note "$4: ${event}_k is off by $error ppm of all $event"
+	error=$(parts_per_million $((sum[${event}_k] - $2)) $(($1 + $2)))
+	note "$3: ${event}_k is off by $error ppm of all $event"
+}
+
+# assert_split PPM USER KERNEL WHAT [EVENT]
+assert_split() {
+	local error
+
+	measure_split "${@:2}"
 	assert_between "-$1" "$1" "$error" "the error in ppm"
+}
+
+# split_holds PPM MODE N [OPTION...]: the truth is what the kernel ran outside NMIs.
+split_holds() {
+	local user kernel in_nmis
+
+	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
+	read -r user kernel _ _ in_nmis _ <<<"$stdout"
+	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
+}
+
+assert_rows_average() {
+	add_up 'row["comm"] == "window"'
+	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.1% "the mean period"
 }
 
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.
@@ -42,4 +63,23 @@ split_holds_beside_a_bare_run() {
 	read -r user kernel _ <bare
 	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
 	assert_split "$1" "$user" "$kernel" "${*:2}"
+}
+
+# ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.2% from run to run, and by
+# more while other work is pending. So each run waits for quiet, and this takes the median of three.
+ping_pong_holds() {
+	local window=(chrt -f 1 sh -c 'sleep 0.1; exec "$@"' sh workload --window)
+	local user kernel error errors=()
+
+	"${window[@]}" pingpong 1 >/dev/null
+	while ((${#errors[@]} < 3)); do
+		until_undisturbed run "${window[@]}" pingpong 400
+		read -r user kernel _ <<<"$stdout"
+		until_undisturbed capture "${@:2}" -- "${window[@]}" pingpong 400
+		measure_split "$user" "$kernel" "pingpong ${*:2}"
+		errors+=("$error")
+		# Two within the bound settle it.
+		((${#errors[@]} != 2 || ${errors[0]#-} > $1 || ${error#-} > $1)) || return 0
+	done
+	assert_between "-$1" "$1" "$(printf '%s\n' "${errors[@]}" | sort -n | sed -n 2p)" "the median error in ppm"
 }

@@ -8,20 +8,6 @@
 # shellcheck source=tests/guest/split.bash
 . "$TOP/tests/guest/split.bash"
 
-# split_holds PPM MODE N [OPTION...]: the truth is what the kernel ran outside NMIs.
-split_holds() {
-	local user kernel in_nmis
-
-	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
-	read -r user kernel _ _ in_nmis _ <<<"$stdout"
-	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
-}
-
-assert_rows_average() {
-	add_up 'row["comm"] == "window"'
-	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.1% "the mean period"
-}
-
 test_a_user_loop() {
 	split_holds 750 loop 15M -a
 	assert_rows_average 10000
@@ -66,11 +52,11 @@ test_a_system_call_loop() {
 }
 
 test_a_pipe_ping_pong() {
-	split_holds_beside_a_bare_run 10000 pingpong 1500
+	ping_pong_holds 3000
 }
 
 test_a_pipe_ping_pong_between_rare_samples() {
-	split_holds_beside_a_bare_run 10000 pingpong 1500 -c 1G
+	ping_pong_holds 3000 -c 1G
 }
 
 test_the_timer() {
