@@ -291,7 +291,7 @@ static int take_pmu(struct pmusamp_capture *capture, const struct pmusamp_target
 	cpus_read_unlock();
 	err = err ?: pmusamp_failure_errno(&capture->failure);
 	if (!err && capture->config->nr_triggers)
-		err = pmusamp_pmi_attach(&capture->claim.pmu);
+		err = pmusamp_pmi_attach(&capture->claim.pmu, capture->config->callers);
 	if (err)
 		goto err_pmi;
 	return 0;

@@ -52,6 +52,7 @@ const struct nla_policy pmusamp_policy[PMUSAMP_A_MAX + 1] = {
 	[PMUSAMP_A_COST_NS]		= NLA_POLICY_FULL_RANGE(NLA_U32, &cost_range),
 	[PMUSAMP_A_COSTS]		= NLA_POLICY_RANGE(NLA_BINARY, COST_SIZE,
 							   PMUSAMP_MAX_TRIGGERS * COST_SIZE),
+	[PMUSAMP_A_MAX_CALLERS]		= NLA_POLICY_MAX(NLA_U32, PMUSAMP_MAX_CALLERS),
 };
 
 /* Like NL_SET_ERR_MSG_ATTR, but an expression. */
@@ -235,6 +236,8 @@ int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *
 
 	config->flags = u32_or(attrs[PMUSAMP_A_FLAGS], 0);
 	config->max_threads = u32_or(attrs[PMUSAMP_A_MAX_THREADS], PMUSAMP_DEFAULT_THREADS);
+	config->callers = attrs[PMUSAMP_A_MAX_CALLERS];
+	config->max_callers = u32_or(attrs[PMUSAMP_A_MAX_CALLERS], 0);
 	config->ring_kb = u32_or(attrs[PMUSAMP_A_RING_KB], READ_ONCE(pmusamp_defaults.ring_kb));
 	config->max_overhead = u32_or(attrs[PMUSAMP_A_MAX_OVERHEAD],
 				      READ_ONCE(pmusamp_defaults.max_overhead));
@@ -243,6 +246,8 @@ int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *
 
 	if (!is_power_of_2(config->ring_kb))
 		return reject(extack, attrs[PMUSAMP_A_RING_KB], "not a power of two");
+	if (config->callers && config->ring_kb < PMUSAMP_MIN_CALLERS_RING_KB)
+		return reject(extack, attrs[PMUSAMP_A_RING_KB], "callers need a ring of 32 KiB");
 	if (config->interval_ns && config->nr_triggers)
 		return reject(extack, attrs[PMUSAMP_A_INTERVAL_NS], "both a timer and a trigger");
 	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (targets->nr_pids || targets->nr_tids))

@@ -42,6 +42,8 @@ struct pmusamp_config {
 	u32 ring_kb;
 	u32 max_overhead;
 	u32 max_threads;
+	bool callers;
+	u32 max_callers;
 	u64 interval_ns;
 	unsigned int nr_counters;
 	unsigned int nr_hardware;	/* the first so many; the rest are software events */

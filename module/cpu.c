@@ -123,6 +123,7 @@ void pmusamp_cpu_start(struct pmusamp_cpu *cpu, u64 epoch, bool kernel_ips)
 		pmusamp_failure_report(cpu->failure, &cause);
 		return;
 	}
+	pmusamp_timer_prepare(cpu->config->callers);
 	hrtimer_start(&cpu->check, next_check(cpu), PMUSAMP_TIMER_MODE);
 	pmusamp_sampler_start(s, &cpu->registers.pmu, layout, epoch, kernel_ips);
 	pmusamp_tasks_adopt(cpu->tasks, s);

@@ -79,7 +79,7 @@ static u64 time_spent(const struct pmusamp_governor *governor)
 
 	return max(max3(handler, governor->calibrated, governor->learnt) * governor->interrupts,
 		   governor->latency * governor->interrupts +
-		   (handler + delay) * governor->observations);
+		   (handler + delay) * governor->observations) + governor->unwound;
 }
 
 /*
@@ -88,7 +88,7 @@ static u64 time_spent(const struct pmusamp_governor *governor)
  */
 static u32 longer_stride(const struct pmusamp_governor *governor, u64 elapsed)
 {
-	u64 spent = min(governor->calibrated * governor->interrupts, elapsed);
+	u64 spent = min(governor->calibrated * governor->interrupts + governor->unwound, elapsed);
 	u32 stride = governor->stride;
 
 	do {
@@ -147,5 +147,6 @@ void pmusamp_governor_review(struct pmusamp_governor *governor, u64 now, bool st
 	governor->interrupts = 0;
 	governor->observations = 0;
 	governor->overruns = 0;
+	governor->unwound = 0;
 	governor->since = now;
 }

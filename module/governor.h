@@ -22,6 +22,7 @@ struct pmusamp_governor {
 	u64 interrupts;
 	u64 observations;	/* those of them that were timed */
 	u64 overruns;		/* those that overflowed twice more, since other code last ran */
+	u64 unwound;		/* the time that it took to find callers */
 	u64 since;
 
 	/* What a sample costs. Of a pair, the lesser counts, as one may be an accident. */
@@ -52,6 +53,12 @@ static inline u64 pmusamp_governor_ticks(u64 ns)
 static inline void pmusamp_governor_set_cost(struct pmusamp_governor *governor, u64 cost)
 {
 	governor->calibrated = cost;
+}
+
+/* This comes on top of a sample's cost, and is to be left out of what is observed. */
+static inline void pmusamp_governor_note_unwind(struct pmusamp_governor *governor, u64 ticks)
+{
+	governor->unwound += ticks;
 }
 
 /* A sample set off the next, so nothing else has run between them. */

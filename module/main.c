@@ -7,7 +7,6 @@
 #include "pmi.h"
 #include "system.h"
 #include "tasks.h"
-#include "timer.h"
 #include "version.h"
 
 struct pmusamp_defaults pmusamp_defaults = {
@@ -86,7 +85,6 @@ static int __init pmusamp_init(void)
 {
 	int err;
 
-	pmusamp_timer_init();
 	err = pmusamp_tasks_find_tracepoints();
 	if (err)
 		return err;

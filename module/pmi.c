@@ -2,6 +2,7 @@
 #include <linux/nmi.h>
 #include <asm/nmi.h>
 
+#include "callers.h"
 #include "late_pmi.h"
 #include "pmi.h"
 #include "sampler.h"
@@ -73,7 +74,9 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 
 	pmusamp_sampler_enter(s);
 	pmusamp_sampler_govern(s, false);
+	began -= s->callers_ticks;
 	overshoot = pmusamp_sampler_poll(s, regs);
+	began += s->callers_ticks;
 	owed = finish(s);
 
 	/* Whole periods between overflow and handler may be skid, or a slow entry. */
@@ -127,6 +130,33 @@ static notrace int handle_pmi(unsigned int type, struct pt_regs *regs)
 	return handle_quickly(s, PMUSAMP_WORK_KERNEL, regs);
 }
 
+/* NMI context. As handle_quickly(). The trigger cannot overflow again before it is reloaded. */
+static notrace int handle_pmi_with_callers(unsigned int type, struct pt_regs *regs)
+{
+	enum pmusamp_work mode = user_mode(regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+	u32 counts[PMUSAMP_MAX_COUNTERS];
+	struct pmusamp_sample *sample;
+	u64 ticks, overshoot;
+
+	if (unlikely(!s))
+		return handle_fully(s, regs);
+	if (s->pmu.unmask_early)
+		pmusamp_pmu_unmask();
+	ticks = rdtsc() - s->stream.ticks;
+	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks)))
+		return handle_fully(s, regs);
+	overshoot = pmusamp_rdpmc(s->counters->rdpmc);
+	if (unlikely(overshoot > s->quick[mode].latest))
+		return handle_fully(s, regs);
+	pmusamp_callers_write(s, regs, counts, 1);
+	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
+	pmusamp_quick_reload(s, mode, overshoot, sample);
+	pmusamp_callers_finish(s, mode, ticks, sample, counts, 1);
+	pmusamp_pmu_ack(&s->pmu);
+	return NMI_HANDLED;
+}
+
 /* NMI context. A handler of its own, so that later CPUs do not pay for the older order. */
 static int handle_pmi_unmasking_first(unsigned int type, struct pt_regs *regs)
 {
@@ -159,8 +189,11 @@ void pmusamp_pmi_uninit(void)
 }
 
 /* First, since an Intel PT trace wakes perf's handler, which acknowledges anything. */
-int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu)
+int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu, bool callers)
 {
+	if (callers)
+		return register_nmi_handler(NMI_LOCAL, handle_pmi_with_callers, NMI_FLAG_FIRST,
+					    KBUILD_MODNAME);
 	if (pmu->unmask_early)
 		return register_nmi_handler(NMI_LOCAL, handle_pmi_unmasking_first, NMI_FLAG_FIRST,
 					    KBUILD_MODNAME);

@@ -13,7 +13,7 @@ int pmusamp_pmi_init(void);
 void pmusamp_pmi_uninit(void);
 
 /* The usual handler is there only during a capture, so that other NMIs do not pay for it. */
-int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu);
+int pmusamp_pmi_attach(const struct pmusamp_pmu *pmu, bool callers);
 void pmusamp_pmi_detach(void);
 
 void pmusamp_pmi_catch_up(struct pmusamp_sampler *s);

@@ -3,6 +3,7 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
+#include "callers.h"
 #include "trigger.h"
 
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);
@@ -356,6 +357,7 @@ static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
 	pmusamp_stream_write(&s->stream, row);
 
 	row->triggers = 0;
+	row->chain = NULL;
 	memset(row->work, 0, sizeof(row->work));
 	for (i = 0; i < s->nr_counters; i++)
 		row->counts[i] = 0;
@@ -404,7 +406,7 @@ static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
  * Takes a sample if a trigger has reached its grid point, and arms them all
  * again. @regs is a PMI's, or NULL. Returns the first trigger's overshoot.
  */
-u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
+u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, struct pt_regs *regs)
 {
 	u64 overshoot;
 
@@ -414,6 +416,8 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 		return 0;
 	}
 	overshoot = settle(s, regs ? work_of(regs) : PMUSAMP_NR_WORK);
+	if (s->config->callers && regs && s->row.triggers)
+		pmusamp_callers_add_to_row(s, regs);
 	rearm(s, regs);
 	if (s->row.triggers)
 		end_sample(s, PMUSAMP_REASON_PERIOD, regs);
@@ -422,9 +426,11 @@ u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs)
 	return overshoot;
 }
 
-void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs)
+void pmusamp_sampler_tick(struct pmusamp_sampler *s, struct pt_regs *regs)
 {
 	settle(s, work_of(regs));
+	if (s->config->callers && regs)
+		pmusamp_callers_add_to_row(s, regs);
 	end_sample(s, PMUSAMP_REASON_TIMER, regs);
 }
 

@@ -2,7 +2,7 @@
 /*
  * One CPU's part of a capture: it reads the counters, keeps the triggers on
  * their grids and ends rows. Only that CPU touches it, with interrupts off, and
- * only sampler.c, sampler_control.c, switch.c and their inlines write it.
+ * only sampler.c, sampler_control.c, switch.c, callers.c and their inlines write it.
  *
  * The nesting rule. An NMI can land in the scheduler's probes, the timers, the
  * latency probe and the calls that start and stop. So those work between
@@ -80,6 +80,7 @@ struct pmusamp_sampler {
 	bool follows_threads;
 	bool can_be_quick;
 	bool row_begun;			/* @row holds counts or work */
+	const struct task_struct *task;	/* whose rows these are; compared, never followed */
 	struct pmusamp_position *thread_positions;
 	struct pmusamp_span row;
 	struct pmusamp_totals totals;		/* its counts are summed only when needed */
@@ -91,6 +92,7 @@ struct pmusamp_sampler {
 	u64 counted_ticks;		/* while counting goes on, less the time that it began */
 	u64 missed;
 	u64 late;
+	u64 callers_ticks;
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
 	const struct pmusamp_config *config;
@@ -101,6 +103,7 @@ struct pmusamp_sampler {
 	u64 interval_ns;
 	u64 starved_at;			/* the periodic check is long overdue by this tick */
 	struct pmusamp_enable enables[PMUSAMP_MAX_TRIGGERS];
+	u64 chain[PMUSAMP_MAX_CHAIN_SIZE / sizeof(u64)];	/* the full path's record of callers */
 };
 
 /* This CPU's sampler, while its counters run. */
@@ -133,8 +136,8 @@ void pmusamp_position_init(struct pmusamp_position *position, const struct pmusa
 void pmusamp_sampler_enter(struct pmusamp_sampler *s);
 void pmusamp_sampler_leave(struct pmusamp_sampler *s);
 void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now);
-u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, const struct pt_regs *regs);
-void pmusamp_sampler_tick(struct pmusamp_sampler *s, const struct pt_regs *regs);
+u64 pmusamp_sampler_poll(struct pmusamp_sampler *s, struct pt_regs *regs);
+void pmusamp_sampler_tick(struct pmusamp_sampler *s, struct pt_regs *regs);
 void pmusamp_sampler_park(struct pmusamp_sampler *s);
 void pmusamp_sampler_cut_fully(struct pmusamp_sampler *s, enum pmusamp_reason reason);
 void pmusamp_sampler_end(struct pmusamp_sampler *s, enum pmusamp_reason reason, bool read);
@@ -230,6 +233,19 @@ static __always_inline bool pmusamp_counter_overflowed(const struct pmusamp_coun
 static __always_inline void pmusamp_counter_reload(const struct pmusamp_counter *counter, u64 value)
 {
 	pmusamp_wrmsr(counter->msr, value, upper_32_bits(counter->mask));
+}
+
+/* Any context, NMI included. Counts on from @value, with nothing added to the rows. */
+static __always_inline void pmusamp_counter_rebase(struct pmusamp_counter *counter, u64 value)
+{
+	counter->base += value - counter->last;
+	counter->last = value;
+}
+
+/* Likewise, from the value that a hardware counter has now. */
+static __always_inline void pmusamp_counter_skip(struct pmusamp_counter *counter)
+{
+	pmusamp_counter_rebase(counter, pmusamp_rdpmc(counter->rdpmc));
 }
 
 /*

@@ -35,7 +35,7 @@ void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
 	s->nr_triggers = config->nr_triggers;
 	s->interval_ns = config->interval_ns;
 	s->follows_threads = follows_threads;
-	pmusamp_stream_init(&s->stream, buffer, config->nr_counters);
+	pmusamp_stream_init(&s->stream, buffer, config->nr_counters, config->callers);
 	pmusamp_software_init(&s->software, config, cpu);
 	pmusamp_latency_init(&s->latency, latency_probe_arrived);
 }
@@ -162,6 +162,7 @@ void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 	s->totals.dropped = s->stream.dropped;
 	shared->totals = s->totals;
 	shared->counted_ns = mul_u64_u32_div(s->counted_ticks, NSEC_PER_MSEC, tsc_khz);
+	shared->callers_ns = mul_u64_u32_div(s->callers_ticks, NSEC_PER_MSEC, tsc_khz);
 	shared->missed = s->missed;
 	shared->late = s->late;
 	pmusamp_software_end_gap(&s->software, s->epoch);

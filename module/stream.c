@@ -7,16 +7,18 @@
 
 #define MAX_ROW_SIZE (sizeof(struct pmusamp_row) + PMUSAMP_MAX_COUNTERS * sizeof(u64))
 
-/* The most that a quick path writes. */
+/* The most that a quick path writes, but for callers. */
 #define MAX_QUICK (MAX_ROW_SIZE + sizeof(struct pmusamp_context))
 
 /* The most that one call writes: a clock, a lost row, a row, and padding to wrap. */
-#define MAX_WRITE (sizeof(struct pmusamp_clock) + 3 * MAX_QUICK)
+#define MAX_WRITE(max_quick) (sizeof(struct pmusamp_clock) + 3 * (max_quick))
 
-static_assert(PMUSAMP_ROUTINE * MAX_WRITE < PMUSAMP_MIN_RING_KB * 1024 / 2);
+static_assert(PMUSAMP_ROUTINE * MAX_WRITE(MAX_QUICK) < PMUSAMP_MIN_RING_KB * 1024 / 2);
+static_assert(PMUSAMP_ROUTINE * MAX_WRITE(MAX_QUICK + PMUSAMP_MAX_CHAIN_SIZE) <
+	      PMUSAMP_MIN_CALLERS_RING_KB * 1024 / 2);
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
-			 unsigned int nr_counters)
+			 unsigned int nr_counters, bool callers)
 {
 	*stream = (struct pmusamp_stream){
 		.published = &buffer->shared->head,
@@ -24,6 +26,7 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 		.buffer = buffer,
 		.nr_counters = nr_counters,
 		.sample_size = ALIGN(sizeof(struct pmusamp_sample) + nr_counters * sizeof(u32), 8),
+		.max_quick = MAX_QUICK + (callers ? PMUSAMP_MAX_CHAIN_SIZE : 0),
 		.urgency = PMUSAMP_ROUTINE,
 		.clock.header = { PMUSAMP_RECORD_CLOCK, 0, sizeof(stream->clock) },
 		.context.header = { PMUSAMP_RECORD_CONTEXT, 0, sizeof(stream->context) },
@@ -41,7 +44,7 @@ static bool has_room(struct pmusamp_stream *stream)
 	/* A tail that makes no sense makes the ring full. */
 	used = min_t(u64, used, stream->buffer->size);
 	stream->tail = stream->head - used;
-	return stream->buffer->size - used >= stream->urgency * MAX_WRITE;
+	return stream->buffer->size - used >= stream->urgency * MAX_WRITE(stream->max_quick);
 }
 
 /* Whatever the tail says, this is where writes are kept inside the ring. */
@@ -56,6 +59,12 @@ static void *reserve(struct pmusamp_stream *stream, size_t size)
 	*pad = (struct pmusamp_header){ PMUSAMP_RECORD_PAD, 0, buffer->size - offset };
 	stream->head += buffer->size - offset;
 	return buffer->data;
+}
+
+static void put_chain(struct pmusamp_stream *stream, const struct pmusamp_callchain *chain)
+{
+	memcpy(reserve(stream, chain->header.size), chain, chain->header.size);
+	pmusamp_stream_commit(stream, chain->header.size);
 }
 
 static void put_wide(struct pmusamp_stream *stream, const struct pmusamp_span *span)
@@ -178,6 +187,8 @@ void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_sp
 		if (stream->context_due || (narrow && stream->context.interval != row->interval))
 			pmusamp_stream_announce(stream, reserve(stream, sizeof(stream->context)),
 						row->interval);
+		if (row->chain)
+			put_chain(stream, row->chain);
 		if (narrow)
 			put_narrow(stream, row);
 		else
@@ -194,6 +205,7 @@ static void enter_scratch(struct pmusamp_stream *stream)
 	stream->ring_head = stream->head;
 	stream->published = &stream->unpublished;
 	stream->base = (unsigned long)stream->scratch - stream->head;
+	/* No callers are written there. */
 	stream->room = stream->head + sizeof(stream->scratch) - MAX_QUICK;
 	/* Whose the rows were is read from there. */
 	stream->context_due = true;
@@ -237,13 +249,14 @@ void pmusamp_stream_make_way(struct pmusamp_stream *stream)
 		enter_scratch(stream);
 		return;
 	}
-	reserve(stream, MAX_QUICK);
+	reserve(stream, stream->max_quick);
 	lap = round_down(stream->head, buffer->size);
 	stream->base = (unsigned long)buffer->data - lap;
 
 	room = max(stream->tail + pmusamp_buffer_threshold(buffer), stream->next_wake);
-	room = min_t(u64, room, stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE);
-	stream->room = min_t(u64, room, lap + buffer->size - MAX_QUICK + 1);
+	room = min_t(u64, room,
+		     stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE(stream->max_quick));
+	stream->room = min_t(u64, room, lap + buffer->size - stream->max_quick + 1);
 }
 
 /* An irq_work costs an interrupt, so there is one for each quarter of the ring at most. */

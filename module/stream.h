@@ -8,12 +8,16 @@
 
 #include "buffer.h"
 
+#define PMUSAMP_MAX_CHAIN_SIZE \
+	(sizeof(struct pmusamp_callchain) + PMUSAMP_MAX_CALLERS * sizeof(u64))
+
 /* A row before it is a record. */
 struct pmusamp_span {
 	u8 info;
 	u32 triggers;
 	u64 ticks;
 	u64 ip;
+	const struct pmusamp_callchain *chain;	/* or NULL */
 	u64 interval;
 	u64 dropped;
 	u64 work[PMUSAMP_NR_WORK];
@@ -41,11 +45,12 @@ struct pmusamp_stream {
 	u64 *published;		/* the ring's head, or @unpublished */
 	u64 ticks;		/* where the open row starts */
 	u64 sample_size;
-	u64 room;		/* below it, a row and a context fit at @head with no more checks */
+	u64 room;		/* below it, @max_quick bytes fit at @head with no more checks */
 
 	struct pmusamp_ring *shared;
 	struct pmusamp_buffer *buffer;
 	unsigned int nr_counters;
+	size_t max_quick;	/* the most that a quick path writes */
 	enum pmusamp_urgency urgency;
 	u64 tail;		/* as last read, and made plausible */
 	u64 next_wake;
@@ -66,7 +71,7 @@ struct pmusamp_stream {
 };
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
-			 unsigned int nr_counters);
+			 unsigned int nr_counters, bool callers);
 void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);

@@ -164,11 +164,6 @@ void pmusamp_switch_out(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 	pmusamp_sampler_stop_counting(s);
 }
 
-static __always_inline void skip(struct pmusamp_counter *counter)
-{
-	pmusamp_counter_rebase(counter, pmusamp_rdpmc(counter->rdpmc));
-}
-
 /* The triggers are far from an overflow. */
 static __always_inline void count_from_here(struct pmusamp_sampler *s)
 {
@@ -179,14 +174,14 @@ static __always_inline void count_from_here(struct pmusamp_sampler *s)
 	WRITE_ONCE(s->owed_ip, 0);
 	/* The default events, without loops. */
 	if (likely(s->four_hardware && s->nr_triggers == 1)) {
-		skip(&s->counters[1]);
-		skip(&s->counters[2]);
-		skip(&s->counters[3]);
+		pmusamp_counter_skip(&s->counters[1]);
+		pmusamp_counter_skip(&s->counters[2]);
+		pmusamp_counter_skip(&s->counters[3]);
 		pmusamp_trigger_arm(s, 0, s->pmu.least_period);
 		return;
 	}
 	for (i = s->nr_triggers; i < s->nr_hardware; i++)
-		skip(&s->counters[i]);
+		pmusamp_counter_skip(&s->counters[i]);
 	for (; i < s->nr_counters; i++)
 		pmusamp_counter_rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
 	for (i = 0; i < s->nr_triggers; i++)

@@ -35,6 +35,7 @@ static void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler 
 {
 	struct pid_namespace *ns = tasks->ns;
 
+	s->task = task;
 	pmusamp_stream_set_thread(&s->stream, visible_id(task, PIDTYPE_TGID, ns),
 				  visible_id(task, PIDTYPE_PID, ns), comm);
 }
@@ -42,6 +43,7 @@ static void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler 
 static void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thread,
 			  const char *comm)
 {
+	s->task = thread->task;
 	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
 	pmusamp_timer_start(s);
 	pmusamp_switch_in(s, thread->positions);

@@ -3,6 +3,7 @@
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
 
+#include "callers.h"
 #include "timer.h"
 
 struct timer {
@@ -42,7 +43,9 @@ static noinline enum hrtimer_restart tick_fully(struct timer *timer, struct pt_r
 	}
 	pmusamp_sampler_enter(s);
 	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&timer->hrtimer));
+	began -= s->callers_ticks;
 	pmusamp_sampler_tick(s, regs);
+	began += s->callers_ticks;
 
 	/* Being late is the cost of the interrupt's entry, unless the CPU had to wake up first. */
 	pmusamp_governor_observe(&s->governor, rdtsc() - began,
@@ -58,9 +61,9 @@ static noinline enum hrtimer_restart tick_fully(struct timer *timer, struct pt_r
 	return HRTIMER_RESTART;
 }
 
-/* The usual sample reads no clock: the next grid point is one step on. */
+/* The usual sample reads no clock: the next grid point is one step on. @counts is for callers. */
 static __always_inline enum hrtimer_restart
-tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs)
+tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs, u32 *counts)
 {
 	struct pmusamp_sampler *s = timer->sampler;
 	u64 now = rdtsc();
@@ -71,7 +74,13 @@ tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs)
 	timer->late_at += s->timer_step;
 	hrtimer_set_expires(&timer->hrtimer,
 			    hrtimer_get_expires(&timer->hrtimer) + s->quick[mode].step);
-	pmusamp_quick_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip), 0);
+	if (counts) {
+		pmusamp_callers_write(s, regs, counts, 0);
+		pmusamp_callers_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip),
+				       counts, 0);
+	} else {
+		pmusamp_quick_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip), 0);
+	}
 	return HRTIMER_RESTART;
 }
 
@@ -83,8 +92,20 @@ static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 	if (unlikely(!regs))
 		return tick_fully(timer, regs);
 	if (user_mode(regs))
-		return tick_quickly(timer, PMUSAMP_WORK_USER, regs);
-	return tick_quickly(timer, PMUSAMP_WORK_KERNEL, regs);
+		return tick_quickly(timer, PMUSAMP_WORK_USER, regs, NULL);
+	return tick_quickly(timer, PMUSAMP_WORK_KERNEL, regs, NULL);
+}
+
+static enum hrtimer_restart tick_with_callers(struct hrtimer *hrtimer)
+{
+	struct timer *timer = container_of(hrtimer, struct timer, hrtimer);
+	struct pt_regs *regs = get_irq_regs();
+	u32 counts[PMUSAMP_MAX_COUNTERS];
+
+	if (unlikely(!regs))
+		return tick_fully(timer, regs);
+	return tick_quickly(timer, user_mode(regs) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL, regs,
+			    counts);
 }
 
 /* Safe under the runqueue's lock, where perf starts its own timers too. */
@@ -111,11 +132,9 @@ void pmusamp_timer_stop(void)
 	timer->sampler = NULL;
 }
 
-void pmusamp_timer_init(void)
+/* Before the CPU's sampler starts. */
+void pmusamp_timer_prepare(bool callers)
 {
-	unsigned int cpu;
-
-	for_each_possible_cpu(cpu)
-		hrtimer_setup(&per_cpu(timers, cpu).hrtimer, tick, CLOCK_MONOTONIC,
-			      PMUSAMP_TIMER_MODE);
+	hrtimer_setup(&this_cpu_ptr(&timers)->hrtimer, callers ? tick_with_callers : tick,
+		      CLOCK_MONOTONIC, PMUSAMP_TIMER_MODE);
 }

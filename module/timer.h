@@ -8,7 +8,7 @@
 /* Hard, or PREEMPT_RT would run the callbacks in a thread. */
 #define PMUSAMP_TIMER_MODE HRTIMER_MODE_ABS_PINNED_HARD
 
-void pmusamp_timer_init(void);
+void pmusamp_timer_prepare(bool callers);
 
 /* On the sampler's CPU, with interrupts off. They do nothing unless it samples by timer. */
 void pmusamp_timer_start(struct pmusamp_sampler *s);

@@ -29,13 +29,6 @@ pmusamp_trigger_foresee_pmi(struct pmusamp_sampler *s, unsigned int trigger, u64
 		pmusamp_late_pmi_suspect();
 }
 
-/* Counts on from @value, with nothing added to the rows. */
-static __always_inline void pmusamp_counter_rebase(struct pmusamp_counter *counter, u64 value)
-{
-	counter->base += value - counter->last;
-	counter->last = value;
-}
-
 static __always_inline void
 pmusamp_trigger_load(struct pmusamp_sampler *s, unsigned int trigger, s64 left, s64 least)
 {

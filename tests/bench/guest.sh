@@ -95,6 +95,15 @@ part_pmusamp() {
 	run check.long "${pmusamp[@]}" -c "$never" -a "${from_zero[@]}" sleep 10.05
 }
 
+# The loop runs under ten frames. On AMD, perf's interrupt would outlast a period of 10,000.
+part_callers() {
+	local loop=("${from_zero[@]}" workload frames)
+
+	[[ -e $results/bare.long.1.tally ]] || loops bare 300M
+	pair pmusamp.frames 1M 300M "${pmusamp[@]}" -c 30000 -g "${loop[@]}"
+	pair perf.frames 1M 100M "${perf[@]}" "${group[@]}" -c 30000 -g "${loop[@]}"
+}
+
 # switches NAME TOOL...
 switches() {
 	pingpongs "$1.switch" workload "${@:2}" -c "$never"

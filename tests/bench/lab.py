@@ -15,11 +15,11 @@ from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run
 # Each guest has the cost of a sample, and these parts of guest.sh besides.
 # "source" is for Intel: on AMD, perf's own interrupt counts towards the period, and can outlast it.
 BOOTS: dict[str, list[str]] = {
-    "6.1/skylake": ["switches", "truth", "rates", "memory", "source"],
+    "6.1/skylake": ["switches", "callers", "truth", "rates", "memory", "source"],
     "6.1/zen2": [],
     "6.1/zen4": [],
     "6.12/skylake": ["source"],
-    "6.12/zen2": ["switches", "truth"],
+    "6.12/zen2": ["switches", "callers", "truth"],
     "6.12/zen4": [],
 }
 TARGETS = {"": "program", "-all": "-a"}
@@ -163,6 +163,16 @@ def show_switches(boots: list[Boot]) -> None:
            "neighbour: pmusamp", "perf"], rows)
 
 
+def show_callers(boots: list[Boot]) -> None:
+    rows = []
+    for boot in boots:
+        ours, perf = (Cost(boot, f"{tool}.frames") for tool in ("pmusamp", "perf"))
+        rows.append([boot.name, ours.instructions, ours.in_nmi, perf.instructions,
+                     at_least(perf.instructions / ours.instructions, 2.5)])
+    table("Instructions for a sample with ten callers, every 30,000 cycles",
+          ["guest", "pmusamp", "in the NMI", "perf", "perf / pmusamp"], rows)
+
+
 def show_source(boots: list[Boot]) -> None:
     samples: list[list[str | float]] = []
     switches: list[list[str | float]] = []
@@ -260,8 +270,8 @@ def main() -> None:
     print("\nTHE LAB: counts on an emulated PMU, one CPU, mitigations off. They are not silicon's cycles.")
     for show in show_pmi, show_timer, show_accesses:
         show(boots)
-    for part, show in (("switches", show_switches), ("truth", show_truth), ("rates", show_rates),
-                       ("memory", show_memory), ("source", show_source)):
+    for part, show in (("switches", show_switches), ("callers", show_callers), ("truth", show_truth),
+                       ("rates", show_rates), ("memory", show_memory), ("source", show_source)):
         if having := [boot for boot in boots if part in BOOTS[boot.name]]:
             show(having)
     conclude()

@@ -97,12 +97,12 @@ random_capture() {
 	pick "-e cycles=1000" "-e cycles=30000" "-e instructions:u=100000" "-e branches=1" \
 		"-e cycles=50000 -e instructions:k=20000" "-I 10000" "-I 1000000" "-e cycles"
 	words+=("$picked")
-	pick 8 64 1024
+	pick 8 64 1024 "32 -g 127" "1024 -g 127"
 	words+=("-r $picked" "-o $((5 + RANDOM % 50))")
 	pick "" "" -a
 	words+=("$picked")
 	pick "loop 30M" "family 10M" "forks 20" "pingpong 300" "phases 3M" "exec 5M" "rename 5M" \
-		"syscalls 10000"
+		"syscalls 10000" "frames 10M 200" "frames 10M 3 0x7fffffffe000" "frames 10M 0 -8"
 	read -r -a arguments <<<"${words[*]} workload $picked"
 	round+=" ${arguments[*]}"
 }

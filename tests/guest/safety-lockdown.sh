@@ -10,7 +10,8 @@ test_lockdown_hides_kernel_addresses() {
 
 	grep -q securityfs /proc/filesystems || skip "this kernel has no lockdown"
 	load_without_watchdog
-	capture -e cycles=20000 workload phases 1M
+	capture -g 127 -e cycles=20000 workload phases 1M
+	assert_at_least 10 "${got[kernel_callers]}" "kernel callers before lockdown"
 	assert_at_least 10 "${got[kernel_ips]}" "kernel addresses before lockdown"
 
 	mount -t securityfs none /sys/kernel/security
@@ -21,5 +22,9 @@ test_lockdown_hides_kernel_addresses() {
 		assert_whole
 		assert_equal 0 "${got[kernel_ips]}" "kernel addresses with $trigger"
 		assert_at_least 10 "${got[user_ips]}" "user addresses with $trigger"
+		# shellcheck disable=SC2086 # several words
+		capture -g 127 $trigger workload phases 1M
+		assert_equal "0 0" "${got[kernel_ips]} ${got[kernel_callers]}" "kernel frames with $trigger"
+		assert_at_least 10 "${got[user_callers]}" "user callers with $trigger"
 	done
 }

@@ -179,6 +179,7 @@ struct nl_msg *client_configuration(int fd, const struct setup *setup)
 	put_if_set(message, PMUSAMP_A_RING_KB, setup->ring_kb);
 	put_if_set(message, PMUSAMP_A_MAX_OVERHEAD, setup->max_overhead);
 	put_if_set(message, PMUSAMP_A_MAX_THREADS, setup->max_threads);
+	put_if_set(message, PMUSAMP_A_MAX_CALLERS, setup->max_callers);
 	put_if_set(message, PMUSAMP_A_PIDS, setup->pid);
 	if (setup->interval_ns)
 		nla_put_u64(message, PMUSAMP_A_INTERVAL_NS, setup->interval_ns);
@@ -228,11 +229,25 @@ static void add_row(struct sums *sums, const struct pmusamp_header *header, unsi
 	for (unsigned int i = 0; i < nr_events; i++)
 		sums->counts[i] += is_wide ? wide->counts[i] : narrow->counts[i];
 	sums->rows[reason]++;
+	check(!sums->depth || reason <= PMUSAMP_REASON_TIMER);
+	sums->depths[sums->depth] += ip > 0;
+	sums->depth = 0;
 	sums->user_ips += ip > 0;
 	sums->kernel_ips += ip < 0;
 	if (reason <= PMUSAMP_REASON_TIMER) {
 		sums->last_throttled = header->info & PMUSAMP_INFO_THROTTLED;
 		sums->throttled += sums->last_throttled;
+	}
+}
+
+static void add_callers(struct sums *sums, const struct pmusamp_callchain *chain, unsigned int most)
+{
+	check(!sums->depth);
+	sums->depth = (chain->header.size - sizeof(*chain)) / sizeof(*chain->ips);
+	check(sums->depth && sums->depth <= most);
+	for (unsigned int i = 0; i < sums->depth; i++) {
+		sums->kernel_callers += (__s64)chain->ips[i] < 0;
+		sums->user_callers += (__s64)chain->ips[i] > 0;
 	}
 }
 
@@ -246,8 +261,11 @@ void ring_drain(struct pmusamp_ring *ring, const struct setup *setup, struct sum
 		const struct pmusamp_header *header = (void *)ring + PAGE + tail % size;
 
 		check(header->size && header->size % 8 == 0 && header->size <= head - tail);
-		check(tail % size + header->size <= size && header->type <= PMUSAMP_RECORD_ROW);
-		if (header->type >= PMUSAMP_RECORD_SAMPLE)
+		check(tail % size + header->size <= size);
+		check(header->type <= PMUSAMP_RECORD_ROW || header->type == PMUSAMP_RECORD_CALLCHAIN);
+		if (header->type == PMUSAMP_RECORD_CALLCHAIN)
+			add_callers(sums, (const void *)header, setup->max_callers);
+		else if (header->type >= PMUSAMP_RECORD_SAMPLE)
 			add_row(sums, header, setup->nr_events);
 		tail += header->size;
 	}

@@ -31,7 +31,7 @@ struct event {
 struct setup {
 	struct event events[2 * PMUSAMP_MAX_COUNTERS];
 	unsigned int nr_events;
-	__u32 flags, ring_kb, max_overhead, max_threads, cost_ns, pid;
+	__u32 flags, ring_kb, max_overhead, max_threads, cost_ns, pid, max_callers;
 	__u64 interval_ns;
 };
 
@@ -40,6 +40,9 @@ struct sums {
 	__u64 counts[PMUSAMP_MAX_COUNTERS];
 	__u64 rows[PMUSAMP_INFO_REASON + 1];
 	__u64 throttled, user_ips, kernel_ips;
+	__u64 kernel_callers, user_callers;
+	__u64 depths[PMUSAMP_MAX_CALLERS + 1];	/* user samples, by their number of callers */
+	unsigned int depth;			/* of the next row */
 	bool last_throttled;
 };
 

@@ -3,7 +3,7 @@
  * The least capture there is, for tests of the module alone.
  *
  *	minicap [-af] [-e EVENT[:u|:k][=PERIOD]]... [-I NS] [-r RING_KB] [-o PERCENT]
- *		[-c COST_NS] [-t MAX_THREADS] [-s TYPE:CONFIG]... COMMAND...
+ *		[-c COST_NS] [-t MAX_THREADS] [-g MAX_CALLERS] [-s TYPE:CONFIG]... COMMAND...
  *
  * It counts the events and instructions:u for COMMAND, or with -a for all CPUs.
  * -s adds a software event or a tracepoint, by perf's numbers.
@@ -68,7 +68,7 @@ static void parse_options(int argc, char **argv)
 	struct event software[PMUSAMP_MAX_COUNTERS];
 	unsigned int nr_software = 0;
 
-	for (int option; (option = getopt(argc, argv, "+afe:I:r:o:c:t:s:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+afe:I:r:o:c:t:g:s:")) != -1;) {
 		char *rest = NULL;
 		unsigned long number = optarg ? strtoul(optarg, &rest, 0) : 0;
 
@@ -97,6 +97,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 't':
 			setup.max_threads = number;
+			break;
+		case 'g':
+			setup.max_callers = number;
 			break;
 		case 's':
 			check(rest && *rest == ':' && nr_software < ARRAY_SIZE(software));
@@ -174,6 +177,7 @@ static void print_cause(int fd)
 static void print_sums(void)
 {
 	struct sums all = {};
+	unsigned int usual_depth = 0;
 	__u64 gap_ns = 0;
 
 	for (int cpu = 0; cpu < cpus; cpu++) {
@@ -187,6 +191,10 @@ static void print_sums(void)
 		all.last_throttled |= sums[cpu].last_throttled;
 		all.user_ips += sums[cpu].user_ips;
 		all.kernel_ips += sums[cpu].kernel_ips;
+		all.user_callers += sums[cpu].user_callers;
+		all.kernel_callers += sums[cpu].kernel_callers;
+		for (size_t i = 0; i < ARRAY_SIZE(all.depths); i++)
+			all.depths[i] += sums[cpu].depths[i];
 		printf("samples_%d %llu\n", cpu, rings[cpu]->totals.samples);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
@@ -197,6 +205,11 @@ static void print_sums(void)
 	for (unsigned int i = nr_hardware; i < setup.nr_events; i++)
 		printf("software_%u %llu\n", i - nr_hardware, all.counts[i]);
 	printf("software_gap_ns %llu\n", gap_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(all.depths); i++)
+		if (all.depths[i] > all.depths[usual_depth])
+			usual_depth = i;
+	printf("user_callers %llu\nkernel_callers %llu\nusual_depth %u\nat_usual_depth %llu\n",
+	       all.user_callers, all.kernel_callers, usual_depth, all.depths[usual_depth]);
 }
 
 int main(int argc, char **argv)

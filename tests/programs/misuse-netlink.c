@@ -187,6 +187,9 @@ void limits(void)
 	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_THREADS, 0));
 	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_THREADS, PMUSAMP_MAX_THREADS + 1));
 	expect(ERANGE, configure_with(fd, PMUSAMP_A_PIDS, ids, sizeof(ids)));
+	expect(ERANGE, with_u32(fd, PMUSAMP_A_MAX_CALLERS, PMUSAMP_MAX_CALLERS + 1));
+	check(usual.ring_kb < PMUSAMP_MIN_CALLERS_RING_KB);
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_MAX_CALLERS, 1));
 	limits_of_events(fd);
 
 	/* At the limits themselves it works. */

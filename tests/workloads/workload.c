@@ -401,6 +401,35 @@ static NOINLINE void branches(void)
 			 : "rax", "cc");
 }
 
+/* Makes up a chain of frames, whose callers are 0x1000, 0x2000 and so on, and runs under it. */
+static void frames(void)
+{
+	struct frame {
+		const void *next;
+		unsigned long caller;
+	} chain[200];
+	unsigned long turns = count / 100, depth = words[1] ? strtoul(words[1], NULL, 0) : 10;
+	const char *end = words[1] && words[2] ? words[2] : "0";
+	const void *last = (const void *)strtoul(end, NULL, 0);
+
+	if (depth > ARRAY_SIZE(chain) || !turns)
+		errx(2, "frames takes an N of 100 or more, and a DEPTH of up to %zu", ARRAY_SIZE(chain));
+	if (!strcmp(end, "loop"))
+		last = chain;
+	for (unsigned long i = 0; i < depth; i++)
+		chain[i] = (struct frame){ i + 1 < depth ? &chain[i + 1] : last, 0x1000 * (i + 1) };
+	__asm__ volatile("	xchg	%[first], %%rbp\n"
+			 "1:	.rept	98\n"
+			 "	inc	%%eax\n"
+			 "	.endr\n"
+			 "	dec	%[turns]\n"
+			 "	jnz	1b\n"
+			 "	xchg	%[first], %%rbp\n"
+			 : [turns] "+c"(turns)
+			 : [first] "d"(depth ? chain : last), "m"(chain)
+			 : "rax", "cc");
+}
+
 static const struct {
 	const char *name, *arguments, *help;
 	void (*run)(void);
@@ -417,6 +446,8 @@ static const struct {
 	  gated_threads },
 	{ "rename", "N [NAME...]", "N as it is, then N under each NAME ('renamed')", renames },
 	{ "exec", "N [COMMAND]", "a second thread runs N and execs COMMAND ('loop N')", exec_from_thread },
+	{ "frames", "N [DEPTH [END]]", "N under DEPTH (10) frames, the last pointing to END (0), or 'loop'",
+	  frames },
 	{ "wrap", "N", "N user instructions, among leaps that wrap every counter", wrap },
 	{ "loads", "N", "N user instructions, of which every tenth is a load that misses every cache", loads },
 	{ "stores", "N", "likewise with stores", stores },

@@ -94,11 +94,7 @@ static struct source *try_sources(struct request *request, const struct target *
 	}
 #endif
 	watchdog_repair(request->notices);
-	if (request->callchains && request->source == SOURCE_MODULE) {
-		fail(error, ERROR_USAGE, "-g takes the perf source: drop it or --source module");
-		return NULL;
-	}
-	if (request->callchains || request->source == SOURCE_PERF || request->source == SOURCE_PEBS)
+	if (request->source == SOURCE_PERF || request->source == SOURCE_PEBS)
 		return try_source(perf_source_new, request, target, info, error);
 
 	source = try_source(module_source_new, request, target, info, &refusal);

@@ -18,6 +18,7 @@ enum {
 	KEY_PASSES,
 	KEY_REGIONS,
 	KEY_ONLY_REGIONS,
+	KEY_CALL_GRAPH,
 	KEY_SOURCE,
 	KEY_KEEP_WATCHDOG,
 	KEY_FORCE,
@@ -65,8 +66,9 @@ static const struct shared_option {
 	{ OPTIONS_TRIGGERS,
 	  { "no-switch-rows", KEY_NO_SWITCH_ROWS, NULL, 0,
 	    "End no row at a context switch: cheaper, but rows may mix threads; takes the perf source" } },
+	{ OPTIONS_CALLCHAINS, { "callers", 'g', NULL, 0, "Record each sample's callers" } },
 	{ OPTIONS_CALLCHAINS,
-	  { "callers", 'g', NULL, 0, "Record each sample's callers; takes the perf source" } },
+	  { "call-graph", KEY_CALL_GRAPH, "METHOD", 0, "The same as -g; the one METHOD is fp, for frame pointers" } },
 
 	{ OPTIONS_SOURCE, { .doc = "How to count:", .group = GROUP_SOURCE } },
 	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module, perf or pebs" } },
@@ -105,6 +107,15 @@ void options_add_to_list(const char **list, const char *more)
 	g_autofree char *all = *list ? g_strconcat(*list, ",", more, NULL) : NULL;
 
 	*list = all ? g_intern_string(all) : more;
+}
+
+static bool parse_call_graph(const char *text, GError **error)
+{
+	g_autofree char *method = g_strstrip(g_strdup(text));
+
+	return !g_ascii_strcasecmp(method, "fp") ||
+	       fail(error, ERROR_USAGE,
+		    "the only method is fp, for frame pointers; for '%s', use 'perf record --call-graph'", method);
 }
 
 static bool parse_source(const char *text, enum source_choice *source, GError **error)
@@ -230,6 +241,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 		break;
 	case 'g':
 		request->callchains = true;
+		break;
+	case KEY_CALL_GRAPH:
+		request->callchains = parse_call_graph(arg, error);
 		break;
 	case KEY_SOURCE:
 		parse_source(arg, &request->source, error);

@@ -96,6 +96,7 @@ struct overhead overhead_of(const struct capture_info *info, const struct outcom
 	struct work_sum work;
 
 	sum_work(info, outcome, ALL_WORK, &work);
+	work.ns += outcome->callers_ns;
 	return (struct overhead){
 		.of_cycles = share_of_cycles(info, &work.cost),
 		.of_time = work.ns ? percent_of(MIN(work.ns, outcome->counted_ns), outcome->counted_ns) : NAN,

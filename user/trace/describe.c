@@ -97,6 +97,7 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, dropped, U64),
 	MEMBER(outcome, missed, U64),
 	MEMBER(outcome, late, U64),
+	MEMBER(outcome, callers_ns, U64),
 	MEMBER(outcome, counted_ns, U64),
 	MEMBER(outcome, delayed_markers, U64),
 	MEMBER(outcome, lost_markers, U64),

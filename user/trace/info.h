@@ -133,6 +133,7 @@ struct outcome {
 	u64 missed;		/* samples that fell due while an interrupt was late */
 	u64 late;		/* those of @samples whose interrupt had not come */
 	u64 counted_ns;		/* the time of the counted threads or CPUs; 0 if not known */
+	u64 callers_ns;		/* the part of it that the module took to find callers */
 	u64 delayed_markers;	/* had to wait for room in a ring */
 	u64 lost_markers;
 	u64 lost_mappings;	/* records of the sideband */

@@ -17,7 +17,7 @@
  *	FIRMWARE which counters its last CONFIGURE found in use.
  *
  * CONFIGURE	FD, CPUS, LAYOUT..., [FLAGS, INTERVAL_NS, RING_KB, MAX_OVERHEAD,
- *		PIDS, TIDS, MAX_THREADS]
+ *		PIDS, TIDS, MAX_THREADS, MAX_CALLERS]
  *	Claims the PMU, and follows the threads of PIDS and TIDS from now on.
  *	With neither, the capture counts whole CPUs. There is one LAYOUT for
  *	each core type, and all list the same events in the same order, the
@@ -27,6 +27,11 @@
  *	With PMUSAMP_FEATURE_SOFTWARE, perf's software events and tracepoints may
  *	follow the hardware events, with no period. The clocks count a row's
  *	nanoseconds, and context switches are those that ended rows.
+ *
+ *	With PMUSAMP_FEATURE_CALLERS, MAX_CALLERS asks for a CALLCHAIN before each
+ *	sample that has callers, and RING_KB must be PMUSAMP_MIN_CALLERS_RING_KB or
+ *	more. What the hardware counts while they are found is in no row. So a
+ *	sample's cost does not depend on their number, and can be measured with 0.
  *
  * START	FD
  *	Starts counting. Replies with EPOCH, the origin of the timer's grid.
@@ -120,6 +125,8 @@
 #define PMUSAMP_MAX_INTERVAL_NS	86400000000000ULL
 #define PMUSAMP_MIN_RING_KB	8
 #define PMUSAMP_MAX_RING_KB	1048576		/* all rings: a quarter of RAM */
+#define PMUSAMP_MIN_CALLERS_RING_KB 32
+#define PMUSAMP_MAX_CALLERS	127
 #define PMUSAMP_MAX_OVERHEAD	95		/* percent of a CPU */
 #define PMUSAMP_DEFAULT_THREADS	65536		/* followed and alive at once */
 #define PMUSAMP_MAX_THREADS	4194304
@@ -172,6 +179,7 @@ enum pmusamp_attr {
 	PMUSAMP_A_CPU,		/* u32 */
 	PMUSAMP_A_COST_NS,	/* u32: as PMUSAMP_LAYOUT_A_COST_NS */
 	PMUSAMP_A_COSTS,	/* a PMUSAMP_EVENT_A_COST for each trigger, in one array */
+	PMUSAMP_A_MAX_CALLERS,	/* u32 */
 	__PMUSAMP_A_MAX,
 };
 
@@ -289,6 +297,7 @@ struct pmusamp_ring {
 	__u64 shared_markers;	/* those of them with PMUSAMP_MARKER_SHARED */
 	__u64 delayed_markers;	/* had to wait for room */
 	__u64 lost_markers;	/* found none */
+	__u64 callers_ns;	/* the time that it took to find callers */
 };
 
 enum pmusamp_record_type {
@@ -299,7 +308,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_ROW,
 	PMUSAMP_RECORD_MARKER,
 	PMUSAMP_RECORD_ENTRY,
-	/* Up to 63 are kept for the module. The tool writes the rest into traces. */
+	/* Up to 63 are kept for the module. Of the rest, it writes only CALLCHAIN. */
 	PMUSAMP_RECORD_CALLCHAIN = 64,
 	PMUSAMP_RECORD_MAP,
 	PMUSAMP_RECORD_FORK,

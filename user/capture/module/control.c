@@ -216,6 +216,8 @@ bool control_configure(struct control *control, const struct module_setup *setup
 	put_nonzero(message, PMUSAMP_A_RING_KB, setup->ring_kb);
 	put_nonzero(message, PMUSAMP_A_MAX_OVERHEAD, setup->max_overhead);
 	put_nonzero(message, PMUSAMP_A_MAX_THREADS, setup->max_threads);
+	if (setup->callers)
+		nla_put_u32(message, PMUSAMP_A_MAX_CALLERS, setup->max_callers);
 	if (setup->interval_ns)
 		nla_put_u64(message, PMUSAMP_A_INTERVAL_NS, setup->interval_ns);
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)

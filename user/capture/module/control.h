@@ -44,6 +44,8 @@ struct module_setup {
 	u32 ring_kb;
 	u32 max_overhead;
 	u32 max_threads;
+	bool callers;
+	u32 max_callers;
 	u64 interval_ns;
 	const GArray *counters;			/* of struct event */
 	struct module_layout layouts[MAX_CORE_TYPES];	/* by the description's core types */

@@ -38,7 +38,7 @@ u32 rings_size_kb(const struct request *request, unsigned int nr_cpus, u32 defau
 	u32 scale = request->by_thread ? 4 : 1, kb = COUNTING_KB;
 
 	if (request->ring_kb || !request->count_only || request->regions)
-		return request->ring_kb ?: default_kb;
+		return MAX(request->ring_kb ?: default_kb, request->callchains ? PMUSAMP_MIN_CALLERS_RING_KB : 0);
 	while (kb > COUNTING_LEAST_KB && kb * nr_cpus > COUNTING_ALL_KB)
 		kb /= 2;
 	return MIN(kb * scale, default_kb);
@@ -145,6 +145,7 @@ void rings_sum(const struct rings *rings, const struct monitor *monitor, struct 
 		outcome->dropped += part->dropped;
 		outcome->missed += ring->shared->missed;
 		outcome->late += ring->shared->late;
+		outcome->callers_ns += ring->shared->callers_ns;
 		outcome->counted_ns += ring->shared->counted_ns;
 		for (unsigned int i = 0; i < PMUSAMP_NR_WORK; i++)
 			sum->work[i] += work[i] = part->work[i] - (i == PMUSAMP_WORK_SWITCH ? ring->shared->markers : 0);

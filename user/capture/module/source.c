@@ -155,6 +155,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 
 	if (!silicon || !control_status(module->control, &status, error))
 		return false;
+	if (request->callchains && !(status.features & PMUSAMP_FEATURE_CALLERS))
+		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old to record callers");
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
 	rules.hardware_only = !(status.features & PMUSAMP_FEATURE_SOFTWARE);
@@ -179,6 +181,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		.tids = target->tids,
 		.ring_kb = rings_size_kb(request, target->cpus->len, status.ring_kb),
 		.max_overhead = request->max_overhead,
+		.callers = request->callchains,
+		.max_callers = PMUSAMP_MAX_CALLERS,
 		.interval_ns = module->plan->interval_ns,
 		.counters = module->plan->counters,
 	};

@@ -125,6 +125,8 @@ bool trial_start(struct trial *trial, const struct module_setup *setup, GError *
 	ours.pids = NULL;
 	ours.tids = follows && !(ours.flags & PMUSAMP_F_NO_SWITCHES) ? trial->tids : NULL;
 	ours.max_threads = trial->tids->len;
+	/* The module itself keeps the search for callers out of the counts, and times it. */
+	ours.max_callers = 0;
 	ours.max_overhead = PMUSAMP_MAX_OVERHEAD;
 	for (unsigned int type = 0; type < MAX_CORE_TYPES; type++)
 		if (ours.layouts[type].cpu != (int)cpu)

@@ -77,6 +77,9 @@ static void add_overhead(const struct summary *s)
 	else if (!isnan(overhead.of_time))
 		table_add_labelled(s->table, "overhead", "%.2f%% of the time", overhead.of_time);
 	add_cost(s, "a sample", &overhead.sample);
+	if (s->outcome->callers_ns && s->outcome->samples)
+		table_add_labelled(s->table, "overhead", "finding its callers takes %s more, which is in no count",
+				   format_duration(s->outcome->callers_ns / s->outcome->samples).text);
 	add_cost(s, "a switch", &overhead.task_switch);
 	add_cost(s, "a marker", &overhead.marker);
 }

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "callers.h"
+#include "unwind.h"
+
+static bool has_callers(const struct pmusamp_sampler *s)
+{
+	/* A row in the scratch area is lost. */
+	if (!s->config->max_callers || pmusamp_stream_in_scratch(&s->stream))
+		return false;
+	/* After the switch probe, rows are the new thread's while the stack is the old one's. */
+	return s->task == current || (s->config->flags & PMUSAMP_F_NO_SWITCHES);
+}
+
+/* Returns the record's size, or 0 for none. Then skips the counters from @first on. */
+static size_t find_callers(struct pmusamp_sampler *s, struct pt_regs *regs,
+			   struct pmusamp_callchain *chain, unsigned int first)
+{
+	unsigned int count = 0, i;
+	u64 began = rdtsc(), took;
+	size_t size = 0;
+
+	if (has_callers(s))
+		count = pmusamp_unwind(chain->ips, s->config->max_callers, regs, s->kernel_ip_mask);
+	if (count) {
+		size = struct_size(chain, ips, count);
+		*chain = (struct pmusamp_callchain){ .header = { PMUSAMP_RECORD_CALLCHAIN, 0, size } };
+	}
+	took = rdtsc() - began;
+	s->callers_ticks += took;
+	pmusamp_governor_note_unwind(&s->governor, took);
+	for (i = first; i < s->nr_hardware; i++)
+		pmusamp_counter_skip(&s->counters[i]);
+	return size;
+}
+
+void pmusamp_callers_add_to_row(struct pmusamp_sampler *s, struct pt_regs *regs)
+{
+	struct pmusamp_callchain *chain = (void *)s->chain;
+
+	if (find_callers(s, regs, chain, 0))
+		s->row.chain = chain;
+}
+
+void pmusamp_callers_write(struct pmusamp_sampler *s, struct pt_regs *regs, u32 *counts,
+			   unsigned int first)
+{
+	size_t size;
+
+	pmusamp_quick_read(s, counts, first);
+	size = find_callers(s, regs, pmusamp_stream_next(&s->stream), first);
+	s->stream.head += size;
+	/* The limit stands for a number of samples, as far as there is room. */
+	s->stream.limit = min(s->stream.limit + size, s->stream.room);
+}

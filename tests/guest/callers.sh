@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source=tests/guest/lib.sh
+#
+# record -g with the module: the stacks are the program's, and the counts as right as without.
+# Variables pass to and from the helpers.
+# shellcheck disable=SC2154
+
+# shellcheck source=tests/guest/split.bash
+. "$TOP/tests/guest/split.bash"
+
+test_the_split_holds_at_any_depth() {
+	local user kernel in_nmis
+
+	split_holds 750 frames 10M -g
+	assert_rows_average 10000
+	assert_matches "finding its callers takes" "$stderr"
+	until_undisturbed capture -g -a -- "${window[@]}" frames 5M 100
+	read -r user kernel _ _ in_nmis _ <<<"$stdout"
+	assert_split 750 "$user" $((kernel - in_nmis)) "100 frames"
+	assert_rows_average 10000
+	split_holds 2000 syscalls 10k -g
+}
+
+test_the_split_holds_by_timer() {
+	split_holds_beside_a_bare_run 5000 frames 10M -g -I 20us
+}
+
+test_stacks_are_those_of_the_source() {
+	assert_status 0 pmusamp record --call-graph FP -c 50000 "$TOP/build/tests/programs/hot" reads 1
+	assert_matches "module source" "$stderr"
+	assert_status 0 pmusamp report --folded
+	assert_matches ';main;reads;heavy [0-9]+$' "$stdout"
+	assert_matches ';main;[^ ]*read;entry_SYSCALL_64[^ ]*;vfs_read;[^ ]*chacha' "$stdout"
+}
