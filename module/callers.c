@@ -23,10 +23,12 @@ static size_t find_callers(struct pmusamp_sampler *s, struct pt_regs *regs,
 		count = pmusamp_unwind(chain->ips, s->config->max_callers, regs, s->kernel_ip_mask);
 	if (count) {
 		size = struct_size(chain, ips, count);
-		*chain = (struct pmusamp_callchain){ .header = { PMUSAMP_RECORD_CALLCHAIN, 0, size } };
+		chain->header = (struct pmusamp_header){ PMUSAMP_RECORD_CALLCHAIN, 0, size };
+		chain->reserved = 0;
 	}
 	took = rdtsc() - began;
 	s->callers_ticks += took;
+	s->callers_bytes += size;
 	pmusamp_governor_note_unwind(&s->governor, took);
 	for (i = first; i < s->nr_hardware; i++)
 		pmusamp_counter_skip(&s->counters[i]);
@@ -46,7 +48,7 @@ void pmusamp_callers_write(struct pmusamp_sampler *s, struct pt_regs *regs, u32 
 {
 	size_t size;
 
-	pmusamp_quick_read(s, counts, first);
+	pmusamp_quick_read(s, counts, first, NULL);
 	size = find_callers(s, regs, pmusamp_stream_next(&s->stream), first);
 	s->stream.head += size;
 	/* The limit stands for a number of samples, as far as there is room. */

@@ -74,6 +74,7 @@ static noinline int handle_fully(struct pmusamp_sampler *s, struct pt_regs *regs
 
 	pmusamp_sampler_enter(s);
 	pmusamp_sampler_govern(s, false);
+	/* The governor is told of the search for callers separately. */
 	began -= s->callers_ticks;
 	overshoot = pmusamp_sampler_poll(s, regs);
 	began += s->callers_ticks;

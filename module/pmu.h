@@ -70,6 +70,16 @@ static __always_inline u64 pmusamp_rdpmc(u32 index)
 	return low | high << 32;
 }
 
+/* Likewise, for those who need not join the halves. Returns the low one. */
+static __always_inline u32 pmusamp_rdpmc_halves(u32 index, u32 *high)
+{
+	u32 low;
+
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_RDMSR)
+		     : "=a" (low), "=d" (*high) : "c" (index));
+	return low;
+}
+
 static __always_inline void pmusamp_wrmsr(u32 msr, u32 low, u32 high)
 {
 	asm volatile("1: wrmsr\n2:\n" _ASM_EXTABLE_TYPE(1b, 2b, EX_TYPE_WRMSR)

@@ -165,7 +165,9 @@ void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 	ticks = rdtsc();
 	stuck = pmusamp_latency_is_stuck(&s->latency, pmusamp_sampler_interrupts(s));
 	least = pmusamp_backlog_review(&s->backlog, s->stream.buffer,
-				       s->governor.interrupts * s->stream.sample_size);
+				       s->governor.interrupts * s->stream.sample_size +
+				       s->callers_bytes);
+	s->callers_bytes = 0;
 	pmusamp_governor_review(&s->governor, ticks, (s64)(ticks - s->starved_at) > 0 || stuck,
 				least);
 	/* To see at once whether the CPU can bear the higher rate. */
@@ -247,6 +249,8 @@ static void advance(struct pmusamp_sampler *s, unsigned int trigger, s64 margin)
 	u64 period = s->events[trigger].period;
 	u64 points = s->governor.stride;
 
+	/* Or the accesses that are yet to come would set off the next sample, and so on. */
+	margin = max_t(s64, margin, (s->nr_hardware + 2) * s->access_counts[trigger]);
 	if (!s->row.triggers) {
 		s->row.interval = position->interval;
 		s->row.info = position->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0;
@@ -501,7 +505,9 @@ static noinline void make_way(struct pmusamp_sampler *s)
 {
 	struct pmusamp_stream *stream = &s->stream;
 
-	pmusamp_sampler_enter(s);
+	/* It was entered only quickly. */
+	if (stream->room)
+		pmusamp_sampler_enter(s);
 	if (s->row_begun) {
 		pmusamp_stream_wake(stream);
 		return;
@@ -518,36 +524,19 @@ static noinline void make_way(struct pmusamp_sampler *s)
 	}
 }
 
-static u64 quick_limit(const struct pmusamp_sampler *s)
-{
-	u64 credit;
-
-	if (!s->counting || !s->can_be_quick || s->positions->stride != s->governor.stride ||
-	    (s->nr_triggers && s->positions->left != -s->counters->last))
-		return 0;
-	/* No branch for a latency probe: a switch has to cost what it did in calibration. */
-	credit = pmusamp_governor_credit(&s->governor) * !s->latency.wanted;
-	return min(s->stream.room, s->stream.head + credit * s->stream.sample_size);
-}
-
 void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 {
 	struct pmusamp_stream *stream = &s->stream;
 
 	for (;;) {
-		u64 limit, began;
+		u64 began;
 
 		if (unlikely(stream->head >= stream->room))
 			make_way(s);
 		if (s->counting && stream->context_due && !s->row_begun)
 			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
 						s->positions->interval);
-		limit = quick_limit(s);
-		barrier();
-		WRITE_ONCE(stream->limit, limit);
-		WRITE_ONCE(s->entered, false);
-		/* Looked at last: from here on, an NMI takes its own sample. */
-		if (likely(!READ_ONCE(s->sample_owed)))
+		if (likely(pmusamp_sampler_try_leave(s)))
 			return;
 		began = rdtsc();
 		pmusamp_sampler_enter(s);

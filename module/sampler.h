@@ -74,7 +74,10 @@ struct pmusamp_sampler {
 	/* When an overflow was last dealt with, perhaps ahead of its PMI. */
 	u64 found_at;			/* by an NMI on the full path; only NMIs write it */
 	u64 reloaded_at;		/* by any other code */
-	u32 reload_counts[PMUSAMP_MAX_TRIGGERS];	/* may pass between a read and a reload */
+
+	/* What each trigger gains in the kernel: in one access, and between a read and a reload. */
+	u32 access_counts[PMUSAMP_MAX_TRIGGERS];
+	u32 reload_counts[PMUSAMP_MAX_TRIGGERS];
 
 	bool counting;			/* the running thread is one that we count */
 	bool follows_threads;
@@ -93,6 +96,7 @@ struct pmusamp_sampler {
 	u64 missed;
 	u64 late;
 	u64 callers_ticks;
+	u64 callers_bytes;		/* since the governor's last review */
 	u32 overwritten;		/* a counter's MSR, once its value made no sense */
 
 	const struct pmusamp_config *config;
@@ -103,7 +107,7 @@ struct pmusamp_sampler {
 	u64 interval_ns;
 	u64 starved_at;			/* the periodic check is long overdue by this tick */
 	struct pmusamp_enable enables[PMUSAMP_MAX_TRIGGERS];
-	u64 chain[PMUSAMP_MAX_CHAIN_SIZE / sizeof(u64)];	/* the full path's record of callers */
+	u64 chain[PMUSAMP_MAX_CHAIN_SIZE / sizeof(u64)];	/* for the full path */
 };
 
 /* This CPU's sampler, while its counters run. */
@@ -156,7 +160,7 @@ static __always_inline u64 pmusamp_quick_taken(const struct pmusamp_sampler *s)
 }
 
 /*
- * Any context, NMI included. This is enough for switch.c and for leaving: it brings the
+ * Any context, NMI included. This is enough for switch.h and for leaving: it brings the
  * position up to date, but not the totals or the stream. It does the same with no samples,
  * so that a switch's cost does not depend on what came before it.
  */
@@ -178,6 +182,30 @@ static __always_inline void pmusamp_sampler_enter_quickly(struct pmusamp_sampler
 	s->positions->interval += points;
 	/* With no trigger, this means nothing. */
 	s->positions->left = taken ? -s->counters->last : s->positions->left;
+}
+
+static __always_inline u64 pmusamp_quick_limit(const struct pmusamp_sampler *s)
+{
+	u64 credit;
+
+	if (!s->counting || !s->can_be_quick || s->positions->stride != s->governor.stride ||
+	    (s->nr_triggers && s->positions->left != -s->counters->last))
+		return 0;
+	/* No branch for a latency probe: a switch has to cost what it did in calibration. */
+	credit = pmusamp_governor_credit(&s->governor) * !s->latency.wanted;
+	return min(s->stream.room, s->stream.head + credit * s->stream.sample_size);
+}
+
+/* Any context, NMI included. The last step of leaving. Returns false if a sample is owed. */
+static __always_inline bool pmusamp_sampler_try_leave(struct pmusamp_sampler *s)
+{
+	u64 limit = pmusamp_quick_limit(s);
+
+	barrier();
+	WRITE_ONCE(s->stream.limit, limit);
+	WRITE_ONCE(s->entered, false);
+	/* Looked at last: from here on, an NMI takes its own sample. */
+	return !READ_ONCE(s->sample_owed);
 }
 
 /* Any context, NMI included, once entered. */
@@ -238,8 +266,12 @@ static __always_inline void pmusamp_counter_reload(const struct pmusamp_counter 
 /* Any context, NMI included. Counts on from @value, with nothing added to the rows. */
 static __always_inline void pmusamp_counter_rebase(struct pmusamp_counter *counter, u64 value)
 {
-	counter->base += value - counter->last;
-	counter->last = value;
+	u64 gap = value - counter->last;
+
+	/* So that the sums are made in memory, in one instruction each. */
+	barrier();
+	counter->base += gap;
+	counter->last += gap;
 }
 
 /* Likewise, from the value that a hardware counter has now. */
@@ -298,27 +330,35 @@ static __always_inline void pmusamp_quick_add(struct pmusamp_counter *counter, u
 	counter->last += delta;
 }
 
-static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count)
+/* If there is @wrong, it gains bits where the high half is not as expected. */
+static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter, u32 *count,
+						u32 *wrong)
 {
-	pmusamp_quick_add(counter, pmusamp_rdpmc(counter->rdpmc), count);
+	u32 high;
+
+	pmusamp_quick_add(counter, pmusamp_rdpmc_halves(counter->rdpmc, &high), count);
+	if (!wrong)
+		return;
+	barrier();
+	*wrong |= (high ^ upper_32_bits(counter->last)) & upper_32_bits(counter->mask);
 }
 
 /* Reads the counters from @first on, which is 0 or 1. */
 static __always_inline void pmusamp_quick_read(struct pmusamp_sampler *s, u32 *counts,
-					       unsigned int first)
+					       unsigned int first, u32 *wrong)
 {
 	unsigned int i;
 
 	/* The default events, without a loop. */
 	if (likely(s->four_hardware)) {
 		if (!first)
-			pmusamp_quick_count(&s->counters[0], &counts[0]);
-		pmusamp_quick_count(&s->counters[1], &counts[1]);
-		pmusamp_quick_count(&s->counters[2], &counts[2]);
-		pmusamp_quick_count(&s->counters[3], &counts[3]);
+			pmusamp_quick_count(&s->counters[0], &counts[0], wrong);
+		pmusamp_quick_count(&s->counters[1], &counts[1], wrong);
+		pmusamp_quick_count(&s->counters[2], &counts[2], wrong);
+		pmusamp_quick_count(&s->counters[3], &counts[3], wrong);
 	} else {
 		for (i = first; i < s->nr_hardware; i++)
-			pmusamp_quick_count(&s->counters[i], &counts[i]);
+			pmusamp_quick_count(&s->counters[i], &counts[i], wrong);
 		for (; i < s->nr_counters; i++)
 			pmusamp_quick_add(&s->counters[i], pmusamp_software_read(&s->software, i),
 					  &counts[i]);
@@ -332,7 +372,7 @@ static __always_inline void pmusamp_quick_finish(struct pmusamp_sampler *s, enum
 {
 	s->stream.ticks += ticks;
 	s->quick[mode].taken++;
-	pmusamp_quick_read(s, sample->counts, first);
+	pmusamp_quick_read(s, sample->counts, first, NULL);
 	pmusamp_stream_commit(&s->stream, s->stream.sample_size);
 }
 

@@ -46,8 +46,8 @@ void pmusamp_sampler_uninit(struct pmusamp_sampler *s)
 	pmusamp_software_uninit(&s->software);
 }
 
-/* Where accesses trap, the read and the write can be most of it. */
-static u32 measure_reload(const struct pmusamp_counter *counter)
+/* Where accesses trap, they are most of what the sampler adds to a count of cycles. */
+static u32 measure_access(const struct pmusamp_counter *counter)
 {
 	u32 least = U16_MAX;
 	int tries = 3;
@@ -57,7 +57,7 @@ static u32 measure_reload(const struct pmusamp_counter *counter)
 
 		least = min_t(u32, least, pmusamp_rdpmc(counter->rdpmc) - before);
 	}
-	return RELOAD_COUNTS + 2 * least;
+	return least;
 }
 
 static void describe_counters(struct pmusamp_sampler *s)
@@ -75,8 +75,10 @@ static void describe_counters(struct pmusamp_sampler *s)
 		/* A CPU that comes back goes on from where it stood. */
 		if (!s->positions[i].interval)
 			pmusamp_position_init(&s->positions[i], &s->events[i]);
-		if (s->events[i].modes & PMUSAMP_RING_KERNEL)
-			s->reload_counts[i] = measure_reload(&s->counters[i]);
+		if (s->events[i].modes & PMUSAMP_RING_KERNEL) {
+			s->access_counts[i] = measure_access(&s->counters[i]);
+			s->reload_counts[i] = RELOAD_COUNTS + 2 * s->access_counts[i];
+		}
 		if (s->pmu.stop_to_arm)
 			s->enables[i] = pmusamp_pmu_enable_of(&s->pmu, &s->events[i]);
 	}

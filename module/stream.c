@@ -222,7 +222,8 @@ void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pm
 			continue;
 		context = record;
 		/* The last context may have no row yet, and only a switch brings another. */
-		if (record + sizeof(*context) == end || !lose_thread(stream, context, context->ticks) ||
+		if (record + sizeof(*context) == end ||
+		    !lose_thread(stream, context, context->ticks) ||
 		    !sum->work[PMUSAMP_WORK_SWITCH])
 			break;
 	}

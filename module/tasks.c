@@ -30,8 +30,8 @@ static u32 visible_id(struct task_struct *task, enum pid_type type, struct pid_n
 	return __task_pid_nr_ns(task, type, ns) ?: PMUSAMP_NO_ID;
 }
 
-static void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler *s,
-		      struct task_struct *task, const char *comm)
+static __always_inline void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler *s,
+				      struct task_struct *task, const char *comm)
 {
 	struct pid_namespace *ns = tasks->ns;
 
@@ -40,12 +40,13 @@ static void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler 
 				  visible_id(task, PIDTYPE_PID, ns), comm);
 }
 
-static void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thread,
-			  const char *comm)
+static __always_inline void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thread,
+					  const char *comm)
 {
 	s->task = thread->task;
 	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
-	pmusamp_timer_start(s);
+	if (s->interval_ns)
+		pmusamp_timer_start(s);
 	pmusamp_switch_in(s, thread->positions);
 }
 
@@ -69,7 +70,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct ta
 	pmusamp_switch_out(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
 			   PMUSAMP_REASON_SWITCH);
 	name_task(data, s, next, next->comm);
-	pmusamp_sampler_leave(s);
+	pmusamp_switch_leave(s);
 }
 
 /*
@@ -85,25 +86,24 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 	struct pmusamp_tasks *tasks = data;
 	bool gone = READ_ONCE(prev->exit_state);
-	struct pmusamp_thread *thread;
+	struct pmusamp_thread *thread = NULL;
+	bool counting = s && s->counting;
 
-	if (s && s->counting) {
+	if (counting) {
 		pmusamp_sampler_enter_quickly(s);
 		if (!gone)
 			pmusamp_software_count_switch(&s->software);
 		pmusamp_switch_out(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
-		thread = counted_thread(tasks, next);
-		if (thread)
-			resume_thread(s, thread, next->comm);
-		pmusamp_sampler_leave(s);
-	} else if (s) {
-		thread = counted_thread(tasks, next);
-		if (thread) {
-			pmusamp_sampler_enter_quickly(s);
-			resume_thread(s, thread, next->comm);
-			pmusamp_sampler_leave(s);
-		}
 	}
+	if (s)
+		thread = counted_thread(tasks, next);
+	if (thread) {
+		if (!counting)
+			pmusamp_sampler_enter_quickly(s);
+		resume_thread(s, thread, next->comm);
+	}
+	if (counting || thread)
+		pmusamp_switch_leave(s);
 	if (unlikely(gone))
 		pmusamp_threads_remove(tasks->threads, prev);
 }
@@ -129,7 +129,7 @@ static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 		resume_thread(s, thread, comm);
 	else
 		name_task(tasks, s, current, comm);
-	pmusamp_sampler_leave(s);
+	pmusamp_switch_leave(s);
 }
 
 /* An exec renames just after it has taken over the leader's id, and where perf enables. */
@@ -187,7 +187,8 @@ void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 		return;
 	}
 	name_task(tasks, s, current, current->comm);
-	pmusamp_timer_start(s);
+	if (s->interval_ns)
+		pmusamp_timer_start(s);
 	pmusamp_switch_in(s, NULL);
 }
 

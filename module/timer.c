@@ -43,6 +43,7 @@ static noinline enum hrtimer_restart tick_fully(struct timer *timer, struct pt_r
 	}
 	pmusamp_sampler_enter(s);
 	late = ktime_get_ns() - ktime_to_ns(hrtimer_get_expires(&timer->hrtimer));
+	/* The governor is told of the search for callers separately. */
 	began -= s->callers_ticks;
 	pmusamp_sampler_tick(s, regs);
 	began += s->callers_ticks;
@@ -68,19 +69,20 @@ tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs, 
 	struct pmusamp_sampler *s = timer->sampler;
 	u64 now = rdtsc();
 	u64 ticks = now - s->stream.ticks;
+	struct pmusamp_sample *sample;
 
 	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks) || now > timer->late_at))
 		return tick_fully(timer, regs);
 	timer->late_at += s->timer_step;
 	hrtimer_set_expires(&timer->hrtimer,
 			    hrtimer_get_expires(&timer->hrtimer) + s->quick[mode].step);
-	if (counts) {
+	if (counts)
 		pmusamp_callers_write(s, regs, counts, 0);
-		pmusamp_callers_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip),
-				       counts, 0);
-	} else {
-		pmusamp_quick_finish(s, mode, ticks, pmusamp_quick_begin(s, mode, ticks, regs->ip), 0);
-	}
+	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
+	if (counts)
+		pmusamp_callers_finish(s, mode, ticks, sample, counts, 0);
+	else
+		pmusamp_quick_finish(s, mode, ticks, sample, 0);
 	return HRTIMER_RESTART;
 }
 
@@ -111,11 +113,8 @@ static enum hrtimer_restart tick_with_callers(struct hrtimer *hrtimer)
 /* Safe under the runqueue's lock, where perf starts its own timers too. */
 void pmusamp_timer_start(struct pmusamp_sampler *s)
 {
-	struct timer *timer;
+	struct timer *timer = this_cpu_ptr(&timers);
 
-	if (!s->interval_ns)
-		return;
-	timer = this_cpu_ptr(&timers);
 	if (timer->sampler)
 		return;
 	timer->sampler = s;

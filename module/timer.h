@@ -10,7 +10,7 @@
 
 void pmusamp_timer_prepare(bool callers);
 
-/* On the sampler's CPU, with interrupts off. They do nothing unless it samples by timer. */
+/* On the sampler's CPU, with interrupts off. The first is only for one that samples by timer. */
 void pmusamp_timer_start(struct pmusamp_sampler *s);
 void pmusamp_timer_stop(void);
 

@@ -11,18 +11,23 @@
 test_the_split_holds_at_any_depth() {
 	local user kernel in_nmis
 
-	split_holds 750 frames 10M -g
+	split_holds 750 frames 15M -g
 	assert_rows_average 10000
 	assert_matches "finding its callers takes" "$stderr"
-	until_undisturbed capture -g -a -- "${window[@]}" frames 5M 100
+	until_undisturbed capture -g -a -- "${window[@]}" frames 10M 100
 	read -r user kernel _ _ in_nmis _ <<<"$stdout"
-	assert_split 750 "$user" $((kernel - in_nmis)) "100 frames"
+	assert_split 1000 "$user" $((kernel - in_nmis)) "100 frames"
 	assert_rows_average 10000
 	split_holds 2000 syscalls 10k -g
 }
 
 test_the_split_holds_by_timer() {
 	split_holds_beside_a_bare_run 5000 frames 10M -g -I 20us
+}
+
+test_other_methods_are_left_to_perf() {
+	assert_status 2 pmusamp record --call-graph dwarf true
+	assert_matches "for 'dwarf', use 'perf record --call-graph'" "$stderr"
 }
 
 test_stacks_are_those_of_the_source() {

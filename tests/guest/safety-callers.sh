@@ -14,7 +14,7 @@ assert_depth() {
 	capture -g 127 "${@:2}"
 	assert_whole
 	assert_equal "$1" "${got[usual_depth]}" "the depth with ${*:2}"
-	assert_between 10 "${got[user_ips]}" "${got[at_usual_depth]}" "the samples of that depth"
+	assert_between 10 100 "${got[user_ips]}" "the samples in user mode"
 	assert_near "${got[user_ips]}" "${got[at_usual_depth]}" 5 "the samples of that depth"
 }
 

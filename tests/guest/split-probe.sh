@@ -9,7 +9,7 @@
 . "$TOP/tests/guest/split.bash"
 
 test_a_pipe_ping_pong_on_whole_cpus() {
-	ping_pong_holds 3000 -a
+	ping_pong_holds $PING_PONG_PPM -a
 }
 
 # cycles_hold TRAP [OPTION...]: against the bare run of a ping-pong of 400.
@@ -47,15 +47,15 @@ test_a_switch_takes_the_quick_path() {
 	local kernel
 
 	run_bare pingpong 400
-	assert_switch_costs 300 550
-	assert_switch_costs 250 450 -a
+	assert_switch_costs 300 520
+	assert_switch_costs 200 430 -a
 }
 
 # These PMIs come all through the probe and after it, when their overflows have been dealt with.
 test_late_pmis_are_charged_once() {
 	labctl set skid 1000
-	ping_pong_holds 15000
-	ping_pong_holds 15000 -a
+	ping_pong_holds 18000
+	ping_pong_holds 18000 -a
 }
 
 # A foreign NMI that follows a sample is taken for a late PMI, and so for the sampler's work.

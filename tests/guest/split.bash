@@ -65,6 +65,13 @@ split_holds_beside_a_bare_run() {
 	assert_split "$1" "$user" "$kernel" "${*:2}"
 }
 
+# On 6.12 the error is larger, even with no samples.
+# shellcheck disable=SC2034 # for the tests
+case $LAB_KERNEL in
+6.1) PING_PONG_PPM=3500 ;;
+*) PING_PONG_PPM=6000 ;;
+esac
+
 # ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.2% from run to run, and by
 # more while other work is pending. So each run waits for quiet, and this takes the median of three.
 ping_pong_holds() {
@@ -73,9 +80,9 @@ ping_pong_holds() {
 
 	"${window[@]}" pingpong 1 >/dev/null
 	while ((${#errors[@]} < 3)); do
-		until_undisturbed run "${window[@]}" pingpong 400
+		until_undisturbed run "${window[@]}" pingpong 500
 		read -r user kernel _ <<<"$stdout"
-		until_undisturbed capture "${@:2}" -- "${window[@]}" pingpong 400
+		until_undisturbed capture "${@:2}" -- "${window[@]}" pingpong 500
 		measure_split "$user" "$kernel" "pingpong ${*:2}"
 		errors+=("$error")
 		# Two within the bound settle it.

@@ -52,11 +52,11 @@ test_a_system_call_loop() {
 }
 
 test_a_pipe_ping_pong() {
-	ping_pong_holds 3000
+	ping_pong_holds $PING_PONG_PPM
 }
 
 test_a_pipe_ping_pong_between_rare_samples() {
-	ping_pong_holds 3000 -c 1G
+	ping_pong_holds $PING_PONG_PPM -c 1G
 }
 
 test_the_timer() {

@@ -56,7 +56,7 @@ test_the_grid_follows_a_thread() {
 	assert_at_most $((skid + 30)) "$worst" "the greatest overshoot"
 }
 
-# At this period, many interrupts land in the probe or come after it has taken their sample.
+# At this period, many interrupts land in the probe. They are early, and give no sample.
 test_an_nmi_inside_the_switch_probe() {
 	local start end in_module
 
@@ -67,7 +67,9 @@ test_an_nmi_inside_the_switch_probe() {
 	end=$(printf 0x%x $((start + end)))
 	in_module=$(count_distinct time_ns "row[\"ip\"] \"\" >= \"$start\" \"\" && row[\"ip\"] \"\" < \"$end\" \"\"")
 	note "$in_module of ${sum[period]} samples landed in the module"
-	assert_at_least 20 "$in_module" "the count of samples in the module"
+	assert_between 0 $((sum[period] / 50)) "$in_module" "the count of samples in the module"
+	assert_between 20 300 "$(count_rows 'row["reason"] == "switch" && row["sampler_instructions"] > 800')" \
+		"the count of switches with an NMI in them"
 	assert_near $(((sum[cycles_u] + sum[cycles_k]) / 2500)) "${sum[period]}" 3% "the count of samples"
 }
 
