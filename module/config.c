@@ -24,6 +24,7 @@ static const struct nla_policy event_policy[PMUSAMP_EVENT_A_MAX + 1] = {
 	[PMUSAMP_EVENT_A_RINGS]		= NLA_POLICY_RANGE(NLA_U32, 1, PMUSAMP_RING_BOTH),
 	[PMUSAMP_EVENT_A_PERIOD]	= NLA_POLICY_FULL_RANGE(NLA_U64, &period_range),
 	[PMUSAMP_EVENT_A_COST]		= NLA_POLICY_EXACT_LEN(COST_SIZE),
+	[PMUSAMP_EVENT_A_MARKER_COST]	= NLA_POLICY_FULL_RANGE(NLA_U32, &cost_range),
 };
 
 static const struct nla_policy layout_policy[PMUSAMP_LAYOUT_A_MAX + 1] = {
@@ -134,6 +135,8 @@ static int parse_event(struct pmusamp_event *event, u32 *costs, const struct nla
 		event->period = nla_get_u64(attrs[PMUSAMP_EVENT_A_PERIOD]);
 	if (event->period && event->period < PMUSAMP_MIN_CYCLES && pmusamp_event_is_cycles(event))
 		return reject(extack, nest, "a period of cycles must be at least 1000");
+	if (event->period)
+		event->marker_cost = u32_or(attrs[PMUSAMP_EVENT_A_MARKER_COST], 0);
 	if (!attrs[PMUSAMP_EVENT_A_COST])
 		return 0;
 	return parse_costs(costs, attrs[PMUSAMP_EVENT_A_COST], extack);
@@ -252,6 +255,8 @@ int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *
 		return reject(extack, attrs[PMUSAMP_A_INTERVAL_NS], "both a timer and a trigger");
 	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (targets->nr_pids || targets->nr_tids))
 		return reject(extack, attrs[PMUSAMP_A_FLAGS], "following threads takes switches");
+	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (config->flags & PMUSAMP_F_REGIONS))
+		return reject(extack, attrs[PMUSAMP_A_FLAGS], "regions take switches");
 	return 0;
 }
 

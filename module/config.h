@@ -13,6 +13,7 @@ struct pmusamp_event {
 	u32 modes;
 	u64 config;
 	u64 period;
+	u32 marker_cost;	/* kept out of the period */
 
 	/* Where perf would put it, and how: see layout.c. */
 	bool fixed;

@@ -5,6 +5,7 @@
 #include "device.h"
 #include "netlink.h"
 #include "pmi.h"
+#include "regions.h"
 #include "system.h"
 #include "tasks.h"
 #include "version.h"
@@ -97,12 +98,17 @@ static int __init pmusamp_init(void)
 	err = pmusamp_netlink_init();
 	if (err)
 		goto err_netlink;
+	err = pmusamp_regions_init();
+	if (err)
+		goto err_regions;
 	err = pmusamp_device_init();
 	if (err)
 		goto err_device;
 	return 0;
 
 err_device:
+	pmusamp_regions_uninit();
+err_regions:
 	pmusamp_netlink_uninit();
 err_netlink:
 	pmusamp_system_uninit();
@@ -114,6 +120,7 @@ err_system:
 static void __exit pmusamp_exit(void)
 {
 	pmusamp_device_uninit();
+	pmusamp_regions_uninit();
 	pmusamp_netlink_uninit();
 	pmusamp_system_uninit();
 	pmusamp_pmi_uninit();

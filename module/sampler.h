@@ -48,6 +48,15 @@ struct pmusamp_quick {
 	u64 taken;		/* since the sampler was last entered fully */
 };
 
+/* regions.c's own. */
+struct pmusamp_markers {
+	u64 taken;
+	u64 shared;
+	u64 delayed;
+	u64 lost;
+	bool stalled;		/* a marker waited in vain, and none has found room since */
+};
+
 struct pmusamp_sampler {
 	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
 	u64 timer_step;			/* in TSC ticks */
@@ -91,6 +100,7 @@ struct pmusamp_sampler {
 	struct pmusamp_governor governor;
 	struct pmusamp_backlog backlog;
 	struct pmusamp_latency latency;
+	struct pmusamp_markers markers;
 	u64 read_at;			/* when the full path last read the counters */
 	u64 counted_ticks;		/* while counting goes on, less the time that it began */
 	u64 missed;

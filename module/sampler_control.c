@@ -167,6 +167,10 @@ void pmusamp_sampler_finish(struct pmusamp_sampler *s)
 	shared->callers_ns = mul_u64_u32_div(s->callers_ticks, NSEC_PER_MSEC, tsc_khz);
 	shared->missed = s->missed;
 	shared->late = s->late;
+	shared->markers = s->markers.taken;
+	shared->shared_markers = s->markers.shared;
+	shared->delayed_markers = s->markers.delayed;
+	shared->lost_markers = s->markers.lost;
 	pmusamp_software_end_gap(&s->software, s->epoch);
 	shared->software_gap_ns = s->software.gap_ns;
 	shared->layout = s->stream.clock.layout;

@@ -211,6 +211,16 @@ static void enter_scratch(struct pmusamp_stream *stream)
 	stream->context_due = true;
 }
 
+/* Writes a record that is no longer than a row can be, unless the ring is full. */
+bool pmusamp_stream_put(struct pmusamp_stream *stream, const struct pmusamp_header *record)
+{
+	if (!catch_up(stream))
+		return false;
+	memcpy(reserve(stream, record->size), record, record->size);
+	pmusamp_stream_commit(stream, record->size);
+	return true;
+}
+
 /* The rows in the scratch area are lost. @sum has their counts, and as @dropped their number. */
 void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum)
 {

@@ -75,6 +75,7 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
+bool pmusamp_stream_put(struct pmusamp_stream *stream, const struct pmusamp_header *record);
 void pmusamp_stream_make_way(struct pmusamp_stream *stream);
 void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum);
 void pmusamp_stream_wake(struct pmusamp_stream *stream);

@@ -20,7 +20,7 @@ bench-host: bench-programs
 
 bench-programs:
 	@scripts/deps build lab bench
-	@$(MAKE) -s --no-print-directory -j$(JOBS) tool lab-programs $(BUILD)/tests/compress
+	@$(MAKE) -s --no-print-directory -j$(JOBS) tool lab-programs $(BUILD)/tests/compress $(BUILD)/tests/marked-papi
 
 floor:
 	@mkdir -p $(MODULE_DIR)

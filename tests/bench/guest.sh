@@ -168,6 +168,26 @@ part_pebs() {
 	perf_limits 0 10000000
 }
 
+# Both count two events in user mode, which is what PAPI does unless told otherwise.
+part_regions() {
+	local papi=(env PAPI_EVENTS='PAPI_TOT_INS,PAPI_TOT_CYC' PAPI_OUTPUT_DIRECTORY=/tmp)
+	local paranoid=/proc/sys/kernel/perf_event_paranoid before source
+
+	pair regions.bare 10 2010 "${from_zero[@]}" marked bare
+	pair regions.off 10 2010 "${from_zero[@]}" marked pairs
+	# At Debian's setting of 3, PAPI refuses even root.
+	before=$(<$paranoid)
+	echo 2 >$paranoid
+	pair regions.papi 10 2010 "${papi[@]}" "${from_zero[@]}" marked-papi pairs
+	echo "$before" >$paranoid
+	for source in module perf; do
+		pair "regions.$source" 10 2010 pmusamp record --source $source --regions -o "$trace" \
+			-e instructions:u,cycles:u -c "$never" "${from_zero[@]}" marked pairs
+	done
+	pair regions.stat 10 2010 pmusamp stat --source module --regions -e instructions:u,cycles:u \
+		"${from_zero[@]}" marked pairs
+}
+
 # truth NAME TOOL...: the loop goes by a name of its own, and prints the model's counts for it.
 truth() {
 	run "$1.truth" "${@:2}" -c 10000 chrt -f 1 workload --window loop 60M

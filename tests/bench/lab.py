@@ -15,7 +15,7 @@ from common import PMUSAMP, RESULTS, at_least, at_most, conclude, output_of, run
 # Each guest has the cost of a sample, and these parts of guest.sh besides.
 # "source" is for Intel: on AMD, perf's own interrupt counts towards the period, and can outlast it.
 BOOTS: dict[str, list[str]] = {
-    "6.1/skylake": ["switches", "callers", "truth", "rates", "memory", "source"],
+    "6.1/skylake": ["switches", "callers", "truth", "rates", "memory", "source", "regions"],
     "6.1/zen2": [],
     "6.1/zen4": [],
     "6.12/skylake": ["source"],
@@ -25,6 +25,7 @@ BOOTS: dict[str, list[str]] = {
 TARGETS = {"": "program", "-all": "-a"}
 ACCESSES = ["rdpmc", "rdmsr", "wrmsr", "lvt_writes"]
 PERIODS = [10000, 5000, 3333, 2500]
+PAIRS = 2000
 CHECKS_A_SECOND = 10
 # By how much guest.sh's long runs exceed its short ones.
 CHECKED_SECONDS = 10
@@ -195,6 +196,20 @@ def show_source(boots: list[Boot]) -> None:
           "with a sample every 200,000 cycles", header, switches, 2)
 
 
+def show_regions(boots: list[Boot]) -> None:
+    def each(boot: Boot, name: str) -> float:
+        return (instructions(boot.growth(f"regions.{name}")) - instructions(boot.growth("regions.bare"))) / PAIRS
+
+    rows = []
+    for boot in boots:
+        ours, papi = each(boot, "module"), each(boot, "papi")
+        off, bare = (boot.growth(f"regions.{name}")["watched_instructions"] / PAIRS for name in ("off", "bare"))
+        rows.append([boot.name, at_most(off - bare, 20, 0), ours, each(boot, "stat"), each(boot, "perf"),
+                     papi, at_most(ours / papi, 0.33)])
+    table("Instructions for a pair of markers, with the tool's own work on them",
+          ["guest", "not measured", "record", "stat", "record, perf source", "PAPI", "record / PAPI"], rows)
+
+
 def pmusamp_kernel_instructions(trace: Path) -> int:
     rows = output_of(PMUSAMP, "export", "-i", trace, "--comm", "window", "--fields", "instructions_k")
     return sum(int(row["instructions_k"]) for row in csv.DictReader(rows.splitlines()))
@@ -271,7 +286,8 @@ def main() -> None:
     for show in show_pmi, show_timer, show_accesses:
         show(boots)
     for part, show in (("switches", show_switches), ("callers", show_callers), ("truth", show_truth),
-                       ("rates", show_rates), ("memory", show_memory), ("source", show_source)):
+                       ("rates", show_rates), ("memory", show_memory), ("source", show_source),
+                       ("regions", show_regions)):
         if having := [boot for boot in boots if part in BOOTS[boot.name]]:
             show(having)
     conclude()

@@ -48,6 +48,10 @@ event_load() {
 	neighbour $picked
 }
 
+event_markers() {
+	PMUSAMP_REGIONS=1:module marked-openmp family "$LAB_CPUS"
+}
+
 event_lost_pmi() {
 	labctl set drop_pmis 1
 }
@@ -111,7 +115,7 @@ round_capture() {
 	local arguments
 
 	random_capture
-	disturb hotplug hotplug suspend nmi status load lost_pmi
+	disturb hotplug hotplug suspend nmi status load markers lost_pmi
 	got=()
 	run minicap "${arguments[@]}"
 	read_findings <<<"$stdout"
@@ -143,7 +147,7 @@ round_misuse() {
 	local case seed=$RANDOM
 
 	pick any_tail odd_mappings shared_descriptors racing_calls racing_calls malformed_messages \
-		random_messages steps_out_of_order limits no_capability
+		random_messages steps_out_of_order limits no_capability racing_markers racing_markers odd_markers
 	case=$picked
 	round+=" $case $seed"
 	disturb hotplug nmi status load
@@ -154,9 +158,9 @@ round_kill() {
 	local tool
 
 	echo 1 >"$WATCHDOG"
-	pmusamp record --source module --ring-kb 64 -c 200000 -a --timeout 20s 2>/dev/null &
+	pmusamp record --source module --regions --ring-kb 64 -c 200000 -a --timeout 20s 2>/dev/null &
 	tool=$!
-	disturb hotplug nmi status load
+	disturb hotplug nmi status load markers
 	pause "$((RANDOM % 3)).$((RANDOM % 10))"
 	pick KILL SEGV TERM
 	kill "-$picked" $tool 2>/dev/null || true

@@ -88,6 +88,23 @@ test_phases() {
 	assert_matches ' user_loop$' "${stdout%%$'\n'*}"
 }
 
+test_a_region_of_a_c_program() {
+	snippet recipes.md "A region of a C program" >sum.c
+	CPATH=$TOP/include follow "A region of a C program" 2
+	assert_matches "^Region 'sum', 100 calls" "$stderr"
+	assert_matches '^instructions:u +([0-9]+) ' "$(sed -n '/^Region/,$p' <<<"${stderr//,/}")"
+	assert_equal "${BASH_REMATCH[1]}" "$(csv=sum.csv total instructions_u)" "the sum of the rows"
+	assert_equal 100 "$(csv=sum.csv count_rows 'row["reason"] == "end"')"
+}
+
+test_a_region_of_a_python_program() {
+	snippet recipes.md "A region of a Python program" >words.py
+	LD_LIBRARY_PATH=$TOP/build/lib follow "A region of a Python program" 2
+	assert_matches "^Region 'build', 1 call" "$stderr"
+	assert_matches '^instructions +([0-9]+) ' "$(sed -n "/^Region 'sort'/,\$p" <<<"${stderr//,/}")"
+	assert_between 2000000 100000000 "${BASH_REMATCH[1]}" "the instructions of sorting"
+}
+
 test_comparing_two_runs() {
 	follow "Comparing two runs"
 	assert_no_match 'different work' "$stderr"

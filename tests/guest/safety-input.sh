@@ -29,6 +29,18 @@ test_racing_calls() {
 	misuse racing_calls
 }
 
+test_odd_markers() {
+	misuse odd_markers
+}
+
+test_markers_that_nobody_reads() {
+	misuse unread_markers
+}
+
+test_racing_markers() {
+	misuse racing_markers
+}
+
 test_malformed_messages() {
 	misuse malformed_messages
 }

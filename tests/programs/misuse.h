@@ -26,6 +26,10 @@ void lasting_mapping(void);
 void shared_descriptors(void);
 void racing_calls(void);
 
+void odd_markers(void);
+void unread_markers(void);
+void racing_markers(void);
+
 void malformed_messages(void);
 void random_messages(void);
 void steps_out_of_order(void);

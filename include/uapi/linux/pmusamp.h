@@ -191,7 +191,7 @@ enum pmusamp_attr {
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
 #define PMUSAMP_F_REGIONS	0x10	/* counted threads' markers end rows */
 #define PMUSAMP_F_ENTRIES	0x20	/* an ENTRY goes before each sample of the kernel */
-#define PMUSAMP_F_ALL		0x0f
+#define PMUSAMP_F_ALL		0x1f
 
 enum pmusamp_layout_attr {
 	PMUSAMP_LAYOUT_A_UNSPEC,
