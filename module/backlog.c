@@ -33,9 +33,11 @@ void pmusamp_backlog_check(struct pmusamp_backlog *backlog, const struct pmusamp
 		backlog->shift--;
 }
 
-u32 pmusamp_backlog_review(struct pmusamp_backlog *backlog, const struct pmusamp_buffer *buffer,
+u32 pmusamp_backlog_review(struct pmusamp_backlog *backlog, const struct pmusamp_stream *stream,
 			   u64 sampled)
 {
+	const struct pmusamp_buffer *buffer = stream->buffer;
+	size_t least = max_t(size_t, LEAST_ROOM, pmusamp_stream_reserve(stream) + 1);
 	size_t room = buffer->size - ring_used(buffer);
 	u64 head = READ_ONCE(buffer->shared->head);
 
@@ -43,7 +45,7 @@ u32 pmusamp_backlog_review(struct pmusamp_backlog *backlog, const struct pmusamp
 	 * Each time that the room halves, the stride grows fourfold, so the rest lasts twice
 	 * as long. That is no use if it is context switches that fill the ring.
 	 */
-	if (backlog->behind >= PATIENCE && room >= LEAST_ROOM && room <= buffer->size / 2 &&
+	if (backlog->behind >= PATIENCE && room >= least && room <= buffer->size / 2 &&
 	    sampled >= (head - backlog->head) / 4)
 		backlog->shift = clamp_t(u32, 2 * ilog2(buffer->size / room) - 1, backlog->shift,
 					 MAX_SHIFT);

@@ -6,7 +6,7 @@
 #ifndef PMUSAMP_BACKLOG_H
 #define PMUSAMP_BACKLOG_H
 
-#include "buffer.h"
+#include "stream.h"
 
 /* It starts as zeroes. */
 struct pmusamp_backlog {
@@ -19,7 +19,7 @@ struct pmusamp_backlog {
 void pmusamp_backlog_check(struct pmusamp_backlog *backlog, const struct pmusamp_buffer *buffer);
 
 /* Returns the least stride. Samples have taken @sampled bytes since the last call. */
-u32 pmusamp_backlog_review(struct pmusamp_backlog *backlog, const struct pmusamp_buffer *buffer,
+u32 pmusamp_backlog_review(struct pmusamp_backlog *backlog, const struct pmusamp_stream *stream,
 			   u64 sampled);
 
 #endif

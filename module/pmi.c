@@ -5,7 +5,7 @@
 #include "callers.h"
 #include "late_pmi.h"
 #include "pmi.h"
-#include "sampler.h"
+#include "trigger.h"
 
 /* NMI context. */
 static bool any_overflowed(const struct pmusamp_sampler *s)
@@ -152,7 +152,12 @@ static notrace int handle_pmi_with_callers(unsigned int type, struct pt_regs *re
 		return handle_fully(s, regs);
 	pmusamp_callers_write(s, regs, counts, 1);
 	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
+	/* KVM would delay the next interrupt by all that the unwinding has counted. */
+	if (s->pmu.stop_to_arm)
+		pmusamp_trigger_enable(s, 0, false);
 	pmusamp_quick_reload(s, mode, overshoot, sample);
+	if (s->pmu.stop_to_arm)
+		pmusamp_trigger_enable(s, 0, true);
 	pmusamp_callers_finish(s, mode, ticks, sample, counts, 1);
 	pmusamp_pmu_ack(&s->pmu);
 	return NMI_HANDLED;

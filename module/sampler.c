@@ -164,7 +164,7 @@ void pmusamp_sampler_govern(struct pmusamp_sampler *s, bool now)
 		return;
 	ticks = rdtsc();
 	stuck = pmusamp_latency_is_stuck(&s->latency, pmusamp_sampler_interrupts(s));
-	least = pmusamp_backlog_review(&s->backlog, s->stream.buffer,
+	least = pmusamp_backlog_review(&s->backlog, &s->stream,
 				       s->governor.interrupts * s->stream.sample_size +
 				       s->callers_bytes);
 	s->callers_bytes = 0;

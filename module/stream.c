@@ -36,6 +36,12 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 	stream->shared->watermark = U64_MAX;
 }
 
+/* The ring counts as full when no more than this is free. */
+size_t pmusamp_stream_reserve(const struct pmusamp_stream *stream)
+{
+	return PMUSAMP_ROUTINE * MAX_WRITE(stream->max_quick);
+}
+
 static bool has_room(struct pmusamp_stream *stream)
 {
 	/* Pairs with the reader's release: it is done with the bytes before the tail. */
@@ -266,7 +272,7 @@ void pmusamp_stream_make_way(struct pmusamp_stream *stream)
 
 	room = max(stream->tail + pmusamp_buffer_threshold(buffer), stream->next_wake);
 	room = min_t(u64, room,
-		     stream->tail + buffer->size - PMUSAMP_ROUTINE * MAX_WRITE(stream->max_quick));
+		     stream->tail + buffer->size - pmusamp_stream_reserve(stream));
 	stream->room = min_t(u64, room, lap + buffer->size - stream->max_quick + 1);
 }
 

@@ -78,6 +78,7 @@ void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_sp
 bool pmusamp_stream_put(struct pmusamp_stream *stream, const struct pmusamp_header *record);
 void pmusamp_stream_make_way(struct pmusamp_stream *stream);
 void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pmusamp_span *sum);
+size_t pmusamp_stream_reserve(const struct pmusamp_stream *stream);
 void pmusamp_stream_wake(struct pmusamp_stream *stream);
 void pmusamp_stream_promise(struct pmusamp_stream *stream, u64 ns);
 

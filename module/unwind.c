@@ -2,6 +2,7 @@
 /* Every function here can run in NMI context. Whatever is in doubt ends the chain. */
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/pgtable_areas.h>
 #include <asm/unwind.h>
 
 #include "unwind.h"
@@ -35,11 +36,11 @@ static struct pt_regs *entry_regs(const struct pt_regs *regs)
 	if (!current->mm || current->in_execve || (current->flags & (PF_KTHREAD | PF_EXITING)))
 		return NULL;
 	/* The entry code may not have saved them all yet. */
-	if (regs->sp < TASK_SIZE_MAX ||
+	if (regs->sp < TASK_SIZE_MAX || regs->sp - CPU_ENTRY_AREA_BASE < P4D_SIZE ||
 	    (regs->sp > (unsigned long)entry && regs->sp <= (unsigned long)(entry + 1)))
 		return NULL;
-	/* io_uring's workers have no ip. */
-	return user_mode(entry) && entry->ip ? entry : NULL;
+	/* io_uring's workers have no ip, and sigreturn can set any. */
+	return user_mode(entry) && (long)entry->ip > 0 ? entry : NULL;
 }
 
 /* Page faults are disabled. */
@@ -56,10 +57,14 @@ fault:
 	return false;
 }
 
-/* Code without frame pointers keeps anything there. A true one leads up the stack. */
+/*
+ * Code without frame pointers keeps anything there. A true one leads up the stack. From
+ * Linux 6.12 to 6.17, a module's access_ok() lets addresses by that are not canonical.
+ */
 static bool may_be_frame(unsigned long address, unsigned long least)
 {
-	return address >= least && IS_ALIGNED(address, sizeof(long));
+	return address >= least && address <= TASK_SIZE_MAX - sizeof(struct frame) &&
+	       IS_ALIGNED(address, sizeof(long));
 }
 
 static u64 *unwind_user(u64 *ip, const u64 *end, struct pt_regs *regs)

@@ -21,7 +21,7 @@ column_sums() {
 	pmusamp export -i trace --bin 1000s --fields events "${@:2}" >sums 2>export.err
 	{ IFS=, read -ra names && IFS=, read -ra values; } <sums
 	for i in "${!names[@]}"; do
-		sums[${names[i]}]=${values[i]}
+		sums["${names[i]}"]=${values[i]}
 	done
 }
 
