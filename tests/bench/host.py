@@ -120,8 +120,8 @@ def show_growth(scratch: Path) -> None:
             at_most(many.seconds / few.seconds * LENGTHS[0] / LENGTHS[1], 1.25),
             at_most(few.mib, 64, 1), at_most(many.mib, 64, 1)]
            for name, (few, many) in usages.items()])
-    report, phases = least_seconds(*((PMUSAMP, *READERS[name], "-i", TRACES / "pmusamp.data")
-                                     for name in ("report", "phases")))
+    report, phases = least_seconds((PMUSAMP, *READERS["report"], "-i", TRACES / "pmusamp.data"),
+                                   (PMUSAMP, *READERS["phases"], "-i", TRACES / "pmusamp.data"))
     table("The time that phases takes, as a multiple of report's", ["trace", "ratio"],
           [["the lab's workload", at_most(phases / report, 3, 1)],
            ["50 million rows", at_most(usages["phases"][1].seconds / usages["report"][1].seconds, 3, 1)]])

@@ -25,12 +25,13 @@ measure_split() {
 	note "$3: ${event}_k is off by $error ppm of all $event"
 }
 
-# assert_split PPM USER KERNEL WHAT [EVENT]
+# assert_split PPM USER KERNEL WHAT [EVENT]: PPM bounds the error both ways, or is LEAST:MOST.
 assert_split() {
-	local error
+	local error least=-$1
 
+	[[ $1 != *:* ]] || least=${1%:*}
 	measure_split "${@:2}"
-	assert_between "-$1" "$1" "$error" "the error in ppm"
+	assert_between "$least" "${1#*:}" "$error" "the error in ppm"
 }
 
 # split_holds PPM MODE N [OPTION...]: the truth is what the kernel ran outside NMIs.

@@ -8,10 +8,11 @@
 # shellcheck source=tests/guest/split.bash
 . "$TOP/tests/guest/split.bash"
 
+# One sample in 256 takes the slow path, whose extra work stays in. So the error is never 0.
 test_a_user_loop() {
-	split_holds 750 loop 15M -a
+	split_holds 200:750 loop 15M -a
 	assert_rows_average 10000
-	split_holds 750 loop 15M
+	split_holds 200:750 loop 15M
 	assert_rows_average 10000
 }
 
@@ -59,8 +60,13 @@ test_a_pipe_ping_pong_between_rare_samples() {
 	ping_pong_holds $PING_PONG_PPM -c 1G
 }
 
+# The kernel's ticks are all the truth, about 900 ppm. Other work only adds to a bare run.
 test_the_timer() {
-	split_holds_beside_a_bare_run 10000 loop 15M -I 10us
+	local user kernel
+
+	read -r user kernel _ < <(for _ in 1 2 3 4; do "${window[@]}" loop 15M; done | sort -nk2)
+	until_undisturbed capture -I 10us -- "${window[@]}" loop 15M
+	assert_split 0:3000 "$user" "$kernel" "loop 15M -I 10us"
 }
 
 test_an_interrupt_that_costs_more_than_the_period() {
