@@ -20,7 +20,7 @@ CFLAGS ?= -O2 -g
 # The oldest GLib that is supported. A call that it lacks is a warning with any later one.
 GLIB := GLIB_VERSION_2_66
 # Libraries' headers count as the system's, so that warnings are about our code.
-TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user \
+TOOL_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Iinclude/uapi -iquote user -iquote $(BUILD)/generated \
 	-DGLIB_VERSION_MIN_REQUIRED=$(GLIB) -DGLIB_VERSION_MAX_ALLOWED=$(GLIB) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 TOOL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(WERROR) $(TOOL_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
@@ -60,7 +60,12 @@ deps:
 
 tool: $(BUILD)/pmusamp
 
-libraries:
+$(BUILD)/generated/syscalls.h: scripts/syscalls
+	@mkdir -p $(@D)
+	@echo "  GEN     $@"
+	@$< $(CC) $(CPPFLAGS) >$@
+
+libraries: $(BUILD)/generated/syscalls.h
 	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
 		{ echo "Libraries are missing: run 'make deps'." >&2; exit 1; }
 

@@ -72,6 +72,12 @@
 #define X86_FEATURE_HYBRID_CPU (18 * 32 + 15)
 #endif
 
+#ifdef X86_FEATURE_FRED
+#define pmusamp_has_fred() cpu_feature_enabled(X86_FEATURE_FRED)
+#else
+#define pmusamp_has_fred() false
+#endif
+
 #ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS
 #define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS 0xc0000300
 #endif

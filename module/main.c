@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "device.h"
+#include "entry.h"
 #include "netlink.h"
 #include "pmi.h"
 #include "regions.h"
@@ -89,6 +90,7 @@ static int __init pmusamp_init(void)
 	err = pmusamp_tasks_find_tracepoints();
 	if (err)
 		return err;
+	pmusamp_entry_init();
 	err = pmusamp_pmi_init();
 	if (err)
 		return err;

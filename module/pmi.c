@@ -107,12 +107,15 @@ static __always_inline int handle_quickly(struct pmusamp_sampler *s, enum pmusam
 
 	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks)))
 		return handle_fully(s, regs);
+	pmusamp_quick_entry(s, mode, regs);
 	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
 
 	/* A trigger that has not overflowed is negative, and so fails this test too. */
 	overshoot = pmusamp_rdpmc(s->counters->rdpmc);
-	if (unlikely(overshoot > s->quick[mode].latest))
+	if (unlikely(overshoot > s->quick[mode].latest)) {
+		pmusamp_quick_drop_entry(s, mode);
 		return handle_fully(s, regs);
+	}
 	pmusamp_quick_reload(s, mode, overshoot, sample);
 	pmusamp_quick_finish(s, mode, ticks, sample, 1);
 	pmusamp_pmu_ack(&s->pmu);
@@ -147,9 +150,12 @@ static notrace int handle_pmi_with_callers(unsigned int type, struct pt_regs *re
 	ticks = rdtsc() - s->stream.ticks;
 	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks)))
 		return handle_fully(s, regs);
+	pmusamp_quick_entry(s, mode, regs);
 	overshoot = pmusamp_rdpmc(s->counters->rdpmc);
-	if (unlikely(overshoot > s->quick[mode].latest))
+	if (unlikely(overshoot > s->quick[mode].latest)) {
+		pmusamp_quick_drop_entry(s, mode);
 		return handle_fully(s, regs);
+	}
 	pmusamp_callers_write(s, regs, counts, 1);
 	sample = pmusamp_quick_begin(s, mode, ticks, regs->ip);
 	/* KVM would delay the next interrupt by all that the unwinding has counted. */

@@ -137,6 +137,7 @@ void pmusamp_sampler_note_stray(struct pmusamp_sampler *s)
 void pmusamp_sampler_defer(struct pmusamp_sampler *s, const struct pt_regs *regs)
 {
 	WRITE_ONCE(s->strays, s->strays + 1);
+	s->owed_entry = pmusamp_sampler_entry(s, regs);
 	WRITE_ONCE(s->owed_ip, regs->ip);
 	pmusamp_sampler_owe_sample(s);
 	/* With several triggers, there is no telling whose PMI this was. */
@@ -362,6 +363,7 @@ static void end_row(struct pmusamp_sampler *s, u8 info, u64 ip)
 
 	row->triggers = 0;
 	row->chain = NULL;
+	row->entry = (struct pmusamp_entry){};
 	memset(row->work, 0, sizeof(row->work));
 	for (i = 0; i < s->nr_counters; i++)
 		row->counts[i] = 0;
@@ -395,6 +397,8 @@ static void end_sample(struct pmusamp_sampler *s, enum pmusamp_reason reason,
 
 	if (work_of(regs) == PMUSAMP_WORK_USER)
 		info |= PMUSAMP_INFO_USER;
+	else if (s->entry_size && ip)
+		s->row.entry = regs ? pmusamp_sampler_entry(s, regs) : s->owed_entry;
 	if (current->flags & PF_VCPU)
 		info |= PMUSAMP_INFO_GUEST;
 	if (regs || ip || reason != PMUSAMP_REASON_PERIOD)

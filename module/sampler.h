@@ -16,6 +16,7 @@
 #include <linux/sched.h>
 
 #include "backlog.h"
+#include "entry.h"
 #include "latency.h"
 #include "pmu.h"
 #include "software.h"
@@ -61,6 +62,8 @@ struct pmusamp_sampler {
 	struct pmusamp_quick quick[2];	/* by PMUSAMP_WORK_USER and _KERNEL */
 	u64 timer_step;			/* in TSC ticks */
 	u64 kernel_ip_mask;		/* 0 under lockdown */
+	u64 entry_size;			/* of the record before a kernel sample, or 0 */
+	bool sees_switches;
 	bool four_hardware;		/* and no software events: the default */
 	unsigned int nr_counters;
 	unsigned int nr_hardware;
@@ -77,6 +80,7 @@ struct pmusamp_sampler {
 	bool sample_owed;
 	bool pmi_came;			/* for the overflow that has yet to be reloaded */
 	u64 owed_ip;
+	struct pmusamp_entry owed_entry;	/* goes with @owed_ip */
 	unsigned int strays;		/* NMIs that took no sample; only NMIs write it */
 	unsigned int strays_charged;
 
@@ -301,6 +305,35 @@ static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *
 {
 	return ticks < PMUSAMP_QUICK_TICKS && s->stream.head < s->stream.limit &&
 	       (mode == PMUSAMP_WORK_USER || !(current->flags & PF_VCPU));
+}
+
+/* NMI context. After the switch probe, rows are the new thread's while current is the old one. */
+static __always_inline struct pmusamp_entry pmusamp_sampler_entry(const struct pmusamp_sampler *s,
+								  const struct pt_regs *regs)
+{
+	return pmusamp_entry_find(regs, (s->task == current) | !s->sees_switches);
+}
+
+/* Writes why the CPU was in the kernel. The reader sees it along with the sample that follows. */
+static __always_inline void pmusamp_quick_entry(struct pmusamp_sampler *s, enum pmusamp_work mode,
+						const struct pt_regs *regs)
+{
+	struct pmusamp_stream *stream = &s->stream;
+
+	if (mode == PMUSAMP_WORK_USER || !s->entry_size)
+		return;
+	*(struct pmusamp_entry *)pmusamp_stream_next(stream) = pmusamp_sampler_entry(s, regs);
+	stream->head += sizeof(struct pmusamp_entry);
+	/* The limit stands for a number of samples, as far as there is room. */
+	stream->limit = min_t(u64, stream->limit + sizeof(struct pmusamp_entry), stream->room);
+}
+
+/* If no sample follows after all. The full path must then be taken. */
+static __always_inline void pmusamp_quick_drop_entry(struct pmusamp_sampler *s,
+						     enum pmusamp_work mode)
+{
+	if (mode == PMUSAMP_WORK_KERNEL)
+		s->stream.head -= s->entry_size;
 }
 
 /* Starts the record of a row that is @ticks long. The reader does not see it yet. */

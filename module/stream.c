@@ -195,6 +195,10 @@ void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_sp
 						row->interval);
 		if (row->chain)
 			put_chain(stream, row->chain);
+		if (row->entry.header.size) {
+			*(struct pmusamp_entry *)reserve(stream, sizeof(row->entry)) = row->entry;
+			pmusamp_stream_commit(stream, sizeof(row->entry));
+		}
 		if (narrow)
 			put_narrow(stream, row);
 		else

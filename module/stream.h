@@ -18,6 +18,7 @@ struct pmusamp_span {
 	u64 ticks;
 	u64 ip;
 	const struct pmusamp_callchain *chain;	/* or NULL */
+	struct pmusamp_entry entry;	/* or zeroes */
 	u64 interval;
 	u64 dropped;
 	u64 work[PMUSAMP_NR_WORK];
@@ -36,7 +37,7 @@ enum pmusamp_urgency {
  * cost what they always do. The ring is looked at again each time that is used up,
  * which with the default events is no more often than the governor is due.
  */
-#define PMUSAMP_SCRATCH_SIZE 9216
+#define PMUSAMP_SCRATCH_SIZE 11264
 
 struct pmusamp_stream {
 	u64 head;

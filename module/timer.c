@@ -73,6 +73,7 @@ tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs, 
 
 	if (unlikely(!pmusamp_quick_is_open(s, mode, ticks) || now > timer->late_at))
 		return tick_fully(timer, regs);
+	pmusamp_quick_entry(s, mode, regs);
 	timer->late_at += s->timer_step;
 	hrtimer_set_expires(&timer->hrtimer,
 			    hrtimer_get_expires(&timer->hrtimer) + s->quick[mode].step);

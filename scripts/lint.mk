@@ -32,7 +32,7 @@ lint-module:
 lint-tool: $(USER_C:%=$(BUILD)/tidy/%.ok)
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/lint WERROR=-Werror SANITIZE= test-programs
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard user/*/*.h user/*/*/*.h)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(BUILD)/generated/syscalls.h $(wildcard user/*/*.h user/*/*/*.h)
 	@mkdir -p $(@D)
 	@echo "  TIDY    $<"
 	@clang-tidy --quiet $< -- -std=gnu11 $(WARNINGS) $(TOOL_CPPFLAGS) -Itests/lab \

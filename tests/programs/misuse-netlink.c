@@ -60,7 +60,7 @@ void malformed_messages(void)
 	expect(EINVAL, with_u32(fd, PMUSAMP_A_UNSPEC, 0));
 	expect(EINVAL, with_u64(fd, PMUSAMP_A_EPOCH, 0));
 	expect(EINVAL, with_u64(fd, PMUSAMP_A_FLAGS, 0));
-	expect(EINVAL, with_u32(fd, PMUSAMP_A_FLAGS, PMUSAMP_F_ALL + 1));
+	expect(EINVAL, with_u32(fd, PMUSAMP_A_FLAGS, ~PMUSAMP_F_ALL));
 	expect(EINVAL, with_u32(fd, PMUSAMP_A_CPUS, client_cpus()));
 	expect(EINVAL, with_u32(fd, PMUSAMP_A_CPUS, ~0U));
 	expect(ERANGE, configure_with(fd, PMUSAMP_A_CPUS, "", 0));

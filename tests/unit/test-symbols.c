@@ -35,7 +35,7 @@ static int setup(void **state)
 
 	bench->synth = synth_new();
 	bench->records = g_byte_array_new();
-	bench->snapshot = snapshot_new(bench->records);
+	bench->snapshot = snapshot_new(bench->records, false);
 	bench->notices = g_string_new(NULL);
 	*state = bench;
 	return 0;

@@ -2,6 +2,7 @@
 #include "analysis/charge.h"
 
 #include "analysis/trigger.h"
+#include "rows/entry.h"
 #include "symbols/build-id.h"
 
 #define UNSAMPLED	"unsampled"
@@ -144,12 +145,18 @@ static void emit(const struct charger *charger, const struct waiting *waiting, s
 
 	charge.place.cpu = waiting->cpu;
 	charge.place.mode = mode;
+	if (sample)
+		place_from_row(&charge.place, sample, SAMPLE_KEYS);
+	if (!charge.place.entry)
+		charge.place.entry = mode == PMUSAMP_RING_USER ? entry_user : entry_unknown;
+	if (sample && sample->addr) {
+		charge.place.page = sample->addr | PAGE_BITS;
+		charge.place.data = charger->symbols ? symbols_of_data(charger->symbols, sample) : NULL;
+	}
 	if (charge.symbol) {
 		charge.place.dso = symbol->dso;
 		charge.place.symbol = symbol->name;
 	}
-	if (sample)
-		place_from_row(&charge.place, sample, SAMPLE_KEYS);
 	if (counts_any(counts))
 		charger->fn(&charge, charger->data);
 	counts_clear(counts);
@@ -209,6 +216,36 @@ static bool other_is_overdue(const struct charger *charger, struct waiting *wait
 	return waiting->due[other] >= MOST_DUE;
 }
 
+/* A sampled store says nothing of where the loads went, so each trigger's count waits for its own. */
+static void settle_access(const struct charger *charger, struct waiting *waiting, unsigned int mode,
+			  const struct symbol *symbol, const struct row *row)
+{
+	const struct capture_info *info = charger->events->info;
+	u64 held[NR_PARTS][MAX_EVENTS], columns = 0;
+
+	for (unsigned int i = 0; i < info->nr_columns; i++) {
+		int counter = info->columns[i].a;
+
+		if (counter < 0 || !info->counters[counter].period || row->triggers & BIT(counter))
+			continue;
+		columns |= BIT(i);
+		for (unsigned int part = 0; part < NR_PARTS; part++) {
+			held[part][i] = waiting->parts[part]->values[i];
+			waiting->parts[part]->values[i] = 0;
+		}
+	}
+	counts_move(waiting->parts[mode], waiting->parts[PART_EITHER], 1);
+	settle(charger, waiting, mode, symbol, row);
+	for (; columns; columns &= columns - 1) {
+		unsigned int i = __builtin_ctzll(columns);
+
+		for (unsigned int part = 0; part < NR_PARTS; part++) {
+			waiting->parts[part]->values[i] = held[part][i];
+			waiting->parts[part]->counted |= held[part][i] ? BIT(i) : 0;
+		}
+	}
+}
+
 static void take_sample(struct charger *charger, struct waiting *waiting, const struct row *row)
 {
 	const struct symbol *symbol = charger->symbols ? symbols_of_row(charger->symbols, row) : NULL;
@@ -228,8 +265,12 @@ static void take_sample(struct charger *charger, struct waiting *waiting, const 
 		settle(charger, waiting, other, symbol, row);
 	else if (other_is_overdue(charger, waiting, mode))
 		settle(charger, waiting, other, &charger->unsampled[other], NULL);
-	counts_move(waiting->parts[mode], waiting->parts[PART_EITHER], 1);
 	waiting->parts[mode]->samples++;
+	if (charger->events->info->addresses) {
+		settle_access(charger, waiting, mode, symbol, row);
+		return;
+	}
+	counts_move(waiting->parts[mode], waiting->parts[PART_EITHER], 1);
 	settle(charger, waiting, mode, symbol, row);
 }
 

@@ -58,7 +58,7 @@ static inline double query_share(const struct profile *profile, const struct que
 /* Whether the lines are of code, ranked by an event that the samples do not follow. */
 static inline bool query_is_blurred(const struct profile *profile, const struct query *query)
 {
-	return (query->tree || (query->sort.set & CODE_KEYS)) &&
+	return (query->tree || (query->sort.set & (CODE_KEYS | KEY_BIT(KEY_ENTRY) | ACCESS_KEYS))) &&
 	       !trigger_follows(profile->info, query_event(profile, query));
 }
 

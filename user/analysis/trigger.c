@@ -43,14 +43,14 @@ static bool counter_follows(const struct capture_info *info, int index,
 
 bool trigger_follows(const struct capture_info *info, const struct profile_event *event)
 {
+	unsigned int following = 0;
+
 	if (trigger_tick_ns(info))
 		return counts_ns(event->label) || profile_event_quantity(info, event) == QUANTITY_CYCLES;
-	/* The samples of a second trigger take their part of the counts too. */
-	for (unsigned int i = 0; i < info_nr_triggers(info); i++) {
-		if (!counter_follows(info, i, event))
-			return false;
-	}
-	return true;
+	for (unsigned int i = 0; i < info_nr_triggers(info); i++)
+		following += counter_follows(info, i, event);
+	/* The samples of a second trigger take their part of the counts too, unless they are of accesses. */
+	return info->addresses ? following : following == info_nr_triggers(info);
 }
 
 /* A period with no small factor does not keep step with the program's loops. */

@@ -244,7 +244,7 @@ static void watch_mappings(struct capture *capture)
 {
 	g_autoptr(GError) error = NULL;
 
-	capture->sideband = sideband_new(capture->target, capture->feed.notices, &error);
+	capture->sideband = sideband_new(capture->target, capture->request->addresses, capture->feed.notices, &error);
 	if (!capture->sideband)
 		notices_add(unless_quiet(capture->request), "addresses will have no symbols: %s",
 			    error->message);

@@ -2,6 +2,7 @@
 #include "capture/choose.h"
 
 #include "capture/module/watchdog.h"
+#include "capture/perf/addresses.h"
 #include "capture/perf/rate.h"
 #include "trace/record.h"
 #include "util/units.h"
@@ -22,6 +23,7 @@ static struct source *try_events(source_new_fn *source_new, const struct request
 	info->callchains = request->callchains;
 	info->regions = request->regions;
 	info->only_regions = request->only_regions;
+	info->addresses = request->addresses;
 	info->nr_cpus = target->cpus->len;
 	source = source_new(request, target, info, error);
 	if (source)
@@ -94,6 +96,9 @@ static struct source *try_sources(struct request *request, const struct target *
 	}
 #endif
 	watchdog_repair(request->notices);
+	if (request->addresses)
+		return addresses_choose_triggers(request, error) ?
+		       try_source(perf_source_new, request, target, info, error) : NULL;
 	if (request->source == SOURCE_PERF || request->source == SOURCE_PEBS)
 		return try_source(perf_source_new, request, target, info, error);
 

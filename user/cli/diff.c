@@ -246,8 +246,8 @@ static bool compare_by_keys(const struct diff *diff, struct feed *first, struct 
 	unsigned int keys = diff->sort.set;
 	OWNED(rows) *rows_a = rows_new(first, diff->raw);
 	OWNED(rows) *rows_b = rows_new(second, diff->raw);
-	OWNED(symbols) *symbols_a = keys & CODE_KEYS ? symbols_new(rows_a) : NULL;
-	OWNED(symbols) *symbols_b = keys & CODE_KEYS ? symbols_new(rows_b) : NULL;
+	OWNED(symbols) *symbols_a = keys & NAME_KEYS ? symbols_new(rows_a) : NULL;
+	OWNED(symbols) *symbols_b = keys & NAME_KEYS ? symbols_new(rows_b) : NULL;
 	OWNED(profile) *a = profile_new(first->info, symbols_a, keys, false);
 	OWNED(profile) *b = profile_new(second->info, symbols_b, keys, false);
 	OWNED(changes) *changes = changes_new(a, b, &diff->sort, diff->event, error);

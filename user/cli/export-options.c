@@ -74,6 +74,9 @@ bool export_options_prepare(const struct export_spec *spec, struct request *requ
 	/* The capture will say why there is no plan. */
 	if (!plan)
 		return true;
+	/* What the samples will have is known only once there is a source. */
+	info->entries = true;
+	info->addresses = request->addresses;
 	request->mappings |= export_needs_symbols(info, spec);
 	return export_check(info, spec, error);
 }

@@ -69,6 +69,9 @@ static const struct shared_option {
 	{ OPTIONS_CALLCHAINS, { "callers", 'g', NULL, 0, "Record each sample's callers" } },
 	{ OPTIONS_CALLCHAINS,
 	  { "call-graph", KEY_CALL_GRAPH, "METHOD", 0, "The same as -g; the one METHOD is fp, for frame pointers" } },
+	{ OPTIONS_ADDRESSES,
+	  { "data", 'd', NULL, 0,
+	    "Sample loads and stores, or else page faults, with their addresses; takes the perf source" } },
 
 	{ OPTIONS_SOURCE, { .doc = "How to count:", .group = GROUP_SOURCE } },
 	{ OPTIONS_SOURCE, { "source", KEY_SOURCE, "SOURCE", 0, "auto (the default), module, perf or pebs" } },
@@ -244,6 +247,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 		break;
 	case KEY_CALL_GRAPH:
 		request->callchains = parse_call_graph(arg, error);
+		break;
+	case 'd':
+		request->addresses = true;
 		break;
 	case KEY_SOURCE:
 		parse_source(arg, &request->source, error);

@@ -18,6 +18,7 @@ enum option_set {
 	OPTIONS_SOURCE		= 1 << 6,
 	OPTIONS_METRICS		= 1 << 7,	/* -M */
 	OPTIONS_ALL		= (1 << 8) - 1,
+	OPTIONS_ADDRESSES	= 1 << 14,	/* -d, which other commands than record have for themselves */
 	OPTIONS_PASSES		= 1 << 15,	/* --passes, which is not among all */
 };
 

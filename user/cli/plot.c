@@ -7,6 +7,7 @@
 #include "cli/screen.h"
 #include "cli/symbol-options.h"
 #include "trace/trace.h"
+#include "views/plot/addresses.h"
 #include "views/plot/curves.h"
 #include "views/plot/picture.h"
 
@@ -116,7 +117,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	options, parse, "[TRACE]",
 	"Draw IPC and the user/kernel split of a trace, or any event or ratio. The line is the "
-	"mean, and the band runs from the least interval to the most. Phases are shaded and named.\v"
+	"mean, and the band runs from the least interval to the most. Phases are shaded and named. "
+	"For a trace from 'record -d', it draws data addresses against time.\v"
 	"Examples:\n"
 	"  pmusamp plot\n"
 	"  pmusamp plot -o run.pdf --size 8.5x6 --title ''\n"
@@ -158,22 +160,20 @@ static bool choose_panels(struct plot *plot, const struct feed *feed, GArray *ra
 	return ratios->len || choose_rates(plot, feed->info, ratios, error);
 }
 
-static struct chart *make_chart(struct plot *plot, unsigned int steps, GError **error)
+static struct chart *chart_of_curves(struct plot *plot, struct rows *rows, unsigned int steps, GError **error)
 {
 	g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(struct ratio));
-	OWNED(feed) *feed = filters_open_trace(plot->input, &plot->filter, error);
+	struct feed *feed = rows_feed(rows);
 	OWNED(curves) *curves = NULL;
-	OWNED(rows) *rows = NULL;
 	OWNED(symbols) *symbols = NULL;
 	OWNED(phases) *phases = NULL;
-	g_autoptr(GArray) warnings = NULL;
 	struct chart *chart;
 	struct sink *sink;
 	struct term axis;
 
-	if (!feed || !keys_check(feed->info, plot->by.set, error) ||
+	if (!keys_check(feed->info, plot->by.set, error) ||
 	    !choose_panels(plot, feed, ratios, error) ||
-	    !term_parse(feed->info, plot->over, &axis, error))
+	    !term_parse(feed->info, plot->over ?: "time", &axis, error))
 		return NULL;
 	if (ratios->len > MAX_PANELS || (!ratios->len && !plot->by.count)) {
 		fail(error, ERROR_USAGE, "a plot has 1 to %d panels, not %u; pick them with -e",
@@ -184,23 +184,41 @@ static struct chart *make_chart(struct plot *plot, unsigned int steps, GError **
 	if (plot->by.count)
 		curves_add_lanes(curves, &plot->by);
 	sink = curves_sink(curves);
-	rows = rows_new(feed, plot->raw);
 	if (!plot->no_phases) {
 		symbols = symbols_new(rows);
 		phases = phases_new(feed->info, symbols, plot->filter.detail);
 		sink = phases_sink(phases, sink);
 	}
-	progress_show(feed);
 	if (!filter_rows(rows, &plot->filter, NULL, sink, NULL, error))
 		return NULL;
-	warnings = rows_warnings(rows);
-	warnings_show(warnings, 0, NULL, feed->notices);
 	chart = curves_chart(curves, error);
 	if (!chart)
 		return NULL;
 	if (phases)
 		curves_shade(curves, phases, phases_are_numbered(&plot->filter, plot->raw), chart);
 	chart->no_peaks = plot->no_peaks;
+	return chart;
+}
+
+static struct chart *make_chart(struct plot *plot, unsigned int steps, GError **error)
+{
+	OWNED(feed) *feed = filters_open_trace(plot->input, &plot->filter, error);
+	OWNED(rows) *rows = feed ? rows_new(feed, plot->raw) : NULL;
+	bool typed = plot->list->len || plot->metrics || plot->over || plot->by.count;
+	g_autoptr(GArray) warnings = NULL;
+	struct chart *chart;
+
+	if (!feed)
+		return NULL;
+	progress_show(feed);
+	if (feed->info->addresses && !typed)
+		chart = addresses_chart(rows, &plot->filter, error);
+	else
+		chart = chart_of_curves(plot, rows, steps, error);
+	warnings = rows_warnings(rows);
+	warnings_show(warnings, 0, NULL, feed->notices);
+	if (!chart)
+		return NULL;
 	chart_set_title(chart, plot->title, feed->info->command);
 	chart_add_warnings(chart, warnings, NULL);
 	return chart;
@@ -226,7 +244,7 @@ static bool run(struct plot *plot, GError **error)
 int cmd_plot(int argc, char **argv)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
-	struct plot plot = { .over = "time", .list = list };
+	struct plot plot = { .list = list };
 	g_autoptr(GError) error = NULL;
 	int status;
 

@@ -283,7 +283,7 @@ int cmd_record(int argc, char **argv)
 	struct recording rec = { request };
 	int status;
 
-	options_parse(&argp, &rec, OPTIONS_ALL | OPTIONS_PASSES, request, argc, argv);
+	options_parse(&argp, &rec, OPTIONS_ADDRESSES | OPTIONS_ALL | OPTIONS_PASSES, request, argc, argv);
 	request->mappings = true;
 	rec.spec.metrics = request->metrics_typed;
 	status = record(&rec);

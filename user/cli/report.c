@@ -134,7 +134,7 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	keys = report_options_keys(options, browse || report->format == REPORT_FOLDED);
 	if (!keys_check(feed->info, keys, error))
 		return false;
-	if (keys & CODE_KEYS)
+	if (keys & NAME_KEYS)
 		symbols = symbols_new(rows);
 	profile = profile_new(feed->info, symbols, keys, keys & CODE_KEYS);
 	if (!profile->events.count)

@@ -255,7 +255,7 @@ int cmd_top(int argc, char **argv)
 	signals = signals_catch(request, &error);
 	feed = signals ? capture_start(request, &error) : NULL;
 	top.feed = feed;
-	if (!feed || !run(&top, &error))
+	if (!feed || !keys_check(feed->info, top.options.query.sort.set, &error) || !run(&top, &error))
 		return cli_fail_capture(feed, error);
 	/* A command that we cut short at a key has not failed. */
 	return top.quit && !feed->outcome->failure ? EXIT_SUCCESS : cli_status(feed->outcome);

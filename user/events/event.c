@@ -6,7 +6,7 @@
 static const char *const fixed_columns[] = {
 	"time_ns", "dur_ns", "cpu", "pid", "tid", "comm", "interval", "reason", "flags", "ip",
 	"trigger", "sampler_cycles", "sampler_instructions", "elapsed_ns", "mode", "dso", "symbol",
-	"dropped", NULL,
+	"dropped", "entry", "addr", "latency", "level", "page", "data", NULL,
 };
 
 static void event_clear(void *data)

@@ -65,6 +65,7 @@ struct request {
 	bool callchains;
 	bool regions;		/* the program's markers are to end rows */
 	bool only_regions;
+	bool addresses;		/* sample loads and stores, or page faults; takes the perf source */
 	bool no_switch_rows;	/* a context switch is not to end a row; takes the perf source */
 	bool mappings;		/* record them, for symbols */
 	bool force;

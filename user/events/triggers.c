@@ -39,7 +39,9 @@ static bool apply_periods(const char *text, GArray *typed, struct request *reque
 		count = 1;
 	if (count <= 1 && request->events->len)
 		return parse_count(text, &request->period_cycles, error) &&
-		       check_period("cycles", QUANTITY_CYCLES, request->period_cycles, error);
+		       check_period(request->addresses ? "accesses" : "cycles",
+				    request->addresses ? QUANTITY_OTHER : QUANTITY_CYCLES,
+				    request->period_cycles, error);
 	if (count <= 1)
 		return set_period(&g_array_index(typed, struct event, 0), text, error);
 	if (count != typed->len)

@@ -70,6 +70,14 @@ static char *name_text(const void *value)
 	return g_strdup(*(const char *const *)value ?: "");
 }
 
+static char *page_text(const void *value)
+{
+	u64 last = *(const u64 *)value;
+
+	return last ? g_strdup_printf("0x%" PRIx64, last & ~PAGE_BITS) : g_strdup("");
+}
+
+static const struct value_type page_type = { compare_u64, page_text };
 static const struct value_type id_type = { compare_ids, id_text };
 static const struct value_type comm_type = { compare_comms, comm_text };
 static const struct value_type mode_type = { compare_ids, mode_text };
@@ -126,6 +134,19 @@ static bool parse_tasks(const char *list, GArray *values, GError **error)
 	return parse_ids(list, 0, values, error);
 }
 
+static bool check_entries(const struct capture_info *info, GError **error)
+{
+	return info->entries ||
+	       fail(error, ERROR_FAILED,
+		    "these samples do not say why the CPU was in the kernel; load the module that came with this tool, and measure with --source module");
+}
+
+static bool check_addresses(const struct capture_info *info, GError **error)
+{
+	return info->addresses ||
+	       fail(error, ERROR_FAILED, "these samples have no data addresses; take them with 'pmusamp record -d'");
+}
+
 static const struct key_info keys[NR_KEYS] = {
 	[KEY_COMM] = { "comm", "command", &comm_type, IN_ROW(comm), .parse = parse_comms },
 	[KEY_PID] = { "pid", "tgid", &id_type, IN_ROW(pid), .parse = parse_tasks },
@@ -135,6 +156,10 @@ static const struct key_info keys[NR_KEYS] = {
 	[KEY_MODE] = { "mode", NULL, &mode_type, IN_PLACE(mode) },
 	[KEY_DSO] = { "dso", NULL, &name_type, IN_PLACE(dso) },
 	[KEY_SYMBOL] = { "symbol", "sym", &name_type, IN_PLACE(symbol) },
+	[KEY_ENTRY] = { "entry", "syscall", &name_type, IN_ROW(entry), .check = check_entries },
+	[KEY_PAGE] = { "page", NULL, &page_type, IN_PLACE(page), .check = check_addresses },
+	[KEY_DATA] = { "data", "symbol_daddr", &name_type, IN_PLACE(data), .check = check_addresses },
+	[KEY_LEVEL] = { "level", "mem", &name_type, IN_ROW(level), .check = check_addresses },
 };
 
 const char *key_label(enum key key)

@@ -19,6 +19,10 @@ enum key {
 	KEY_MODE,
 	KEY_DSO,
 	KEY_SYMBOL,
+	KEY_ENTRY,
+	KEY_PAGE,
+	KEY_DATA,
+	KEY_LEVEL,
 	NR_KEYS,
 };
 
@@ -28,6 +32,12 @@ enum key {
 #define ROW_KEYS	(KEY_BIT(KEY_MODE) - 1)
 #define SAMPLE_KEYS	(ALL_KEYS & ~ROW_KEYS)
 #define CODE_KEYS	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYMBOL))
+#define ACCESS_KEYS	(KEY_BIT(KEY_PAGE) | KEY_BIT(KEY_DATA) | KEY_BIT(KEY_LEVEL))
+/* Those that take symbols. */
+#define NAME_KEYS	(CODE_KEYS | KEY_BIT(KEY_DATA))
+
+/* As a key, a page is its last address, so that the first page is not taken for none. */
+#define PAGE_BITS	UINT64_C(0xfff)
 
 /* Keys in the order of their columns. */
 struct sort {
@@ -62,6 +72,10 @@ struct place {
 	const char *dso;	/* as in struct symbol */
 	const char *symbol;
 	const char *region;
+	const char *entry;	/* as in struct row */
+	const char *data;	/* from symbols_of_data() */
+	const char *level;
+	u64 page;
 	char comm[16];		/* padded with NULs */
 	u32 pid;
 	u32 tid;

@@ -32,6 +32,10 @@ struct row {
 	u32 triggers;		/* a bit for each counter whose period ended the row */
 	u64 interval;		/* 0 with no grid */
 	u64 ip;			/* 0 if there is none */
+	const char *entry;	/* why a sample found the CPU in the kernel, as in entry.h; or NULL */
+	u64 addr;		/* of the data that a sample touched; 0 if there is none */
+	const char *level;	/* that served it, as in level.h; or NULL */
+	u32 latency;		/* of a load, in cycles; 0 if it is not known */
 	const u64 *callers;	/* innermost first */
 	unsigned int nr_callers;
 	const struct place *charged;	/* in a row that is a charge, or a sum of them; else NULL */

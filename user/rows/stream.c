@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "rows/stream.h"
 
+#include "rows/entry.h"
+#include "rows/level.h"
+
 struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held)
 {
 	struct stream *stream = g_new0(struct stream, 1);
@@ -76,6 +79,8 @@ static size_t least_size(unsigned int type, unsigned int nr_counters)
 		return sizeof(struct pmusamp_context);
 	case PMUSAMP_RECORD_MARKER:
 		return sizeof(struct pmusamp_marker);
+	case PMUSAMP_RECORD_ACCESS:
+		return sizeof(struct pmusamp_access);
 	case PMUSAMP_RECORD_TIMES:
 		return record_times_size(nr_counters);
 	default:
@@ -169,6 +174,12 @@ bool stream_advance(struct stream *stream, GError **error)
 		case PMUSAMP_RECORD_CALLCHAIN:
 			set_callers(stream, record);
 			break;
+		case PMUSAMP_RECORD_ENTRY:
+			stream->entry = entry_name(record);
+			break;
+		case PMUSAMP_RECORD_ACCESS:
+			stream->access = *(const struct pmusamp_access *)record;
+			break;
 		case PMUSAMP_RECORD_TIMES:
 			memcpy(stream->times, ((const struct pmusamp_times *)record)->times,
 			       stream->info->nr_counters * sizeof(*stream->times));
@@ -218,6 +229,14 @@ static void take_wide(struct stream *stream, struct row *row, struct totals *raw
 		row->flags |= ROW_LATE;
 }
 
+static void take_access(struct stream *stream, struct row *row)
+{
+	row->addr = stream->access.addr;
+	row->latency = stream->access.latency;
+	row->level = stream->access.source ? level_name(stream->access.source) : NULL;
+	stream->access = (struct pmusamp_access){};
+}
+
 void stream_take(struct stream *stream, struct row *row, struct totals *raw)
 {
 	unsigned int info = stream->head->info;
@@ -237,6 +256,9 @@ void stream_take(struct stream *stream, struct row *row, struct totals *raw)
 	row->nr_callers = stream->callers->len;
 	row->times = stream->has_times ? stream->times : NULL;
 	stream->has_times = false;
+	row->entry = g_steal_pointer(&stream->entry);
+	if (stream->info->addresses)
+		take_access(stream, row);
 
 	if (stream->head->type == PMUSAMP_RECORD_SAMPLE)
 		take_sample(stream, row, raw);

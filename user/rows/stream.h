@@ -21,6 +21,8 @@ struct stream {
 	struct pmusamp_context context;	/* its ticks and interval move on with each row */
 	u64 start_ns;		/* of @head */
 	GArray *callers;
+	const char *entry;	/* for @head, or NULL */
+	struct pmusamp_access access;	/* likewise, or zeroes */
 	bool has_times;		/* for @head */
 	struct pmusamp_time times[MAX_EVENTS];
 	enum marker_kind marker_kind;

@@ -43,6 +43,7 @@ void spaces_free(struct spaces *spaces)
 struct search {
 	u64 address;
 	struct vma *best;
+	struct vma *above;
 };
 
 static int approach(const void *key, const void *data)
@@ -50,8 +51,10 @@ static int approach(const void *key, const void *data)
 	struct search *search = (struct search *)data;
 	struct vma *vma = (struct vma *)key;
 
-	if (vma->start > search->address)
+	if (vma->start > search->address) {
+		search->above = vma;
 		return -1;
+	}
 	search->best = vma;
 	return 1;
 }
@@ -115,6 +118,14 @@ void spaces_map(struct spaces *spaces, u32 pid, const struct vma *vma)
 	add((void *)vma, NULL, vmas);
 }
 
+void spaces_unmap(struct spaces *spaces, u32 pid, u64 start, u64 end)
+{
+	const struct vma *last = end > start ? spaces_below(spaces, pid, end - 1) : NULL;
+
+	if (last && last->end > start)
+		unmap(vmas_to_change(spaces, pid), start, end);
+}
+
 void spaces_fork(struct spaces *spaces, u32 pid, u32 parent)
 {
 	struct space *space = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(parent));
@@ -132,10 +143,29 @@ void spaces_forget(struct spaces *spaces, u32 pid)
 	g_hash_table_remove(spaces->by_pid, GUINT_TO_POINTER(pid));
 }
 
-const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address)
+static struct search search_space(const struct spaces *spaces, u32 pid, u64 address)
 {
 	const struct space *space = g_hash_table_lookup(spaces->by_pid, GUINT_TO_POINTER(pid));
-	const struct vma *vma = space ? last_below(space->vmas, address) : NULL;
+	struct search search = { address };
+
+	if (space)
+		g_tree_search(space->vmas, approach, &search);
+	return search;
+}
+
+const struct vma *spaces_below(const struct spaces *spaces, u32 pid, u64 address)
+{
+	return search_space(spaces, pid, address).best;
+}
+
+const struct vma *spaces_above(const struct spaces *spaces, u32 pid, u64 address)
+{
+	return search_space(spaces, pid, address).above;
+}
+
+const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address)
+{
+	const struct vma *vma = spaces_below(spaces, pid, address);
 
 	return vma && vma->end > address ? vma : NULL;
 }

@@ -22,10 +22,15 @@ void spaces_free(struct spaces *spaces);
 
 /* Replaces whatever @vma covers. The kernel's pid is PMUSAMP_NO_ID. */
 void spaces_map(struct spaces *spaces, u32 pid, const struct vma *vma);
+void spaces_unmap(struct spaces *spaces, u32 pid, u64 start, u64 end);
 void spaces_fork(struct spaces *spaces, u32 pid, u32 parent);
 void spaces_forget(struct spaces *spaces, u32 pid);
 
 /* NULL if nothing is there. The answer lasts until the next change. */
 const struct vma *spaces_find(const struct spaces *spaces, u32 pid, u64 address);
+
+/* Likewise the nearest mapping that starts at or below @address, and the nearest above it. */
+const struct vma *spaces_below(const struct spaces *spaces, u32 pid, u64 address);
+const struct vma *spaces_above(const struct spaces *spaces, u32 pid, u64 address);
 
 #endif

@@ -15,6 +15,9 @@
 #include "symbols/spaces.h"
 #include "util/text.h"
 
+#define STACK_PATH	"[stack]"
+/* How far below its mapping a stack may grow in one step: its usual limit. */
+#define STACK_REACH	(8 << 20)
 #define CACHE_BITS	14
 /* A trace from another machine may name thousands of files that are not here. */
 #define MOST_NOTICES	5
@@ -40,7 +43,8 @@ struct cached {
 
 struct symbols {
 	GQueue pending;		/* records that the rows have yet to reach, by time */
-	struct spaces *spaces;
+	struct spaces *spaces;	/* of code */
+	struct spaces *all;	/* with data addresses: of code and data; else NULL */
 	GHashTable *dsos;
 	GHashTable *stored;	/* the trace's own names, read when the first address comes */
 	GHashTable *kallsyms;	/* read when the first kernel address comes */
@@ -131,7 +135,7 @@ static struct dso *dso_of_image(struct symbols *symbols, struct image image)
 	return dso;
 }
 
-static void add_map(struct symbols *symbols, const struct pmusamp_map *map)
+static void add_map(struct symbols *symbols, struct spaces *spaces, const struct pmusamp_map *map)
 {
 	struct vma vma = { map->start, map->start + map->length };
 
@@ -139,7 +143,7 @@ static void add_map(struct symbols *symbols, const struct pmusamp_map *map)
 	vma.dso->older |= !map->ns;
 	if (image_is_kernel(&vma.dso->image) && !strcmp(vma.dso->image.path, KERNEL_PATH))
 		symbols->kernel_start = map->start;
-	spaces_map(symbols->spaces, map->pid, &vma);
+	spaces_map(spaces, map->pid, &vma);
 }
 
 static const struct symtab *any_symtab(const struct dso *dso)
@@ -328,17 +332,26 @@ static void enqueue(const struct pmusamp_header *record, void *data)
 	g_queue_insert_after(&symbols->pending, before, g_memdup(record, record->size));
 }
 
-static void apply(struct symbols *symbols, const struct pmusamp_header *record)
+static void apply_to(struct symbols *symbols, struct spaces *spaces, const struct pmusamp_header *record)
 {
 	const struct pmusamp_process *process = (const void *)record;
 	const struct pmusamp_map *map = (const void *)record;
 
-	if (record->type == PMUSAMP_RECORD_MAP)
-		add_map(symbols, map);
+	if (record->type == PMUSAMP_RECORD_MAP && record->info & PMUSAMP_MAP_DATA && spaces != symbols->all)
+		spaces_unmap(spaces, map->pid, map->start, map->start + map->length);
+	else if (record->type == PMUSAMP_RECORD_MAP)
+		add_map(symbols, spaces, map);
 	else if (record->type == PMUSAMP_RECORD_FORK)
-		spaces_fork(symbols->spaces, process->pid, process->parent);
+		spaces_fork(spaces, process->pid, process->parent);
 	else
-		spaces_forget(symbols->spaces, process->pid);
+		spaces_forget(spaces, process->pid);
+}
+
+static void apply(struct symbols *symbols, const struct pmusamp_header *record)
+{
+	apply_to(symbols, symbols->spaces, record);
+	if (symbols->all)
+		apply_to(symbols, symbols->all, record);
 	symbols->generation++;
 }
 
@@ -405,6 +418,39 @@ bool symbols_file_address(struct symbols *symbols, const struct row *row, u64 *a
 	return symtab && symtab_address(symtab, row->ip - vma->start + vma->offset, address);
 }
 
+/* A file's variables follow its code, and those that start as zero are in no mapping of it. */
+static const struct symbol *find_variable(struct symbols *symbols, u32 pid, u64 addr)
+{
+	const struct vma *code = spaces_below(symbols->spaces, pid, addr);
+
+	if (!code || image_is_jit(&code->dso->image))
+		return &symbols->unknown_user;
+	return symbol_in(symbols, pid, code, addr - code->start + code->offset);
+}
+
+const char *symbols_of_data(struct symbols *symbols, const struct row *row)
+{
+	const struct symbol *variable;
+	const struct vma *vma;
+
+	if (!row->addr || !symbols->all)
+		return NULL;
+	if (in_kernel(row->addr))
+		return symbols->unknown_kernel.dso;
+	catch_up(symbols, row->time_ns);
+	variable = find_variable(symbols, row->pid, row->addr);
+	if (variable->known)
+		return variable->name;
+	vma = spaces_find(symbols->all, row->pid, row->addr);
+	if (vma)
+		return vma->dso->unknown.dso;
+	/* A stack grows only after the access that needs it to. */
+	vma = spaces_above(symbols->all, row->pid, row->addr);
+	if (vma && vma->start - row->addr <= STACK_REACH && !strcmp(vma->dso->image.path, STACK_PATH))
+		return vma->dso->unknown.dso;
+	return symbols->unknown_user.name;
+}
+
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
 				       unsigned int index)
 {
@@ -432,6 +478,7 @@ struct symbols *symbols_new(struct rows *rows)
 
 	symbols->feed = rows_feed(rows);
 	symbols->spaces = spaces_new();
+	symbols->all = symbols->feed->info->addresses ? spaces_new() : NULL;
 	symbols->dsos = g_hash_table_new_full(image_hash, image_equal, dso_free, NULL);
 	symbols->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	symbols->names = g_string_chunk_new(4096);
@@ -452,6 +499,7 @@ void symbols_free(struct symbols *symbols)
 {
 	g_queue_clear_full(&symbols->pending, g_free);
 	spaces_free(symbols->spaces);
+	g_clear_pointer(&symbols->all, spaces_free);
 	g_hash_table_destroy(symbols->dsos);
 	g_clear_pointer(&symbols->stored, g_hash_table_destroy);
 	g_clear_pointer(&symbols->kallsyms, g_hash_table_destroy);

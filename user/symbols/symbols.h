@@ -52,6 +52,12 @@ u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row);
 /* @row's ip as the linker of its file had it. False if it is in no file that could be read. */
 bool symbols_file_address(struct symbols *symbols, const struct row *row, u64 *address);
 
+/*
+ * What is at @row's data address: a variable, a mapped file, "[heap]", "[stack]", "[anon]",
+ * "[kernel]" or SYMBOL_UNKNOWN; NULL if it has none. Ask as for symbols_of_row().
+ */
+const char *symbols_of_data(struct symbols *symbols, const struct row *row);
+
 /* A name for what is no function, with strings that compare as those of the others do. */
 struct symbol symbols_placeholder(struct symbols *symbols, const char *dso, const char *name);
 

@@ -187,7 +187,20 @@ static u64 rest_of_section(Elf *elf, GElf_Word index, u64 address)
 	return header.sh_addr + header.sh_size - address;
 }
 
-static void add_functions(struct symtab *symtab, Dwfl_Module *module, Elf *elf, u64 bias)
+static void add_variable(struct symtab *symtab, u64 address, u64 size, const char *name, bool global)
+{
+	const struct segment *code;
+	u64 offset;
+
+	if (!symtab->segments->len || !size)
+		return;
+	code = &g_array_index(symtab->segments, struct segment, symtab->segments->len - 1);
+	offset = address - code->address + code->offset;
+	if (address >= code->address + code->size)
+		symtab_add(symtab, offset, offset + size, name, global);
+}
+
+static void add_symbols(struct symtab *symtab, Dwfl_Module *module, Elf *elf, u64 bias)
 {
 	int count = dwfl_module_getsymtab(module);
 
@@ -212,6 +225,8 @@ static void add_functions(struct symtab *symtab, Dwfl_Module *module, Elf *elf, 
 			add_code(symtab, address - bias,
 				 symbol.st_size ?: rest_of_section(owner, section, symbol.st_value),
 				 name, global);
+		else if (type == STT_OBJECT)
+			add_variable(symtab, address - bias, symbol.st_size, name, global);
 	}
 }
 
@@ -243,7 +258,7 @@ struct symtab *symtab_from_elf(int fd, const char *path, const char *root)
 	dwfl_report_end(dwfl, NULL, NULL);
 	elf = dwfl_module_getelf(module, &bias);
 	if (elf)
-		add_functions(symtab, module, elf, bias);
+		add_symbols(symtab, module, elf, bias);
 	dwfl_end(dwfl);
 	return symtab;
 }

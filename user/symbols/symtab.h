@@ -10,7 +10,10 @@ struct symtab;
 struct symtab *symtab_new(void);
 void symtab_free(struct symtab *symtab);
 
-/* Of an ELF file or of its debug file, which is also sought under @root. Closes @fd. */
+/*
+ * Of an ELF file or of its debug file, which is also sought under @root. Closes @fd.
+ * The variables behind its code have the offsets that they would if the code went on.
+ */
 struct symtab *symtab_from_elf(int fd, const char *path, const char *root);
 
 /* A function ends at @end or where the next starts. A NULL @name only ends the last. */

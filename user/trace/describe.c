@@ -41,6 +41,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, callchains, BOOL),
 	MEMBER(capture_info, regions, BOOL),
 	MEMBER(capture_info, only_regions, BOOL),
+	MEMBER(capture_info, entries, BOOL),
+	MEMBER(capture_info, addresses, BOOL),
 	MEMBER(capture_info, mixed_rows, BOOL),
 	MEMBER(capture_info, period_rows, BOOL),
 	MEMBER(capture_info, user_samples, BOOL),

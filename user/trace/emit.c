@@ -227,6 +227,8 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 		put_callers(stream, row);
 	if (reason_is_marker(row->reason))
 		put_marker(stream, row->marker);
+	if (row->access)
+		memcpy(append(stream, sizeof(*row->access)), row->access, sizeof(*row->access));
 	if (row->times)
 		put_times(stream, row, info->nr_counters);
 	if (!put_sample(stream, row, info->nr_counters, end_ns - stream->context.ticks, totals)) {

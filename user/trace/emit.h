@@ -31,6 +31,7 @@ struct perf_row {
 	const u64 *callers;
 	unsigned int nr_callers;
 	const char *marker;	/* with the reason BEGIN or END: as in its record */
+	const struct pmusamp_access *access;	/* or NULL */
 	const struct pmusamp_time *times;	/* by counter, or NULL */
 	u64 counts[MAX_EVENTS];
 };

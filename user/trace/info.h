@@ -77,6 +77,8 @@ struct capture_info {
 	bool callchains;
 	bool regions;		/* markers end rows */
 	bool only_regions;	/* readers leave out the rows that are in no region */
+	bool entries;		/* samples of the kernel say why the CPU was there */
+	bool addresses;		/* samples have a data address, and mappings include data */
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
 	bool period_rows;	/* a sample's row has only the trigger's period; last rows have the rest */
 	bool user_samples;	/* for lack of privilege, a sample that fell due in the kernel was not taken */
@@ -180,7 +182,16 @@ static inline bool info_samples_column(const struct capture_info *info, unsigned
 {
 	const struct column_info *column = &info->columns[index];
 
-	return info->period_rows ? !column->a && !column->sign : column->a >= 0;
+	return column->a >= 0 && (!info->period_rows || (info->counters[column->a].period && !column->sign));
+}
+
+/* Whether samples are of loads and stores, which have a level and a latency. */
+static inline bool info_samples_accesses(const struct capture_info *info)
+{
+	for (unsigned int i = 0; info->addresses && i < info->nr_counters; i++)
+		if (info->counters[i].period && !info->counters[i].software)
+			return true;
+	return false;
 }
 
 /* The headings with commas between, for messages. */

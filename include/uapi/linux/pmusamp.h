@@ -33,6 +33,9 @@
  *	more. What the hardware counts while they are found is in no row. So a
  *	sample's cost does not depend on their number, and can be measured with 0.
  *
+ *	With PMUSAMP_F_ENTRIES, a sample of the kernel costs more, but the same whatever
+ *	its ENTRY says. One that has no @ip because it is late has no ENTRY either.
+ *
  * START	FD
  *	Starts counting. Replies with EPOCH, the origin of the timer's grid.
  *
@@ -191,7 +194,7 @@ enum pmusamp_attr {
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
 #define PMUSAMP_F_REGIONS	0x10	/* counted threads' markers end rows */
 #define PMUSAMP_F_ENTRIES	0x20	/* an ENTRY goes before each sample of the kernel */
-#define PMUSAMP_F_ALL		0x1f
+#define PMUSAMP_F_ALL		0x3f
 
 enum pmusamp_layout_attr {
 	PMUSAMP_LAYOUT_A_UNSPEC,

@@ -81,6 +81,7 @@ static void handle_mmap(struct sideband *sideband, const struct mmap2_record *ev
 	struct mapping mapping = { event->pid, event->tid, record_time(&event->header),
 				   event->start, event->length, event->offset, .path = event->path };
 
+	mapping.data = event->header.misc & PERF_RECORD_MISC_MMAP_DATA;
 	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		mapping.id = build_id_from(event->build_id, event->build_id_size);
 	snapshot_mapping(sideband->snapshot, &mapping);
@@ -184,7 +185,8 @@ static void follow_targets(struct sideband *sideband, const GArray *ids, GArray 
 	}
 }
 
-struct sideband *sideband_new(const struct target *target, struct notices *notices, GError **error)
+struct sideband *sideband_new(const struct target *target, bool with_data, struct notices *notices,
+			      GError **error)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
 	g_autoptr(GArray) pids = ids_new();
@@ -196,11 +198,11 @@ struct sideband *sideband_new(const struct target *target, struct notices *notic
 						    (GDestroyNotify)g_hash_table_destroy);
 	sideband->left = g_hash_table_new(NULL, NULL);
 	sideband->out = g_byte_array_new();
-	sideband->snapshot = snapshot_new(sideband->out);
+	sideband->snapshot = snapshot_new(sideband->out, with_data);
 
 	follow_targets(sideband, target->pids, pids);
 	follow_targets(sideband, target->tids, pids);
-	sideband->watcher = watcher_new(pids, handle, sideband, error);
+	sideband->watcher = watcher_new(pids, with_data, handle, sideband, error);
 	if (!sideband->watcher) {
 		sideband_finish(sideband);
 		return NULL;

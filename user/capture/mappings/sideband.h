@@ -8,7 +8,8 @@
 struct sideband;
 
 /* Starts watching, then takes a snapshot of the kernel and of what already runs. */
-struct sideband *sideband_new(const struct target *target, struct notices *notices, GError **error);
+struct sideband *sideband_new(const struct target *target, bool with_data, struct notices *notices,
+			      GError **error);
 
 /* Frees it, and gives the number of records that were lost. */
 u64 sideband_finish(struct sideband *sideband);

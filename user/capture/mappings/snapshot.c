@@ -11,14 +11,16 @@ struct snapshot {
 	GByteArray *out;
 	GHashTable *ids;	/* of struct build_id, by file: most processes share theirs */
 	struct build_id vdso;
+	bool with_data;
 };
 
-struct snapshot *snapshot_new(GByteArray *out)
+struct snapshot *snapshot_new(GByteArray *out, bool with_data)
 {
 	struct snapshot *snapshot = g_new0(struct snapshot, 1);
 	int fd = vdso_open();
 
 	snapshot->out = out;
+	snapshot->with_data = with_data;
 	snapshot->ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	if (fd >= 0) {
 		snapshot->vdso = build_id_of_file(fd);
@@ -39,6 +41,7 @@ static void put_mapping(struct snapshot *snapshot, const struct mapping *mapping
 	size_t padding = 8 - length % 8;
 	struct pmusamp_map map = {
 		.header.type = PMUSAMP_RECORD_MAP,
+		.header.info = mapping->data ? PMUSAMP_MAP_DATA : 0,
 		.header.size = sizeof(map) + length + padding,
 		.pid = mapping->pid,
 		.ns = mapping->ns,
@@ -108,7 +111,7 @@ void snapshot_mapping(struct snapshot *snapshot, struct mapping *mapping)
 	/* A 32-bit process has another vDSO than ours. */
 	if (!strcmp(mapping->path, VDSO_PATH) && mapping->start > UINT32_MAX)
 		mapping->id = snapshot->vdso;
-	else if (!mapping->id.size && names_a_file(mapping->path))
+	else if (!mapping->id.size && !mapping->data && names_a_file(mapping->path))
 		identify(snapshot, mapping);
 	put_mapping(snapshot, mapping);
 }
@@ -131,7 +134,10 @@ static bool read_maps(struct snapshot *snapshot, u32 pid, u32 tid, u64 ns)
 		line[strcspn(line, "\n")] = '\0';
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n",
 			   &mapping.start, &end, access, &mapping.offset, &name) != 4 ||
-		    !name || !strchr(access, 'x'))
+		    !name)
+			continue;
+		mapping.data = !strchr(access, 'x');
+		if (mapping.data && !snapshot->with_data)
 			continue;
 		mapping.length = end - mapping.start;
 		mapping.path = line[name] ? line + name : ANON_PATH;

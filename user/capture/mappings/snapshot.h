@@ -14,12 +14,13 @@ struct mapping {
 	u64 offset;
 	struct build_id id;
 	const char *path;
+	bool data;		/* it is not executable */
 };
 
 struct snapshot;
 
 /* Records are appended to @out, which stays the caller's. */
-struct snapshot *snapshot_new(GByteArray *out);
+struct snapshot *snapshot_new(GByteArray *out, bool with_data);
 void snapshot_free(struct snapshot *snapshot);
 
 /* If @mapping has no build id, it is read from the file that is mapped. */

@@ -156,7 +156,7 @@ int watcher_fd(const struct watcher *watcher)
 	return watcher->rings.epoll;
 }
 
-struct watcher *watcher_new(const GArray *pids, watcher_fn *fn, void *data, GError **error)
+struct watcher *watcher_new(const GArray *pids, bool with_data, watcher_fn *fn, void *data, GError **error)
 {
 	g_autoptr(GArray) cpus = proc_cpus("present", error);
 	struct watcher *watcher;
@@ -173,6 +173,7 @@ struct watcher *watcher_new(const GArray *pids, watcher_fn *fn, void *data, GErr
 			.exclude_hv = true,
 			.mmap = true,
 			.mmap2 = true,
+			.mmap_data = with_data,
 			.PERF_ATTR_BUILD_ID = true,
 		},
 		.nr_cpus = g_array_index(cpus, u32, cpus->len - 1) + 1,

@@ -186,6 +186,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		.interval_ns = module->plan->interval_ns,
 		.counters = module->plan->counters,
 	};
+	module->info->entries = status.features & PMUSAMP_FEATURE_ENTRIES;
+	module->setup.flags |= module->info->entries ? PMUSAMP_F_ENTRIES : 0;
 	module->info->max_overhead = request->max_overhead ?: status.max_overhead;
 	return layouts_choose(module->setup.layouts, target->cpus, silicon, module->info, error);
 }

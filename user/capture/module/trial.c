@@ -120,7 +120,7 @@ bool trial_start(struct trial *trial, const struct module_setup *setup, GError *
 	struct module_setup ours = *setup;
 	u64 epoch;
 
-	ours.flags &= PMUSAMP_F_FORCE | (ours.flags & PMUSAMP_F_NO_SWITCHES ?: PMUSAMP_F_REGIONS);
+	ours.flags &= PMUSAMP_F_FORCE | PMUSAMP_F_ENTRIES | (ours.flags & PMUSAMP_F_NO_SWITCHES ?: PMUSAMP_F_REGIONS);
 	ours.cpus = trial->cpus;
 	ours.pids = NULL;
 	ours.tids = follows && !(ours.flags & PMUSAMP_F_NO_SWITCHES) ? trial->tids : NULL;

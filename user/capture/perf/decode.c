@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "capture/channel.h"
+#include "capture/perf/addresses.h"
 #include "trace/record.h"
 
 #define FIRST_PID_NAMESPACE	0xeffffffcU	/* its inode: PROC_PID_INIT_INO */
@@ -55,7 +56,7 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 	struct origin origin = { set, member };
 
 	origin.triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
-	origin.plain = origin.triggers == 1 && !decoder->setup->info->interval_ns &&
+	origin.plain = origin.triggers == 1 && !decoder->setup->info->addresses && !decoder->setup->info->interval_ns &&
 		       !decoder->setup->info->core_types[spec->layout].absent;
 	if (member->role != ROLE_NONE)
 		origin.index = member - spec->members;
@@ -184,6 +185,7 @@ static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, stru
 	row->triggers = 0;
 	row->ip = 0;
 	row->nr_callers = 0;
+	row->access = NULL;
 	ring->lost_given = lost;
 	baseline->lost_told = ring->lost_told;
 	return true;
@@ -296,8 +298,8 @@ static unsigned int take_callers(const struct sample_record *sample, const struc
 	return count;
 }
 
-static void locate(const struct sample_record *sample, const struct origin *origin, u64 *callers,
-		   struct perf_row *row)
+static void locate(const struct decoder *decoder, const struct sample_record *sample,
+		   const struct origin *origin, u64 *callers, struct perf_row *row)
 {
 	const struct member *member = origin->member;
 	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -310,6 +312,8 @@ static void locate(const struct sample_record *sample, const struct origin *orig
 	row->flags = mode == PERF_RECORD_MISC_USER ? PMUSAMP_INFO_USER : 0;
 	row->ip = sample->ip;
 	row->callers = callers;
+	if (member->attr.sample_type & PERF_SAMPLE_ADDR)
+		row->access = &decoder->access;
 	if (member->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		row->nr_callers = take_callers(sample, origin, callers);
 }
@@ -380,7 +384,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	if (reason == PMUSAMP_REASON_PERIOD && !set->task && !decoder->setup->pebs)
 		note_lateness(origin, sample);
 	if (reason_is_sample(reason)) {
-		locate(sample, origin, callers, &row);
+		locate(decoder, sample, origin, callers, &row);
 	} else if (reason_is_marker(reason)) {
 		row.marker = message_of(origin, sample)->name;
 	} else if (reason == PMUSAMP_REASON_SWITCH) {
@@ -540,20 +544,28 @@ static bool make_next_rows(struct decoder *decoder, struct cpu_ring *ring, struc
 	return true;
 }
 
-/* A sample with no counts stands for one period. All else is left for the last rows. */
+/* A sample with no counts stands for one period. All else is left for the rows that have counts. */
 static void make_period_row(struct decoder *decoder, const struct origin *origin,
 			    const struct sample_record *sample)
 {
 	struct event_set *set = origin->set;
 	struct perf_row row = { .end_ns = sample->ns, .reason = PMUSAMP_REASON_PERIOD };
+	struct thread *thread = find_thread(decoder, set->ring, sample->pid, sample->tid);
+	struct baseline *baseline = find_baseline(decoder, set, thread);
 	u64 now[1 + MAX_MEMBERS] = {}, callers[UINT16_MAX / sizeof(u64)];
+	u64 period = origin->member->attr.sample_period;
+	unsigned int trigger = origin->member->trigger;
 
-	now[origin->positions[0]] = set->sum->counts[0] + origin->member->attr.sample_period;
-	locate(sample, origin, callers, &row);
-	advance(decoder, set, set->sum, now, origin->positions, 0, &row);
-	absorb_losses(set->ring, set->sum, &row);
+	if (!baseline)
+		return;
+	/* Such a row may have had a part of this period already. */
+	now[origin->positions[trigger]] = (baseline->counts[trigger] / period + 1) * period;
+	baseline->unsampled = 0;
+	locate(decoder, sample, origin, callers, &row);
+	advance(decoder, set, baseline, now, origin->positions, 0, &row);
+	absorb_losses(set->ring, baseline, &row);
 	set_length(set->ring, set, sample->tid, 0, &row);
-	deliver(decoder, set, find_thread(decoder, set->ring, sample->pid, sample->tid), sample->tid, &row);
+	deliver(decoder, set, thread, sample->tid, &row);
 }
 
 static void make_marker_row(struct decoder *decoder, const struct origin *origin,
@@ -579,7 +591,12 @@ static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		[ROLE_MARKER] = PMUSAMP_REASON_BEGIN,
 		[ROLE_STOP] = PMUSAMP_REASON_STOP,
 	};
+	g_autofree struct sample_record *usual = NULL;
 
+	if (origin->member->attr.sample_type & PERF_SAMPLE_ADDR) {
+		usual = addresses_extract(record, &origin->member->attr, &decoder->access);
+		record = &usual->header;
+	}
 	ring->steady_baseline = NULL;
 	if (origin->member->role == ROLE_DRAIN) {
 		decoder->nr_drains++;
@@ -592,7 +609,7 @@ static void on_sample(struct decoder *decoder, struct cpu_ring *ring,
 		ring->renaming = g_memdup(record, record->size);
 	else if (origin->member->role == ROLE_MARKER)
 		make_marker_row(decoder, origin, (const void *)record);
-	else if (decoder->setup->method == METHOD_PERIODS)
+	else if (!(origin->member->attr.sample_type & PERF_SAMPLE_READ))
 		make_period_row(decoder, origin, (const void *)record);
 	else
 		make_row(decoder, origin, (const void *)record, reasons[origin->member->role]);

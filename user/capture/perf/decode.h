@@ -78,6 +78,7 @@ struct decoder {
 	u64 clock_offset;	/* from the records' times to CLOCK_MONOTONIC */
 	u64 nr_drains;		/* by the timer, of PEBS buffers */
 	u64 nr_switches;
+	struct pmusamp_access access;	/* of the sample at hand, if it has one */
 	u64 nr_forks;
 	u64 nr_changes;		/* records other than samples */
 	GError *failure;

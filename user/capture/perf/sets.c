@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "capture/channel.h"
+#include "capture/perf/addresses.h"
 #include "capture/perf/hotplug.h"
 #include "capture/perf/pebs.h"
 #include "util/proc.h"
@@ -27,7 +28,9 @@ static void make_sampler(const struct setup *setup, struct member *member, enum 
 {
 	member->role = role;
 	member->attr.sample_period = period;
-	member->attr.sample_type = SAMPLE_FIELDS | (setup->method == METHOD_PERIODS ? 0 : PERF_SAMPLE_READ);
+	member->attr.sample_type = SAMPLE_FIELDS;
+	if (setup->method != METHOD_PERIODS && !(role == ROLE_TRIGGER && setup_samples_periods(setup)))
+		member->attr.sample_type |= PERF_SAMPLE_READ;
 	member->attr.read_format = PERF_FORMAT_GROUP |
 				   (setup_samples_running_time(setup) ? PERF_FORMAT_TOTAL_TIME_RUNNING : 0);
 	member->attr.sample_id_all = true;
@@ -97,19 +100,23 @@ static u64 add_triggers(const struct setup *setup, struct group_spec *spec)
 	for (unsigned int i = 0; i < info_nr_triggers(setup->info); i++) {
 		const struct event *event = &g_array_index(setup->plan->counters, struct event, i);
 		struct member *member;
+		bool helped;
 
 		if (!setup_counts(setup, spec->layout, i))
 			continue;
+		helped = setup->request->addresses && addresses_add_helper(spec, event);
 		member = group_spec_add_counter(spec, setup->plan, i);
 		make_sampler(setup, member, ROLE_TRIGGER, event->period);
 		add_callers(setup, member);
 		member->trigger = i;
 		member->attr.precise_ip = setup->pebs ? PEBS_PRECISION : 0;
+		if (setup->request->addresses)
+			addresses_ask(&member->attr);
 		if (setup->extra_counters || event->kind != EVENT_HARDWARE)
 			member->counter = -1;
 		else
 			counted |= BIT(i);
-		if (spec->members[0].role == ROLE_NONE)
+		if (spec->members[0].role == ROLE_NONE && !helped)
 			group_spec_lead_with_last(spec);
 	}
 	return counted;
@@ -202,7 +209,8 @@ static bool connect_group(struct event_sets *sets, struct event_set *set, const 
 {
 	for (unsigned int i = 0; i < group->nr_fds; i++) {
 		const struct member *member = &group->spec->members[i];
-		struct perf_ring *buffer = member->attr.precise_ip ? &set->ring->precise : &set->ring->buffer;
+		bool late = member->attr.precise_ip && sets->decoder->setup->pebs;
+		struct perf_ring *buffer = late ? &set->ring->precise : &set->ring->buffer;
 		int fd = group->fds[i];
 		u64 id;
 

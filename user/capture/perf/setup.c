@@ -236,7 +236,7 @@ static bool find_room(struct setup *setup, GError **error)
 	unsigned int each = setup->method == METHOD_FIRST_THREADS ? 2 : 1;
 	u64 unplaced;
 
-	if (!setup->pebs && wants_extra_counters(setup)) {
+	if (!setup->pebs && !setup->request->addresses && wants_extra_counters(setup)) {
 		if (!find_unplaced(setup, setup->plan, (struct demand){ each + 1, each }, &unplaced, error))
 			return false;
 		setup->extra_counters = !unplaced;
@@ -278,8 +278,8 @@ bool setup_init(struct setup *setup, const struct request *request, const struct
 	}
 	info->source = g_strdup(setup->pebs ? "pebs" : "perf");
 	info->user_samples = !setup->can.kernel;
-	info->period_rows = setup->method == METHOD_PERIODS;
-	info->mixed_rows = info->period_rows ||
+	info->period_rows = setup_samples_periods(setup);
+	info->mixed_rows = setup->method == METHOD_PERIODS ||
 			   ((request->no_switch_rows || setup->pebs) && !setup_on_threads(setup));
 	return true;
 }

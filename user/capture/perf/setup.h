@@ -49,6 +49,15 @@ static inline bool setup_samples_running_time(const struct setup *setup)
 	return setup_on_threads(setup) && !setup->pebs;
 }
 
+/*
+ * Whether a trigger's samples leave out the counts. With them, the newest CPUs would put the
+ * counts into PEBS records, which the kernel confuses with those that it reads at a switch.
+ */
+static inline bool setup_samples_periods(const struct setup *setup)
+{
+	return setup->method == METHOD_PERIODS || (info_samples_accesses(setup->info) && !setup->pebs);
+}
+
 /* If not, it is enough to read the counters now and then. */
 bool setup_takes_samples(const struct setup *setup);
 

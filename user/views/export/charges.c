@@ -23,6 +23,8 @@ static void write_charge(const struct charge *charge, void *data)
 	row->charged = &charge->place;
 	place_to_row(&charge->place, row, ALL_KEYS);
 	row->ip = charge->sample ? charge->sample->ip : 0;
+	row->addr = charge->sample ? charge->sample->addr : 0;
+	row->latency = charge->sample ? charge->sample->latency : 0;
 	row->counted = charge->counts->counted;
 	memcpy(row->values, charge->counts->values, charges->events.info->nr_columns * sizeof(u64));
 	charges->writer->row(charges->writer, row, &charges->error);

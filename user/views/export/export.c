@@ -82,10 +82,12 @@ static u64 kinds_not_in_charges(const struct export_spec *spec)
 	return spec->bin.size ? ROW_FIELDS & ~(BIT(FIELD_DURATION) | BIT(FIELD_INTERVAL)) : ROW_FIELDS;
 }
 
-static u64 usual_kinds(const struct export_spec *spec)
+static u64 usual_kinds(const struct capture_info *info, const struct export_spec *spec)
 {
 	u64 kinds = USUAL_FIELDS | fields_of_keys(spec->bin.by);
 
+	if (info->addresses && !spec->bin.size)
+		kinds |= BIT(FIELD_ADDR) | (info_samples_accesses(info) ? BIT(FIELD_LATENCY) | BIT(FIELD_LEVEL) : 0);
 	if (!spec->by_symbol)
 		return kinds;
 	return (kinds & ~kinds_not_in_charges(spec)) |
@@ -123,15 +125,26 @@ static GArray *choose_fields(const struct capture_info *info, const struct expor
 	return fields;
 }
 
+/* The keys that a capture must have for @fields. */
+static unsigned int keys_of_fields(const GArray *fields)
+{
+	unsigned int set = fields_have(fields, FIELD_ADDR) || fields_have(fields, FIELD_LATENCY) ? KEY_BIT(KEY_PAGE) : 0;
+
+	for (enum key key = 0; key < NR_KEYS; key++)
+		for_each_element(const struct field, field, fields)
+			set |= fields_of_keys(KEY_BIT(key)) & BIT(field->kind) ? KEY_BIT(key) : 0;
+	return set;
+}
+
 bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error)
 {
 	g_autoptr(GArray) ratios = ratios_new();
-	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, error);
+	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, error);
 	u64 columns;
 
 	if (!fields || !bin_columns(info, &spec->bin, &columns, error))
 		return false;
-	if (!keys_check(info, spec->bin.by | (fields_have(fields, FIELD_REGION) ? KEY_BIT(KEY_REGION) : 0), error))
+	if (!keys_check(info, spec->bin.by | keys_of_fields(fields), error))
 		return false;
 	if (spec->format && !spec->format->has_fields && spec->bin.by &&
 	    spec->bin.by != KEY_BIT(KEY_CPU) && spec->bin.by != KEY_BIT(KEY_TID))
@@ -151,11 +164,10 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
 {
 	g_autoptr(GArray) ratios = ratios_new();
-	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(spec), ratios, NULL, NULL);
+	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, NULL);
 
 	return spec->by_symbol || (spec->format && spec->format->has_phases) ||
-	       (fields && (fields_have(fields, FIELD_SYMBOL) || fields_have(fields, FIELD_DSO) ||
-			   fields_have(fields, FIELD_FILE_ADDRESS)));
+	       (fields && (keys_of_fields(fields) & NAME_KEYS || fields_have(fields, FIELD_FILE_ADDRESS)));
 }
 
 /* Rows pass the filter, then may become charges, and then bins. */
@@ -198,7 +210,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 
 	if (!export_check(info, spec, error))
 		return false;
-	fields = choose_fields(info, spec, usual_kinds(spec) &
+	fields = choose_fields(info, spec, usual_kinds(info, spec) &
 			       ~(format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0),
 			       ratios, rows_feed(rows)->notices, error);
 	if (!fields)

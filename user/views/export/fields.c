@@ -30,6 +30,12 @@ static const struct {
 	[FIELD_SYMBOL] = { "symbol", "sym" },
 	[FIELD_FILE_ADDRESS] = { "file_address", "dsoff" },
 	[FIELD_REGION] = { "region" },
+	[FIELD_ENTRY] = { "entry" },
+	[FIELD_ADDR] = { "addr", "address" },
+	[FIELD_LATENCY] = { "latency", "weight" },
+	[FIELD_LEVEL] = { "level" },
+	[FIELD_PAGE] = { "page" },
+	[FIELD_DATA] = { "data" },
 	[FIELD_DROPPED] = { "dropped" },
 	[FIELD_TOTAL] = { "totals", "total" },
 };

@@ -179,6 +179,14 @@ static inline const struct thread *thread_of(struct lines *lines, const struct r
 	return thread;
 }
 
+/* @name lasts as long as @lines, or is NULL. */
+static const struct piece *name_piece(const struct lines *lines, const char *name)
+{
+	if (!name)
+		return lines->empty;
+	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
+}
+
 static const struct piece *symbol_piece(const struct lines *lines, const struct row *row, bool dso)
 {
 	const struct place *charged = row->charged;
@@ -187,22 +195,13 @@ static const struct piece *symbol_piece(const struct lines *lines, const struct 
 
 	if (charged) {
 		name = dso ? charged->dso : charged->symbol;
-		if (!name)
-			return lines->empty;
 	} else if (row->ip) {
 		symbol = symbols_of_row(lines->setup.symbols, row);
 		name = dso ? symbol->dso : symbol->name;
 	} else {
 		return lines->empty;
 	}
-	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
-}
-
-static const struct piece *region_piece(const struct lines *lines, const char *name)
-{
-	if (!name)
-		return lines->empty;
-	return g_hash_table_lookup(lines->names, name) ?: remember(lines, lines->names, name, name);
+	return name_piece(lines, name);
 }
 
 /* Gives a cell's text; or NULL, with its *@number. */
@@ -240,6 +239,23 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 	case FIELD_FILE_ADDRESS:
 		present = row->ip && symbols_file_address(lines->setup.symbols, row, number);
 		break;
+	case FIELD_ADDR:
+		present = (*number = row->addr) != 0;
+		break;
+	case FIELD_PAGE:
+		*number = row->charged ? row->charged->page : row->addr;
+		present = *number != 0;
+		*number &= ~PAGE_BITS;
+		break;
+	case FIELD_LATENCY:
+		present = (*number = row->latency) != 0;
+		break;
+	case FIELD_LEVEL:
+		return name_piece(lines, row->level);
+	case FIELD_DATA:
+		return name_piece(lines, row->charged ? row->charged->data : symbols_of_data(lines->setup.symbols, row));
+	case FIELD_ENTRY:
+		return name_piece(lines, row->entry);
 	case FIELD_DROPPED:
 		*number = row->dropped;
 		break;
@@ -266,7 +282,7 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 	case FIELD_THREAD:
 		return thread_of(lines, row)->cells;
 	case FIELD_REGION:
-		return region_piece(lines, row->region);
+		return name_piece(lines, row->region);
 	case FIELD_REASON:
 		return lines->reasons[row->reason];
 	case FIELD_FLAGS:
@@ -295,6 +311,7 @@ static int usual_width(enum field_kind kind)
 		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14, [FIELD_METRIC] = 9,
 		[FIELD_FILE_ADDRESS] = 12,
 		[FIELD_REGION] = -16,
+		[FIELD_ENTRY] = -16, [FIELD_ADDR] = 18, [FIELD_PAGE] = 18, [FIELD_LEVEL] = -8, [FIELD_DATA] = -20,
 	};
 
 	return widths[kind];
@@ -374,7 +391,7 @@ char *put_cell(struct lines *lines, char *out, struct cell *cell, enum field_kin
 		out = put_piece(start, piece);
 	else if (kind == FIELD_METRIC)
 		out = put_metric(lines, start, cell->field.metric, row);
-	else if (kind == FIELD_IP || kind == FIELD_FILE_ADDRESS)
+	else if (kind == FIELD_IP || kind == FIELD_FILE_ADDRESS || kind == FIELD_ADDR || kind == FIELD_PAGE)
 		out = put_address(start, number, keyed);
 	else
 		out = put_decimal(start, number);

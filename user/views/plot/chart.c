@@ -26,6 +26,7 @@ void chart_free(struct chart *chart)
 		for (unsigned int i = 0; i < p->nr_curves; i++) {
 			g_free(p->names[i]);
 			g_free(p->curves[i]);
+			g_clear_pointer(&p->dots[i], g_array_unref);
 		}
 		g_free(p->label);
 	}

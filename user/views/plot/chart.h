@@ -30,10 +30,16 @@ struct point {
 	double high;
 };
 
+struct dot {
+	double x;
+	double y;
+};
+
 enum panel_style {
 	PANEL_BAND,		/* one curve, with a band from least to most */
 	PANEL_SPLIT,		/* the kernel's percentage, stacked under the user's */
 	PANEL_LINES,		/* curves with names, and no band */
+	PANEL_DOTS,		/* a curve only says how high its dots go */
 	PANEL_LANES,		/* no curves, but the chart's lanes */
 };
 
@@ -44,6 +50,7 @@ struct panel {
 	unsigned int nr_curves;
 	char *names[MAX_CURVES];	/* NULL to stay out of the key */
 	struct point *curves[MAX_CURVES];
+	GArray *dots[MAX_CURVES];	/* of struct dot, with that style */
 };
 
 /* In each point, @value is the share of the lane's height that is filled, and @low the kernel's part. */

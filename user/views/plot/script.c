@@ -82,9 +82,13 @@ static void put_x_label(struct script *script)
 static void put_curve(struct script *script, unsigned int panel, unsigned int curve)
 {
 	const struct point *points = script->chart->panels[panel].curves[curve];
+	const GArray *dots = script->chart->panels[panel].dots[curve];
 
 	put(script, "$curve%u_%u << END\n", panel, curve);
-	for (unsigned int i = 0; i < script->chart->nr_steps; i++) {
+	if (dots)
+		for_each_element(const struct dot, dot, dots)
+			put(script, "%.9g %.6g %.6g %.6g\n", dot->x / script->x_unit, dot->y, dot->y, dot->y);
+	for (unsigned int i = 0; !dots && i < script->chart->nr_steps; i++) {
 		const struct point *p = &points[i];
 
 		if (isnan(p->value)) {
@@ -219,7 +223,7 @@ static void put_text_plot(struct script *script, unsigned int index)
 		if (panel->names[c])
 			g_string_append_printf(heading, "   %c %s", pens[c], panel->names[c]);
 	}
-	if (!index && panel->style != PANEL_LINES)
+	if (!index && panel->style != PANEL_LINES && panel->style != PANEL_DOTS)
 		g_string_append(heading, "   * mean   : range");
 	for (enum mark mark = 0; mark < NR_MARKS && !index; mark++) {
 		if (script->marks >> mark & 1)
@@ -350,7 +354,7 @@ static void put_key(struct script *script, const char *name, const char *colour,
 
 static const char *colour_of(const struct panel *panel, unsigned int curve)
 {
-	if (panel->nr_curves == 1)
+	if (panel->nr_curves == 1 && panel->style != PANEL_DOTS)
 		return GREY;
 	return curve ? VERMILION : BLUE;
 }
@@ -449,6 +453,11 @@ static void put_plot(struct script *script, unsigned int index)
 		put(script, " \\\n\t$curve%u_0 every 2 using 1:($4 > $2 + 1 ? $4 : NaN)", index);
 		put(script, " with points pt 7 ps %g lc rgb '#" VERMILION "',",
 		    dot_sizes[script->canvas.medium]);
+		break;
+	case PANEL_DOTS:
+		for (unsigned int c = 0; c < panel->nr_curves; c++)
+			put(script, " \\\n\t$curve%u_%u using 1:2 with points pt 7 ps %g lc rgb '#%s',", index, c,
+			    dot_sizes[script->canvas.medium], colour_of(panel, c));
 		break;
 	case PANEL_LINES:
 		/* Where two agree, the first shows around the second. */

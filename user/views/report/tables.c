@@ -142,7 +142,7 @@ static void print_header(const struct profile *profile, const struct query *quer
 	print_totals(profile, totals);
 	for (char *rest = totals->str; *rest;)
 		g_string_append_printf(out, "# %s\n", strsep(&rest, "\n"));
-	if (query->sort.set & CODE_KEYS)
+	if (query->sort.set & (CODE_KEYS | KEY_BIT(KEY_ENTRY) | ACCESS_KEYS))
 		print_blurred(profile, out);
 	g_string_append_c(out, '\n');
 }
