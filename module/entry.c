@@ -61,12 +61,16 @@ struct pmusamp_entry notrace pmusamp_entry_find(const struct pt_regs *regs, bool
 	unsigned long top = (unsigned long)&saved->orig_ax - stubs.margin;
 	unsigned long number = saved->orig_ax, stub, kind;
 	bool in_stub = within(&stubs.syscall, regs->ip), valid, is32, int80;
+	bool compat = current_thread_info()->status & TS_COMPAT;
+	bool kthread = current->flags & PF_KTHREAD;
+	bool never_in_user = !(saved->ip | saved->sp);
 
 	/* An IDT stub starts on another stack, and at @saved has yet to replace the error code. */
 	valid = (regs->sp - bottom <= top - bottom) & (regs->sp != (unsigned long)saved);
-	stub = pick(valid & !in_stub, ((const unsigned long *)saved)[-1], regs->ip);
+	stub = pick(valid, ((const unsigned long *)saved)[-1], regs->ip);
+	stub = pick(in_stub, regs->ip, stub);
 	int80 = within(&stubs.int80, stub);
-	is32 = !!(current_thread_info()->status & TS_COMPAT) | (saved->cs == __USER32_CS) | int80;
+	is32 = compat | (saved->cs == __USER32_CS) | int80;
 
 	/* From the weakest evidence to the strongest. */
 	kind = pick(within(&stubs.interrupts, stub), PMUSAMP_ENTRY_IRQ, PMUSAMP_ENTRY_UNKNOWN);
@@ -74,8 +78,7 @@ struct pmusamp_entry notrace pmusamp_entry_find(const struct pt_regs *regs, bool
 	kind = pick(int80, PMUSAMP_ENTRY_UNKNOWN, kind);
 	kind = pick((valid | in_stub) & ((int)number >= 0), PMUSAMP_ENTRY_SYSCALL + is32, kind);
 	/* io_uring's workers, and helpers before their exec, have never been in user mode. */
-	kind = pick(!!(current->flags & PF_KTHREAD) | !(saved->ip | saved->sp),
-		    PMUSAMP_ENTRY_KTHREAD, kind);
+	kind = pick(kthread | never_in_user, PMUSAMP_ENTRY_KTHREAD, kind);
 	kind = pick(within(&stubs.prologue, regs->ip), PMUSAMP_ENTRY_SYSCALL, kind);
 	number = pick(within(&stubs.prologue, regs->ip), regs->ax, number);
 	kind = pick(own_row, kind, PMUSAMP_ENTRY_UNKNOWN);

@@ -63,7 +63,7 @@ struct pmusamp_sampler {
 	u64 timer_step;			/* in TSC ticks */
 	u64 kernel_ip_mask;		/* 0 under lockdown */
 	u64 entry_size;			/* of the record before a kernel sample, or 0 */
-	bool sees_switches;
+	bool no_switches;
 	bool four_hardware;		/* and no software events: the default */
 	unsigned int nr_counters;
 	unsigned int nr_hardware;
@@ -311,7 +311,7 @@ static __always_inline bool pmusamp_quick_is_open(const struct pmusamp_sampler *
 static __always_inline struct pmusamp_entry pmusamp_sampler_entry(const struct pmusamp_sampler *s,
 								  const struct pt_regs *regs)
 {
-	return pmusamp_entry_find(regs, (s->task == current) | !s->sees_switches);
+	return pmusamp_entry_find(regs, (s->task == current) | s->no_switches);
 }
 
 /* Writes why the CPU was in the kernel. The reader sees it along with the sample that follows. */

@@ -36,7 +36,7 @@ void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
 	s->interval_ns = config->interval_ns;
 	s->follows_threads = follows_threads;
 	s->entry_size = config->flags & PMUSAMP_F_ENTRIES ? sizeof(struct pmusamp_entry) : 0;
-	s->sees_switches = !(config->flags & PMUSAMP_F_NO_SWITCHES);
+	s->no_switches = config->flags & PMUSAMP_F_NO_SWITCHES;
 	pmusamp_stream_init(&s->stream, buffer, config->nr_counters, config->callers);
 	pmusamp_software_init(&s->software, config, cpu);
 	pmusamp_latency_init(&s->latency, latency_probe_arrived);
