@@ -11,9 +11,8 @@ static bool has_callers(const struct pmusamp_sampler *s)
 	return s->task == current || (s->config->flags & PMUSAMP_F_NO_SWITCHES);
 }
 
-/* Returns the record's size, or 0 for none. Then skips the counters from @first on. */
-static size_t find_callers(struct pmusamp_sampler *s, struct pt_regs *regs,
-			   struct pmusamp_callchain *chain, unsigned int first)
+size_t pmusamp_callers_find(struct pmusamp_sampler *s, struct pt_regs *regs,
+			    struct pmusamp_callchain *chain, unsigned int first)
 {
 	unsigned int count = 0, i;
 	u64 began = rdtsc(), took;
@@ -39,18 +38,6 @@ void pmusamp_callers_add_to_row(struct pmusamp_sampler *s, struct pt_regs *regs)
 {
 	struct pmusamp_callchain *chain = (void *)s->chain;
 
-	if (find_callers(s, regs, chain, 0))
+	if (pmusamp_callers_find(s, regs, chain, 0))
 		s->row.chain = chain;
-}
-
-void pmusamp_callers_write(struct pmusamp_sampler *s, struct pt_regs *regs, u32 *counts,
-			   unsigned int first)
-{
-	size_t size;
-
-	pmusamp_quick_read(s, counts, first, NULL);
-	size = find_callers(s, regs, pmusamp_stream_next(&s->stream), first);
-	s->stream.head += size;
-	/* The limit stands for a number of samples, as far as there is room. */
-	s->stream.limit = min(s->stream.limit + size, s->stream.room);
 }

@@ -7,31 +7,13 @@
 #ifndef PMUSAMP_CALLERS_H
 #define PMUSAMP_CALLERS_H
 
-#include "sampler.h"
+#include "sampler_state.h"
 
 /* For the full path, just after it has read the counters. They go with the open row. */
 void pmusamp_callers_add_to_row(struct pmusamp_sampler *s, struct pt_regs *regs);
 
-/*
- * For the quick path: reads the counters from @first on into @counts, and writes the
- * callers at the head. The sample has to follow, and a trigger be reloaded only then.
- */
-void pmusamp_callers_write(struct pmusamp_sampler *s, struct pt_regs *regs, u32 *counts,
-			   unsigned int first);
-
-/* Like pmusamp_quick_finish(), with the @counts that pmusamp_callers_write() has read. */
-static __always_inline void pmusamp_callers_finish(struct pmusamp_sampler *s,
-						   enum pmusamp_work mode, u64 ticks,
-						   struct pmusamp_sample *sample, const u32 *counts,
-						   unsigned int first)
-{
-	unsigned int i;
-
-	s->stream.ticks += ticks;
-	s->quick[mode].taken++;
-	for (i = first; i < s->nr_counters; i++)
-		sample->counts[i] = counts[i];
-	pmusamp_stream_commit(&s->stream, s->stream.sample_size);
-}
+/* Writes their record, and returns its size or 0. Then skips the counters from @first on. */
+size_t pmusamp_callers_find(struct pmusamp_sampler *s, struct pt_regs *regs,
+			    struct pmusamp_callchain *chain, unsigned int first);
 
 #endif

@@ -2,9 +2,9 @@
 #include <linux/nmi.h>
 #include <asm/nmi.h>
 
-#include "callers.h"
 #include "late_pmi.h"
 #include "pmi.h"
+#include "sampler.h"
 #include "trigger.h"
 
 /* NMI context. */

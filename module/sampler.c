@@ -3,7 +3,7 @@
 #include <linux/math64.h>
 #include <asm/tsc.h>
 
-#include "callers.h"
+#include "sampler.h"
 #include "trigger.h"
 
 DEFINE_PER_CPU(struct pmusamp_sampler *, pmusamp_sampler);

@@ -10,6 +10,7 @@
 #ifndef PMUSAMP_SWITCH_H
 #define PMUSAMP_SWITCH_H
 
+#include "sampler.h"
 #include "trigger.h"
 
 void pmusamp_switch_set_back_again(struct pmusamp_sampler *s, u32 *count);

@@ -3,7 +3,6 @@
 #include <asm/irq_regs.h>
 #include <asm/tsc.h>
 
-#include "callers.h"
 #include "timer.h"
 
 struct timer {

@@ -4,7 +4,7 @@
 #define PMUSAMP_TRIGGER_H
 
 #include "late_pmi.h"
-#include "sampler.h"
+#include "sampler_state.h"
 
 /* Intel's legacy counter writes take 32 bits. Longer periods are armed in parts. */
 #define PMUSAMP_MAX_ARMED S32_MAX
