@@ -3,10 +3,11 @@
 #include "events/events.h"
 #include "events/perf-abi.h"
 
+/* Fields that were added since the first release are not here. They give way to an event of their name. */
 static const char *const fixed_columns[] = {
 	"time_ns", "dur_ns", "cpu", "pid", "tid", "comm", "interval", "reason", "flags", "ip",
 	"trigger", "sampler_cycles", "sampler_instructions", "elapsed_ns", "mode", "dso", "symbol",
-	"dropped", "entry", "addr", "latency", "level", "page", "data", NULL,
+	"dropped", NULL,
 };
 
 static void event_clear(void *data)
