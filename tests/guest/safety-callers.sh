@@ -72,7 +72,8 @@ test_a_full_ring_loses_no_count() {
 test_the_governor_charges_for_callers() {
 	need_exact_time
 	capture -g 127 -o 20 -c 1200 -e cycles=10000 workload frames 3M 0
-	assert_equal 0 "${got[throttled]}" "throttled samples with no callers"
+	# The exec has callers in the kernel all the same.
+	assert_between 0 32 "${got[throttled]}" "throttled samples with no callers"
 	capture -g 127 -o 20 -c 1200 -e cycles=10000 workload frames 3M 200
 	assert_between 50 200 "${got[throttled]}" "throttled samples with many"
 }

@@ -9,7 +9,7 @@
 . "$TOP/tests/guest/split.bash"
 
 test_a_pipe_ping_pong_on_whole_cpus() {
-	ping_pong_holds $PING_PONG_PPM -a
+	ping_pong_holds "$PING_PONG_PPM" -a
 }
 
 # cycles_hold TRAP [OPTION...]: against the bare run of a ping-pong of 400.
@@ -33,19 +33,17 @@ test_a_pipe_ping_pong_where_accesses_trap() {
 
 # assert_switch_costs LEAST MOST [OPTION...]: all that the CPU runs for a switch, less the bare run's.
 assert_switch_costs() {
-	local bare
+	local alone kernel
 
-	read -r _ bare _ <bare
+	read -r _ alone _ <bare
 	until_undisturbed capture "${@:3}" -c 1G -- "${window[@]}" pingpong 400
 	read -r _ kernel _ <<<"$stdout"
-	note "a switch ${*:3} costs $(((kernel - bare) / 800)) instructions"
-	assert_between "$1" "$2" $(((kernel - bare) / 800)) "a switch's instructions"
+	note "a switch ${*:3} costs $(((kernel - alone) / 800)) instructions"
+	assert_between "$1" "$2" $(((kernel - alone) / 800)) "a switch's instructions"
 }
 
 # The full path takes over 800.
 test_a_switch_takes_the_quick_path() {
-	local kernel
-
 	run_bare pingpong 400
 	assert_switch_costs 300 520
 	assert_switch_costs 200 430 -a

@@ -53,11 +53,11 @@ test_a_system_call_loop() {
 }
 
 test_a_pipe_ping_pong() {
-	ping_pong_holds $PING_PONG_PPM
+	ping_pong_holds "$PING_PONG_PPM"
 }
 
 test_a_pipe_ping_pong_between_rare_samples() {
-	ping_pong_holds $PING_PONG_PPM -c 1G
+	ping_pong_holds "$PING_PONG_PPM" -c 1G
 }
 
 # The kernel's ticks are all the truth, about 900 ppm. Other work only adds to a bare run.
