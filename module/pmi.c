@@ -122,6 +122,12 @@ static __always_inline int handle_quickly(struct pmusamp_sampler *s, enum pmusam
 	return NMI_HANDLED;
 }
 
+/* NMI context. Apart, since it may make a call, and user mode must not save registers for that. */
+static noinline notrace int handle_kernel_mode(struct pmusamp_sampler *s, struct pt_regs *regs)
+{
+	return handle_quickly(s, PMUSAMP_WORK_KERNEL, regs);
+}
+
 /* NMI context. */
 static notrace int handle_pmi(unsigned int type, struct pt_regs *regs)
 {
@@ -131,7 +137,7 @@ static notrace int handle_pmi(unsigned int type, struct pt_regs *regs)
 		return handle_fully(s, regs);
 	if (user_mode(regs))
 		return handle_quickly(s, PMUSAMP_WORK_USER, regs);
-	return handle_quickly(s, PMUSAMP_WORK_KERNEL, regs);
+	return handle_kernel_mode(s, regs);
 }
 
 /* NMI context. As handle_quickly(). The trigger cannot overflow again before it is reloaded. */

@@ -86,6 +86,12 @@ tick_quickly(struct timer *timer, enum pmusamp_work mode, struct pt_regs *regs, 
 	return HRTIMER_RESTART;
 }
 
+/* Apart, since it may make a call, and user mode must not save registers for that. */
+static noinline enum hrtimer_restart tick_in_kernel_mode(struct timer *timer, struct pt_regs *regs)
+{
+	return tick_quickly(timer, PMUSAMP_WORK_KERNEL, regs, NULL);
+}
+
 static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 {
 	struct timer *timer = container_of(hrtimer, struct timer, hrtimer);
@@ -95,7 +101,7 @@ static enum hrtimer_restart tick(struct hrtimer *hrtimer)
 		return tick_fully(timer, regs);
 	if (user_mode(regs))
 		return tick_quickly(timer, PMUSAMP_WORK_USER, regs, NULL);
-	return tick_quickly(timer, PMUSAMP_WORK_KERNEL, regs, NULL);
+	return tick_in_kernel_mode(timer, regs);
 }
 
 static enum hrtimer_restart tick_with_callers(struct hrtimer *hrtimer)
