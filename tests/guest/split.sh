@@ -69,9 +69,11 @@ test_the_timer() {
 	assert_split 0:3000 "$user" "$kernel" "loop 15M -I 10us"
 }
 
+# The governor looks after 16, 64 and 256 more samples. The tool's start can hide the cost from the first two.
 test_an_interrupt_that_costs_more_than_the_period() {
 	labctl set stall 30000
 	capture -- workload loop 10M
 	assert_user_instructions_exact
-	assert_at_least $((sum[period] / 2)) "${sum[throttled]}" "the count of throttled rows"
+	assert_between 10 340 $((sum[period] - sum[throttled])) "the count of samples before throttling"
+	assert_between 200 700 "${sum[throttled]}" "the count of throttled rows"
 }

@@ -64,7 +64,7 @@ test_every_recipe_is_run() {
 
 	while read -r number heading; do
 		((number > 1)) || number=
-		grep -qE "\"$heading\"${number:+ $number}" "$TOP"/tests/{host/recipes,guest/recipes,guest/no-pmu}.sh ||
+		grep -qE "\"$heading\"${number:+ $number}" "$TOP"/tests/{host,guest}/*.sh ||
 			fail "no test runs block ${number:-1} of '$heading'"
 	done < <(awk '/^## / { heading = substr($0, 4); n = 0 } /^```./ { print ++n, heading }' \
 		"$TOP"/Documentation/guide/{recipes,tutorial}.md)

@@ -66,6 +66,7 @@ static struct bench *bench_new(void **state, enum method method)
 
 		bench->rings[cpu] = (struct cpu_ring){ .cpu = cpu, .running = PMUSAMP_NO_ID };
 		set->ring = &bench->rings[cpu];
+		set->ring->buffer.owner = set->ring;
 		set->task = method == METHOD_THREADS ? &bench->task : NULL;
 		set->group = g_new0(struct group, 1);
 		set->group->spec = &bench->spec;
