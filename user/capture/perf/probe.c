@@ -69,7 +69,21 @@ bool probe_abilities(struct abilities *can, GError **error)
 	return true;
 }
 
-static bool kernel_lacks(const struct encoding *encoding)
+/*
+ * An event on a thread makes every context switch about 100 instructions dearer, until a
+ * second after it is closed. One on a CPU does not, but takes privilege.
+ */
+static int open_on_core_type(struct perf_event_attr *attr, unsigned int layout)
+{
+	const GArray *cpus = layout < nr_core_types() ? core_type(layout)->cpus : NULL;
+	int fd = perf_open(attr, -1, cpus && cpus->len ? g_array_index(cpus, int, 0) : sched_getcpu(), -1);
+
+	if (fd < 0 && (errno == EACCES || errno == EPERM || errno == ENODEV || (cpus && !cpus->len)))
+		return perf_open(attr, self.tid, self.cpu, -1);
+	return fd;
+}
+
+static bool kernel_lacks(const struct encoding *encoding, unsigned int layout)
 {
 	struct perf_event_attr attr = {
 		.type = encoding->type,
@@ -79,7 +93,7 @@ static bool kernel_lacks(const struct encoding *encoding)
 		.disabled = true,
 		.exclude_kernel = true,
 	};
-	int fd = perf_open(&attr, self.tid, self.cpu, -1);
+	int fd = open_on_core_type(&attr, layout);
 
 	/* Other errors, such as a PMU in use, say nothing about the event. */
 	if (fd < 0)
@@ -95,7 +109,7 @@ void probe_events(GArray *events)
 		if (event->quantity != QUANTITY_OTHER || event->kind == EVENT_TRACEPOINT)
 			continue;
 		for (struct encoding *e = event->encodings; e < event->encodings + MAX_CORE_TYPES; e++)
-			e->present = e->present && !kernel_lacks(e);
+			e->present = e->present && !kernel_lacks(e, e - event->encodings);
 	}
 }
 
