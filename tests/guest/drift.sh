@@ -101,7 +101,9 @@ test_stat_has_a_bound() {
 	read -r right _ < <(stat_with_trap 0)
 	read -r kernel margin < <(stat_with_trap 40)
 	note "$kernel +/- $margin, for $right"
-	assert_between $((margin / 10)) "$margin" $((kernel - right)) "the error"
+	# Each of 4,000 switches has one trap in its row. The scheduler's work varies by 0.3%.
+	assert_near 160000 $((kernel - right)) 80000 "the error"
+	assert_between $((kernel - right)) 2000000 "$margin" "the bound"
 	assert_status 0 pmusamp stat --source module workload loop 1M
 	assert_matches '^  uncertainty +\+/- [0-9,]+ +\+/- [0-9,]+$' "$stderr"
 }

@@ -36,7 +36,8 @@ test_a_full_ring() {
 	kill -TERM $drainer
 	wait $drainer
 	read_truth
-	assert_between 2000 3000 "$(stderr=$(<log) said 'lost +([0-9,]+) rows')" "the count of lost rows"
+	# The shell may have to wait a tick or two for the CPU, after its pause.
+	assert_between 2000 3500 "$(stderr=$(<log) said 'lost +([0-9,]+) rows')" "the count of lost rows"
 	add_up
 	error=$(parts_per_million $((sum[instructions_k] - truth[watched_instructions_k])) "${sum[instructions_u]}")
 	note "instructions_k is off by $error ppm"
@@ -61,12 +62,13 @@ test_a_pipe_ping_pong_between_rare_samples() {
 }
 
 # The kernel's ticks are all the truth, about 900 ppm. Other work only adds to a bare run.
+# A tick that shares its interrupt with a sample has that taken off, which is a third of its work.
 test_the_timer() {
 	local user kernel
 
 	read -r user kernel _ < <(for _ in 1 2 3 4; do "${window[@]}" loop 15M; done | sort -nk2)
 	until_undisturbed capture -I 10us -- "${window[@]}" loop 15M
-	assert_split 0:3000 "$user" "$kernel" "loop 15M -I 10us"
+	assert_split -450:3000 "$user" "$kernel" "loop 15M -I 10us"
 }
 
 # The governor looks after 16, 64 and 256 more samples. The tool's start can hide the cost from the first two.
