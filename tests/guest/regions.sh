@@ -52,7 +52,8 @@ test_an_event_in_both_modes_is_exact_too() {
 test_sampling_goes_on_inside() {
 	local options sums=()
 
-	for options in "-c 10000" "-g -I 20us" "-a -c 10000" "--every instructions:u=10000"; do
+	# A level takes about 4 us. A timer at a multiple of that would keep landing in the markers.
+	for options in "-c 10000" "-g -I 14us" "-a -c 10000" "--every instructions:u=10000"; do
 		# shellcheck disable=SC2086 # several words
 		assert_status 0 pmusamp record --regions $options -o run.csv --fields +region,mode marked recursive 100
 		assert_no_match 'warning: (the region|no marker)' "$stderr"
