@@ -124,7 +124,8 @@ test_rows_of_lost_pmis_are_flagged_and_blame_no_function() {
 	local late
 
 	need_exact_time
-	assert_status 0 chrt -f 1 taskset 1 pmusamp record --source module -c 1M -e cycles \
+	# The first period outlasts the exec, where a switch would make the PMI good at once.
+	assert_status 0 chrt -f 1 taskset 1 pmusamp record --source module -c 5M -e cycles \
 		sh -c 'labctl set drop_pmis 1; exec workload loop 130M'
 	pmusamp export --format csv >run.csv
 	assert_matches '^ *late +([1-3]) rows' "$stderr"

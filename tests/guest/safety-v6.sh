@@ -122,8 +122,8 @@ test_a_cpu_that_comes_online_is_kept_from_perf() {
 assert_unspoilt_by() {
 	capture -a -e cycles=1000000 -e branches "$@"
 	assert_equal none "${got[cause]}" "the cause of the end"
-	# minicap itself runs before and after.
-	assert_between 0 2000000 $(($(labctl get instructions_u) - got[instructions])) \
+	# The shell and minicap run about 2 million before and after.
+	assert_between 1000000 3000000 $(($(labctl get instructions_u) - got[instructions])) \
 		"the instructions outside the rows"
 }
 
