@@ -2,6 +2,8 @@
 #include "capture/capture.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "capture/choose.h"
 #include "capture/drainer.h"
@@ -17,11 +19,20 @@
 /* The time that the opening notices and the exec may take before they count against the timeout. */
 #define OPENING_NS	NSEC_PER_SEC
 
+/* Of unknown commands on the ctlfd, only so many are told. */
+#define MAX_COMPLAINTS	5
+
 enum phase {
 	PHASE_WAIT,
 	PHASE_RECORDS,
 	PHASE_SIDEBAND,
 	PHASE_END,
+};
+
+/* A time for which counting was disabled. */
+struct pause {
+	u64 from_ns;
+	u64 to_ns;		/* NEVER while it lasts */
 };
 
 struct capture {
@@ -39,7 +50,14 @@ struct capture {
 	struct source *source;
 	bool started;
 	bool stopped;
-	GError *fault;		/* of the start or the stop */
+	GError *fault;		/* of the start, a pause or the stop */
+	bool cut_short;		/* it was stopped before its start */
+	_Atomic bool disabled;		/* by the ctlfd, or until it says otherwise */
+	bool never_enabled;	/* so the source's start and stop were for form's sake */
+	GArray *pauses;		/* since the start */
+	struct notices complaints;	/* of commands, until the reader passes them on */
+	unsigned int nr_complaints;
+	int wake_fd;		/* for the reader, with a ctlfd; else -1 */
 
 	GQueue backlog;		/* of GBytes: sideband blocks from before a late start */
 	GBytes *given;		/* the one of them that the reader has now */
@@ -74,12 +92,75 @@ static void stop_counting(void *data)
 	if (capture->stopped)
 		return;
 	/* A capture that ends before its start has no rows, but is whole. */
+	capture->cut_short = !capture->started;
+	capture->never_enabled = capture->cut_short && capture->disabled;
 	start_counting(capture);
 	capture->stopped = true;
 	/* Counting ends at once; the rest of a stop can take many milliseconds. */
 	capture->outcome.end_ns = monotonic_ns();
 	if (!capture->fault)
 		capture->source->stop(capture->source, &capture->fault);
+}
+
+/* A pause is noted as within the time that the source stood still, so that no rate is overstated. */
+static void set_counting(struct capture *capture, bool on)
+{
+	struct source *source = capture->source;
+	GArray *pauses = capture->pauses;
+
+	if (capture->stopped || capture->fault)
+		return;
+	if (on && !capture->started) {
+		start_counting(capture);
+		eventfd_write(capture->wake_fd, 1);
+	} else if (on && capture->disabled) {
+		g_array_index(pauses, struct pause, pauses->len - 1).to_ns = monotonic_ns();
+		source->enable(source, true, &capture->fault);
+	} else if (!on && capture->started && !capture->disabled) {
+		source->enable(source, false, &capture->fault);
+		g_array_append_vals(pauses, (&(struct pause){ monotonic_ns(), NEVER }), 1);
+	}
+	capture->disabled = !on;
+}
+
+static void complain(struct capture *capture, const char *text)
+{
+	g_autofree char *command = text_terminal(text);
+
+	if (capture->nr_complaints++ >= MAX_COMPLAINTS)
+		return;
+	notices_add(&capture->complaints,
+		    "--control: '%s' is not a command, and gets no ack; send enable, disable, ping or stop", command);
+	eventfd_write(capture->wake_fd, 1);
+}
+
+static bool obey(void *data, enum ctl_command command, const char *text)
+{
+	struct capture *capture = data;
+
+	if (command == CTL_STOP)
+		capture_stop(&capture->feed);
+	g_mutex_lock(&capture->lock);
+	if (command == CTL_ENABLE || command == CTL_DISABLE)
+		set_counting(capture, command == CTL_ENABLE);
+	else if (command == CTL_UNKNOWN)
+		complain(capture, text);
+	g_mutex_unlock(&capture->lock);
+	return command != CTL_UNKNOWN;
+}
+
+static const struct supervisor_ops supervisor_ops = { stop_counting, obey };
+
+static void pass_on_complaints(struct capture *capture)
+{
+	struct notices complaints;
+
+	eventfd_read(capture->wake_fd, &(eventfd_t){ 0 });
+	g_mutex_lock(&capture->lock);
+	complaints = capture->complaints;
+	capture->complaints = (struct notices){};
+	g_mutex_unlock(&capture->lock);
+	notices_move(&complaints, capture->feed.notices);
 }
 
 static bool check_fault(const struct capture *capture, GError **error)
@@ -92,17 +173,20 @@ static bool check_fault(const struct capture *capture, GError **error)
 /* Sleeps until there is something to drain, or the time @until. True once counting has stopped. */
 static bool wait_for_work(struct capture *capture, int source_fd, u64 until)
 {
-	enum { STOPPED, SOURCE, SIDEBAND };
+	enum { STOPPED, SOURCE, SIDEBAND, WAKE };
 	struct pollfd fds[] = {
 		[STOPPED]  = { supervisor_fd(capture->supervisor), POLLIN },
 		[SOURCE]   = { source_fd, POLLIN },
 		[SIDEBAND] = { capture->sideband ? sideband_fd(capture->sideband) : -1, POLLIN },
+		[WAKE]     = { capture->wake_fd, POLLIN },
 	};
 	u64 longest = capture->request->live ? LIVE_WAIT_NS : BATCH_WAIT_NS;
 	u64 now = monotonic_ns();
 
 	ppoll(fds, G_N_ELEMENTS(fds),
 	      &(struct timespec){ .tv_nsec = until > now ? MIN(until - now, longest) : 0 }, NULL);
+	if (fds[WAKE].revents)
+		pass_on_complaints(capture);
 	return fds[STOPPED].revents;
 }
 
@@ -114,7 +198,8 @@ static bool next_records(struct capture *capture, struct block *block, GError **
 	if (capture->phase == PHASE_WAIT)
 		capture->last_round = capture->stopped;
 	capture->phase = PHASE_RECORDS;
-	if (!check_fault(capture, error) || !source->next(source, block, error))
+	*block = (struct block){ .type = BLOCK_WATERMARK, .ns = capture->outcome.end_ns };
+	if (!check_fault(capture, error) || (!capture->never_enabled && !source->next(source, block, error)))
 		return false;
 	if (block->type != BLOCK_WATERMARK)
 		return true;
@@ -145,7 +230,8 @@ static void end_sideband(struct capture *capture)
 static void finish(struct capture *capture)
 {
 	end_sideband(capture);
-	capture->source->finish(capture->source, &capture->outcome);
+	if (!capture->never_enabled)
+		capture->source->finish(capture->source, &capture->outcome);
 	capture->outcome.exit_status = supervisor_wait(capture->supervisor);
 	capture->feed.outcome = &capture->outcome;
 }
@@ -218,6 +304,10 @@ static void capture_free(struct feed *feed)
 	g_clear_pointer(&capture->info, capture_info_free);
 	g_clear_pointer(&capture->given, g_bytes_unref);
 	g_queue_clear_full(&capture->backlog, (GDestroyNotify)g_bytes_unref);
+	notices_move(&capture->complaints, feed->notices);
+	g_array_unref(capture->pauses);
+	if (capture->wake_fd >= 0)
+		close(capture->wake_fd);
 	g_mutex_clear(&capture->lock);
 	g_clear_error(&capture->fault);
 	g_free(capture->outcome.failure);
@@ -250,11 +340,20 @@ static void watch_mappings(struct capture *capture)
 			    error->message);
 }
 
+/* The time for which the command runs before counting starts, as far as that is known. */
+static u64 timed_delay(const struct request *request)
+{
+	return request->delay_ns == DELAY_UNTIL_ENABLED ? 0 : request->delay_ns;
+}
+
 static bool prepare(struct capture *capture, GError **error)
 {
 	const struct request *request = capture->request;
 	u64 deadline = NEVER;
 
+	capture->wake_fd = request->ctlfd ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	if (request->ctlfd && capture->wake_fd < 0)
+		return fail_errno(error, "cannot listen to --control");
 	capture->target = target_new(request, error);
 	if (!capture->target || (request->command && !hold_command(capture, error)))
 		return false;
@@ -269,23 +368,34 @@ static bool prepare(struct capture *capture, GError **error)
 		watch_mappings(capture);
 	drainer_step_aside(capture->drainer, capture->target);
 	if (request->timeout_ns)
-		deadline = monotonic_ns() + OPENING_NS + request->delay_ns + request->timeout_ns;
-	capture->supervisor = supervisor_new(request, capture->launch, deadline, stop_counting, capture, error);
+		deadline = monotonic_ns() + OPENING_NS + timed_delay(request) + request->timeout_ns;
+	capture->supervisor = supervisor_new(request, capture->launch, deadline, &supervisor_ops, capture, error);
 	return capture->supervisor;
+}
+
+/* Starts counting if the delay is over at @until, unless the ctlfd has had its say. True once it has started. */
+static bool start_when_due(struct capture *capture, u64 until)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+
+	if (!capture->disabled && monotonic_ns() >= until)
+		start_counting(capture);
+	return capture->started;
 }
 
 static void wait_for_delay(struct capture *capture)
 {
-	u64 until = monotonic_ns() + capture->request->delay_ns;
-	bool stopped = false;
+	u64 until = monotonic_ns() + timed_delay(capture->request);
 	struct block block;
 
-	while (!stopped && monotonic_ns() < until) {
-		stopped = wait_for_work(capture, -1, until);
+	while (!start_when_due(capture, until)) {
+		wait_for_work(capture, -1, capture->disabled ? NEVER : until);
 		while (capture->sideband && sideband_next(capture->sideband, &block))
 			g_queue_push_tail(&capture->backlog, g_bytes_new(block.data, block.size));
 	}
-	if (stopped)
+	if (capture->never_enabled)
+		notices_add(capture->feed.notices, "no 'enable' came through --control, so nothing was counted");
+	else if (capture->cut_short)
 		notices_add(unless_quiet(capture->request),
 			    "the capture ended before its delay did, so nothing was counted");
 }
@@ -308,16 +418,21 @@ static bool start(struct capture *capture, GError **error)
 	if (request->delay_ns) {
 		if (capture->launch)
 			launch_release(capture->launch);
+		if (request->timeout_ns && !timed_delay(request))
+			supervisor_set_deadline(capture->supervisor, monotonic_ns() + request->timeout_ns);
+		supervisor_listen(capture->supervisor);
 		wait_for_delay(capture);
 	}
 	g_mutex_lock(&capture->lock);
 	start_counting(capture);
 	ok = check_fault(capture, error);
 	g_mutex_unlock(&capture->lock);
-	if (ok && request->timeout_ns)
+	if (ok && request->timeout_ns && request->delay_ns != DELAY_UNTIL_ENABLED)
 		supervisor_set_deadline(capture->supervisor, capture->info->epoch_ns + request->timeout_ns);
 	if (ok && capture->launch && !request->delay_ns)
 		launch_release(capture->launch);
+	/* No sooner, or the exec could enable what a command had just disabled. */
+	supervisor_listen(capture->supervisor);
 	return ok;
 }
 
@@ -330,6 +445,8 @@ struct feed *capture_start(struct request *request, GError **error)
 	capture->feed.free = capture_free;
 	capture->feed.notices = request->notices;
 	capture->request = request;
+	capture->disabled = request->delay_ns == DELAY_UNTIL_ENABLED;
+	capture->pauses = g_array_new(false, false, sizeof(struct pause));
 	g_mutex_init(&capture->lock);
 	/* Printing can block, and until there is a supervisor nobody could give the PMU back. */
 	notices_hold(request->notices);
@@ -362,6 +479,24 @@ bool capture_command_failed(struct feed *feed)
 const struct rusage *capture_command_usage(struct feed *feed)
 {
 	return &to_capture(feed)->launch->usage;
+}
+
+u64 capture_disabled_ns(struct feed *feed, u64 from_ns, u64 to_ns)
+{
+	struct capture *capture = to_capture(feed);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+	u64 sum = 0;
+
+	if (capture->never_enabled)
+		return excess(to_ns, from_ns);
+	for (unsigned int i = capture->pauses->len; i--;) {
+		const struct pause *pause = &g_array_index(capture->pauses, struct pause, i);
+
+		if (pause->to_ns <= from_ns)
+			break;
+		sum += excess(MIN(pause->to_ns, to_ns), MAX(pause->from_ns, from_ns));
+	}
+	return sum;
 }
 
 bool capture_interrupted(struct feed *feed)

@@ -35,6 +35,11 @@ struct source {
 	bool (*next)(struct source *source, struct block *block, GError **error);
 	/* May come in the middle of a round, from another thread, but never during another call. */
 	bool (*stop)(struct source *source, GError **error);
+	/*
+	 * Pauses counting or resumes it, in turn, between start() and stop(), and from any thread as that.
+	 * What runs in a pause is in no row. A source that lacks this refuses a request with a ctlfd.
+	 */
+	bool (*enable)(struct source *source, bool on, GError **error);
 	/* After the last round: fills in all but the end time and the exit status. */
 	void (*finish)(struct source *source, struct outcome *outcome);
 	void (*free)(struct source *source);

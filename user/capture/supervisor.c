@@ -27,7 +27,7 @@
 struct supervisor {
 	const struct request *request;
 	struct launch *launch;
-	void (*stop)(void *data);
+	const struct supervisor_ops *ops;
 	void *data;
 	pthread_t thread;
 	int wake_fd;
@@ -40,6 +40,7 @@ struct supervisor {
 	bool from_terminal;
 
 	_Atomic u64 deadline;
+	_Atomic bool listening;
 	_Atomic bool ending;
 	_Atomic bool quit;
 	_Atomic int signal;
@@ -68,16 +69,28 @@ static bool take_signal(struct supervisor *super)
 	return true;
 }
 
+/* One at a time, so that a flood of them holds up neither a signal nor the deadline. */
+static void take_command(struct supervisor *super)
+{
+	const char *text;
+	enum ctl_command command = ctlfd_next(super->request->ctlfd, &text);
+
+	if (command != CTL_NONE && super->ops->obey(super->data, command, text))
+		ctlfd_ack(super->request->ctlfd);
+}
+
 /* Sleeps until the time @until at most, and tells which of the @wanted wake-ups came. */
 static unsigned int doze(struct supervisor *super, unsigned int wanted, u64 until)
 {
-	enum { WAKE, SIGNALS, COMMAND, TARGET };
+	enum { WAKE, SIGNALS, COMMAND, TARGET, CONTROL };
 	const struct interrupt *interrupt = wanted & WAKE_SIGNAL ? super->request->interrupt : NULL;
 	struct pollfd fds[] = {
 		[WAKE]    = { super->wake_fd, POLLIN },
 		[SIGNALS] = { interrupt ? interrupt->fd : -1, POLLIN },
 		[COMMAND] = { wanted & WAKE_EXIT && super->launch ? super->launch->pidfd : -1, POLLIN },
 		[TARGET]  = { super->exit_watch.fd, POLLIN },
+		/* A command that is ending may still wait for an answer. */
+		[CONTROL] = { wanted & WAKE_EXIT && super->listening ? ctlfd_fd(super->request->ctlfd) : -1, POLLIN },
 	};
 	u64 left = until - MIN(monotonic_ns(), until);
 
@@ -85,6 +98,8 @@ static unsigned int doze(struct supervisor *super, unsigned int wanted, u64 unti
 	      until == NEVER ? NULL : &(struct timespec){ left / NSEC_PER_SEC, left % NSEC_PER_SEC }, NULL);
 	if (fds[WAKE].revents)
 		eventfd_read(super->wake_fd, &(eventfd_t){ 0 });
+	if (fds[CONTROL].revents)
+		take_command(super);
 	/* Ctrl-C may have reached the command first. */
 	if (interrupt && (fds[SIGNALS].revents || fds[COMMAND].revents) && take_signal(super))
 		return WAKE_SIGNAL | (fds[COMMAND].revents ? WAKE_EXIT : 0);
@@ -209,7 +224,7 @@ static void *supervise(void *data)
 	int status;
 
 	super->signal = super->last_signal;
-	super->stop(super->data);
+	super->ops->stop(super->data);
 	eventfd_write(super->stopped_fd, 1);
 	status = super->launch ? reap_command(super, woken & WAKE_EXIT) : 0;
 
@@ -232,12 +247,12 @@ static void release(struct supervisor *super)
 }
 
 struct supervisor *supervisor_new(const struct request *request, struct launch *launch, u64 deadline,
-				  void (*stop)(void *data), void *data, GError **error)
+				  const struct supervisor_ops *ops, void *data, GError **error)
 {
 	struct supervisor *super = g_new(struct supervisor, 1);
 
 	*super = (struct supervisor){
-		request, launch, stop, data,
+		request, launch, ops, data,
 		.wake_fd = eventfd(0, EFD_CLOEXEC),
 		.stopped_fd = eventfd(0, EFD_CLOEXEC),
 		.exit_watch.fd = -1,
@@ -263,6 +278,14 @@ void supervisor_free(struct supervisor *super)
 void supervisor_set_deadline(struct supervisor *super, u64 deadline)
 {
 	super->deadline = deadline;
+	eventfd_write(super->wake_fd, 1);
+}
+
+void supervisor_listen(struct supervisor *super)
+{
+	if (!super->request->ctlfd)
+		return;
+	super->listening = true;
 	eventfd_write(super->wake_fd, 1);
 }
 

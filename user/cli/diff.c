@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/lines.h"
+#include "cli/arguments.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/options.h"
@@ -304,7 +305,7 @@ int cmd_diff(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	bool ok;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &diff);
+	arguments_parse(&argp, argc, argv, 0, &diff);
 	diff.sides[0] = diff.filter;
 	diff.sides[1] = diff.filter;
 	ok = run(&diff, &error);

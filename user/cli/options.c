@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
+#include "capture/ctlfd.h"
 #include "capture/perf/probe.h"
+#include "cli/arguments.h"
 #include "cli/cli.h"
 #include "events/passes.h"
 #include "events/triggers.h"
@@ -11,8 +13,9 @@
 
 /* Clear of the keys that commands choose for their own long options. */
 enum {
-	KEY_NO_INHERIT = 0x4000,
-	KEY_TIMEOUT,
+	KEY_TIMEOUT = 0x4000,
+	KEY_CONTROL,
+	KEY_DRY_RUN,
 	KEY_EVERY,
 	KEY_NO_SWITCH_ROWS,
 	KEY_PASSES,
@@ -39,12 +42,15 @@ static const struct shared_option {
 	{ OPTIONS_TASKS, { "pid", 'p', "PIDS", 0, "These running processes" } },
 	{ OPTIONS_TASKS, { "tid", 't', "TIDS", 0, "These running threads" } },
 	{ OPTIONS_TASKS,
-	  { "no-inherit", KEY_NO_INHERIT, NULL, 0, "Leave out new threads and children" } },
+	  { "no-inherit", 'i', NULL, 0, "Leave out new threads and children" } },
 	{ OPTIONS_TASKS,
 	  { "regions", KEY_REGIONS, NULL, 0, "Tell apart the regions that the program marks with pmusamp_begin and pmusamp_end" } },
 	{ OPTIONS_CALLCHAINS, { "only-regions", KEY_ONLY_REGIONS, NULL, 0, "The same, with no rows outside any region" } },
-	{ OPTIONS_TIMES, { "delay", 'D', "TIME", 0, "Start counting this much later" } },
+	{ OPTIONS_TIMES, { "delay", 'D', "TIME", 0, "Start counting this much later; with -1, when --control says so" } },
 	{ OPTIONS_TIMES, { "timeout", KEY_TIMEOUT, "TIME", 0, "Stop after this long, such as 5s" } },
+	{ OPTIONS_PASSES,
+	  { "control", KEY_CONTROL, "CHANNEL", 0,
+	    "Take enable, disable, ping and stop from fifo:CTL[,ACK] or fd:CTL[,ACK], as perf does" } },
 
 	{ OPTIONS_EVENTS | OPTIONS_TRIGGERS | OPTIONS_CALLCHAINS,
 	  { .doc = "What to count:", .group = GROUP_EVENTS } },
@@ -85,6 +91,7 @@ static const struct shared_option {
 	  { "max-overhead", KEY_MAX_OVERHEAD, "PERCENT", 0,
 	    "Lengthen the period when sampling takes more of a CPU than this" } },
 	{ OPTIONS_SOURCE, { "quiet", 'q', NULL, 0, "Say nothing but errors" } },
+	{ OPTIONS_SOURCE, { "dry-run", KEY_DRY_RUN, NULL, 0, "Check the options, and exit" } },
 };
 
 struct options {
@@ -94,7 +101,9 @@ struct options {
 	GArray *events;			/* of -e, until the default's fate is known */
 	bool replace;			/* some -e had no plus */
 	const char *metrics;
+	const char *control;
 	bool keep_watchdog;
+	bool dry_run;
 	struct trigger_options triggers;
 };
 
@@ -173,6 +182,16 @@ static bool parse_time(const char *text, u64 least, u64 *ns, GError **error)
 	return *ns >= least || fail(error, ERROR_USAGE, "'%s' leaves no time to count in", text);
 }
 
+static bool parse_delay(const char *text, u64 *ns, GError **error)
+{
+	g_autofree char *word = g_strstrip(g_strdup(text));
+
+	*ns = DELAY_UNTIL_ENABLED;
+	if (g_regex_match_simple("^\\d+-\\d+", word, 0, 0))
+		return fail(error, ERROR_USAGE, "'%s' is a range; give its start to -D and its length to --timeout", text);
+	return !strcmp(word, "-1") || parse_time(text, 0, ns, error);
+}
+
 static bool parse_targets(const char *text, GArray *ids, GError **error)
 {
 	return parse_ids(text, 1, ids, error) &&
@@ -204,7 +223,7 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case 't':
 		parse_targets(arg, key == 'p' ? request->pids : request->tids, error);
 		break;
-	case KEY_NO_INHERIT:
+	case 'i':
 		request->no_inherit = true;
 		break;
 	case KEY_REGIONS:
@@ -213,7 +232,13 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 		request->only_regions |= key == KEY_ONLY_REGIONS;
 		break;
 	case 'D':
-		parse_time(arg, 0, &request->delay_ns, error);
+		parse_delay(arg, &request->delay_ns, error);
+		break;
+	case KEY_CONTROL:
+		options->control = arg;
+		break;
+	case KEY_DRY_RUN:
+		options->dry_run = true;
 		break;
 	case KEY_TIMEOUT:
 		parse_time(arg, 1, &request->timeout_ns, error);
@@ -275,6 +300,26 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	return true;
 }
 
+/* The descriptors stay open for as long as the process lives. */
+static bool open_control(const struct options *options, GError **error)
+{
+	struct request *request = options->request;
+
+	if (!options->control)
+		return request->delay_ns != DELAY_UNTIL_ENABLED ||
+		       fail(error, ERROR_USAGE, "-D -1 waits for an 'enable', which only --control of stat or record can bring");
+	if (request->passes)
+		return fail(error, ERROR_USAGE, "with --control, each pass would count other stretches; drop it or --passes");
+	if (request->regions)
+		return fail(error, ERROR_USAGE, "a marker would be missed while counting is disabled; drop --control or --regions");
+	if (request->source == SOURCE_PEBS)
+		return fail(error, ERROR_USAGE, "the pebs source cannot pause; drop --control or --source pebs");
+	request->ctlfd = ctlfd_open(options->control, error);
+	if (!request->ctlfd)
+		g_prefix_error(error, "--control: ");
+	return request->ctlfd;
+}
+
 static bool finish(struct options *options, GError **error)
 {
 	struct request *request = options->request;
@@ -299,6 +344,8 @@ static bool finish(struct options *options, GError **error)
 		return fail(error, ERROR_USAGE, "PEBS takes no sample at a marker; drop --regions or --source pebs");
 	if ((options->keep_watchdog || request->no_switch_rows) && request->source == SOURCE_AUTO)
 		request->source = SOURCE_PERF;
+	if (!open_control(options, error))
+		return false;
 
 	if (options->replace)
 		g_array_set_size(request->events, 0);
@@ -316,7 +363,7 @@ static char *option_name(int key)
 {
 	const struct shared_option *shared = shared_options;
 
-	if (key < KEY_NO_INHERIT)
+	if (key < KEY_TIMEOUT)
 		return g_strdup_printf("-%c", key);
 	while (shared->option.key != key)
 		shared++;
@@ -375,6 +422,7 @@ void options_parse(const struct argp *argp, void *input, unsigned int sets,
 	request->invocation = cli_invocation;
 	request->notices = &printed_notices;
 	/* In order, so that what follows the command's name is the command's. */
-	if (argp_parse(&root, argc, argv, ARGP_IN_ORDER, NULL, &options))
-		exit(EXIT_USAGE);
+	arguments_parse(&root, argc, argv, ARGP_IN_ORDER, &options);
+	if (options.dry_run)
+		exit(EXIT_SUCCESS);
 }

@@ -19,13 +19,13 @@ enum option_set {
 	OPTIONS_METRICS		= 1 << 7,	/* -M */
 	OPTIONS_ALL		= (1 << 8) - 1,
 	OPTIONS_ADDRESSES	= 1 << 14,	/* -d, which other commands than record have for themselves */
-	OPTIONS_PASSES		= 1 << 15,	/* --passes, which is not among all */
+	OPTIONS_PASSES		= 1 << 15,	/* --passes and --control, which only record and stat have */
 };
 
 /*
  * Parses a command line with the command's own @argp, whose parser gets @input,
  * and with the shared options in @sets as its children. A wrong call exits with
- * status 2. With no command and no ids, the request is for whole CPUs.
+ * status 2, and --dry-run with 0. With no command and no ids, the request is for whole CPUs.
  *
  * Events already in @request stand in for the usual default ones. The request is
  * complete by the time that the command's parser gets ARGP_KEY_END.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "cli/arguments.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/options.h"
@@ -248,7 +249,7 @@ int cmd_plot(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	int status;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &plot);
+	arguments_parse(&argp, argc, argv, 0, &plot);
 	plot.input = plot.input ?: TRACE_DEFAULT_PATH;
 	status = run(&plot, &error) ? EXIT_SUCCESS : cli_fail(error);
 	filters_uninit(&plot.filter);

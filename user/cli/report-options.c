@@ -6,6 +6,7 @@
 
 enum {
 	OPTION_STDIO = 0x400,
+	OPTION_TUI,
 	OPTION_TOTAL_PERIOD,
 	OPTION_LIMIT,
 	OPTION_CHILDREN,
@@ -16,6 +17,7 @@ enum {
 static const struct argp_option option_table[] = {
 	{ "sort", 's', "KEYS", 0, "What a line stands for. " KEYS_HELP },
 	{ "stdio", OPTION_STDIO, NULL, 0, "Print a table, even on a terminal" },
+	{ "tui", OPTION_TUI, NULL, OPTION_HIDDEN },
 	{ "show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Give whole counts, not rounded ones" },
 	{ "show-nr-samples", 'n', NULL, 0, "Add a column for the number of samples" },
 	{ "percent-limit", OPTION_LIMIT, "PERCENT", 0, "Leave out lines with a smaller share" },
@@ -47,7 +49,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options_check(state, "--sort", error);
 		break;
 	case OPTION_STDIO:
-		options->stdio = true;
+	case OPTION_TUI:
+		options->stdio = key == OPTION_STDIO;
 		break;
 	case OPTION_TOTAL_PERIOD:
 		options->style.exact = true;
@@ -73,6 +76,62 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp report_options_argp = { option_table, parse_option, .help_filter = keys_help };
+
+static bool is_one_of(const char *word, const char *list)
+{
+	g_auto(GStrv) words = g_strsplit(list, " ", -1);
+
+	return g_strv_contains((const char *const *)words, word);
+}
+
+bool is_call_graph_spec(const char *text)
+{
+	g_autofree char *first = g_strstrip(g_ascii_strdown(text, strcspn(text, ",")));
+
+	return is_one_of(first, "graph flat fractal folded none caller callee function address srcline branch percent period count fp dwarf lbr") ||
+	       (*first && !first[strspn(first, "0123456789.%")]);
+}
+
+static bool take_call_graph_word(struct report_style *style, const char *word, bool *folded, GError **error)
+{
+	if (is_one_of(word, "graph folded none")) {
+		style->no_tree = !strcmp(word, "none");
+		*folded = !strcmp(word, "folded");
+	} else if (is_one_of(word, "caller callee")) {
+		style->from_callees = !strcmp(word, "callee");
+	} else if (is_one_of(word, "function percent period count")) {
+		style->exact |= !strcmp(word, "period");
+		style->samples |= !strcmp(word, "count");
+	} else if (is_one_of(word, "flat fractal")) {
+		return fail(error, ERROR_USAGE,
+			    "there is no '%s' layout; use graph for a tree with shares of the whole, or folded for a line for each stack",
+			    word);
+	} else if (is_one_of(word, "fp dwarf lbr")) {
+		return fail(error, ERROR_USAGE, "'%s' is a way to record callers, which 'pmusamp record -g' does; drop it", word);
+	} else if (*word && !g_ascii_isdigit(*word) && *word != '.') {
+		return fail(error, ERROR_USAGE,
+			    "'%s' is not supported; give graph, folded or none, a least percentage, and caller or callee", word);
+	} else if (*word && style->has_tree_limit) {
+		return fail(error, ERROR_USAGE, "'%s' is a second number; the tree is cut by its least percentage alone", word);
+	} else if (*word) {
+		style->has_tree_limit = true;
+		return parse_percent(word, &style->tree_limit, error);
+	}
+	return true;
+}
+
+bool parse_call_graph_spec(const char *text, struct report_style *style, bool *folded, GError **error)
+{
+	g_autofree char *lower = g_ascii_strdown(text, -1);
+	g_auto(GStrv) words = g_strsplit(lower, ",", -1);
+
+	style->has_tree_limit = false;
+	for (char **word = words; *word; word++)
+		if (!take_call_graph_word(style, g_strstrip(*word), folded, error))
+			return false;
+	return !*folded || !style->from_callees ||
+	       fail(error, ERROR_USAGE, "folded stacks start with the outermost caller; drop callee");
+}
 
 void report_options_default_sort(struct report_options *options, bool browser)
 {

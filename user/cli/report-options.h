@@ -17,6 +17,10 @@ struct report_options {
 /* A child parser, whose input is a zeroed struct report_options. */
 extern const struct argp report_options_argp;
 
+/* The argument of "perf report -g", such as graph,0.5,caller: whether @text is meant as one, and what it asks for. */
+bool is_call_graph_spec(const char *text);
+bool parse_call_graph_spec(const char *text, struct report_style *style, bool *folded, GError **error);
+
 /* With no --sort: the browser starts from commands, and a printed table has it all. */
 void report_options_default_sort(struct report_options *options, bool browser);
 

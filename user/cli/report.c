@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "cli/arguments.h"
 #include "cli/browser.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
@@ -23,6 +24,7 @@ struct report {
 	const char *event;
 	const char *metrics;
 	enum report_format format;
+	bool wants_callers;
 };
 
 static const struct argp_option option_table[] = {
@@ -31,8 +33,35 @@ static const struct argp_option option_table[] = {
 	METRICS_OPTION,
 	{ "csv", REPORT_CSV, NULL, 0, "Print the table as CSV, with whole counts" },
 	{ "folded", REPORT_FOLDED, NULL, 0, "Print a line for each stack, for a flame graph" },
+	{ "call-graph", 'g', "SPEC", OPTION_ARG_OPTIONAL,
+	  "How to print the call tree: graph, folded or none, a least percentage, and caller or callee (graph,0.5,caller)" },
+	{ "inverted", 'G', NULL, 0, "Start the tree from the outermost caller, as is the default" },
+	{ "comms", 'c', "NAMES", 0, "The same as --comm" },
+	{ "force", 'f', NULL, 0, "Changes nothing: a trace is read whoever owns it" },
 	{}
 };
+
+static void set_format(struct report *report, enum report_format format, const struct argp_state *state)
+{
+	if (report->format && report->format != format)
+		argp_failure(state, EXIT_USAGE, 0, "--csv and --folded are two formats; give one");
+	report->format = format;
+}
+
+/* As in perf, the argument may be the next word. Here that could be the trace too. */
+static void take_call_graph(struct report *report, const char *spec, struct argp_state *state)
+{
+	g_autoptr(GError) error = NULL;
+	bool folded = false;
+
+	if (!spec && state->next < state->argc && is_call_graph_spec(state->argv[state->next]))
+		spec = state->argv[state->next++];
+	parse_call_graph_spec(spec ?: "graph", &report->options.style, &folded, &error);
+	options_check(state, "-g", error);
+	if (folded)
+		set_format(report, REPORT_FOLDED, state);
+	report->wants_callers = !report->options.style.no_tree;
+}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -58,9 +87,18 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case REPORT_CSV:
 	case REPORT_FOLDED:
-		if (report->format && (int)report->format != key)
-			argp_failure(state, EXIT_USAGE, 0, "--csv and --folded are two formats; give one");
-		report->format = key;
+		set_format(report, key, state);
+		break;
+	case 'g':
+		take_call_graph(report, arg, state);
+		break;
+	case 'G':
+		report->options.style.from_callees = false;
+		break;
+	case 'f':
+		break;
+	case 'c':
+		key_parse_values(KEY_COMM, arg, &report->filter.values[KEY_COMM], NULL);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -146,6 +184,8 @@ static bool show(struct report *report, struct feed *feed, GError **error)
 	options->query.event = event;
 	if (report->format == REPORT_FOLDED && !profile->stacks)
 		notice("the trace has no callers, so each stack is one function; record with -g");
+	else if (report->wants_callers && !feed->info->callchains)
+		notice("the trace has no callers, so there is no call tree; record with -g");
 	if (browse)
 		browser = browser_new(options, feed, false);
 
@@ -170,7 +210,7 @@ int cmd_report(int argc, char **argv)
 	struct report report = {};
 	bool ok;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &report);
+	arguments_parse(&argp, argc, argv, 0, &report);
 	report.input = report.input ?: TRACE_DEFAULT_PATH;
 	feed = filters_open_trace(report.input, &report.filter, &error);
 	ok = feed && show(&report, feed, &error);

@@ -23,7 +23,12 @@ enum event_kind {
 	EVENT_HARDWARE,		/* of the core PMU */
 	EVENT_SOFTWARE,
 	EVENT_TRACEPOINT,
+	EVENT_TOOL,		/* a time that stat itself takes; no core type has it, so it gets no counter */
 };
+
+#define DURATION_TIME	"duration_time"
+#define USER_TIME	"user_time"
+#define SYSTEM_TIME	"system_time"
 
 /* The fields of a struct perf_event_attr that name an event on one core type. */
 struct encoding {

@@ -11,4 +11,7 @@
  */
 bool name_encode(struct event *event, const char *name, GError **error);
 
+/* The tracepoints that a shell's @pattern matches, in any letter case. It is an error if there is none. */
+GPtrArray *names_matching(const char *pattern, GError **error);
+
 #endif

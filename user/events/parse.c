@@ -6,7 +6,7 @@
  *	item	= event | "{" event { "," event } "}" [ ":" modifiers ]
  *	event	= head [ ":" modifiers ] [ "/" term { "," term } "/" [ modifiers ] ]
  *
- * The head is the name of an event, or of the PMU that the terms are for.
+ * The head is the name of an event, a pattern for tracepoints, or the PMU that the terms are for.
  */
 #include "events/builtin.h"
 #include "events/names.h"
@@ -264,6 +264,31 @@ static bool encode(struct event *event, const struct parts *parts, GError **erro
 	return name_encode(event, parts->head, error);
 }
 
+static bool parse_event(GArray *events, const char *text, struct braces braces, GError **error);
+
+/* Each tracepoint that matches gets the pattern's terms and modifiers. */
+static bool parse_pattern(GArray *events, const struct parts *parts, u64 period, struct braces braces,
+			  GError **error)
+{
+	g_autoptr(GPtrArray) names = names_matching(parts->head, error);
+	bool ok = names;
+
+	if (names && names->len > MAX_EVENTS)
+		return fail(error, ERROR_USAGE,
+			    "'%s' matches %u tracepoints, and a capture takes %d events at most; narrow it",
+			    parts->head, names->len, MAX_EVENTS);
+	if (period)
+		g_ptr_array_add(parts->terms, g_strdup_printf("period=%" PRIu64, period));
+	for (unsigned int i = 0; ok && i < names->len; i++) {
+		g_autofree char *text = spell(names->pdata[i], parts->terms, parts->modifiers->str);
+
+		ok = parse_event(events, text, braces, error);
+	}
+	if (names && !ok)
+		g_prefix_error(error, "'%s' matches %u tracepoints: ", parts->head, names->len);
+	return ok;
+}
+
 static bool parse_event(GArray *events, const char *text, struct braces braces, GError **error)
 {
 	__attribute__((cleanup(parts_clear))) struct parts parts = {
@@ -275,7 +300,11 @@ static bool parse_event(GArray *events, const char *text, struct braces braces, 
 	struct event *event = &g_array_index(holder, struct event, 0);
 	unsigned int modes;
 
-	if (!split_event(&parts, event, text, error) || !encode(event, &parts, error))
+	if (!split_event(&parts, event, text, error))
+		return false;
+	if (strpbrk(parts.head, "*?["))
+		return parse_pattern(events, &parts, event->period, braces, error);
+	if (!encode(event, &parts, error))
 		return false;
 	modes = modes_of(parts.modifiers->str);
 	if (braces.modes & ~modes & PMUSAMP_RING_USER)
@@ -286,8 +315,8 @@ static bool parse_event(GArray *events, const char *text, struct braces braces, 
 	if (!modes && strchr(parts.modifiers->str, 'h'))
 		return fail(error, ERROR_USAGE, "'%s' asks for the hypervisor alone; use :u or :k", text);
 
-	event->modes = modes ?: PMUSAMP_RING_BOTH;
-	event->any_mode = !modes;
+	event->modes = modes && event->kind != EVENT_TOOL ? modes : PMUSAMP_RING_BOTH;
+	event->any_mode = !modes && event->kind != EVENT_TOOL;
 	event->named = true;
 	event->groups = braces.group;
 	event->weak = braces.weak;

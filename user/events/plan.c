@@ -5,6 +5,10 @@
 
 static bool can_count(const struct event *event, const struct plan_rules *rules, GError **error)
 {
+	if (event->kind == EVENT_TOOL)
+		return fail(error, ERROR_USAGE,
+			    "only 'pmusamp stat' has '%s'; every row has its length in dur_ns, and task-clock counts CPU time",
+			    event->spelling);
 	if (event->kind == EVENT_HARDWARE && !rules->hardware)
 		return fail(error, ERROR_UNAVAILABLE,
 			    "cannot count '%s': this machine has no PMU, as is usual in a virtual machine; give it one, or use software events and -I",

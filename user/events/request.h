@@ -31,6 +31,8 @@ struct fewer_defaults {
 	bool last_resort;	/* not to be taken for the sake of named events */
 };
 
+#define DELAY_UNTIL_ENABLED UINT64_MAX
+
 struct request {
 	struct notices *notices;		/* not owned; may be NULL */
 	const struct interrupt *interrupt;	/* likewise */
@@ -43,8 +45,9 @@ struct request {
 	GArray *pids;		/* of u32 */
 	GArray *tids;		/* of u32 */
 	bool no_inherit;
-	u64 delay_ns;
+	u64 delay_ns;		/* or DELAY_UNTIL_ENABLED */
 	u64 timeout_ns;		/* 0 for none */
+	struct ctlfd *ctlfd;	/* that starts and stops counting, or NULL; not owned */
 
 	GArray *events;		/* the columns in order, triggers among them */
 	const struct fewer_defaults *fewer_defaults;	/* the next to try, or NULL */

@@ -124,6 +124,39 @@ struct output *output_open_private(const char *path, GError **error)
 	return open_output(path, 0600, error);
 }
 
+/* Takes over @fd and @name. If @fd is -1, errno says why. */
+static struct output *output_of(int fd, char *name, GError **error)
+{
+	OWNED(output) *output = g_new(struct output, 1);
+
+	*output = (struct output){ fd, name };
+	return fd >= 0 || fail_errno(error, "cannot write %s", name) ? g_steal_pointer(&output) : NULL;
+}
+
+struct output *output_open_append(const char *path, GError **error)
+{
+	const int flags = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY;
+	char *name;
+	int fd;
+
+	if (is_standard(path))
+		return output_open(path, error);
+	name = g_strdup_printf("'%s'", path);
+	fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+	if (fd >= 0)
+		give_to_caller(fd);
+	else if (errno == EEXIST)
+		fd = open(path, flags);
+	return output_of(fd, name, error);
+}
+
+struct output *output_open_fd(int fd, GError **error)
+{
+	char *name = g_strdup_printf("descriptor %d", fd);
+
+	return output_of(fcntl(fd, F_DUPFD_CLOEXEC, 3), name, error);
+}
+
 void output_free(struct output *output)
 {
 	if (output->fd >= 0)

@@ -22,6 +22,10 @@ struct output {
 struct output *output_open(const char *path, GError **error);
 /* Likewise, but only its owner may open the file, from its first moment. */
 struct output *output_open_private(const char *path, GError **error);
+/* Adds to the end of the file, which is made at once if it is not there. */
+struct output *output_open_append(const char *path, GError **error);
+/* Writes to a copy of @fd. */
+struct output *output_open_fd(int fd, GError **error);
 
 /* Removes a file that was not committed. */
 void output_free(struct output *output);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/proc.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -105,6 +106,23 @@ GArray *proc_cpus(const char *state, GError **error)
 		return g_steal_pointer(&cpus);
 	fail(error, ERROR_FAILED, "cannot read %s: is /sys mounted?", path);
 	return NULL;
+}
+
+bool proc_inherited_fd(const char *text, int access, int *fd, GError **error)
+{
+	g_autofree char *digits = g_strstrip(g_strdup(text));
+	guint64 number;
+	int flags;
+
+	if (!g_ascii_string_to_unsigned(digits, 10, 0, INT_MAX, &number, NULL))
+		return fail(error, ERROR_USAGE, "'%s' is not the number of a descriptor", text);
+	*fd = (int)number;
+	/* One that closes at an exec did not come through ours. */
+	flags = fcntl(*fd, F_GETFD) ? -1 : fcntl(*fd, F_GETFL);
+	if (flags >= 0 && ((flags & O_ACCMODE) == O_RDWR || (flags & O_ACCMODE) == access))
+		return true;
+	return fail(error, ERROR_USAGE, "descriptor %d is not open for %s; open it as in %d%sFILE, and mind that sudo closes it",
+		    *fd, access == O_RDONLY ? "reading" : "writing", *fd, access == O_RDONLY ? "<" : ">");
 }
 
 GPtrArray *proc_nodes(void)

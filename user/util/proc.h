@@ -28,6 +28,9 @@ int proc_pidfd(pid_t pid);
 /* fork(), after which each of the two has its own end of a connection in *@socket, or -1. */
 pid_t proc_fork(int *socket);
 
+/* The descriptor whose number is @text, if it is open for @access: O_RDONLY or O_WRONLY. Else an ERROR_USAGE. */
+bool proc_inherited_fd(const char *text, int access, int *fd, GError **error);
+
 /* "run as root", unless we are root already, and lack a capability. */
 const char *privilege_advice(void);
 

@@ -157,6 +157,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		return false;
 	if (request->callchains && !(status.features & PMUSAMP_FEATURE_CALLERS))
 		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old to record callers");
+	if (request->ctlfd)
+		return fail(error, ERROR_NEEDS_PERF, "the module cannot pause for --control");
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
 	rules.hardware_only = !(status.features & PMUSAMP_FEATURE_SOFTWARE);

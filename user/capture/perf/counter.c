@@ -33,6 +33,7 @@ struct counter {
 	u64 last_ns;
 	u64 tick;			/* the next to read at, from 1; 0 with no interval */
 	bool started;
+	bool paused;
 	bool stopped;
 	GError *failure;
 };
@@ -233,7 +234,7 @@ static bool open_cpu(u32 cpu, void *data, GError **error)
 	if (!opens_by_cpu(&counter->setup))
 		return true;
 	opened = open_on_cpu(counter, cpu, error);
-	if (counter->started)
+	if (counter->started && !counter->paused)
 		enable_from(counter, first, true);
 	return opened && counter->sites->len > first;
 }
@@ -305,6 +306,13 @@ static bool counter_next(struct source *source, struct block *block, GError **er
 	hotplug_check(counter->hotplug);
 	emitter_seal(counter->emitter, now + 1);
 	return emitter_next(counter->emitter, block);
+}
+
+static bool counter_enable(struct source *source, bool on, GError **error G_GNUC_UNUSED)
+{
+	to_counter(source)->paused = !on;
+	enable_from(to_counter(source), 0, on);
+	return true;
 }
 
 static bool counter_stop(struct source *source, GError **error G_GNUC_UNUSED)
@@ -403,6 +411,7 @@ struct source *perf_counter_new(const struct setup *setup, GError **error)
 		.start = counter_start,
 		.next = counter_next,
 		.stop = counter_stop,
+		.enable = counter_enable,
 		.finish = counter_finish,
 		.free = counter_free,
 	};

@@ -728,7 +728,7 @@ static void decode_any(struct decoder *decoder, struct cpu_ring *ring,
 		ring->lost_told += ((const struct lost_record *)record)->count;
 		g_clear_pointer(&ring->renaming, g_free);
 	}
-	if (!origin || ring->closed)
+	if (!origin || (ring->closed && record->type == PERF_RECORD_SAMPLE))
 		return;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:

@@ -2,6 +2,7 @@
 #include "capture/perf/sampler.h"
 
 #include "capture/perf/hotplug.h"
+#include "capture/perf/pause.h"
 #include "capture/perf/pebs.h"
 #include "capture/perf/restart.h"
 #include "trace/warnings.h"
@@ -116,6 +117,12 @@ static bool sampler_next(struct source *source, struct block *block, GError **er
 	return emitter_next(decoder->emitter, block);
 }
 
+static bool sampler_enable(struct source *source, bool on, GError **error G_GNUC_UNUSED)
+{
+	(on ? event_sets_resume : event_sets_pause)(&to_sampler(source)->sets);
+	return true;
+}
+
 static bool sampler_stop(struct source *source, GError **error G_GNUC_UNUSED)
 {
 	struct sampler *sampler = to_sampler(source);
@@ -219,6 +226,7 @@ struct source *perf_sampler_new(const struct setup *setup, GError **error)
 		.start = sampler_start,
 		.next = sampler_next,
 		.stop = sampler_stop,
+		.enable = sampler_enable,
 		.finish = sampler_finish,
 		.free = sampler_free,
 	};

@@ -273,16 +273,41 @@ void report_table(const struct profile *profile, const struct query *query, cons
 	table_print(table, out);
 }
 
+/* For each function in turn, the tree of what calls it. */
+static GPtrArray *callers_of_each(const struct profile *profile, const struct query *query)
+{
+	struct query list = { .by_self = query->by_self, .event = query->event, .limit = query->limit };
+	g_autoptr(GPtrArray) functions = NULL;
+	GPtrArray *lines = NULL;
+
+	sort_add(&list.sort, KEY_DSO);
+	sort_add(&list.sort, KEY_SYMBOL);
+	functions = lines_new(profile, &list);
+	for_each_pointer(const struct line, function, functions) {
+		struct query tree = *query;
+
+		tree.fixed = CODE_KEYS;
+		tree.within = function->place;
+		if (lines)
+			g_ptr_array_extend_and_steal(lines, lines_new(profile, &tree));
+		else
+			lines = lines_new(profile, &tree);
+	}
+	return lines ?: g_ptr_array_new();
+}
+
 static void print_tree(const struct profile *profile, struct query query, struct report_style style,
 		       GString *out)
 {
 	g_autoptr(GPtrArray) lines = NULL;
 
 	query.tree = true;
-	query.limit = query.limit ?: TREE_LIMIT;
+	query.callers = style.from_callees;
+	query.limit = style.has_tree_limit ? style.tree_limit : query.limit ?: TREE_LIMIT;
 	style.narrow = true;
-	lines = lines_new(profile, &query);
-	g_string_append_printf(out, "\n# The call tree, down to %g%%\n\n", query.limit);
+	lines = query.callers ? callers_of_each(profile, &query) : lines_new(profile, &query);
+	g_string_append_printf(out, "\n# %s, down to %g%%\n\n",
+			       query.callers ? "Each function's callers" : "The call tree", query.limit);
 	report_table(profile, &query, lines, &style, out);
 }
 
@@ -293,6 +318,6 @@ void report_print(const struct profile *profile, const struct query *query,
 
 	print_header(profile, query, out);
 	report_table(profile, query, lines, style, out);
-	if (profile->stacks)
+	if (profile->stacks && !style->no_tree)
 		print_tree(profile, *query, *style, out);
 }

@@ -9,6 +9,10 @@ struct report_style {
 	bool exact;		/* whole counts, not rounded ones */
 	bool samples;		/* a column for their number */
 	bool narrow;		/* only the event that ranks the lines */
+	bool no_tree;
+	bool from_callees;	/* the tree has a root for each function, and under it what calls that */
+	bool has_tree_limit;	/* in place of the query's */
+	double tree_limit;
 };
 
 /* All of a report: the totals, the table, and the call tree if there are stacks. */

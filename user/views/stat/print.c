@@ -12,6 +12,7 @@
 /* The least widths, so that the tables of intervals line up. */
 #define TIME_WIDTH	11
 #define CPU_WIDTH	6
+#define GROUP_WIDTH	11
 #define THREAD_WIDTH	23
 #define NAME_WIDTH	24
 #define COUNT_WIDTH	15
@@ -44,7 +45,7 @@ static double real_value(const struct stat_count *count)
 
 static const char *unit_name(const struct stat_count *count)
 {
-	return count->unit == UNIT_NS ? "msec" : count->percent ? "%" : "";
+	return count->unit == UNIT_NS ? "msec" : count->time ? "ns" : count->percent ? "%" : "";
 }
 
 static struct formatted metric_text(double value)
@@ -73,6 +74,8 @@ static struct formatted who(const struct stat_result *result, const struct stat_
 		return print("(unknown)");
 	if (result->by == STAT_BY_CPU)
 		return print("CPU%u", part->id);
+	if (result->by == STAT_BY_GROUP)
+		return print("%s", part->group.name);
 	return print("%s-%u", part->comm, part->id);
 }
 
@@ -87,19 +90,24 @@ static bool has_error_bar(const struct stat_count *count)
 	return count->share >= 1 && count->unit != UNIT_METRIC;
 }
 
-static struct formatted table_value(const struct stat_count *count)
+static struct formatted table_count(const struct stat_result *result, long double value)
+{
+	return result->no_big_num ? print("%" PRIu64, whole(value)) : format_count(whole(value));
+}
+
+static struct formatted table_value(const struct stat_result *result, const struct stat_count *count)
 {
 	if (count->unit == UNIT_METRIC && stat_has_value(count))
 		return ratio_round(count->value, count->percent);
 	if (count->counted && count->unit == UNIT_COUNT)
-		return format_count(whole(count->value));
+		return print("%s%s", table_count(result, count->value).text, count->time ? " ns" : "");
 	return print("%s%s", plain_value(count).text, count->counted && count->unit == UNIT_NS ? " ms" : "");
 }
 
-static struct formatted table_uncertainty(const struct stat_count *count)
+static struct formatted table_uncertainty(const struct stat_result *result, const struct stat_count *count)
 {
 	if (count->unit != UNIT_METRIC)
-		return print("+/- %s", format_count(whole(count->uncertainty)).text);
+		return print("+/- %s", table_count(result, count->uncertainty).text);
 	if (isinf(count->uncertainty))
 		return print("unbounded");
 	return print("+/- %s", ratio_round(count->uncertainty, count->percent).text);
@@ -122,14 +130,14 @@ static void add_event(struct table *table, const struct stat_result *result,
 		if (!count || (count->implied && !count->counted))
 			continue;
 		names[VALUE] = count->base;
-		cells[VALUE][modes] = table_value(count);
+		cells[VALUE][modes] = table_value(result, count);
 		if (!count->counted)
 			continue;
 		/* Cycles are the one count that the sampler's work always makes uncertain. */
 		if (count->uncertainty > (strcmp(count->generic, "cycles") ? fabsl(count->value) / 100 : 0))
 			names[UNCERTAINTY] = "uncertainty";
 		if (count->uncertainty)
-			cells[UNCERTAINTY][modes] = table_uncertainty(count);
+			cells[UNCERTAINTY][modes] = table_uncertainty(result, count);
 		metric = stat_metric(count, part, result);
 		if (metric.per_mode) {
 			names[RATIO] = metric.unit;
@@ -157,6 +165,8 @@ static void add_event(struct table *table, const struct stat_result *result,
 			table_put_real(table, result->time_ns / 1e9, 3, " s");
 		if (result->by != STAT_BY_ALL)
 			table_put(table, who(result, part).text);
+		if (result->by == STAT_BY_GROUP)
+			table_putf(table, "%u", part->group.nr_cpus);
 		table_putf(table, "%s%s", line == VALUE ? "" : "  ", names[line]);
 		for_each_mode(modes)
 			table_put(table, cells[line][modes].text);
@@ -202,10 +212,11 @@ static bool is_region(const struct stat_part *part)
 }
 
 /* A call may take less than a microsecond. */
-static struct formatted region_value(const struct stat_count *count, bool for_table)
+static struct formatted region_value(const struct stat_result *result, const struct stat_count *count,
+				     bool for_table)
 {
 	if (!count->counted || count->unit != UNIT_NS)
-		return for_table ? table_value(count) : plain_value(count);
+		return for_table ? table_value(result, count) : plain_value(count);
 	return for_table ? format_duration(whole(count->value)) : print("%.6f", real_value(count));
 }
 
@@ -217,18 +228,18 @@ static void add_region_line(struct table *table, const struct stat_result *resul
 
 	table_add_line(table);
 	table_put(table, count->event);
-	table_put(table, region_value(count, true).text);
+	table_put(table, region_value(result, count, true).text);
 	bound.value = count->uncertainty;
 	if (!count->counted || !(bound.value > fabsl(count->value) / 100))
 		table_put(table, NULL);
 	else if (count->unit == UNIT_NS)
-		table_putf(table, "+/- %s", region_value(&bound, true).text);
+		table_putf(table, "+/- %s", region_value(result, &bound, true).text);
 	else
-		table_put(table, table_uncertainty(count).text);
+		table_put(table, table_uncertainty(result, count).text);
 	for (int detail = 0; detail < NR_DETAILS; detail++) {
 		struct stat_count value = detail_of(part, count, detail);
 
-		table_put(table, value.counted ? region_value(&value, true).text : NULL);
+		table_put(table, value.counted ? region_value(result, &value, true).text : NULL);
 	}
 	if (result->runs > 1)
 		table_put(table, has_error_bar(count) && count->counted ?
@@ -247,7 +258,7 @@ static void add_region(GString *out, const struct stat_result *result, const str
 
 	g_string_append_printf(out, "\nRegion '%s'%s%s, %s call%s:\n\n", name, by_thread ? " in " : "",
 			       by_thread ? thread : "",
-			       part->calls.value == whole(part->calls.value) ? table_value(&part->calls).text :
+			       part->calls.value == whole(part->calls.value) ? table_value(result, &part->calls).text :
 									       print("%.2Lf", part->calls.value).text,
 			       part->calls.value == 1 ? "" : "s");
 	table_add_column(table, "event", ALIGN_LEFT, NAME_WIDTH);
@@ -286,8 +297,12 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 	}
 	if (result->time_ns)
 		table_add_column(table, subject ? "time" : NULL, ALIGN_RIGHT, TIME_WIDTH);
-	if (result->by != STAT_BY_ALL)
+	if (result->by == STAT_BY_GROUP) {
+		table_add_column(table, subject ? result->level : NULL, ALIGN_LEFT, GROUP_WIDTH);
+		table_add_column(table, subject ? "CPUs" : NULL, ALIGN_RIGHT, strlen("CPUs"));
+	} else if (result->by != STAT_BY_ALL) {
 		table_add_column(table, NULL, ALIGN_LEFT, result->by == STAT_BY_CPU ? CPU_WIDTH : THREAD_WIDTH);
+	}
 	table_add_column(table, subject ? "event" : NULL, ALIGN_LEFT, NAME_WIDTH);
 	for_each_mode(modes)
 		table_add_column(table, subject ? headings[modes] : NULL, ALIGN_RIGHT, COUNT_WIDTH);
@@ -295,7 +310,8 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 	for_each_part(part, result)
 		if (!part->region)
 			add_part(table, result, part);
-	table_print(table, out);
+	if (result->parts->len != 1 || g_array_index(result->parts, struct stat_part, 0).counts->len)
+		table_print(table, out);
 	for_each_part(part, result)
 		if (is_region(part))
 			add_region(out, result, part);
@@ -303,16 +319,17 @@ void stat_print_table(GString *out, const struct stat_result *result, const char
 		return;
 	g_string_append_c(out, '\n');
 	add_time(out, &result->elapsed, result->runs, "time elapsed");
+	add_time(out, &result->disabled, result->runs, "more with counting disabled");
 	add_time(out, &result->user, result->runs, "user");
 	add_time(out, &result->system, result->runs, "sys");
 	if (result->passes > 1)
 		g_string_append_printf(out, "%16u passes, whose user instructions differ by %s (%.4f%%)\n", result->passes,
-				       format_count(result->passes_difference).text,
+				       table_count(result, result->passes_difference).text,
 				       percent_of(result->passes_difference, MAX(result->passes_instructions, 1)));
 }
 
 enum field {
-	TIME, WHO, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT,
+	TIME, WHO, NR_CPUS, VALUE, UNIT, EVENT, ERROR, RUN_TIME, SHARE, METRIC, METRIC_UNIT,
 	/* These follow perf's, with --regions. */
 	REGION, CALLS, DETAILS, NR_FIELDS = DETAILS + NR_DETAILS
 };
@@ -328,7 +345,7 @@ static void add_fields(GString *out, const struct stat_result *result, const cha
 		int quoted = *cell == '"';
 
 		if ((field == TIME && !result->time_ns) || (field == WHO && result->by == STAT_BY_ALL) ||
-		    (field == ERROR && result->runs == 1))
+		    (field == NR_CPUS && result->by != STAT_BY_GROUP) || (field == ERROR && result->runs == 1))
 			continue;
 		/* A comma needs no quotes between other separators, and scripts for perf expect none. */
 		quote = strstr(cell, separator) || strpbrk(bytes, "\"\r\n") ? "\"" : "";
@@ -352,12 +369,13 @@ void stat_print_separated(GString *out, const struct stat_result *result, const 
 				struct stat_count found = detail_of(part, count, detail);
 
 				if (found.counted)
-					details[detail] = region_value(&found, false);
+					details[detail] = region_value(result, &found, false);
 			}
 			add_fields(out, result, separator, (const char *[NR_FIELDS]){
 				[TIME] = seconds(result->time_ns).text,
 				[WHO] = who(result, part).text,
-				[VALUE] = part->region ? region_value(count, false).text : plain_value(count).text,
+				[NR_CPUS] = print("%u", part->group.nr_cpus).text,
+				[VALUE] = part->region ? region_value(result, count, false).text : plain_value(count).text,
 				[UNIT] = unit_name(count),
 				[EVENT] = count->event,
 				[ERROR] = has_error_bar(count) ? error.text : NULL,
@@ -403,9 +421,13 @@ static json_object *count_json(const struct stat_count *count, const struct stat
 	struct stat_metric metric = stat_metric(count, part, result);
 	json_object *object = json_object_new_object();
 
-	if (result->by != STAT_BY_ALL)
+	if (result->by == STAT_BY_GROUP) {
+		put_text(object, result->level, part->group.name);
+		put_whole(object, "aggregate-number", part->group.name, part->group.nr_cpus);
+	} else if (result->by != STAT_BY_ALL) {
 		put_whole(object, result->by == STAT_BY_CPU ? "cpu" : "tid", part->id != PMUSAMP_NO_ID,
 			  part->id);
+	}
 	if (result->by == STAT_BY_THREAD)
 		put_text(object, "comm", part->comm);
 	put_text(object, "event", count->event);
@@ -492,6 +514,8 @@ void stat_print_json(GString *out, const struct stat_result *result, const char 
 	if (result->time_ns)
 		put_real(root, "interval", true, result->time_ns / 1e9);
 	put_whole(root, "elapsed_ns", true, result->elapsed.value);
+	if (result->disabled.counted)
+		put_whole(root, "disabled_ns", true, result->disabled.value);
 	put_whole(root, "user_ns", result->user.counted, result->user.value);
 	put_whole(root, "system_ns", result->system.counted, result->system.value);
 	for_each_part(part, result)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/stat/result.h"
 
+#include "events/events.h"
 #include "rows/ratio.h"
 
 static void part_clear(void *data)
@@ -125,6 +126,7 @@ void stat_add_run(struct stat_result *result, struct stat_result *run)
 		result->passes_instructions = run->passes_instructions;
 	}
 	add_run(&result->elapsed, &run->elapsed, runs);
+	add_run(&result->disabled, &run->disabled, runs);
 	add_run(&result->user, &run->user, runs);
 	add_run(&result->system, &run->system, runs);
 	add_missing_regions(result, run);
@@ -210,6 +212,27 @@ void stat_complete(struct stat_part *part, bool totals_asked)
 	}
 }
 
+void stat_fill_times(struct stat_result *result, bool of_whole_run)
+{
+	for_each_part(part, result) {
+		for_each_count(count, part) {
+			const struct stat_count *time = stat_elapsed(result, part);
+			bool known = !part->self;
+
+			if (!count->time)
+				continue;
+			if (strcmp(count->generic, DURATION_TIME) != 0) {
+				time = strcmp(count->generic, USER_TIME) ? &result->system : &result->user;
+				known = of_whole_run && result->by == STAT_BY_ALL && !part->region;
+			}
+			count->supported = true;
+			count->counted = known && time->counted;
+			count->value = count->counted ? time->value : 0;
+			count->running_ns = count->value;
+		}
+	}
+}
+
 /* What to divide @count by, or 0. */
 static double denominator(const char *name, unsigned int modes, const struct stat_count *count,
 			  const struct stat_part *part, const struct stat_result *result)
@@ -229,7 +252,7 @@ struct stat_metric stat_metric(const struct stat_count *count, const struct stat
 
 	if (count->unit == UNIT_METRIC && stat_has_value(count))
 		return (struct stat_metric){ count->value, count->event };
-	if (!count->counted || count->overhead || count->unit >= UNIT_MEAN)
+	if (!count->counted || count->overhead || count->time || count->unit >= UNIT_MEAN)
 		return (struct stat_metric){};
 	for_each_metric(metric) {
 		const struct formula *formula = metric->unit ? metric_formula(metric) : NULL;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "analysis/spread.h"
+#include "capture/topology.h"
 #include "rows/term.h"
 
 enum stat_unit {
@@ -26,6 +27,7 @@ struct stat_count {
 	bool implied;		/* not asked for: it only completes a table */
 	bool overhead;		/* it is ours, not the program's */
 	bool percent;
+	bool time;		/* one of the tool's own events, in whole nanoseconds */
 	bool supported;
 	bool counted;
 	long double value;	/* scaled up by @share; the mean, over several runs */
@@ -50,10 +52,11 @@ struct stat_spread {
 	struct spread *values;
 };
 
-/* The counts of everything, of one CPU or of one thread; or their share in one region. */
+/* The counts of everything, of one CPU, one group of CPUs or one thread; or their share in one region. */
 struct stat_part {
-	u32 id;			/* the CPU or the thread, or PMUSAMP_NO_ID */
+	u32 id;			/* the CPU, the group or the thread, or PMUSAMP_NO_ID */
 	char comm[17];
+	struct cpu_group group;
 	GArray *counts;
 	/* A region has two parts in a row: with the regions inside it, and without. The rest is the first's. */
 	const char *region;
@@ -70,10 +73,13 @@ enum stat_by {
 	STAT_BY_ALL,
 	STAT_BY_CPU,
 	STAT_BY_THREAD,
+	STAT_BY_GROUP,		/* of CPUs */
 };
 
 struct stat_result {
 	enum stat_by by;
+	const char *level;	/* of the groups, as in struct topology */
+	bool no_big_num;	/* a table is to have no commas in its counts */
 	bool has_regions;	/* they were asked for */
 	GArray *parts;
 	const char *source;
@@ -82,6 +88,7 @@ struct stat_result {
 	u64 passes_difference;	/* between their user instructions; the greatest, over several runs */
 	u64 passes_instructions;	/* of the pass with the most */
 	u64 time_ns;		/* the end of an interval, from the start; 0 for a whole run */
+	struct stat_count disabled;	/* counted only with --control; it is no part of @elapsed */
 	struct stat_count elapsed;
 	struct stat_count user;	/* counted only for a command that was measured */
 	struct stat_count system;
@@ -119,6 +126,9 @@ struct stat_count *stat_find(const struct stat_part *part, const char *name, uns
 
 /* Adds each total and each kernel count that follows from two other counts. */
 void stat_complete(struct stat_part *part, bool totals_asked);
+
+/* Gives duration_time, user_time and system_time their values. The CPU times are known only @of_whole_run. */
+void stat_fill_times(struct stat_result *result, bool of_whole_run);
 
 struct stat_metric {
 	double value;

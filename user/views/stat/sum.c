@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/stat/sum.h"
 
+#include "capture/capture.h"
 #include "rows/rows.h"
 #include "rows/uncertainty.h"
 #include "views/stat/regions.h"
@@ -28,6 +29,8 @@ struct summer {
 	struct rows *rows;
 	struct region_sums *regions;
 	enum stat_by by;
+	const struct topology *topology;
+	bool controlled;	/* counting may have been disabled for a part of the time */
 	stat_interval_fn *fn;
 	void *data;
 	u64 slack_ns;
@@ -53,10 +56,16 @@ static struct row_sum *sum_of(GTree *sums, u32 id)
 	return sum;
 }
 
+static u32 id_of(const struct summer *summer, const struct row *row)
+{
+	if (summer->by == STAT_BY_GROUP)
+		return topology_group_of(summer->topology, row->cpu);
+	return summer->by == STAT_BY_CPU ? row->cpu : summer->by == STAT_BY_THREAD ? row->tid : PMUSAMP_NO_ID;
+}
+
 static void add_row(const struct summer *summer, struct interval *interval, const struct row *row)
 {
-	struct row_sum *sum = sum_of(interval->sums, summer->by == STAT_BY_CPU    ? row->cpu :
-						     summer->by == STAT_BY_THREAD ? row->tid : PMUSAMP_NO_ID);
+	struct row_sum *sum = sum_of(interval->sums, id_of(summer, row));
 
 	interval->last_row_ns = row->time_ns;
 	sum->has_rows = true;
@@ -83,6 +92,7 @@ struct stat_count stat_describe_column(const struct column_info *column)
 		count.generic = column->quantity == QUANTITY_CYCLES ? "cycles" : "instructions";
 	else if (renamed)
 		count.generic = g_intern_string(head);
+	count.time = g_strv_contains((const char *[]){ DURATION_TIME, USER_TIME, SYSTEM_TIME, NULL }, head);
 	count.modes = column->modes;
 	count.group = column->group;
 	count.supported = column->a >= 0;
@@ -165,6 +175,20 @@ static void add_regions(struct stat_result *result, const struct summer *summer)
 	}
 }
 
+/* Rates are over the time for which counting was enabled. With none, a 0 is no count. */
+static void leave_out_pauses(struct stat_result *result, const struct summer *summer, u64 end_ns)
+{
+	u64 disabled_ns = capture_disabled_ns(rows_feed(summer->rows), summer->start_ns, end_ns);
+
+	result->disabled = stat_count_of("time", UNIT_NS, disabled_ns);
+	result->elapsed.value -= disabled_ns;
+	if (result->elapsed.value > 0)
+		return;
+	for_each_part(part, result)
+		for_each_count(count, part)
+			count->counted &= count->value > 0;
+}
+
 /* Ends the oldest open interval at the time @end_ns. */
 static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 {
@@ -187,11 +211,17 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 	for (unsigned int i = 0; i < ids->len; i++) {
 		u32 id = GPOINTER_TO_UINT(ids->pdata[i]);
 		const struct row_sum *sum = sum_of(sums, id);
+		struct stat_part *part = stat_add_part(result, id, sum->row.comm);
 
-		fill_part(stat_add_part(result, id, sum->row.comm), summer->corrector, sum);
+		if (summer->topology && id != PMUSAMP_NO_ID)
+			part->group = g_array_index(summer->topology->groups, struct cpu_group, id);
+		fill_part(part, summer->corrector, sum);
 		g_tree_remove(sums, ids->pdata[i]);
 	}
 	add_regions(result, summer);
+	result->level = summer->topology ? summer->topology->level : NULL;
+	if (summer->controlled)
+		leave_out_pauses(result, summer, end_ns);
 
 	summer->open[0] = summer->open[1];
 	summer->open[1] = (struct interval){ sums };
@@ -265,14 +295,14 @@ static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 /* Giving the PMU back takes a while, which is no part of the time elapsed. */
 static u64 find_end(const struct summer *summer, const struct request *request, u64 stopped_ns)
 {
-	/* Only running processes may sleep through the end, and leave no row there. */
-	if (summer->last_row_ns && !request->pids->len && !request->tids->len)
+	/* Only running processes may sleep through the end, and leave no row there; or any, through a pause. */
+	if (summer->last_row_ns && !request->pids->len && !request->tids->len && !summer->controlled)
 		return summer->last_row_ns;
 	return MAX(stopped_ns, summer->last_row_ns);
 }
 
-struct stat_result *stat_sum(struct feed *feed, const struct request *request, stat_interval_fn *fn,
-			     void *data, GError **error)
+struct stat_result *stat_sum(struct feed *feed, const struct request *request, const struct topology *topology,
+			     stat_interval_fn *fn, void *data, GError **error)
 {
 	g_autoptr(GTree) first = g_tree_new_full(compare_ids, NULL, NULL, g_free);
 	g_autoptr(GTree) second = g_tree_new_full(compare_ids, NULL, NULL, g_free);
@@ -284,7 +314,11 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, s
 		.corrector = corrector,
 		.rows = rows,
 		.regions = regions,
-		.by = request->by_cpu ? STAT_BY_CPU : request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
+		.by = topology		 ? STAT_BY_GROUP :
+		      request->by_cpu	 ? STAT_BY_CPU :
+		      request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
+		.topology = topology,
+		.controlled = request->ctlfd,
 		.fn = fn,
 		.data = data,
 		.slack_ns = MIN(feed->info->interval_ns / 2, MAX_SLACK_NS),
