@@ -264,6 +264,28 @@ test_call_trees() {
 	assert_no_match '[^0-9]$' "$stdout"
 }
 
+test_the_call_graph_option_shapes_the_tree() {
+	local usual
+
+	record -g "$PROGRAMS/hot" split 400
+	usual=$(pmusamp report)
+	assert_equal "$usual" "$(pmusamp report -g pmusamp.data)"
+	assert_equal "$usual" "$(pmusamp report -g ' Graph, 0.5, caller' --stdio)"
+	assert_equal "${usual%%$'\n\n# The call tree'*}" "$(pmusamp report --call-graph=none)"
+	assert_equal "$(pmusamp report --folded)" "$(pmusamp report -g folded)"
+
+	assert_status 0 pmusamp report -g 50
+	assert_matches '% .* outer  hot$' "$stdout"
+	assert_no_match '% .* recurse  hot$' "$stdout"
+	assert_status 0 pmusamp report --no-children -g graph,50,callee
+	assert_equal "heavy,  outer,    split" "$(sed -nE 's/.*[0-9]m?s  ( *[a-z]+)  hot$/\1/p' <<<"${stdout#*callers, down to 50%}" |
+		head -3 | paste -sd,)" "the callers in $stdout"
+
+	record true
+	assert_status 0 pmusamp report -g
+	assert_matches 'no callers.*record with -g' "$stderr"
+}
+
 test_perfs_options_work_as_typed() {
 	record "$PROGRAMS/hot" split 100
 	assert_status 0 pmusamp report --stdio --sort=comm,dso --show-total-period -n

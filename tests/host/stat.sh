@@ -135,3 +135,88 @@ test_passes_refuse_what_cannot_be_joined() {
 	done
 	assert_equal "" "$(ls -A)" "the files left"
 }
+
+test_counts_go_to_a_descriptor_or_to_the_end_of_a_file() {
+	local tool
+
+	need_perf_events
+	for tool in perf pmusamp; do
+		echo first >log
+		assert_status 0 $tool stat -x, -e faults:u --log-fd 3 --append true 3>>log
+		assert_status 0 $tool stat -x, -e faults:u -o log --append true
+		assert_status 0 $tool stat -x, -e faults:u -o $tool.new --append true
+		assert_equal "first faults:u faults:u faults:u" "$(grep -h '^[^#]' log $tool.new | cut -d, -f3 | xargs)"
+	done
+	wrong_call "descriptor 9 is not open for writing" --log-fd 9 9<log
+	wrong_call "--log-fd: 'log'" --log-fd log
+	wrong_call "give one" --log-fd 1 -o log
+}
+
+test_big_numbers_have_commas_unless_told_otherwise() {
+	need_perf_events
+	assert_status 0 pmusamp stat -B -e duration_time true
+	assert_matches '^duration_time +[0-9]+(,[0-9]{3})+ ns$' "$stderr"
+	assert_status 0 pmusamp stat --no-big-num -e duration_time true
+	assert_matches '^duration_time +[0-9]{4,} ns$' "$stderr"
+}
+
+test_the_tools_times_are_events() {
+	local tool
+
+	need_perf_events
+	for tool in perf pmusamp; do
+		assert_status 0 $tool stat -x, -e duration_time sleep 0.05
+		assert_matches '^([0-9]+),ns,duration_time(:u)?,([0-9]+),100.00,,$' "$stderr"
+		assert_between 50000000 60000000000 "${BASH_REMATCH[1]}" "$tool's duration"
+		assert_status 0 $tool stat -x, -I 1000 -e user_time true
+		assert_matches '^ *[0-9.]+,<not counted>,ns,user_time(:u)?,0,100.00,,$' "$stderr"
+	done
+	assert_status 0 pmusamp stat -r 2 -j -e Duration_Time,faults,user_time:u,system_time/name=sys/ true
+	assert_equal true "$(jq '[.elapsed_ns, .user_ns, .system_ns] ==
+		[.counters[0, 2, 3]."counter-value"]' <<<"$stderr")" "$stderr"
+	assert_status 2 pmusamp record --source perf -e task-clock,duration_time touch ran
+	assert_matches "only 'pmusamp stat' has 'duration_time'" "$stderr"
+	assert_equal "" "$(ls -A)" "the files left"
+}
+
+test_cpus_are_grouped_in_the_layout_of_perf() {
+	local level theirs
+
+	perf stat -a -e cs true 2>/dev/null || skip "this user may not count whole CPUs"
+	for level in core die socket node; do
+		assert_status 0 perf stat -a --per-$level -x, -I 10000 -e cs true
+		theirs=$(cut -d, -f2,3,5,6 <<<"$stderr")
+		assert_status 0 pmusamp stat --source perf -a --per-$level -x, -I 10000 -e cs true
+		assert_equal "$theirs" "$(cut -d, -f2,3,5,6 <<<"$stderr")"
+		assert_status 0 pmusamp stat --source perf -a --per-$level -j -e cs true
+		assert_equal "$theirs" "$(jq -r ".counters[] | [.$level, .\"aggregate-number\", .unit, .event] | join(\",\")" <<<"$stderr")"
+	done
+	assert_status 0 pmusamp stat --source perf -C 0 --per-socket -e cs true
+	assert_matches '^S[0-9]+ +1 +(cs|context-switches) +[0-9,]+$' "$stderr"
+	wrong_call "give one" --per-core --per-socket
+}
+
+test_hooks_surround_each_run() {
+	local tool
+
+	need_perf_events
+	for tool in perf pmusamp; do
+		assert_status 0 $tool stat --null -r 2 --pre 'echo pre' --post 'echo post' echo run
+		assert_equal "pre run post pre run post" "$(xargs <<<"$stdout")" "the order of $tool"
+		assert_matches 'seconds time elapsed' "$stderr"
+		assert_no_match 'task-clock|^event' "$stderr"
+	done
+	assert_status 1 pmusamp stat -e faults --pre 'exit 3' echo run
+	assert_equal "pmusamp: the command of --pre failed, with status 3" "$stdout$stderr"
+	assert_status 1 pmusamp stat -e faults -r 2 --post false echo run
+	assert_equal run "$stdout"
+	assert_matches '^page-faults' "$stderr"
+	wrong_call "--null gives only" --null -e faults
+}
+
+test_it_stops_after_so_many_intervals() {
+	need_perf_events
+	assert_status 143 pmusamp stat -I 10 --interval-count 3 -x, -o counts -e task-clock sleep 100
+	assert_equal 3 "$(grep -c task-clock counts)"
+	wrong_call "add -I" --interval-count 3
+}
