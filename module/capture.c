@@ -13,8 +13,8 @@
 
 /*
  * There is one PMU, so one lock serves all control. CPU hotplug does not take
- * it: what its callbacks read (these two, and the holder's epoch) changes only
- * with cpus_read_lock() held as well.
+ * it: what its callbacks read (these two, and the holder's epoch and pause)
+ * changes only with cpus_read_lock() held as well.
  */
 static DEFINE_MUTEX(control_lock);
 static struct pmusamp_capture *holder;
@@ -31,7 +31,7 @@ static void join_here(void *data)
 	struct pmusamp_capture *capture = data;
 
 	pmusamp_cpu_join(this_cpu(capture));
-	if (capture->epoch)
+	if (capture->epoch && !capture->paused)
 		pmusamp_cpu_start(this_cpu(capture), capture->epoch, capture->kernel_ips);
 }
 
@@ -127,6 +127,7 @@ static void deallocate(struct pmusamp_capture *capture)
 	capture->cpus = NULL;
 	capture->config = NULL;
 	capture->epoch = 0;
+	capture->paused = false;
 }
 
 /* The counters that firmware holds on any of the CPUs. */
@@ -374,6 +375,26 @@ int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch)
 	if (err)
 		stop_locked(capture);
 out:
+	mutex_unlock(&control_lock);
+	return err;
+}
+
+/* The CPUs leave the capture and join it again, as they do around a suspend. */
+int pmusamp_capture_pause(struct pmusamp_capture *capture, bool paused)
+{
+	int err = -ENOTCONN;
+
+	mutex_lock(&control_lock);
+	if (holder == capture && capture->epoch) {
+		cpus_read_lock();
+		if (capture->paused != paused) {
+			capture->paused = paused;
+			if (!suspended)
+				on_its_cpus(capture, paused ? stop_here : join_here);
+		}
+		cpus_read_unlock();
+		err = 0;
+	}
 	mutex_unlock(&control_lock);
 	return err;
 }

@@ -27,6 +27,7 @@ struct pmusamp_capture {
 	char comm[TASK_COMM_LEN];
 	bool kernel_ips;
 	u64 epoch;				/* 0 until it starts */
+	bool paused;
 };
 
 struct pmusamp_capture *pmusamp_capture_alloc(void);
@@ -36,6 +37,7 @@ void pmusamp_capture_free(struct pmusamp_capture *capture);
 int pmusamp_capture_configure(struct pmusamp_capture *capture, struct pmusamp_config *config,
 			      const struct pmusamp_targets *targets);
 int pmusamp_capture_start(struct pmusamp_capture *capture, u64 *epoch);
+int pmusamp_capture_pause(struct pmusamp_capture *capture, bool paused);
 void pmusamp_capture_stop(struct pmusamp_capture *capture);
 int pmusamp_capture_spin(struct pmusamp_capture *capture, u32 rounds, u32 iterations);
 int pmusamp_capture_set_costs(struct pmusamp_capture *capture, u32 cpu,

@@ -12,6 +12,7 @@
 #define REPLY_SIZE 512
 
 #define FEATURES (PMUSAMP_FEATURE_CORE_TYPES | PMUSAMP_FEATURE_PLACEHOLDERS | \
+		  PMUSAMP_FEATURE_PAUSE | \
 		  PMUSAMP_FEATURE_FIRMWARE | PMUSAMP_FEATURE_TIME | PMUSAMP_FEATURE_SOFTWARE | \
 		  PMUSAMP_FEATURE_SET_COST | PMUSAMP_FEATURE_LATE | PMUSAMP_FEATURE_CALLERS | \
 		  PMUSAMP_FEATURE_REGIONS | PMUSAMP_FEATURE_ENTRIES)
@@ -208,6 +209,9 @@ static int dispatch(struct pmusamp_capture *capture, struct genl_info *info)
 		return do_spin(capture, info);
 	case PMUSAMP_CMD_SET_COST:
 		return do_set_cost(capture, info);
+	case PMUSAMP_CMD_PAUSE:
+	case PMUSAMP_CMD_RESUME:
+		return pmusamp_capture_pause(capture, info->genlhdr->cmd == PMUSAMP_CMD_PAUSE);
 	default:
 		pmusamp_capture_stop(capture);
 		return 0;
@@ -252,6 +256,8 @@ static const struct genl_small_ops ops[] = {
 	{ .cmd = PMUSAMP_CMD_STOP, .doit = handle },
 	{ .cmd = PMUSAMP_CMD_SPIN, .doit = handle },
 	{ .cmd = PMUSAMP_CMD_SET_COST, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_PAUSE, .doit = handle },
+	{ .cmd = PMUSAMP_CMD_RESUME, .doit = handle },
 };
 
 static struct genl_family family __ro_after_init = {

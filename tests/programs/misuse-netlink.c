@@ -49,7 +49,9 @@ void malformed_messages(void)
 	struct nl_msg *message;
 
 	/* Generic netlink itself answers this one. */
-	check(client_call(PMUSAMP_CMD_SET_COST + 1, fd) == EOPNOTSUPP);
+	check(client_call(PMUSAMP_CMD_RESUME + 1, fd) == EOPNOTSUPP);
+	expect(ENOTCONN, client_call(PMUSAMP_CMD_PAUSE, fd));
+	expect(ENOTCONN, client_call(PMUSAMP_CMD_RESUME, fd));
 	expect(EINVAL, client_call(PMUSAMP_CMD_START, -1));
 	expect(EBADF, client_call(PMUSAMP_CMD_STOP, STDERR_FILENO));
 	expect(EBADF, client_call(PMUSAMP_CMD_STOP, 999));

@@ -232,6 +232,7 @@ static void finish(struct capture *capture)
 	end_sideband(capture);
 	if (!capture->never_enabled)
 		capture->source->finish(capture->source, &capture->outcome);
+	capture->outcome.disabled_ns = capture_disabled_ns(&capture->feed, capture->info->epoch_ns, capture->outcome.end_ns);
 	capture->outcome.exit_status = supervisor_wait(capture->supervisor);
 	capture->feed.outcome = &capture->outcome;
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/arguments.h"
 #include "cli/cli.h"
 #include "cli/export-options.h"
 #include "cli/filters.h"
@@ -109,7 +110,7 @@ int cmd_export(int argc, char **argv)
 	struct args args = {};
 	bool ok;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	arguments_parse(&argp, argc, argv, 0, &args);
 	args.input = args.input ?: TRACE_DEFAULT_PATH;
 	ok = export(&args, &error);
 	filters_uninit(&args.spec.filter);

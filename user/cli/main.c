@@ -6,6 +6,7 @@
 
 #include "capture/capture.h"
 #include "cli/cli.h"
+#include "cli/refusals.h"
 #include "cli/signals.h"
 #include "util/output.h"
 #include "version.h"
@@ -84,6 +85,8 @@ static void reserve_standard_streams(void)
 
 static int run(const char *name, int argc, char **argv)
 {
+	g_autofree char *refusal = refusal_of_command(name);
+
 	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++) {
 		if (!g_ascii_strcasecmp(c->name, name)) {
 			g_autofree char *title = g_strconcat("pmusamp ", c->name, NULL);
@@ -92,7 +95,10 @@ static int run(const char *name, int argc, char **argv)
 			return c->run(argc, argv);
 		}
 	}
-	notice("'%s' is not a command; 'pmusamp --help' lists them", name);
+	if (refusal)
+		notice("%s", refusal);
+	else
+		notice("'%s' is not a command; 'pmusamp --help' lists them", name);
 	return EXIT_USAGE;
 }
 

@@ -94,6 +94,7 @@ static const struct member cost_members[] = {
 
 static const struct member outcome_members[] = {
 	MEMBER(outcome, end_ns, U64),
+	MEMBER(outcome, disabled_ns, U64),
 	MEMBER(outcome, samples, U64),
 	MEMBER(outcome, throttled, U64),
 	MEMBER(outcome, dropped, U64),

@@ -129,6 +129,7 @@ struct join_outcome {
 
 struct outcome {
 	u64 end_ns;
+	u64 disabled_ns;	/* by --control, between the epoch and @end_ns */
 	u64 samples;		/* taken by a trigger or the timer, dropped ones too */
 	u64 throttled;
 	u64 dropped;

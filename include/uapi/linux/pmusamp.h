@@ -54,6 +54,11 @@
  *	out if there is none. The governor still charges more than COST_NS if it
  *	sees that samples take longer. An offline CPU uses them once it is back.
  *
+ * PAUSE, RESUME	FD
+ *	With PMUSAMP_FEATURE_PAUSE, between START and STOP. PAUSE ends each CPU's row
+ *	with the reason STOP, and nothing is counted until RESUME. The capture keeps
+ *	the PMU, its EPOCH and its periods, and goes on following threads.
+ *
  * Every error has an extended ack. An attribute or a flag that the module does
  * not know is an error.
  *
@@ -118,6 +123,7 @@
 #define PMUSAMP_FEATURE_REGIONS		0x80	/* PMUSAMP_F_REGIONS, and markers */
 #define PMUSAMP_FEATURE_CALLERS		0x100	/* MAX_CALLERS, and a ring's @callers_ns */
 #define PMUSAMP_FEATURE_ENTRIES		0x200	/* PMUSAMP_F_ENTRIES */
+#define PMUSAMP_FEATURE_PAUSE		0x800	/* the commands PAUSE and RESUME */
 
 #define PMUSAMP_MAX_COUNTERS	16
 #define PMUSAMP_MAX_TRIGGERS	8
@@ -150,6 +156,8 @@ enum pmusamp_command {
 	PMUSAMP_CMD_STOP,
 	PMUSAMP_CMD_SPIN,
 	PMUSAMP_CMD_SET_COST,
+	PMUSAMP_CMD_PAUSE,
+	PMUSAMP_CMD_RESUME,
 };
 
 enum pmusamp_attr {

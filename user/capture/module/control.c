@@ -246,6 +246,11 @@ bool control_stop(struct control *control, GError **error)
 	return call(control, new_message(control, PMUSAMP_CMD_STOP), NULL, error);
 }
 
+bool control_pause(struct control *control, bool paused, GError **error)
+{
+	return call(control, new_message(control, paused ? PMUSAMP_CMD_PAUSE : PMUSAMP_CMD_RESUME), NULL, error);
+}
+
 bool control_spin(struct control *control, u32 rounds, u32 iterations, GError **error)
 {
 	struct nl_msg *message = new_message(control, PMUSAMP_CMD_SPIN);

@@ -63,6 +63,8 @@ GArray *control_core_types(struct control *control, GError **error);
 bool control_configure(struct control *control, const struct module_setup *setup, GError **error);
 bool control_start(struct control *control, u64 *epoch_ns, GError **error);
 bool control_stop(struct control *control, GError **error);
+/* Needs PMUSAMP_FEATURE_PAUSE. */
+bool control_pause(struct control *control, bool paused, GError **error);
 bool control_spin(struct control *control, u32 rounds, u32 iterations, GError **error);
 /* Needs PMUSAMP_FEATURE_SET_COST. It sends @costs' times, and what the triggers have counted. */
 bool control_set_cost(struct control *control, u32 cpu, const struct core_type_info *costs,

@@ -77,6 +77,16 @@ static bool module_stop(struct source *source, GError **error)
 	return true;
 }
 
+static bool module_enable(struct source *source, bool on, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	/* If the capture has ended by itself, its outcome will say why. */
+	return control_pause(to_module(source)->control, !on, &cause) ||
+	       poll(&(struct pollfd){ .fd = source->fd }, 1, 0) > 0 ||
+	       fail(error, ERROR_FAILED, "%s", cause->message);
+}
+
 static void module_finish(struct source *source, struct outcome *outcome)
 {
 	struct module_source *module = to_module(source);
@@ -157,8 +167,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		return false;
 	if (request->callchains && !(status.features & PMUSAMP_FEATURE_CALLERS))
 		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old to record callers");
-	if (request->ctlfd)
-		return fail(error, ERROR_NEEDS_PERF, "the module cannot pause for --control");
+	if (request->ctlfd && !(status.features & PMUSAMP_FEATURE_PAUSE))
+		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old for --control");
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
 	rules.hardware_only = !(status.features & PMUSAMP_FEATURE_SOFTWARE);
@@ -277,7 +287,7 @@ struct source *module_source_new(const struct request *request, const struct tar
 	g_autoptr(GError) cause = NULL;
 
 	module->source = (struct source){
-		.start = module_start, .next = module_next, .stop = module_stop,
+		.start = module_start, .next = module_next, .stop = module_stop, .enable = module_enable,
 		.finish = module_finish, .free = module_free,
 	};
 	module->info = info;

@@ -143,6 +143,8 @@ static void print_sampling(struct summary *s, const struct row *total, GString *
 	table_add_labelled(s->table, "samples", "%s in %s, or %s a second", format_count(samples).text,
 			   format_duration(elapsed_ns).text,
 			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
+	if (s->outcome->disabled_ns)
+		table_add_labelled(s->table, "disabled", "for another %s", format_duration(s->outcome->disabled_ns).text);
 	add_period(s);
 	add_passes(s);
 	if (s->info->regions)
@@ -237,7 +239,7 @@ void summary_print(FILE *out, const struct capture_info *described, const struct
 	struct row total;
 
 	/* Where no row was written, what is counted is 0 rather than empty. */
-	rows_total(info, sum ? &(struct outcome){ .end_ns = outcome->end_ns } : outcome, raw, &total);
+	rows_total(info, sum ? &(struct outcome){ outcome->end_ns, outcome->disabled_ns } : outcome, raw, &total);
 	s.sum = sum && sum->counted ? sum : &total;
 
 	print_sampling(&s, &total, text);
