@@ -7,6 +7,8 @@
 #include "util/proc.h"
 
 #define BLOCK_SIZE (1 << 20)
+/* Far more than can exit during one exec. */
+#define NR_LEFT 4096
 
 struct sideband {
 	struct watcher *watcher;
@@ -15,6 +17,8 @@ struct sideband {
 	bool children;
 	GHashTable *processes;		/* those followed: sets of thread ids, by pid */
 	GHashTable *left;		/* the pids of those that seem to have exited */
+	u32 latest[NR_LEFT];		/* a ring of those */
+	unsigned int oldest;
 	struct snapshot *snapshot;
 	GByteArray *out;
 	size_t given;			/* of @out */
@@ -76,6 +80,15 @@ static void put_process(struct sideband *sideband, u8 type, const struct task_re
 	g_byte_array_append(sideband->out, (const u8 *)&record, sizeof(record));
 }
 
+static void note_exit(struct sideband *sideband, u32 pid)
+{
+	u32 *slot = &sideband->latest[sideband->oldest++ % NR_LEFT];
+
+	g_hash_table_remove(sideband->left, GUINT_TO_POINTER(*slot));
+	g_hash_table_add(sideband->left, GUINT_TO_POINTER(pid));
+	*slot = pid;
+}
+
 static void handle_mmap(struct sideband *sideband, const struct mmap2_record *event)
 {
 	struct mapping mapping = { event->pid, event->tid, record_time(&event->header),
@@ -131,7 +144,7 @@ static void handle(const struct perf_event_header *header, void *data)
 		if (threads && g_hash_table_remove(threads, GUINT_TO_POINTER(event->tid)) &&
 		    !g_hash_table_size(threads)) {
 			g_hash_table_remove(sideband->processes, GUINT_TO_POINTER(event->pid));
-			g_hash_table_add(sideband->left, GUINT_TO_POINTER(event->pid));
+			note_exit(sideband, event->pid);
 			put_process(sideband, PMUSAMP_RECORD_EXIT, event);
 		}
 		break;

@@ -7,6 +7,9 @@
 
 #include "symbols/kallsyms.h"
 
+/* A build machine runs ever new files. */
+#define MOST_IDS 4096
+
 struct snapshot {
 	GByteArray *out;
 	GHashTable *ids;	/* of struct build_id, by file: most processes share theirs */
@@ -80,6 +83,8 @@ static bool read_id(struct snapshot *snapshot, const char *path, struct build_id
 		return false;
 	*id = build_id_of_file(fd);
 	close(fd);
+	if (g_hash_table_size(snapshot->ids) == MOST_IDS)
+		g_hash_table_remove_all(snapshot->ids);
 	g_hash_table_insert(snapshot->ids, g_steal_pointer(&key), g_memdup(id, sizeof(*id)));
 	return true;
 }
