@@ -360,7 +360,7 @@ static bool prepare(struct capture *capture, GError **error)
 		return false;
 	capture->drainer = drainer_new();
 	capture->source = choose_source(capture->request, capture->target, &capture->info, error);
-	if (!capture->source)
+	if (!capture->source || !check_volume(request, capture->info, error))
 		return false;
 	capture->feed.info = capture->info;
 	if (capture->launch)

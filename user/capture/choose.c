@@ -227,3 +227,19 @@ char *describe_volume(const struct capture_info *info)
 		g_string_append(text, ", plus 8 bytes for each caller");
 	return g_string_free(text, FALSE);
 }
+
+/* Chosen threads may keep any number of CPUs busy, so they are taken for one. */
+bool check_volume(const struct request *request, const struct capture_info *info, GError **error)
+{
+	double rate;
+
+	if (!request->keep_ns)
+		return true;
+	rate = record_sample_size(info->nr_counters) * samples_a_second(info) * (info->whole_cpus ? info->nr_cpus : 1);
+	if (rate * request->keep_ns / NSEC_PER_SEC <= request->keep_bytes)
+		return true;
+	return fail(error, ERROR_USAGE,
+		    "at about %s a second, %s would not fit in the limit of %s; keep %s at most, sample less often, or raise --keep-memory",
+		    format_size(rate).text, format_duration(request->keep_ns).text, format_size(request->keep_bytes).text,
+		    format_duration(0.99 * request->keep_bytes / rate * NSEC_PER_SEC).text);
+}

@@ -18,4 +18,7 @@ char *describe_capture(const struct capture_info *info);
 /* How many bytes to expect of a capture that takes samples. */
 char *describe_volume(const struct capture_info *info);
 
+/* Fails if the time that @request keeps would not fit in the memory that it has for that. */
+bool check_volume(const struct request *request, const struct capture_info *info, GError **error);
+
 #endif

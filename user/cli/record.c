@@ -8,6 +8,7 @@
 #include "capture/mappings/naming.h"
 #include "cli/cli.h"
 #include "cli/export-options.h"
+#include "cli/keep.h"
 #include "cli/options.h"
 #include "cli/signals.h"
 #include "rows/correct.h"
@@ -25,6 +26,7 @@ struct recording {
 	bool compress;
 	bool no_names;
 	struct export_spec spec;
+	struct keep_spec keep;
 
 	char *trace_path;
 	bool trace_is_kept;
@@ -56,6 +58,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &rec->spec;
+		state->child_inputs[1] = &rec->keep;
 		break;
 	case 'o':
 		rec->path = arg;
@@ -90,8 +93,9 @@ static const struct argp argp = {
 	"  sudo pmusamp record ./app\n"
 	"  sudo pmusamp record -o run.csv -c 100k -e +branch-misses -- ./app --fast\n"
 	"  sudo pmusamp record -a -z --timeout 10s\n"
+	"  sudo pmusamp record --keep-last 2s -p 1234\n"
 	"  sudo pmusamp record -p 1234 -I 1s --bin 1s -o seconds.csv",
-	(const struct argp_child[]){ { &export_options_argp }, {} },
+	(const struct argp_child[]){ { &export_options_argp }, { &keep_options_argp }, {} },
 };
 
 /* The trace lies beside the rows and in plain sight, where it is of use after a kill. */
@@ -125,6 +129,26 @@ static void divert_standard_output(const struct output *output)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+/* The files are known to be writable, and are made anew at the end. The numbered ones are always traces. */
+static bool suspend_files(struct recording *rec, GError **error)
+{
+	const struct output *named = rec->trace_is_kept ? rec->trace : rec->rows;
+
+	if (!named->path)
+		return fail(error, ERROR_USAGE,
+			    "--keep-last writes numbered files beside its output, and %s is no regular file; name one with -o",
+			    named->name);
+	rec->keep.prefix = rec->trace_is_kept ? rec->trace_path : rec->path;
+	rec->keep.suffix = rec->trace_is_kept ? "" : ".data";
+	rec->keep.compress = rec->compress;
+	output_suspend(rec->trace);
+	if (rec->rows)
+		output_suspend(rec->rows);
+	if (rec->provenance)
+		output_suspend(rec->provenance);
+	return true;
+}
+
 static bool open_files(struct recording *rec, GError **error)
 {
 	if (has_row_options(&rec->spec) &&
@@ -143,7 +167,7 @@ static bool open_files(struct recording *rec, GError **error)
 			    rec->trace->name);
 	if (rec->path)
 		divert_standard_output(rec->rows ?: rec->trace);
-	return true;
+	return !rec->request->keep_ns || suspend_files(rec, error);
 }
 
 static void say_written(const struct recording *rec, const struct output *output)
@@ -182,42 +206,18 @@ static struct feed *run_passes(struct recording *rec, int *status, GError **erro
 }
 
 /* A trace that only becomes rows needs names only if they do. */
-static bool write_trace(const struct recording *rec, struct feed *feed, GError **error)
+static bool write_trace(const struct recording *rec, struct feed *feed, struct roots *roots, GError **error)
 {
-	bool named = !rec->no_names && (rec->trace_is_kept || export_needs_symbols(feed->info, &rec->spec));
-	OWNED(feed) *naming = named ? naming_feed_new(feed) : NULL;
+	bool named = roots && (rec->trace_is_kept || export_needs_symbols(feed->info, &rec->spec));
+	OWNED(feed) *naming = named ? naming_feed_new(feed, roots) : NULL;
 
-	return trace_write(naming ?: feed, rec->trace->fd, rec->trace->name, rec->compress, error);
+	return trace_write(naming ?: feed, rec->trace->fd, rec->trace->name, rec->compress, error) &&
+	       output_finish(rec->trace, true, error);
 }
 
-/* Returns the exit status, and sets *@captured if there is a whole trace. */
-static int capture(struct recording *rec, bool *captured)
+/* For a @feed that is in the trace now. Returns the exit status. */
+static int conclude(const struct recording *rec, const struct feed *feed, bool *captured)
 {
-	g_autoptr(GError) error = NULL;
-	OWNED(signals) *signals = signals_catch(rec->request, &error);
-	int status = EXIT_FAILURE;
-	OWNED(feed) *feed = !signals		 ? NULL :
-			    rec->request->passes ? run_passes(rec, &status, &error) : capture_start(rec->request, &error);
-	struct feed *live = rec->request->passes ? NULL : feed;
-	struct block block = {};
-
-	if (!feed)
-		return error ? cli_fail(error) : status;
-	/* A mistyped command must not push the last good file aside. */
-	if (live && capture_command_failed(live)) {
-		while (block.type != BLOCK_END)
-			if (!feed->next(feed, &block, &error))
-				return cli_fail(error);
-		return cli_status(feed->outcome);
-	}
-	if (!output_commit(rec->trace, true, &error))
-		return cli_fail_capture(live, error);
-	if (!write_trace(rec, feed, &error) || !output_finish(rec->trace, true, &error)) {
-		status = cli_fail_capture(live, error);
-		if (rec->trace->path)
-			notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
-		return status;
-	}
 	*captured = true;
 	if (!rec->rows) {
 		g_autoptr(GArray) warnings = feed_warnings(feed, NULL);
@@ -231,13 +231,70 @@ static int capture(struct recording *rec, bool *captured)
 	return cli_status(feed->outcome);
 }
 
+static int save_all(struct recording *rec, struct feed *feed, struct roots *roots, bool *captured)
+{
+	struct feed *live = rec->request->passes ? NULL : feed;
+	g_autoptr(GError) error = NULL;
+	int status;
+
+	if (!output_commit(rec->trace, true, &error))
+		return cli_fail_capture(live, error);
+	if (write_trace(rec, feed, roots, &error))
+		return conclude(rec, feed, captured);
+	status = cli_fail_capture(live, error);
+	if (rec->trace->path)
+		notice("%s is cut short, but can be read as far as it goes", rec->trace->name);
+	return status;
+}
+
+/* A file that is there stays until the new one is whole. */
+static int save_last(struct recording *rec, struct feed *live, struct roots *roots, bool *captured)
+{
+	OWNED(keeper) *keeper = keeper_new(&rec->keep, live, roots);
+	struct feed *last = keeper_run(keeper);
+	g_autoptr(GError) error = NULL;
+
+	if (!output_resume(rec->trace, &error) || !write_trace(rec, last, roots, &error))
+		return cli_fail(error);
+	return conclude(rec, last, captured);
+}
+
+static struct feed *start(struct recording *rec, int *status, GError **error)
+{
+	if (rec->request->keep_ns)
+		signals_hold_usr2();
+	return rec->request->passes ? run_passes(rec, status, error) : capture_start(rec->request, error);
+}
+
+/* Returns the exit status, and sets *@captured if there is a whole trace. */
+static int capture(struct recording *rec, bool *captured)
+{
+	g_autoptr(GError) error = NULL;
+	OWNED(signals) *signals = signals_catch(rec->request, &error);
+	int status = EXIT_FAILURE;
+	OWNED(feed) *feed = signals ? start(rec, &status, &error) : NULL;
+	OWNED(roots) *roots = rec->no_names ? NULL : roots_new(rec->request->command);
+	struct block block = {};
+
+	if (!feed)
+		return error ? cli_fail(error) : status;
+	/* A mistyped command must not push the last good file aside. */
+	if (!rec->request->passes && capture_command_failed(feed)) {
+		while (block.type != BLOCK_END)
+			if (!feed->next(feed, &block, &error))
+				return cli_fail(error);
+		return cli_status(feed->outcome);
+	}
+	return (rec->request->keep_ns ? save_last : save_all)(rec, feed, roots, captured);
+}
+
 static bool convert(struct recording *rec, GError **error)
 {
 	OWNED(feed) *feed = trace_open(rec->trace_path, &printed_notices, error);
 	OWNED(rows) *rows = feed ? rows_new(feed, rec->spec.raw) : NULL;
 	struct row sum = {};
 
-	if (!feed)
+	if (!feed || !output_resume(rec->rows, error) || (rec->provenance && !output_resume(rec->provenance, error)))
 		return false;
 	if (rec->rows->path)
 		progress_show(feed);
@@ -280,7 +337,7 @@ static int record(struct recording *rec)
 int cmd_record(int argc, char **argv)
 {
 	OWNED(request) *request = request_new();
-	struct recording rec = { request };
+	struct recording rec = { request, .keep.request = request };
 	int status;
 
 	options_parse(&argp, &rec, OPTIONS_ADDRESSES | OPTIONS_ALL | OPTIONS_PASSES, request, argc, argv);

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -24,10 +25,15 @@ static void (*fatal_cleanup)(void);
 static sigset_t changed;
 static struct sigaction inherited[NSIG];
 
+static struct {
+	_Atomic u64 ns[64];
+	_Atomic unsigned int head, tail, missed;
+} usr2;
+
 static void set_action(int number, void (*handler)(int), int flags)
 {
 	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags },
-		  &inherited[number]);
+		  sigismember(&changed, number) ? NULL : &inherited[number]);
 	sigaddset(&changed, number);
 }
 
@@ -159,4 +165,50 @@ void signals_free(struct signals *signals)
 	pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
 	close(signals->interrupt.fd);
 	g_free(signals);
+}
+
+static void queue_usr2(int number G_GNUC_UNUSED)
+{
+	if (usr2.head - usr2.tail == G_N_ELEMENTS(usr2.ns)) {
+		usr2.missed++;
+		return;
+	}
+	usr2.ns[usr2.head % G_N_ELEMENTS(usr2.ns)] = monotonic_ns();
+	usr2.head++;
+}
+
+static void mask_usr2(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR2);
+	pthread_sigmask(how, &set, NULL);
+}
+
+/* It is blocked at first, so as not to disturb the calibration. */
+void signals_hold_usr2(void)
+{
+	mask_usr2(SIG_BLOCK);
+	set_action(SIGUSR2, queue_usr2, SA_RESTART);
+}
+
+void signals_release_usr2(void)
+{
+	mask_usr2(SIG_UNBLOCK);
+}
+
+u64 signals_next_usr2(void)
+{
+	return usr2.head == usr2.tail ? UINT64_MAX : usr2.ns[usr2.tail % G_N_ELEMENTS(usr2.ns)];
+}
+
+void signals_take_usr2(void)
+{
+	usr2.tail++;
+}
+
+unsigned int signals_missed_usr2(void)
+{
+	return atomic_exchange(&usr2.missed, 0);
 }

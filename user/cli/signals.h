@@ -29,4 +29,18 @@ DEFINE_OWNED(signals)
 /* The last signal that has come, or 0. Call it while there is no capture. */
 int signals_caught(struct signals *signals);
 
+/*
+ * From the first of these on, SIGUSR2 no longer ends the process, and from the second on,
+ * the time of each is queued. Call the first after signals_catch(), and all from the main thread.
+ */
+void signals_hold_usr2(void);
+void signals_release_usr2(void);
+
+/* When the oldest in the queue came, on CLOCK_MONOTONIC, or UINT64_MAX. The second removes it. */
+u64 signals_next_usr2(void);
+void signals_take_usr2(void);
+
+/* How many have found the queue full since the last call. */
+unsigned int signals_missed_usr2(void);
+
 #endif

@@ -75,6 +75,8 @@ struct request {
 	bool judges_counts;	/* the caller tests the PMU, so it wants even impossible counts */
 	bool live;		/* someone is waiting for the rows */
 	bool quiet;		/* say nothing but errors */
+	u64 keep_ns;		/* the reader holds so much of the capture in memory; or 0 */
+	u64 keep_bytes;		/* the most that this may take */
 	u32 ring_kb;		/* 0 for the source's default */
 	u32 max_overhead;	/* in percent; likewise */
 };

@@ -516,7 +516,7 @@ struct sink *bins_new(const struct capture_info *info, const struct bin_spec *sp
 		.groups = g_tree_new_full(compare_places, NULL, NULL, group_free),
 		.losses = g_array_new(FALSE, FALSE, sizeof(struct loss)),
 	};
-	bins->from = since_epoch(bins, spec->from_ns);
+	bins->from = since_epoch(bins, MAX(spec->from_ns, info->start_ns));
 	bins->written = bins->from / spec->size;
 	return &bins->sink;
 }

@@ -198,7 +198,7 @@ void rows_total(const struct capture_info *info, const struct outcome *outcome, 
 
 	*sum = (struct row){
 		.time_ns = outcome->end_ns,
-		.dur_ns = excess(excess(outcome->end_ns, info->epoch_ns), outcome->disabled_ns),
+		.dur_ns = excess(excess(outcome->end_ns, info_start_ns(info)), outcome->disabled_ns),
 		.cpu = NO_CPU,
 		.pid = PMUSAMP_NO_ID,
 		.tid = PMUSAMP_NO_ID,

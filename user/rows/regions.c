@@ -238,6 +238,38 @@ void regions_add(struct regions *regions, struct row *row, const char *name, u64
 		g_hash_table_remove(regions->threads, GUINT_TO_POINTER(row->tid));
 }
 
+static void save_thread(void *tid G_GNUC_UNUSED, void *calls, void *records)
+{
+	const struct open_calls *thread = calls;
+
+	for (unsigned int depth = 0; depth < thread->stack->len; depth++) {
+		struct open_call_record record = {
+			.header = { .type = RECORD_OPEN_CALL, .size = sizeof(record) },
+			.tid = thread->tid,
+			.ignored = depth + 1 == thread->stack->len ? thread->ignored : 0,
+		};
+
+		g_strlcpy(record.name, call_at(thread, depth)->region, sizeof(record.name));
+		g_byte_array_append(records, (const u8 *)&record, sizeof(record));
+	}
+}
+
+void regions_save(const struct regions *regions, GByteArray *records)
+{
+	g_hash_table_foreach(regions->threads, save_thread, records);
+}
+
+void regions_restore(struct regions *regions, const struct open_call_record *record)
+{
+	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(record->tid));
+	g_autofree char *name = g_strndup(record->name, sizeof(record->name));
+
+	if (!thread)
+		thread = add_thread(regions, &(struct row){ .pid = PMUSAMP_NO_ID, .tid = record->tid });
+	begin(regions, thread, name);
+	thread->ignored += record->ignored;
+}
+
 void regions_finish(struct regions *regions)
 {
 	g_hash_table_foreach_remove(regions->threads, close_all, regions);

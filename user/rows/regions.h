@@ -35,6 +35,10 @@ void regions_on_call(struct regions *regions, call_fn *fn, void *data);
 /* Sets the region of @row. If that ended at a marker, this is its @name, and it took @marker_ns. */
 void regions_add(struct regions *regions, struct row *row, const char *name, u64 marker_ns);
 
+/* Appends a record for each call that is open. Given those, another reader goes on from here. */
+void regions_save(const struct regions *regions, GByteArray *records);
+void regions_restore(struct regions *regions, const struct open_call_record *record);
+
 /* Closes the calls that are still open. */
 void regions_finish(struct regions *regions);
 

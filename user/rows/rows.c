@@ -245,6 +245,8 @@ static bool add_sideband(struct rows *rows, const struct block *block, GError **
 		size = record_size(header, block->size - at);
 		if (!size)
 			return fail_damaged(error, "a record has an impossible size");
+		if (header->type == RECORD_OPEN_CALL && size >= sizeof(struct open_call_record) && rows->regions)
+			regions_restore(rows->regions, (const void *)header);
 		if (header->type < PMUSAMP_RECORD_MAP || header->type > PMUSAMP_RECORD_EXIT)
 			continue;
 		if (header->type == PMUSAMP_RECORD_MAP ? !map_is_sound((const void *)header) :
@@ -398,7 +400,7 @@ static inline enum rows_step next_row(struct rows *rows, const struct row **row,
 			g_propagate_error(error, g_error_copy(rows->fault));
 			return ROWS_ERROR;
 		}
-		if (rows->ended && rows->regions)
+		if (rows->ended && rows->regions && !(rows->feed->outcome && rows->feed->outcome->went_on))
 			regions_finish(rows->regions);
 		if (rows->ended)
 			return check_totals(rows, error) ? ROWS_END : ROWS_ERROR;

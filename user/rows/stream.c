@@ -59,13 +59,6 @@ static bool has_records(struct stream *stream)
 	return stream->next;
 }
 
-static u64 to_ns(const struct pmusamp_clock *clock, u64 ticks)
-{
-	__int128 ns = clock->ns + ((__int128)(s64)(ticks - clock->ticks) * clock->mult >> 32);
-
-	return CLAMP(ns, 0, INT64_MAX);
-}
-
 static size_t least_size(unsigned int type, unsigned int nr_counters)
 {
 	switch (type) {
@@ -103,7 +96,7 @@ static bool set_context(struct stream *stream, const struct pmusamp_context *con
 		return fail_damaged(error, "a CPU's records do not start with a clock");
 	/* Rows that follow on in ticks do so in time too, even across a new clock. */
 	if (!stream->context.header.size || context->ticks != stream->context.ticks)
-		stream->start_ns = to_ns(&stream->clock, context->ticks);
+		stream->start_ns = clock_ns(&stream->clock, context->ticks);
 	stream->context = *context;
 	stream->carry = NULL;
 	return true;
@@ -128,7 +121,7 @@ static void set_marker(struct stream *stream, const struct pmusamp_marker *marke
 static bool set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks,
 		     GError **error)
 {
-	u64 ns = to_ns(&stream->clock, ticks);
+	u64 ns = clock_ns(&stream->clock, ticks);
 
 	if (!stream->context.header.size)
 		return fail_damaged(error, "a row belongs to no thread");

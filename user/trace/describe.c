@@ -49,6 +49,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, interval_ns, U64),
 	MEMBER(capture_info, epoch_ns, U64),
 	MEMBER(capture_info, realtime_ns, U64),
+	MEMBER(capture_info, start_ns, U64),
+	MEMBER(capture_info, keep_ns, U64),
 	MEMBER(capture_info, nr_cpus, UINT),
 	MEMBER(capture_info, max_overhead, UINT),
 	MEMBER(capture_info, firmware_counters, U64),
@@ -105,6 +107,8 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, delayed_markers, U64),
 	MEMBER(outcome, lost_markers, U64),
 	MEMBER(outcome, lost_mappings, U64),
+	MEMBER(outcome, earlier_markers, U64),
+	MEMBER(outcome, went_on, BOOL),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),
 	MEMBER(outcome, warnings, WORDS),
@@ -408,6 +412,7 @@ struct capture_info *info_from_json(json_object *json, GError **error)
 
 	read_object(info_members, json, info, &bad);
 	check(info->epoch_ns <= INT64_MAX, "epoch_ns", &bad);
+	check(info->start_ns <= INT64_MAX, "start_ns", &bad);
 	check(info->nr_cpus <= MAX_CPUS, "nr_cpus", &bad);
 
 	info->nr_counters = read_length(counters, MAX_EVENTS, "counters", &bad);

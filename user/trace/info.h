@@ -85,6 +85,8 @@ struct capture_info {
 	u64 interval_ns;	/* 0 unless the timer is the trigger */
 	u64 epoch_ns;		/* the start and the timer's origin, on CLOCK_MONOTONIC */
 	u64 realtime_ns;	/* the same moment on CLOCK_REALTIME */
+	u64 start_ns;		/* the rows that ended until then are left out; 0 if none are */
+	u64 keep_ns;		/* how much --keep-last asked for, or 0 */
 	u64 firmware_counters;	/* that the module left alone, as in PMUSAMP_A_FIRMWARE */
 	unsigned int max_overhead;	/* the governor's limit in percent, or 0 */
 	unsigned int passes;	/* how many runs were joined, or 0 */
@@ -140,6 +142,8 @@ struct outcome {
 	u64 delayed_markers;	/* had to wait for room in a ring */
 	u64 lost_markers;
 	u64 lost_mappings;	/* records of the sideband */
+	u64 earlier_markers;	/* in the rows that are left out at the start */
+	bool went_on;		/* the capture did not end at @end_ns */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */
 	char **warnings;	/* of what the counts leave out, or NULL */
@@ -167,6 +171,12 @@ struct column_info *info_add_column(struct capture_info *info, const struct colu
 static inline bool info_is_corrected(const struct capture_info *info)
 {
 	return info->calibrated || info->corrected;
+}
+
+/* The start of the time that the rows cover. */
+static inline u64 info_start_ns(const struct capture_info *info)
+{
+	return MAX(info->epoch_ns, info->start_ns);
 }
 
 /* Whether two spellings are the same but for letter case and punctuation. */

@@ -5,6 +5,24 @@
 
 #include "util/base.h"
 
+/* Types from here on are in traces alone. */
+#define RECORD_OPEN_CALL 128
+
+/* In the sideband: a call of a region that began before the trace does. A thread's come outermost first. */
+struct open_call_record {
+	struct pmusamp_header header;
+	u32 tid;
+	u64 ignored;		/* begins inside it that were past the limit, and have yet to end */
+	char name[PMUSAMP_REGION_NAME_SIZE];
+};
+
+static inline u64 clock_ns(const struct pmusamp_clock *clock, u64 ticks)
+{
+	__int128 ns = clock->ns + ((__int128)(s64)(ticks - clock->ticks) * clock->mult >> 32);
+
+	return CLAMP(ns, 0, INT64_MAX);
+}
+
 static inline bool reason_is_sample(enum pmusamp_reason reason)
 {
 	return reason == PMUSAMP_REASON_PERIOD || reason == PMUSAMP_REASON_TIMER;

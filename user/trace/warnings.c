@@ -87,16 +87,8 @@ static void warn_of_samples(const struct outcome *outcome, GArray *warnings)
 				format_count(outcome->throttled).text);
 }
 
-static void warn_of_markers(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+static void warn_of_waits(const struct outcome *outcome, GArray *warnings)
 {
-	u64 markers = outcome->lost_markers;
-
-	for (unsigned int type = 0; type < info->nr_core_types; type++)
-		markers += totals_markers(&outcome->totals[type]);
-	if (!markers)
-		warnings_append(warnings, WARNING_OTHER,
-				"no marker came, so there are no regions; the program has to call pmusamp_begin() and pmusamp_end(), with PMUSAMP_REGIONS=1:%s in its environment",
-				info->source);
 	if (outcome->lost_markers)
 		warnings_append(warnings, WARNING_OTHER,
 				"a ring stayed full and %s markers were lost, so calls are missing and rows may be in the wrong region; raise --ring-kb, or write to a faster place",
@@ -105,6 +97,20 @@ static void warn_of_markers(const struct capture_info *info, const struct outcom
 		warnings_append(warnings, WARNING_OTHER,
 				"%s markers waited for room in a ring, which adds to their regions' time and kernel counts; raise --ring-kb",
 				format_count(outcome->delayed_markers).text);
+}
+
+static void warn_of_markers(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+{
+	u64 markers = outcome->lost_markers + outcome->earlier_markers;
+
+	for (unsigned int type = 0; type < info->nr_core_types; type++)
+		markers += totals_markers(&outcome->totals[type]);
+	if (!markers)
+		warnings_append(warnings, WARNING_OTHER,
+				"no marker came, so there are no regions; the program has to call pmusamp_begin() and pmusamp_end(), with PMUSAMP_REGIONS=1:%s in its environment",
+				info->source);
+	if (outcome->lost_markers || outcome->delayed_markers)
+		warn_of_waits(outcome, warnings);
 	else if (outcome->dropped && !g_strcmp0(info->source, "perf"))
 		warnings_append(warnings, WARNING_OTHER,
 				"markers may be among the lost rows, and then calls are missing and rows are in the wrong region; raise --ring-kb");
@@ -121,6 +127,31 @@ static void warn_of_outcome(const struct outcome *outcome, GArray *warnings)
 				format_count(outcome->lost_mappings).text);
 	for (char **text = outcome->warnings; text && *text; text++)
 		warnings_append(warnings, WARNING_OTHER, "%s", *text);
+}
+
+void warnings_inherit(struct outcome *part, const struct outcome *whole)
+{
+	g_autoptr(GArray) warnings = warnings_new();
+
+	warn_of_samples(&(struct outcome){ .samples = whole->samples, .missed = whole->missed }, warnings);
+	warn_of_waits(whole, warnings);
+	for (char **text = whole->warnings; text && *text; text++)
+		warnings_append(warnings, WARNING_OTHER, "%s", *text);
+	for_each_warning(warning, warnings)
+		warnings_add(part, g_strconcat("in the whole run, ", warning->text, NULL));
+}
+
+static void warn_of_start(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+{
+	u64 kept_ns = excess(outcome->end_ns, info->start_ns);
+
+	if (kept_ns < info->keep_ns)
+		warnings_append(warnings, WARNING_OTHER,
+				"only %s of the last %s fitted in memory; sample less often, or raise --keep-memory",
+				format_duration(kept_ns).text, format_duration(info->keep_ns).text);
+	if (info->period_rows && !outcome->went_on)
+		warnings_append(warnings, WARNING_OTHER,
+				"the last rows hold the other events' totals of the whole run, and not of the part that was kept; record without --no-switch-rows");
 }
 
 static void warn_of_join(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
@@ -169,6 +200,8 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 				"the trace was cut short, as by a kill or a full disk; it is read up to its last whole record");
 	if (feed->outcome || seen)
 		warn_of_outcome(feed->outcome ?: seen, warnings);
+	if (feed->outcome && info->start_ns)
+		warn_of_start(info, feed->outcome, warnings);
 	if (feed->outcome && info->passes)
 		warn_of_join(info, feed->outcome, warnings);
 	if (info->regions && feed->outcome)

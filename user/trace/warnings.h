@@ -34,6 +34,9 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen);
 /* Adds to @outcome's warnings, and takes @text, which may be NULL. */
 void warnings_add(struct outcome *outcome, char *text);
 
+/* Gives the outcome of a capture's last @part those warnings of the @whole that no records show. */
+void warnings_inherit(struct outcome *part, const struct outcome *whole);
+
 /* What it means that a capture's rows are mixed, or NULL if they are not. */
 const char *warnings_mixed_rows(const struct capture_info *info);
 

@@ -65,6 +65,7 @@ static int open_beside(struct output *output, mode_t mode)
 	g_autofree char *name = g_build_filename(directory, ".pmusamp-XXXXXX", NULL);
 	int fd = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, mode);
 
+	output->mode = mode;
 	if (fd >= 0) {
 		set_temporary(output, g_steal_pointer(&name));
 		give_to_caller(fd);
@@ -157,14 +158,33 @@ struct output *output_open_fd(int fd, GError **error)
 	return output_of(fcntl(fd, F_DUPFD_CLOEXEC, 3), name, error);
 }
 
-void output_free(struct output *output)
+static void discard(struct output *output)
 {
 	if (output->fd >= 0)
 		close(output->fd);
+	output->fd = -1;
 	if (output->temporary) {
 		unlink(output->temporary);
 		set_temporary(output, NULL);
 	}
+}
+
+void output_suspend(struct output *output)
+{
+	if (output->temporary)
+		discard(output);
+}
+
+bool output_resume(struct output *output, GError **error)
+{
+	if (output->fd < 0)
+		output->fd = open_beside(output, output->mode);
+	return output->fd >= 0 || fail_errno(error, "cannot write %s", output->name);
+}
+
+void output_free(struct output *output)
+{
+	discard(output);
 	g_free(output->name);
 	g_free(output->path);
 	g_free(output);
@@ -182,6 +202,16 @@ bool output_spares(const char *path, const char *input, GError **error)
 		    "the output is the same file as the input, '%s'; name another with -o", input);
 }
 
+static int move_into_place(const struct output *output)
+{
+	if (!output->exclusive)
+		return rename(output->temporary, output->path);
+	if (!renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_NOREPLACE))
+		return 0;
+	/* NFS lacks the flag. */
+	return errno != EINVAL ? -1 : link(output->temporary, output->path) ?: unlink(output->temporary);
+}
+
 bool output_commit(struct output *output, bool keep_old, GError **error)
 {
 	g_autofree char *old = NULL;
@@ -197,7 +227,7 @@ bool output_commit(struct output *output, bool keep_old, GError **error)
 				    "cannot keep the existing %s as '%s': %s; name another file with -o",
 				    output->name, old, g_strerror(errno));
 	}
-	if (rename(output->temporary, output->path))
+	if (move_into_place(output))
 		return fail_errno(error, "cannot write %s", output->name);
 	set_temporary(output, NULL);
 	return true;

@@ -16,6 +16,8 @@ struct output {
 	char *name;		/* for messages */
 	char *path;		/* where the file goes; NULL if it is written as it is */
 	char *temporary;	/* where it is until then */
+	mode_t mode;
+	bool exclusive;		/* if the caller sets it, a commit fails rather than replace a file */
 };
 
 /* "-" or NULL is standard output. Under sudo, the file belongs to the caller. */
@@ -26,6 +28,10 @@ struct output *output_open_private(const char *path, GError **error);
 struct output *output_open_append(const char *path, GError **error);
 /* Writes to a copy of @fd. */
 struct output *output_open_fd(int fd, GError **error);
+
+/* For a file that is written much later: between these two, nothing of it is on the disk. */
+void output_suspend(struct output *output);
+bool output_resume(struct output *output, GError **error);
 
 /* Removes a file that was not committed. */
 void output_free(struct output *output);

@@ -7,7 +7,6 @@
 #include "capture/mappings/naming.h"
 
 #include "capture/mappings/addresses.h"
-#include "capture/mappings/roots.h"
 #include "symbols/kallsyms.h"
 #include "symbols/names.h"
 #include "trace/record.h"
@@ -21,7 +20,7 @@ struct extent {
 struct mapped {
 	struct image image;
 	GArray *extents;
-	char *kept;		/* by roots_keep() */
+	struct kept_image *kept;	/* or NULL */
 	bool older;		/* than the capture */
 };
 
@@ -41,7 +40,7 @@ static void mapped_free(void *data)
 
 	g_array_unref(mapped->extents);
 	g_free(mapped->image.path);
-	g_free(mapped->kept);
+	roots_release(mapped->kept);
 	g_free(mapped);
 }
 
@@ -56,8 +55,7 @@ static void add_map(struct naming *naming, const struct pmusamp_map *map)
 	} else {
 		mapped = g_new(struct mapped, 1);
 		*mapped = (struct mapped){ image, g_array_new(false, false, sizeof(extent)), .older = !map->ns };
-		if (image_is_jit(&image) || names_a_file(image.path))
-			mapped->kept = roots_keep(naming->roots, &image, map);
+		mapped->kept = roots_keep(naming->roots, map);
 		g_hash_table_add(naming->by_image, mapped);
 		g_ptr_array_add(naming->images, mapped);
 	}
@@ -129,10 +127,8 @@ static struct symtab *read_symtab(const struct naming *naming, const struct mapp
 {
 	const struct image *image = &mapped->image;
 
-	if (image_is_jit(image))
-		return perf_map_read(mapped->kept, mapped->older ? 0 : naming->feed.info->realtime_ns);
-	if (names_a_file(image->path))
-		return roots_read(naming->roots, image, mapped->kept);
+	if (mapped->kept)
+		return roots_read(mapped->kept, mapped->older ? 0 : naming->feed.info->realtime_ns);
 	return !strcmp(image->path, VDSO_PATH) && image->id.size ? image_read(image, vdso_open(), "") : NULL;
 }
 
@@ -187,12 +183,11 @@ static void naming_free(struct feed *feed)
 
 	g_hash_table_destroy(naming->by_image);
 	g_ptr_array_unref(naming->images);
-	roots_free(naming->roots);
 	addresses_free(naming->addresses);
 	g_free(naming);
 }
 
-struct feed *naming_feed_new(struct feed *inner)
+struct feed *naming_feed_new(struct feed *inner, struct roots *roots)
 {
 	struct naming *naming = g_new(struct naming, 1);
 
@@ -201,7 +196,7 @@ struct feed *naming_feed_new(struct feed *inner)
 			  .free = naming_free, .names = naming_names },
 		.inner = inner,
 		.addresses = addresses_new(),
-		.roots = roots_new(inner->info->command),
+		.roots = roots,
 		.by_image = g_hash_table_new(image_hash, image_equal),
 		.images = g_ptr_array_new_with_free_func(mapped_free),
 	};

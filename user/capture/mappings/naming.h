@@ -3,9 +3,10 @@
 #ifndef PMUSAMP_CAPTURE_MAPPINGS_NAMING_H
 #define PMUSAMP_CAPTURE_MAPPINGS_NAMING_H
 
+#include "capture/mappings/roots.h"
 #include "trace/feed.h"
 
-/* A feed with the blocks of @inner, which has their names once it has ended. @inner must outlive it. */
-struct feed *naming_feed_new(struct feed *inner);
+/* A feed with the blocks of @inner, which has their names once it has ended. Both arguments must outlive it. */
+struct feed *naming_feed_new(struct feed *inner, struct roots *roots);
 
 #endif

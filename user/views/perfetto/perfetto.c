@@ -330,7 +330,7 @@ static void put_warnings(struct perfetto *p, u64 end_ns)
 
 	for_each_warning(warning, warnings) {
 		packet_track(p->out, ++p->last_track, 0, "Warning");
-		packet_slice(p->out, p->last_track, MIN(p->setup.info->epoch_ns, end_ns), end_ns,
+		packet_slice(p->out, p->last_track, MIN(info_start_ns(p->setup.info), end_ns), end_ns,
 			     warning->text, NULL, NULL);
 	}
 }

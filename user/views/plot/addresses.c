@@ -150,5 +150,5 @@ struct chart *addresses_chart(struct rows *rows, const struct filter *filter, GE
 		fail(error, ERROR_FAILED, "no sample has a data address; record for longer or at a shorter period, or drop a filter");
 		return NULL;
 	}
-	return make_chart(&all, info, moment_ns(info, &filter->from, info->epoch_ns));
+	return make_chart(&all, info, moment_ns(info, &filter->from, info_start_ns(info)));
 }

@@ -78,8 +78,9 @@ static void add_overhead(const struct summary *s)
 		table_add_labelled(s->table, "overhead", "%.2f%% of the time", overhead.of_time);
 	add_cost(s, "a sample", &overhead.sample);
 	if (s->outcome->callers_ns && s->outcome->samples)
-		table_add_labelled(s->table, "overhead", "finding its callers takes %s more, which is in no count",
-				   format_duration(s->outcome->callers_ns / s->outcome->samples).text);
+		table_add_labelled(s->table, "overhead", "finding its callers takes %s more%s, which is in no count",
+				   format_duration(s->outcome->callers_ns / s->outcome->samples).text,
+				   s->info->start_ns ? " (the whole run's mean)" : "");
 	add_cost(s, "a switch", &overhead.task_switch);
 	add_cost(s, "a marker", &overhead.marker);
 }
@@ -140,6 +141,10 @@ static void print_sampling(struct summary *s, const struct row *total, GString *
 	u64 samples = s->outcome->samples, elapsed_ns = total->dur_ns;
 
 	s->table = table;
+	if (s->info->start_ns)
+		table_add_labelled(s->table, "kept", "the last %s of %s; the figures below are of that part",
+				   format_duration(elapsed_ns).text,
+				   format_duration(excess(s->outcome->end_ns, s->info->epoch_ns)).text);
 	table_add_labelled(s->table, "samples", "%s in %s, or %s a second", format_count(samples).text,
 			   format_duration(elapsed_ns).text,
 			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
