@@ -357,6 +357,25 @@ TEST(the_outcome_is_of_the_kept_rows)
 	assert_int_equal(7, last->outcome->exit_status);
 }
 
+TEST(the_remainder_of_a_whole_run_brings_a_warning)
+{
+	for (int by_perf = 0; by_perf < 2; by_perf++) {
+		OWNED(synth) *synth = two_stretches();
+		OWNED(history) *history = history_new(synth->info, 3000, PLENTY, NULL);
+		OWNED(feed) *last = NULL;
+		g_autofree char *warnings = NULL;
+
+		if (by_perf)
+			g_strlcpy(synth->info->source, "perf", sizeof("perf"));
+		synth_context(synth, 1, SYNTH_EPOCH + 6000, PMUSAMP_NO_ID, PMUSAMP_NO_ID, "", 0);
+		synth_sample(synth, 1, PMUSAMP_REASON_STOP, 2000, 0, COUNTS(4, 3));
+		fill(history, &synth->feed, UINT64_MAX);
+		last = through_file(history_end(history, &synth->outcome), false);
+		warnings = warnings_of(last);
+		assert_int_equal(by_perf, !!strstr(warnings, "the totals are of more than was kept"));
+	}
+}
+
 TEST(bins_start_where_the_kept_time_does)
 {
 	OWNED(synth) *synth = two_stretches();
@@ -490,6 +509,7 @@ int main(void)
 		cmocka_unit_test(a_part_from_the_middle_stays_whole_while_the_capture_goes_on),
 		cmocka_unit_test(regions_that_are_open_at_either_end_bring_no_warning),
 		cmocka_unit_test(the_outcome_is_of_the_kept_rows),
+		cmocka_unit_test(the_remainder_of_a_whole_run_brings_a_warning),
 		cmocka_unit_test(bins_start_where_the_kept_time_does),
 		cmocka_unit_test(records_of_new_types_are_carried_over),
 		cmocka_unit_test(corrected_counts_are_those_of_the_whole_within_their_uncertainty),

@@ -108,6 +108,7 @@ static const struct member outcome_members[] = {
 	MEMBER(outcome, lost_markers, U64),
 	MEMBER(outcome, lost_mappings, U64),
 	MEMBER(outcome, earlier_markers, U64),
+	MEMBER(outcome, earlier_counts, BOOL),
 	MEMBER(outcome, went_on, BOOL),
 	MEMBER(outcome, exit_status, INT),
 	MEMBER(outcome, failure, TEXT),

@@ -143,6 +143,7 @@ struct outcome {
 	u64 lost_markers;
 	u64 lost_mappings;	/* records of the sideband */
 	u64 earlier_markers;	/* in the rows that are left out at the start */
+	bool earlier_counts;	/* the last rows hold counts of the time that is left out, too */
 	bool went_on;		/* the capture did not end at @end_ns */
 	int exit_status;	/* the command's, as a shell gives it; 0 with none */
 	char *failure;		/* why the capture ended early, or NULL */

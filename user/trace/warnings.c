@@ -149,9 +149,9 @@ static void warn_of_start(const struct capture_info *info, const struct outcome 
 		warnings_append(warnings, WARNING_OTHER,
 				"only %s of the last %s fitted in memory; sample less often, or raise --keep-memory",
 				format_duration(kept_ns).text, format_duration(info->keep_ns).text);
-	if (info->period_rows && !outcome->went_on)
+	if (outcome->earlier_counts)
 		warnings_append(warnings, WARNING_OTHER,
-				"the last rows hold the other events' totals of the whole run, and not of the part that was kept; record without --no-switch-rows");
+				"the last rows hold all that perf gave to no other row in the whole run, such as the last counts of threads that exited, so the totals are of more than was kept; record with the module or with -a");
 }
 
 static void warn_of_join(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)

@@ -44,6 +44,15 @@ void replay_add(struct feed *feed, const struct block *block, GBytes *data)
 	g_array_append_val(to_replay(feed)->blocks, queued);
 }
 
+/* perf tells only at the end what it has counted for threads beyond their rows. */
+static bool is_remainder(const struct replay *replay, const struct row *row)
+{
+	if (replay->by_module || row_is_sample(row))
+		return false;
+	return replay->info.period_rows ||
+	       (!replay->info.whole_cpus && row->reason == PMUSAMP_REASON_STOP && row->tid == PMUSAMP_NO_ID);
+}
+
 static void add_row(struct replay *replay, struct stream *stream)
 {
 	struct outcome *outcome = &replay->outcome;
@@ -63,6 +72,7 @@ static void add_row(struct replay *replay, struct stream *stream)
 	outcome->throttled += row_is_sample(&row) && row.flags & ROW_THROTTLED;
 	outcome->late += !!(row.flags & ROW_LATE);
 	outcome->dropped += row.dropped;
+	outcome->earlier_counts |= replay->info.start_ns && is_remainder(replay, &row);
 	if (replay->by_module)
 		outcome->counted_ns += row.dur_ns;
 	estimate_update(stream->estimate, stream->clock.layout, &raw, 1);

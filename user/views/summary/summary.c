@@ -142,9 +142,10 @@ static void print_sampling(struct summary *s, const struct row *total, GString *
 
 	s->table = table;
 	if (s->info->start_ns)
-		table_add_labelled(s->table, "kept", "the last %s of %s; the figures below are of that part",
+		table_add_labelled(s->table, "kept", "the last %s of %s; the figures below are of that part%s",
 				   format_duration(elapsed_ns).text,
-				   format_duration(excess(s->outcome->end_ns, s->info->epoch_ns)).text);
+				   format_duration(excess(s->outcome->end_ns, s->info->epoch_ns)).text,
+				   s->outcome->earlier_counts ? ", but for the totals: see the warning" : "");
 	table_add_labelled(s->table, "samples", "%s in %s, or %s a second", format_count(samples).text,
 			   format_duration(elapsed_ns).text,
 			   format_rounded(1e9 * samples / MAX(elapsed_ns, 1)).text);
