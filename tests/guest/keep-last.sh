@@ -81,3 +81,14 @@ test_no_row_is_lost_while_a_file_is_written() {
 	assert_near $(($(wc -l <whole) / 2)) "$(wc -l <part)" 20% "the rows before the signal"
 	head -n "$(wc -l <part)" whole | cmp - part
 }
+
+# Nothing says at the start how often such a trigger will fire.
+test_the_module_keeps_less_if_memory_is_short() {
+	load_module
+	assert_status 0 pmusamp record --keep-last 10s --keep-memory 1M --source module --ring-kb 256 \
+		--every instructions:u=2000 workload loop 100M
+	assert_matches 'more than the limit of 1 MiB, so less is kept' "$stderr"
+	assert_matches 'warning: only [0-9.]+ ms of the last 10 s fitted in memory' "$stderr"
+	assert_between 700000 1100000 "$(stat -c %s pmusamp.data)" "the size of the trace"
+	assert_status 0 pmusamp export -o run.csv
+}

@@ -132,7 +132,7 @@ static void divert_standard_output(const struct output *output)
 /* The files are known to be writable, and are made anew at the end. The numbered ones are always traces. */
 static bool suspend_files(struct recording *rec, GError **error)
 {
-	const struct output *named = rec->trace_is_kept ? rec->trace : rec->rows;
+	const struct output *named = rec->rows && !rec->trace_is_kept ? rec->rows : rec->trace;
 
 	if (!named->path)
 		return fail(error, ERROR_USAGE,
