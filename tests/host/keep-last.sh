@@ -112,6 +112,8 @@ test_what_cannot_work_is_refused_before_the_command_runs() {
 	assert_status 2 "${record[@]}" --keep-memory 1000000G touch ran
 	assert_status 2 "${record[@]}" --keep-files 0 touch ran
 	assert_status 2 pmusamp record --keep-files 3 touch ran
+	assert_status 2 pmusamp record --keep-last 1s --control fd:0 touch ran
+	assert_matches "pauses of --control" "$stderr"
 	assert_status 2 pmusamp record --keep-last 1s --passes touch ran
 	assert_status 2 "${record[@]}" -o /dev/null touch ran
 	assert_matches 'no regular file' "$stderr"

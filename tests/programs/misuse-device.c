@@ -214,7 +214,7 @@ static int race_once(int fd)
 	struct nl_msg *message;
 	int result;
 
-	switch (random() % 10) {
+	switch (random() % 12) {
 	case 0 ... 2:
 		setup.pid = random() % 2 ? getpid() : 0;
 		setup.flags = PMUSAMP_F_INHERIT;
@@ -241,6 +241,8 @@ static int race_once(int fd)
 		return 0;
 	case 8:
 		return client_call(PMUSAMP_CMD_STATUS, fd);
+	case 9 ... 10:
+		return client_call(random() % 2 ? PMUSAMP_CMD_PAUSE : PMUSAMP_CMD_RESUME, fd);
 	default:
 		/* This closes the file under the other threads, and keeps its number. */
 		result = client_open();

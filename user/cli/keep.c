@@ -105,6 +105,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			argp_error(state, "--keep-memory and --keep-files are limits of --keep-last; add that, as in --keep-last 2s");
 		if (spec->request->keep_ns && spec->request->passes)
 			argp_error(state, "passes are joined from their starts, which --keep-last drops; choose one of the two");
+		if (spec->request->keep_ns && spec->request->ctlfd)
+			argp_error(state, "the kept time would include the pauses of --control; choose one of the two");
 		spec->request->keep_bytes = spec->request->keep_bytes ?: machine_bytes() / 4;
 		spec->most_files = spec->most_files ?: DEFAULT_FILES;
 		break;
