@@ -5,6 +5,7 @@ pmusamp-y := $(addprefix module/,main.o device.o netlink.o system.o capture.o co
 	placeholder.o layout.o cpu.o registers.o tasks.o threads.o pmi.o timer.o sampler.o \
 	sampler_control.o switch.o software.o late_pmi.o latency.o governor.o stream.o buffer.o \
 	failure.o pmu.o quirks.o backlog.o callers.o unwind.o regions.o entry.o)
+pmusamp-$(CONFIG_CGROUPS) += module/cgroups.o
 
 ccflags-y := -I$(src)/include -I$(src)/include/uapi -I$(obj)/module
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

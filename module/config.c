@@ -54,6 +54,7 @@ const struct nla_policy pmusamp_policy[PMUSAMP_A_MAX + 1] = {
 	[PMUSAMP_A_COSTS]		= NLA_POLICY_RANGE(NLA_BINARY, COST_SIZE,
 							   PMUSAMP_MAX_TRIGGERS * COST_SIZE),
 	[PMUSAMP_A_MAX_CALLERS]		= NLA_POLICY_MAX(NLA_U32, PMUSAMP_MAX_CALLERS),
+	[PMUSAMP_A_CGROUP_FD]		= { .type = NLA_U32 },
 };
 
 /* Like NL_SET_ERR_MSG_ATTR, but an expression. */
@@ -212,6 +213,25 @@ static int parse_layout(struct pmusamp_config *config, const struct nlattr *nest
 	return 0;
 }
 
+static int parse_cgroups(const struct pmusamp_config *config, struct pmusamp_targets *targets,
+			 struct genl_info *info)
+{
+	const struct nlattr *fd = info->attrs[PMUSAMP_A_CGROUP_FD];
+	const struct nlattr *asker = fd ?: info->attrs[PMUSAMP_A_FLAGS];
+
+	targets->has_cgroup = fd;
+	targets->cgroup_fd = u32_or(fd, 0);
+	if (!fd && !(config->flags & PMUSAMP_F_CGROUPS))
+		return 0;
+	if (!IS_ENABLED(CONFIG_CGROUPS))
+		return reject(info->extack, asker, "this kernel has no cgroups");
+	if (targets->nr_pids || targets->nr_tids)
+		return reject(info->extack, asker, "both cgroups and threads to follow");
+	if (config->flags & PMUSAMP_F_NO_SWITCHES)
+		return reject(info->extack, asker, "cgroups take switches");
+	return 0;
+}
+
 int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *targets,
 			 struct genl_info *info)
 {
@@ -257,7 +277,7 @@ int pmusamp_config_parse(struct pmusamp_config *config, struct pmusamp_targets *
 		return reject(extack, attrs[PMUSAMP_A_FLAGS], "following threads takes switches");
 	if ((config->flags & PMUSAMP_F_NO_SWITCHES) && (config->flags & PMUSAMP_F_REGIONS))
 		return reject(extack, attrs[PMUSAMP_A_FLAGS], "regions take switches");
-	return 0;
+	return parse_cgroups(config, targets, info);
 }
 
 int pmusamp_config_parse_costs(struct pmusamp_costs *costs, u32 *cpu, struct genl_info *info)

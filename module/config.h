@@ -58,6 +58,8 @@ struct pmusamp_targets {
 	const u32 *tids;
 	unsigned int nr_pids;
 	unsigned int nr_tids;
+	bool has_cgroup;
+	int cgroup_fd;
 };
 
 /* The module's parameters. */

@@ -69,7 +69,8 @@ struct pmusamp_cpu *pmusamp_cpu_alloc(unsigned int number, const struct pmusamp_
 	cpu->config = config;
 	cpu->tasks = tasks;
 	cpu->failure = failure;
-	pmusamp_sampler_init(&cpu->sampler, number, config, buffer, tasks->threads);
+	pmusamp_sampler_init(&cpu->sampler, number, config, buffer,
+			     tasks->threads || tasks->cgroup);
 	hrtimer_setup(&cpu->check, check, CLOCK_MONOTONIC, PMUSAMP_TIMER_MODE);
 	return cpu;
 }

@@ -15,7 +15,8 @@
 		  PMUSAMP_FEATURE_PAUSE | \
 		  PMUSAMP_FEATURE_FIRMWARE | PMUSAMP_FEATURE_TIME | PMUSAMP_FEATURE_SOFTWARE | \
 		  PMUSAMP_FEATURE_SET_COST | PMUSAMP_FEATURE_LATE | PMUSAMP_FEATURE_CALLERS | \
-		  PMUSAMP_FEATURE_REGIONS | PMUSAMP_FEATURE_ENTRIES)
+		  PMUSAMP_FEATURE_REGIONS | PMUSAMP_FEATURE_ENTRIES | \
+		  (IS_ENABLED(CONFIG_CGROUPS) ? PMUSAMP_FEATURE_CGROUPS : 0))
 
 static struct genl_family family;
 
@@ -42,6 +43,9 @@ static const char *explain(struct pmusamp_capture *capture, int err)
 {
 	u32 cause = capture ? pmusamp_failure_cause(&capture->failure).code : PMUSAMP_CAUSE_NONE;
 
+	/* The kernel gives ENOENT for a cgroup that has been removed. */
+	if (cause == PMUSAMP_CAUSE_NONE && (err == -EBADF || err == -ENOENT))
+		return "not a descriptor of a cgroup (v2) that exists";
 	switch (err) {
 	case -EALREADY:
 		return "the capture has been through that step";

@@ -539,7 +539,7 @@ void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 			make_way(s);
 		if (s->counting && stream->context_due && !s->row_begun)
 			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
-						s->positions->interval);
+						s->positions->interval, stream->with_cgroups);
 		if (likely(pmusamp_sampler_try_leave(s)))
 			return;
 		began = rdtsc();

@@ -37,7 +37,8 @@ void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
 	s->follows_threads = follows_threads;
 	s->entry_size = config->flags & PMUSAMP_F_ENTRIES ? sizeof(struct pmusamp_entry) : 0;
 	s->no_switches = config->flags & PMUSAMP_F_NO_SWITCHES;
-	pmusamp_stream_init(&s->stream, buffer, config->nr_counters, config->callers);
+	pmusamp_stream_init(&s->stream, buffer, config->nr_counters, config->callers,
+			    config->flags & PMUSAMP_F_CGROUPS);
 	pmusamp_software_init(&s->software, config, cpu);
 	pmusamp_latency_init(&s->latency, latency_probe_arrived);
 }

@@ -81,7 +81,7 @@ struct pmusamp_sampler {
 	u32 reload_counts[PMUSAMP_MAX_TRIGGERS];
 
 	bool counting;			/* the running thread is one that we count */
-	bool follows_threads;
+	bool follows_threads;		/* chosen ones, or a cgroup's: not all are counted */
 	bool can_be_quick;
 	bool row_begun;			/* @row holds counts or work */
 	const struct task_struct *task;	/* whose rows these are; compared, never followed */

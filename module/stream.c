@@ -8,7 +8,7 @@
 #define MAX_ROW_SIZE (sizeof(struct pmusamp_row) + PMUSAMP_MAX_COUNTERS * sizeof(u64))
 
 /* The most that a quick path writes, but for callers. */
-#define MAX_QUICK (MAX_ROW_SIZE + sizeof(struct pmusamp_context))
+#define MAX_QUICK (MAX_ROW_SIZE + sizeof(struct pmusamp_context) + sizeof(struct pmusamp_cgroup))
 
 /* The most that one call writes: a clock, a lost row, a row, and padding to wrap. */
 #define MAX_WRITE(max_quick) (sizeof(struct pmusamp_clock) + 3 * (max_quick))
@@ -18,7 +18,7 @@ static_assert(PMUSAMP_ROUTINE * MAX_WRITE(MAX_QUICK + PMUSAMP_MAX_CHAIN_SIZE) <
 	      PMUSAMP_MIN_CALLERS_RING_KB * 1024 / 2);
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
-			 unsigned int nr_counters, bool callers)
+			 unsigned int nr_counters, bool callers, bool with_cgroups)
 {
 	*stream = (struct pmusamp_stream){
 		.published = &buffer->shared->head,
@@ -26,11 +26,14 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 		.buffer = buffer,
 		.nr_counters = nr_counters,
 		.sample_size = ALIGN(sizeof(struct pmusamp_sample) + nr_counters * sizeof(u32), 8),
-		.max_quick = MAX_QUICK + (callers ? PMUSAMP_MAX_CHAIN_SIZE : 0),
+		.max_quick = MAX_ROW_SIZE + pmusamp_context_size(with_cgroups) +
+			     (callers ? PMUSAMP_MAX_CHAIN_SIZE : 0),
 		.urgency = PMUSAMP_ROUTINE,
 		.clock.header = { PMUSAMP_RECORD_CLOCK, 0, sizeof(stream->clock) },
 		.context.header = { PMUSAMP_RECORD_CONTEXT, 0, sizeof(stream->context) },
 		.context.stride = 1,
+		.cgroup.header = { PMUSAMP_RECORD_CGROUP, 0, sizeof(stream->cgroup) },
+		.with_cgroups = with_cgroups,
 	};
 	memset(stream->shared, 0, sizeof(*stream->shared));
 	stream->shared->watermark = U64_MAX;
@@ -188,11 +191,12 @@ static bool catch_up(struct pmusamp_stream *stream)
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row)
 {
 	if (likely(catch_up(stream))) {
+		size_t size = pmusamp_context_size(stream->with_cgroups);
 		bool narrow = fits_narrow(stream, row);
 
 		if (stream->context_due || (narrow && stream->context.interval != row->interval))
-			pmusamp_stream_announce(stream, reserve(stream, sizeof(stream->context)),
-						row->interval);
+			pmusamp_stream_announce(stream, reserve(stream, size), row->interval,
+						stream->with_cgroups);
 		if (row->chain)
 			put_chain(stream, row->chain);
 		if (row->entry.header.size) {
@@ -216,7 +220,8 @@ static void enter_scratch(struct pmusamp_stream *stream)
 	stream->published = &stream->unpublished;
 	stream->base = (unsigned long)stream->scratch - stream->head;
 	/* No callers are written there. */
-	stream->room = stream->head + sizeof(stream->scratch) - MAX_QUICK;
+	stream->room = stream->head + sizeof(stream->scratch) - MAX_ROW_SIZE -
+		       pmusamp_context_size(stream->with_cgroups);
 	/* Whose the rows were is read from there. */
 	stream->context_due = true;
 }
@@ -242,7 +247,7 @@ void pmusamp_stream_leave_scratch(struct pmusamp_stream *stream, const struct pm
 			continue;
 		context = record;
 		/* The last context may have no row yet, and only a switch brings another. */
-		if (record + sizeof(*context) == end ||
+		if (record + pmusamp_context_size(stream->with_cgroups) == end ||
 		    !lose_thread(stream, context, context->ticks) ||
 		    !sum->work[PMUSAMP_WORK_SWITCH])
 			break;

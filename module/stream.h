@@ -60,8 +60,10 @@ struct pmusamp_stream {
 	/* As the reader has them, unless they are due. */
 	struct pmusamp_clock clock;
 	struct pmusamp_context context;
+	struct pmusamp_cgroup cgroup;
 	bool clock_due;
 	bool context_due;
+	bool with_cgroups;	/* @cgroup is written after each @context */
 
 	struct pmusamp_context lost_context;
 	struct pmusamp_span lost;
@@ -72,7 +74,7 @@ struct pmusamp_stream {
 };
 
 void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *buffer,
-			 unsigned int nr_counters, bool callers);
+			 unsigned int nr_counters, bool callers, bool with_cgroups);
 void pmusamp_stream_start(struct pmusamp_stream *stream, u32 layout, u64 epoch);
 void pmusamp_stream_set_clock(struct pmusamp_stream *stream, u32 layout);
 void pmusamp_stream_write(struct pmusamp_stream *stream, const struct pmusamp_span *row);
@@ -99,6 +101,12 @@ static inline void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 
 	stream->context_due = true;
 }
 
+/* Along with the thread. */
+static inline void pmusamp_stream_set_cgroup(struct pmusamp_stream *stream, u64 id)
+{
+	stream->cgroup.id = id;
+}
+
 /* If so, pmusamp_stream_leave_scratch() has to come before any call but the inlines below. */
 static inline bool pmusamp_stream_in_scratch(const struct pmusamp_stream *stream)
 {
@@ -121,15 +129,24 @@ static __always_inline void pmusamp_stream_commit(struct pmusamp_stream *stream,
 	smp_store_release(stream->published, head);
 }
 
+/* What announcing a context writes. */
+static __always_inline size_t pmusamp_context_size(bool with_cgroups)
+{
+	return sizeof(struct pmusamp_context) + (with_cgroups ? sizeof(struct pmusamp_cgroup) : 0);
+}
+
 /* Writes the context to @record, which is at the head. The next row is in @interval. */
 static __always_inline void pmusamp_stream_announce(struct pmusamp_stream *stream,
-						    struct pmusamp_context *record, u64 interval)
+						    struct pmusamp_context *record, u64 interval,
+						    bool with_cgroups)
 {
 	stream->context.ticks = stream->ticks;
 	stream->context.interval = interval;
 	stream->context_due = false;
 	*record = stream->context;
-	pmusamp_stream_commit(stream, sizeof(*record));
+	if (with_cgroups)
+		*(struct pmusamp_cgroup *)(record + 1) = stream->cgroup;
+	pmusamp_stream_commit(stream, pmusamp_context_size(with_cgroups));
 }
 
 #endif

@@ -205,15 +205,18 @@ static __always_inline void pmusamp_switch_in(struct pmusamp_sampler *s,
 		pmusamp_switch_count_again(s);
 }
 
-/* As pmusamp_sampler_leave(), once a new thread has been named or none is counted. */
-static __always_inline void pmusamp_switch_leave(struct pmusamp_sampler *s)
+/*
+ * As pmusamp_sampler_leave(), once a new thread has been named or none is counted.
+ * @with_cgroups is the stream's. A probe that knows it saves the test.
+ */
+static __always_inline void pmusamp_switch_leave(struct pmusamp_sampler *s, bool with_cgroups)
 {
 	struct pmusamp_stream *stream = &s->stream;
 
 	if (likely(stream->head < stream->room)) {
 		if (s->counting)
 			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
-						s->positions->interval);
+						s->positions->interval, with_cgroups);
 		if (likely(pmusamp_sampler_try_leave(s)))
 			return;
 		pmusamp_sampler_enter(s);

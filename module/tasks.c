@@ -16,7 +16,9 @@
 #include "timer.h"
 
 /* None is exported, so they are found by name. */
-static struct tracepoint *switch_point, *newtask_point, *rename_point;
+static struct tracepoint *switch_point, *newtask_point, *rename_point, *move_point;
+
+#define MAX_PROBES 3
 
 /* A thread on this CPU has renamed itself since the last periodic check. */
 static DEFINE_PER_CPU(bool, renamed);
@@ -58,8 +60,43 @@ static struct pmusamp_thread *counted_thread(struct pmusamp_tasks *tasks,
 	return thread && !thread->awaits_exec ? thread : NULL;
 }
 
-static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct task_struct *prev,
-				 struct task_struct *next)
+/* @task is in @cgroup. Unlike a followed thread, it goes on with the CPU's periods. */
+static __always_inline void resume_member(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s,
+					  struct task_struct *task, const char *comm,
+					  struct cgroup *cgroup)
+{
+	name_task(tasks, s, task, comm);
+	pmusamp_stream_set_cgroup(&s->stream, cgroup_id(cgroup));
+	if (s->interval_ns)
+		pmusamp_timer_start(s);
+	pmusamp_switch_in(s, s->positions);
+}
+
+/* The cgroup of @task, if that is the capture's or below it. */
+static struct cgroup *counted_cgroup(const struct pmusamp_tasks *tasks, struct task_struct *task)
+{
+	struct cgroup *cgroup = pmusamp_cgroup_of(task);
+
+	return pmusamp_cgroup_is_within(cgroup, tasks->cgroup) ? cgroup : NULL;
+}
+
+/* For whole CPUs. */
+static __always_inline void name_any_task(const struct pmusamp_tasks *tasks,
+					  struct pmusamp_sampler *s, struct task_struct *task,
+					  const char *comm, bool with_cgroups)
+{
+	name_task(tasks, s, task, comm);
+	if (with_cgroups)
+		pmusamp_stream_set_cgroup(&s->stream, cgroup_id(pmusamp_cgroup_of(task)));
+}
+
+static __always_inline enum pmusamp_reason reason_to_leave(const struct task_struct *prev)
+{
+	return READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH;
+}
+
+static __always_inline void switch_any(struct pmusamp_tasks *tasks, struct task_struct *prev,
+				       struct task_struct *next, bool with_cgroups)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 
@@ -67,10 +104,21 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct ta
 		return;
 	pmusamp_sampler_enter_quickly(s);
 	pmusamp_software_count_switch(&s->software);
-	pmusamp_switch_out(s, READ_ONCE(prev->__state) == TASK_DEAD ? PMUSAMP_REASON_EXIT :
-			   PMUSAMP_REASON_SWITCH);
-	name_task(data, s, next, next->comm);
-	pmusamp_switch_leave(s);
+	pmusamp_switch_out(s, reason_to_leave(prev));
+	name_any_task(tasks, s, next, next->comm, with_cgroups);
+	pmusamp_switch_leave(s, with_cgroups);
+}
+
+static void PMUSAMP_SWITCH_PROBE(switch_cpu, void *data, bool preempt, struct task_struct *prev,
+				 struct task_struct *next)
+{
+	switch_any(data, prev, next, false);
+}
+
+static void PMUSAMP_SWITCH_PROBE(switch_cpu_with_cgroups, void *data, bool preempt,
+				 struct task_struct *prev, struct task_struct *next)
+{
+	switch_any(data, prev, next, true);
 }
 
 /*
@@ -103,9 +151,35 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 		resume_thread(s, thread, next->comm);
 	}
 	if (counting || thread)
-		pmusamp_switch_leave(s);
+		pmusamp_switch_leave(s, false);
 	if (unlikely(gone))
 		pmusamp_threads_remove(tasks->threads, prev);
+}
+
+/* In the same order as switch_threads(), and for the same reason. */
+static void PMUSAMP_SWITCH_PROBE(switch_members, void *data, bool preempt, struct task_struct *prev,
+				 struct task_struct *next)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+	struct cgroup *cgroup;
+	bool counting;
+
+	if (!s)
+		return;
+	counting = s->counting;
+	if (counting) {
+		pmusamp_sampler_enter_quickly(s);
+		pmusamp_software_count_switch(&s->software);
+		pmusamp_switch_out(s, reason_to_leave(prev));
+	}
+	cgroup = counted_cgroup(data, next);
+	if (cgroup) {
+		if (!counting)
+			pmusamp_sampler_enter_quickly(s);
+		resume_member(data, s, next, next->comm, cgroup);
+	}
+	if (counting || cgroup)
+		pmusamp_switch_leave(s, s->stream.with_cgroups);
 }
 
 /* Ends current's row, and starts its next under the name @comm. Interrupts are off. */
@@ -114,6 +188,7 @@ static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
 	struct pmusamp_thread *thread = NULL;
+	struct cgroup *cgroup = NULL;
 
 	if (tasks->threads) {
 		thread = counted_thread(tasks, current);
@@ -122,14 +197,30 @@ static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 	}
 	if (!s)
 		return;
+	if (tasks->cgroup) {
+		cgroup = counted_cgroup(tasks, current);
+		if (!cgroup && !s->counting)
+			return;
+	}
 	pmusamp_sampler_enter_quickly(s);
 	if (s->counting)
 		pmusamp_switch_out(s, reason);
 	if (thread)
 		resume_thread(s, thread, comm);
-	else
-		name_task(tasks, s, current, comm);
-	pmusamp_switch_leave(s);
+	else if (cgroup)
+		resume_member(tasks, s, current, comm, cgroup);
+	else if (!tasks->cgroup)
+		name_any_task(tasks, s, current, comm, s->stream.with_cgroups);
+	pmusamp_switch_leave(s, s->stream.with_cgroups);
+}
+
+static void check_cgroup(struct pmusamp_moves *moves)
+{
+	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
+
+	if (s && (!s->counting || s->stream.cgroup.id != cgroup_id(pmusamp_cgroup_of(current))))
+		cut_current(container_of(moves, struct pmusamp_tasks, moves), PMUSAMP_REASON_CGROUP,
+			    current->comm);
 }
 
 /* An exec renames just after it has taken over the leader's id, and where perf enables. */
@@ -179,14 +270,21 @@ void pmusamp_tasks_mark(struct pmusamp_tasks *tasks)
 void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 {
 	struct pmusamp_thread *thread;
+	struct cgroup *cgroup;
 
-	if (s->follows_threads) {
+	if (tasks->threads) {
 		thread = counted_thread(tasks, current);
 		if (thread)
 			resume_thread(s, thread, current->comm);
 		return;
 	}
-	name_task(tasks, s, current, current->comm);
+	if (tasks->cgroup) {
+		cgroup = counted_cgroup(tasks, current);
+		if (cgroup)
+			resume_member(tasks, s, current, current->comm, cgroup);
+		return;
+	}
+	name_any_task(tasks, s, current, current->comm, s->stream.with_cgroups);
 	if (s->interval_ns)
 		pmusamp_timer_start(s);
 	pmusamp_switch_in(s, NULL);
@@ -254,46 +352,59 @@ out:
 struct probe {
 	struct tracepoint *point;
 	void *function;
+	void *data;
 };
 
-static unsigned int probes_for(const struct pmusamp_tasks *tasks, struct probe *probes)
+static unsigned int probes_for(struct pmusamp_tasks *tasks, struct probe *probes)
 {
+	bool with_cgroups = tasks->config->flags & PMUSAMP_F_CGROUPS;
 	unsigned int count = 0;
 
 	/* These do nothing but check the probes' types. */
 	check_trace_callback_type_sched_switch(switch_cpu);
+	check_trace_callback_type_sched_switch(switch_cpu_with_cgroups);
 	check_trace_callback_type_sched_switch(switch_threads);
+	check_trace_callback_type_sched_switch(switch_members);
 	check_trace_callback_type_task_newtask(new_task);
 	check_trace_callback_type_task_rename(rename_task);
 
-	probes[count++] = (struct probe){ rename_point, rename_task };
+	probes[count++] = (struct probe){ rename_point, rename_task, tasks };
 	if (tasks->threads) {
-		probes[count++] = (struct probe){ switch_point, switch_threads };
-		probes[count++] = (struct probe){ newtask_point, new_task };
+		probes[count++] = (struct probe){ switch_point, switch_threads, tasks };
+		probes[count++] = (struct probe){ newtask_point, new_task, tasks };
+	} else if (tasks->cgroup) {
+		probes[count++] = (struct probe){ switch_point, switch_members, tasks };
+	} else if (with_cgroups) {
+		probes[count++] = (struct probe){ switch_point, switch_cpu_with_cgroups, tasks };
 	} else if (!(tasks->config->flags & PMUSAMP_F_NO_SWITCHES)) {
-		probes[count++] = (struct probe){ switch_point, switch_cpu };
+		probes[count++] = (struct probe){ switch_point, switch_cpu, tasks };
 	}
+	if (tasks->cgroup || with_cgroups)
+		probes[count++] = (struct probe){ move_point, pmusamp_moves_probe, &tasks->moves };
 	return count;
 }
 
-static void unregister(struct pmusamp_tasks *tasks, const struct probe *probes,
-		       unsigned int count)
+static void unregister(const struct probe *probes, unsigned int count)
 {
 	while (count--)
-		tracepoint_probe_unregister(probes[count].point, probes[count].function, tasks);
+		tracepoint_probe_unregister(probes[count].point, probes[count].function,
+					    probes[count].data);
 	tracepoint_synchronize_unregister();
+	pmusamp_moves_end();
 }
 
 int pmusamp_tasks_attach(struct pmusamp_tasks *tasks, const struct pmusamp_targets *targets)
 {
-	struct probe probes[3];
+	struct probe probes[MAX_PROBES];
 	unsigned int count = probes_for(tasks, probes);
 	unsigned int done, i;
 	int err = 0;
 
+	pmusamp_moves_begin(&tasks->moves);
 	/* The probes come first, so that no birth or death is missed. */
 	for (done = 0; done < count; done++) {
-		err = tracepoint_probe_register(probes[done].point, probes[done].function, tasks);
+		err = tracepoint_probe_register(probes[done].point, probes[done].function,
+						probes[done].data);
 		if (err)
 			break;
 	}
@@ -302,15 +413,15 @@ int pmusamp_tasks_attach(struct pmusamp_tasks *tasks, const struct pmusamp_targe
 	for (i = 0; i < targets->nr_tids && !err; i++)
 		err = follow_target(tasks, targets->tids[i], false);
 	if (err)
-		unregister(tasks, probes, done);
+		unregister(probes, done);
 	return err;
 }
 
 void pmusamp_tasks_detach(struct pmusamp_tasks *tasks)
 {
-	struct probe probes[3];
+	struct probe probes[MAX_PROBES];
 
-	unregister(tasks, probes, probes_for(tasks, probes));
+	unregister(probes, probes_for(tasks, probes));
 }
 
 int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config *config,
@@ -318,7 +429,15 @@ int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config 
 {
 	*tasks = (struct pmusamp_tasks){
 		.ns = get_pid_ns(task_active_pid_ns(current)), .config = config, .failure = failure,
+		.moves = { .cpus = &config->cpus, .check = check_cgroup },
 	};
+	if (targets->has_cgroup) {
+		struct cgroup *cgroup = pmusamp_cgroup_get(targets->cgroup_fd);
+
+		if (IS_ERR(cgroup))
+			return PTR_ERR(cgroup);
+		tasks->cgroup = cgroup;
+	}
 	if (!targets->nr_pids && !targets->nr_tids)
 		return 0;
 	tasks->threads = pmusamp_threads_alloc(config);
@@ -328,6 +447,7 @@ int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config 
 void pmusamp_tasks_uninit(struct pmusamp_tasks *tasks)
 {
 	pmusamp_threads_free(tasks->threads);
+	pmusamp_cgroup_put(tasks->cgroup);
 	put_pid_ns(tasks->ns);
 }
 
@@ -339,13 +459,16 @@ static void note_tracepoint(struct tracepoint *point, void *unused)
 		newtask_point = point;
 	else if (!strcmp(point->name, "task_rename"))
 		rename_point = point;
+	else if (!strcmp(point->name, "cgroup_attach_task"))
+		move_point = point;
 }
 
 int pmusamp_tasks_find_tracepoints(void)
 {
 	for_each_kernel_tracepoint(note_tracepoint, NULL);
-	if (switch_point && newtask_point && rename_point)
+	if (switch_point && newtask_point && rename_point &&
+	    (move_point || !IS_ENABLED(CONFIG_CGROUPS)))
 		return 0;
-	pr_err("this kernel lacks a tracepoint: sched_switch, task_newtask or task_rename\n");
+	pr_err("this kernel lacks a tracepoint: sched_switch, task_newtask, task_rename or cgroup_attach_task\n");
 	return -ENODEV;
 }

@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keeps each row to one thread, through the scheduler's tracepoints. */
+/* Keeps each row to one thread and one cgroup, through the kernel's tracepoints. */
 #ifndef PMUSAMP_TASKS_H
 #define PMUSAMP_TASKS_H
 
+#include "cgroups.h"
 #include "failure.h"
 #include "sampler.h"
 
 struct pmusamp_tasks {
-	struct pmusamp_threads *threads;	/* NULL when whole CPUs are counted */
+	/* Whole CPUs are counted if both are NULL. */
+	struct pmusamp_threads *threads;
+	struct cgroup *cgroup;
+
 	struct pid_namespace *ns;
 	const struct pmusamp_config *config;
 	struct pmusamp_failure *failure;
+	struct pmusamp_moves moves;
 };
 
 int pmusamp_tasks_find_tracepoints(void);
 
-/* Ids are those of the caller's namespace. Call uninit even if this fails. */
+/* Ids and descriptors are the caller's. Call uninit even if this fails. */
 int pmusamp_tasks_init(struct pmusamp_tasks *tasks, const struct pmusamp_config *config,
 		       const struct pmusamp_targets *targets, struct pmusamp_failure *failure);
 void pmusamp_tasks_uninit(struct pmusamp_tasks *tasks);

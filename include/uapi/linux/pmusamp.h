@@ -17,7 +17,7 @@
  *	FIRMWARE which counters its last CONFIGURE found in use.
  *
  * CONFIGURE	FD, CPUS, LAYOUT..., [FLAGS, INTERVAL_NS, RING_KB, MAX_OVERHEAD,
- *		PIDS, TIDS, MAX_THREADS, MAX_CALLERS]
+ *		PIDS, TIDS, MAX_THREADS, MAX_CALLERS, CGROUP_FD]
  *	Claims the PMU, and follows the threads of PIDS and TIDS from now on.
  *	With neither, the capture counts whole CPUs. There is one LAYOUT for
  *	each core type, and all list the same events in the same order, the
@@ -35,6 +35,11 @@
  *
  *	With PMUSAMP_F_ENTRIES, a sample of the kernel costs more, but the same whatever
  *	its ENTRY says. One that has no @ip because it is late has no ENTRY either.
+ *
+ *	With PMUSAMP_FEATURE_CGROUPS, CGROUP_FD takes the place of PIDS and TIDS. A
+ *	thread is then counted while it is in that cgroup (v2) or in one below it, and
+ *	the periods are each CPU's. With that or with PMUSAMP_F_CGROUPS, a running
+ *	thread's move to another cgroup ends its row, with the reason CGROUP.
  *
  * START	FD
  *	Starts counting. Replies with EPOCH, the origin of the timer's grid.
@@ -123,6 +128,7 @@
 #define PMUSAMP_FEATURE_REGIONS		0x80	/* PMUSAMP_F_REGIONS, and markers */
 #define PMUSAMP_FEATURE_CALLERS		0x100	/* MAX_CALLERS, and a ring's @callers_ns */
 #define PMUSAMP_FEATURE_ENTRIES		0x200	/* PMUSAMP_F_ENTRIES */
+#define PMUSAMP_FEATURE_CGROUPS		0x400	/* CGROUP_FD, and PMUSAMP_F_CGROUPS */
 #define PMUSAMP_FEATURE_PAUSE		0x800	/* the commands PAUSE and RESUME */
 
 #define PMUSAMP_MAX_COUNTERS	16
@@ -191,6 +197,7 @@ enum pmusamp_attr {
 	PMUSAMP_A_COST_NS,	/* u32: as PMUSAMP_LAYOUT_A_COST_NS */
 	PMUSAMP_A_COSTS,	/* a PMUSAMP_EVENT_A_COST for each trigger, in one array */
 	PMUSAMP_A_MAX_CALLERS,	/* u32 */
+	PMUSAMP_A_CGROUP_FD,	/* u32: the sender's descriptor of a cgroup's directory */
 	__PMUSAMP_A_MAX,
 };
 
@@ -202,7 +209,8 @@ enum pmusamp_attr {
 #define PMUSAMP_F_NO_SWITCHES	0x08	/* whole CPUs, with no switch probe */
 #define PMUSAMP_F_REGIONS	0x10	/* counted threads' markers end rows */
 #define PMUSAMP_F_ENTRIES	0x20	/* an ENTRY goes before each sample of the kernel */
-#define PMUSAMP_F_ALL		0x3f
+#define PMUSAMP_F_CGROUPS	0x40	/* a CGROUP follows each CONTEXT; not with PIDS or TIDS */
+#define PMUSAMP_F_ALL		0x7f
 
 enum pmusamp_layout_attr {
 	PMUSAMP_LAYOUT_A_UNSPEC,
@@ -319,6 +327,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_ROW,
 	PMUSAMP_RECORD_MARKER,
 	PMUSAMP_RECORD_ENTRY,
+	PMUSAMP_RECORD_CGROUP,
 	/* Up to 63 are kept for the module. Of the rest, it writes only CALLCHAIN. */
 	PMUSAMP_RECORD_CALLCHAIN = 64,
 	PMUSAMP_RECORD_MAP,
@@ -327,6 +336,7 @@ enum pmusamp_record_type {
 	PMUSAMP_RECORD_EXIT,
 	PMUSAMP_RECORD_TIMES,
 	PMUSAMP_RECORD_ACCESS,
+	PMUSAMP_RECORD_CGROUP_PATH,
 };
 
 struct pmusamp_header {
@@ -350,6 +360,7 @@ enum pmusamp_reason {
 	PMUSAMP_REASON_SUSPEND,
 	PMUSAMP_REASON_BEGIN,
 	PMUSAMP_REASON_END,
+	PMUSAMP_REASON_CGROUP,
 };
 
 #define PMUSAMP_INFO_REASON	0x0f
@@ -377,6 +388,13 @@ struct pmusamp_context {
 	__u32 pid;
 	__u32 tid;
 	char comm[16];		/* ends at a NUL or at 16 bytes */
+};
+
+/* The cgroup (v2) of the rows up to the next CONTEXT. A LOST row has none. */
+struct pmusamp_cgroup {
+	struct pmusamp_header header;
+	__u32 reserved;
+	__u64 id;		/* the inode number of its directory */
 };
 
 /*
@@ -484,6 +502,14 @@ struct pmusamp_process {
 	__u64 ns;
 	__u32 parent;
 	__u32 reserved;
+};
+
+/* A cgroup's path, as /proc/PID/cgroup has it. No other cgroup ever gets the same @id. */
+struct pmusamp_cgroup_path {
+	struct pmusamp_header header;
+	__u32 reserved;
+	__u64 id;
+	char path[];		/* ends at a NUL */
 };
 
 #endif /* _UAPI_LINUX_PMUSAMP_H */
