@@ -48,11 +48,11 @@ static const char *no_function(const struct row *row)
 	return row->flags & ROW_LATE ? "late" : NULL;
 }
 
-/* The thread's next sample, if it has one, is not of this program or name. */
+/* The thread's next sample, if it has one, is not of this program, name or cgroup. */
 static bool ends_the_thread(const struct row *row)
 {
 	return row->reason == PMUSAMP_REASON_EXIT || row->reason == PMUSAMP_REASON_EXEC ||
-	       row->reason == PMUSAMP_REASON_RENAME;
+	       row->reason == PMUSAMP_REASON_RENAME || row->reason == PMUSAMP_REASON_CGROUP;
 }
 
 static void waiting_free(void *data)

@@ -97,7 +97,9 @@ char *trigger_advice(const struct capture_info *info, const struct profile_event
 	g_string_printf(text,
 			"a ranking of code by %s is blurred, as that was not the%s trigger: its counts go to whatever ran at the next sample; for a true one, run: pmusamp %s %s%s%s",
 			event->label, info_nr_triggers(info) > 1 ? " only" : "", subcommand, options,
-			info->callchains ? " -g" : "", info->whole_cpus ? " -a" : "");
+			info->callchains ? " -g" : "", info->cgroup ? " -G" : info->whole_cpus ? " -a" : "");
+	if (info->cgroup)
+		append_word(text, info->cgroup);
 	if (info->command)
 		g_string_append(text, " --");
 	else if (!info->whole_cpus)

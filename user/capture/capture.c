@@ -205,7 +205,7 @@ static bool next_records(struct capture *capture, struct block *block, GError **
 		return true;
 	capture->watermark = capture->stopped ? MIN(block->ns, capture->outcome.end_ns) : block->ns;
 	capture->phase = PHASE_SIDEBAND;
-	if (source->ended)
+	if (source->ended || (!capture->stopped && target_is_removed(capture->target, &source->caveats)))
 		supervisor_end(capture->supervisor);
 	return true;
 }

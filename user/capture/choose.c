@@ -20,6 +20,7 @@ static struct source *try_events(source_new_fn *source_new, const struct request
 
 	info->command = g_strdupv(request->command);
 	info->whole_cpus = !target->pids->len && !target->tids->len;
+	info->cgroup = target->cgroup ? g_strdup(target->cgroup->path) : NULL;
 	info->callchains = request->callchains;
 	info->regions = request->regions;
 	info->only_regions = request->only_regions;

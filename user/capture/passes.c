@@ -31,7 +31,7 @@ static bool check_request(const struct request *request, unsigned int joined_on,
 
 	if (!request_measures_command(request))
 		return fail(error, ERROR_USAGE,
-			    "--passes runs a command several times and measures that; give one, and drop -a, -C, -p and -t");
+			    "--passes runs a command several times and measures that; give one, and drop -a, -C, -G, -p and -t");
 	if (request->delay_ns)
 		return fail(error, ERROR_USAGE, "with -D, each pass would start at another place; drop it or --passes");
 	if (request->count_only && (request->interval_ns || request->by_cpu))

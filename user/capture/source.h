@@ -3,14 +3,19 @@
 #ifndef PMUSAMP_CAPTURE_SOURCE_H
 #define PMUSAMP_CAPTURE_SOURCE_H
 
+#include "capture/cgroup.h"
 #include "events/request.h"
 #include "trace/feed.h"
 
-/* A request's targets, resolved. Whole CPUs are counted if both id arrays are empty. */
+/* A request's targets, resolved. Whole CPUs, or @cgroup on them, are counted if both id arrays are empty. */
 struct target {
 	GArray *cpus;		/* of u32; some may be offline */
 	GArray *pids;		/* of u32 */
 	GArray *tids;		/* of u32 */
+	struct cgroup *cgroup;	/* or NULL */
+	struct cgroup *root_cgroup;	/* with @cgroup or @by_cgroup */
+	bool by_cgroup;		/* rows are to say which cgroup they are in */
+	bool cgroup_removed;
 	bool inherit;
 	bool on_exec;		/* @pids is one child, which has yet to exec the command */
 };

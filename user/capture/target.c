@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "util/proc.h"
+#include "util/text.h"
 #include "util/units.h"
 
 static bool has_ids(const struct request *request)
@@ -72,13 +73,26 @@ static bool check_ids(const struct request *request, GError **error)
 	return true;
 }
 
+/* The paths of cgroups are collected along with mappings. A machine with none is measured all the same. */
+static bool resolve_cgroups(struct target *target, const struct request *request, GError **error)
+{
+	bool by_cgroup = request->mappings && !request_measures_command(request) && !has_ids(request);
+
+	if (request->cgroup || by_cgroup)
+		target->root_cgroup = cgroup_open_root(request->cgroup ? error : NULL);
+	target->by_cgroup = by_cgroup && target->root_cgroup;
+	if (request->cgroup && target->root_cgroup)
+		target->cgroup = cgroup_open(target->root_cgroup, request->cgroup, error);
+	return target->cgroup || !request->cgroup;
+}
+
 struct target *target_new(const struct request *request, GError **error)
 {
 	struct target *target;
 	GArray *cpus;
 
 	if (!request->command && !request->whole_cpus && !request->cpus->len && !has_ids(request)) {
-		fail(error, ERROR_USAGE, "there is nothing to measure: give a command, -a, -C, -p or -t");
+		fail(error, ERROR_USAGE, "there is nothing to measure: give a command, -a, -C, -G, -p or -t");
 		return NULL;
 	}
 	cpus = check_ids(request, error) ? resolve_cpus(request->cpus, error) : NULL;
@@ -89,7 +103,10 @@ struct target *target_new(const struct request *request, GError **error)
 	target->pids = g_array_copy(request->pids);
 	target->tids = g_array_copy(request->tids);
 	target->inherit = !request->no_inherit;
-	return target;
+	if (resolve_cgroups(target, request, error))
+		return target;
+	target_free(target);
+	return NULL;
 }
 
 void target_free(struct target *target)
@@ -97,7 +114,21 @@ void target_free(struct target *target)
 	g_array_unref(target->cpus);
 	g_array_unref(target->pids);
 	g_array_unref(target->tids);
+	g_clear_pointer(&target->cgroup, cgroup_free);
+	g_clear_pointer(&target->root_cgroup, cgroup_free);
 	g_free(target);
+}
+
+bool target_is_removed(struct target *target, struct notices *notices)
+{
+	if (target->cgroup && !target->cgroup_removed && cgroup_is_removed(target->cgroup)) {
+		g_autofree char *path = text_terminal(target->cgroup->path);
+
+		notices_add(notices, "the cgroup '%s' was removed, so the capture has ended; to go on across restarts, measure its parent",
+			    path);
+		target->cgroup_removed = true;
+	}
+	return target->cgroup_removed;
 }
 
 static bool process_lives(struct exit_watch *watch, u32 pid)

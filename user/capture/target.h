@@ -12,6 +12,9 @@ bool request_measures_command(const struct request *request);
 struct target *target_new(const struct request *request, GError **error);
 void target_free(struct target *target);
 
+/* Whether its cgroup has been removed. The first time that it has, @notices are told. */
+bool target_is_removed(struct target *target, struct notices *notices);
+
 /* All must be gone for a capture to end, so it is enough to watch one at a time. */
 struct exit_watch {
 	unsigned int nr_pids_gone;

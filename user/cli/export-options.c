@@ -77,6 +77,7 @@ bool export_options_prepare(const struct export_spec *spec, struct request *requ
 	/* What the samples will have is known only once there is a source. */
 	info->entries = true;
 	info->addresses = request->addresses;
-	request->mappings |= export_needs_symbols(info, spec);
+	info->cgroups = request->whole_cpus;
+	request->mappings |= export_needs_symbols(info, spec) || export_needs_cgroups(info, spec);
 	return export_check(info, spec, error);
 }

@@ -39,6 +39,8 @@ static const struct shared_option {
 	  { .doc = "What to measure:", .group = GROUP_TARGETS } },
 	{ OPTIONS_CPUS, { "all-cpus", 'a', NULL, 0, "Everything, on every CPU" } },
 	{ OPTIONS_CPUS, { "cpu", 'C', "CPUS", 0, "Everything on these CPUs, such as 0-3,8" } },
+	{ OPTIONS_TASKS,
+	  { "cgroup", 'G', "CGROUP", 0, "Whatever runs in this cgroup or below it, whenever it joins" } },
 	{ OPTIONS_TASKS, { "pid", 'p', "PIDS", 0, "These running processes" } },
 	{ OPTIONS_TASKS, { "tid", 't', "TIDS", 0, "These running threads" } },
 	{ OPTIONS_TASKS,
@@ -219,6 +221,9 @@ static bool take_option(struct options *options, int key, const char *arg, GErro
 	case 'C':
 		parse_cpus(arg, request->cpus, error);
 		break;
+	case 'G':
+		options_add_to_list(&request->cgroup, arg);
+		break;
 	case 'p':
 	case 't':
 		parse_targets(arg, key == 'p' ? request->pids : request->tids, error);
@@ -328,7 +333,9 @@ static bool finish(struct options *options, GError **error)
 
 	if (request->whole_cpus && ids)
 		return fail(error, ERROR_USAGE, "-a measures everything, and -p or -t only some; give one");
-	request->whole_cpus |= !ids && (request->cpus->len || !request->command);
+	if (request->cgroup && ids)
+		return fail(error, ERROR_USAGE, "-G measures a cgroup, and -p or -t some processes; give one");
+	request->whole_cpus |= !ids && (request->cpus->len || request->cgroup || !request->command);
 
 	if (options->keep_watchdog && request->source == SOURCE_MODULE)
 		return fail(error, ERROR_USAGE,

@@ -272,6 +272,8 @@ static char *describe_subject(const struct request *request)
 
 	if (request_measures_command(request))
 		return g_strdup_printf("'%s'", command);
+	if (request->cgroup)
+		return g_strconcat("cgroup ", request->cgroup, *cpus ? " on CPU " : "", cpus, NULL);
 	if (request->whole_cpus)
 		return *cpus ? g_strconcat("CPU ", cpus, NULL) : g_strdup("all CPUs");
 	return g_strconcat(*pids ? "process " : "", pids, *pids && *tids ? " and " : "",

@@ -42,6 +42,7 @@ struct request {
 	char **command;		/* not owned; may be NULL */
 	bool whole_cpus;
 	GArray *cpus;		/* of u32, sorted; empty for all */
+	const char *cgroup;	/* with @whole_cpus: only what runs in it; as typed, or NULL; not owned */
 	GArray *pids;		/* of u32 */
 	GArray *tids;		/* of u32 */
 	bool no_inherit;

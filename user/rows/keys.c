@@ -129,6 +129,16 @@ static bool has_regions(const struct capture_info *info, GError **error)
 	return info->regions || fail(error, ERROR_USAGE, "this capture has no regions; record with --regions");
 }
 
+static bool has_cgroups(const struct capture_info *info, GError **error)
+{
+	if (info->cgroups)
+		return true;
+	if (!info->whole_cpus)
+		return fail(error, ERROR_USAGE, "this capture has no cgroups; measure with -a or -G");
+	return fail(error, ERROR_FAILED,
+		    "this capture has no cgroups; that takes a mounted cgroup2 file system, and either the module that came with this tool or --source perf");
+}
+
 static bool parse_tasks(const char *list, GArray *values, GError **error)
 {
 	return parse_ids(list, 0, values, error);
@@ -153,6 +163,7 @@ static const struct key_info keys[NR_KEYS] = {
 	[KEY_TID] = { "tid", "thread", &id_type, IN_ROW(tid), .parse = parse_tasks },
 	[KEY_CPU] = { "cpu", NULL, &id_type, IN_ROW(cpu), .parse = parse_cpus },
 	[KEY_REGION] = { "region", NULL, &name_type, IN_ROW(region), .parse = parse_regions, .check = has_regions },
+	[KEY_CGROUP] = { "cgroup", NULL, &name_type, IN_ROW(cgroup), .check = has_cgroups },
 	[KEY_MODE] = { "mode", NULL, &mode_type, IN_PLACE(mode) },
 	[KEY_DSO] = { "dso", NULL, &name_type, IN_PLACE(dso) },
 	[KEY_SYMBOL] = { "symbol", "sym", &name_type, IN_PLACE(symbol) },

@@ -15,6 +15,7 @@ enum key {
 	KEY_TID,
 	KEY_CPU,
 	KEY_REGION,
+	KEY_CGROUP,
 	/* A count has the value of the sample that it is charged to. */
 	KEY_MODE,
 	KEY_DSO,
@@ -72,6 +73,7 @@ struct place {
 	const char *dso;	/* as in struct symbol */
 	const char *symbol;
 	const char *region;
+	const char *cgroup;
 	const char *entry;	/* as in struct row */
 	const char *data;	/* from symbols_of_data() */
 	const char *level;

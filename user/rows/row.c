@@ -17,6 +17,7 @@ const char *reason_name(enum pmusamp_reason reason)
 		[PMUSAMP_REASON_SUSPEND] = "suspend",
 		[PMUSAMP_REASON_BEGIN] = "begin",
 		[PMUSAMP_REASON_END] = "end",
+		[PMUSAMP_REASON_CGROUP] = "cgroup",
 		[REASON_BIN] = "bin",
 	};
 

@@ -26,6 +26,7 @@ struct row {
 	u32 tid;
 	char comm[17];		/* other people's bytes */
 	const char *region;	/* the innermost, or NULL; likewise, and interned */
+	const char *cgroup;	/* its path, or [unknown]; likewise. NULL if the capture has none */
 	bool user;		/* @ip is in user mode */
 	enum pmusamp_reason reason;
 	unsigned int flags;

@@ -40,6 +40,8 @@ struct rows {
 	GError *fault;			/* what ended it; the rows before are given first */
 	GHashTable *carries;		/* by thread_key() */
 	struct regions *regions;	/* NULL if there are no markers */
+	GHashTable *cgroups;		/* interned paths, by id; NULL if rows have no cgroup */
+	const char *unknown_cgroup;
 	struct row row;
 	struct totals raw;
 	struct outcome seen;		/* the rows so far that were dropped or throttled */
@@ -56,6 +58,8 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->carries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	rows->warnings = warnings_new();
 	rows->regions = feed->info->regions ? regions_new() : NULL;
+	rows->cgroups = feed->info->cgroups ? g_hash_table_new(NULL, NULL) : NULL;
+	rows->unknown_cgroup = g_intern_static_string("[unknown]");
 	/* All rings together are a quarter of memory at most. */
 	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
 	if (raw && feed->info->corrected) {
@@ -69,6 +73,7 @@ void rows_free(struct rows *rows)
 {
 	g_array_unref(rows->warnings);
 	g_clear_pointer(&rows->regions, regions_free);
+	g_clear_pointer(&rows->cgroups, g_hash_table_unref);
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
 	corrector_free(rows->corrector);
@@ -237,6 +242,15 @@ static bool map_is_sound(const struct pmusamp_map *map)
 	       memchr(map->path, '\0', map->header.size - sizeof(*map));
 }
 
+static bool add_cgroup_path(struct rows *rows, const struct pmusamp_cgroup_path *record, GError **error)
+{
+	if (record->header.size <= sizeof(*record) || !memchr(record->path, '\0', record->header.size - sizeof(*record)))
+		return fail_damaged(error, "a record of a cgroup is not whole");
+	if (rows->cgroups && record->id)
+		g_hash_table_insert(rows->cgroups, GSIZE_TO_POINTER(record->id), (void *)g_intern_string(record->path));
+	return true;
+}
+
 static bool add_sideband(struct rows *rows, const struct block *block, GError **error)
 {
 	for (size_t at = 0, size; at < block->size; at += size) {
@@ -247,6 +261,8 @@ static bool add_sideband(struct rows *rows, const struct block *block, GError **
 			return fail_damaged(error, "a record has an impossible size");
 		if (header->type == RECORD_OPEN_CALL && size >= sizeof(struct open_call_record) && rows->regions)
 			regions_restore(rows->regions, (const void *)header);
+		if (header->type == PMUSAMP_RECORD_CGROUP_PATH && !add_cgroup_path(rows, (const void *)header, error))
+			return false;
 		if (header->type < PMUSAMP_RECORD_MAP || header->type > PMUSAMP_RECORD_EXIT)
 			continue;
 		if (header->type == PMUSAMP_RECORD_MAP ? !map_is_sound((const void *)header) :
@@ -331,6 +347,13 @@ static void empty_cells(const struct capture_info *info, struct row *row)
 			row->counted &= ~BIT(i);
 }
 
+static const char *find_cgroup(const struct rows *rows, struct stream *stream)
+{
+	if (!stream->cgroup_path)
+		stream->cgroup_path = g_hash_table_lookup(rows->cgroups, GSIZE_TO_POINTER(stream->cgroup));
+	return stream->cgroup_path ?: rows->unknown_cgroup;
+}
+
 static void make_row(struct rows *rows, struct stream *stream)
 {
 	stream_take(stream, &rows->row, &rows->raw);
@@ -342,6 +365,8 @@ static void make_row(struct rows *rows, struct stream *stream)
 	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
 	if (rows->row.times && rows->feed->info->passes)
 		empty_cells(rows->feed->info, &rows->row);
+	if (rows->cgroups)
+		rows->row.cgroup = find_cgroup(rows, stream);
 	if (rows->regions)
 		regions_add(rows->regions, &rows->row, stream->marker,
 			    rows->feed->info->core_types[stream->clock.layout].marker_ns[stream->marker_kind]);

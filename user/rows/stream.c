@@ -70,6 +70,8 @@ static size_t least_size(unsigned int type, unsigned int nr_counters)
 		return sizeof(struct pmusamp_clock);
 	case PMUSAMP_RECORD_CONTEXT:
 		return sizeof(struct pmusamp_context);
+	case PMUSAMP_RECORD_CGROUP:
+		return sizeof(struct pmusamp_cgroup);
 	case PMUSAMP_RECORD_MARKER:
 		return sizeof(struct pmusamp_marker);
 	case PMUSAMP_RECORD_ACCESS:
@@ -89,6 +91,12 @@ static bool set_clock(struct stream *stream, const struct pmusamp_clock *clock, 
 	return true;
 }
 
+static void set_cgroup(struct stream *stream, u64 id)
+{
+	stream->cgroup = id;
+	stream->cgroup_path = NULL;
+}
+
 static bool set_context(struct stream *stream, const struct pmusamp_context *context,
 			GError **error)
 {
@@ -99,6 +107,7 @@ static bool set_context(struct stream *stream, const struct pmusamp_context *con
 		stream->start_ns = clock_ns(&stream->clock, context->ticks);
 	stream->context = *context;
 	stream->carry = NULL;
+	set_cgroup(stream, 0);
 	return true;
 }
 
@@ -160,6 +169,9 @@ bool stream_advance(struct stream *stream, GError **error)
 		case PMUSAMP_RECORD_CONTEXT:
 			if (!set_context(stream, record, error))
 				return false;
+			break;
+		case PMUSAMP_RECORD_CGROUP:
+			set_cgroup(stream, ((const struct pmusamp_cgroup *)record)->id);
 			break;
 		case PMUSAMP_RECORD_MARKER:
 			set_marker(stream, record);

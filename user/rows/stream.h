@@ -10,6 +10,7 @@ struct stream {
 	u32 cpu;
 	const struct pmusamp_header *head;	/* the next row, or NULL if none is held */
 	struct carry *carry;	/* the merger's note of the thread; a CONTEXT clears it */
+	const char *cgroup_path;	/* likewise of @cgroup */
 	struct cost_estimate *estimate;	/* the merger's too; freed with the stream */
 
 	const struct capture_info *info;
@@ -19,6 +20,7 @@ struct stream {
 	size_t *held;		/* counts the bytes in chunks */
 	struct pmusamp_clock clock;
 	struct pmusamp_context context;	/* its ticks and interval move on with each row */
+	u64 cgroup;		/* its id, or 0 */
 	u64 start_ns;		/* of @head */
 	GArray *callers;
 	const char *entry;	/* for @head, or NULL */

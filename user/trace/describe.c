@@ -38,6 +38,8 @@ static const struct member info_members[] = {
 	MEMBER(capture_info, corrected, BOOL),
 	MEMBER(capture_info, passes, UINT),
 	MEMBER(capture_info, whole_cpus, BOOL),
+	MEMBER(capture_info, cgroup, TEXT),
+	MEMBER(capture_info, cgroups, BOOL),
 	MEMBER(capture_info, callchains, BOOL),
 	MEMBER(capture_info, regions, BOOL),
 	MEMBER(capture_info, only_regions, BOOL),

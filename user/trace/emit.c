@@ -20,6 +20,7 @@ struct cpu_stream {
 	bool begun;
 	u32 layout;
 	struct pmusamp_context context;
+	u64 cgroup;
 };
 
 struct emitter {
@@ -117,7 +118,7 @@ static void put_context(struct cpu_stream *stream, const struct perf_row *row, u
 	const struct owner *owner = row->owner;
 
 	if (context->header.size && context->ticks == start_ns && context->interval == row->interval &&
-	    context->pid == owner->pid && context->tid == owner->tid &&
+	    context->pid == owner->pid && context->tid == owner->tid && stream->cgroup == row->cgroup &&
 	    !memcmp(context->comm, owner->comm, sizeof(context->comm)))
 		return;
 	*context = (struct pmusamp_context){
@@ -130,6 +131,12 @@ static void put_context(struct cpu_stream *stream, const struct perf_row *row, u
 	};
 	memcpy(context->comm, owner->comm, sizeof(context->comm));
 	memcpy(append(stream, sizeof(*context)), context, sizeof(*context));
+	stream->cgroup = row->cgroup;
+	if (row->cgroup) {
+		struct pmusamp_cgroup *cgroup = append_zeroed(stream, PMUSAMP_RECORD_CGROUP, sizeof(*cgroup));
+
+		cgroup->id = row->cgroup;
+	}
 }
 
 static void put_callers(struct cpu_stream *stream, const struct perf_row *row)

@@ -19,6 +19,7 @@ struct perf_row {
 	u32 cpu;		/* or NO_CPU */
 	u32 layout;
 	const struct owner *owner;
+	u64 cgroup;		/* its id, or 0 if it is not known */
 	u64 start_ns;
 	u64 end_ns;
 	enum pmusamp_reason reason;

@@ -11,7 +11,7 @@
 
 enum block_type {
 	BLOCK_RECORDS,		/* the next whole records of @cpu's stream */
-	BLOCK_SIDEBAND,		/* MAP, FORK, EXEC and EXIT records, in any order */
+	BLOCK_SIDEBAND,		/* MAP, FORK, EXEC, EXIT and CGROUP_PATH records, in any order */
 	BLOCK_WATERMARK,	/* nothing that follows is earlier than @ns */
 	BLOCK_END,		/* the last block */
 };

@@ -71,6 +71,7 @@ void capture_info_free(struct capture_info *info)
 	g_free(info->cpu_model);
 	g_strfreev(info->invocation);
 	g_strfreev(info->command);
+	g_free(info->cgroup);
 	g_free(info->source);
 	g_free(info->core_family);
 	g_strfreev(info->metrics);

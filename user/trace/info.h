@@ -70,6 +70,7 @@ struct capture_info {
 	char **metrics;		/* those that -M asked for, or NULL */
 	char **invocation;	/* pmusamp's own arguments */
 	char **command;		/* what it launched, or NULL */
+	char *cgroup;		/* with @whole_cpus: the path of all that was counted there; or NULL */
 	char *source;		/* "module", "perf" or "pebs" */
 	bool calibrated;	/* without costs, rows are raw */
 	bool corrected;		/* the records are joined from corrected rows, so there are no raw ones */
@@ -78,6 +79,7 @@ struct capture_info {
 	bool regions;		/* markers end rows */
 	bool only_regions;	/* readers leave out the rows that are in no region */
 	bool entries;		/* samples of the kernel say why the CPU was there */
+	bool cgroups;		/* rows say which cgroup they are in */
 	bool addresses;		/* samples have a data address, and mappings include data */
 	bool mixed_rows;	/* a row may hold the work of threads other than its own */
 	bool period_rows;	/* a sample's row has only the trigger's period; last rows have the rest */

@@ -2,6 +2,7 @@
 /* Picks the targets and their descendants out of what the watcher sees. */
 #include "capture/mappings/sideband.h"
 
+#include "capture/mappings/cgroup-paths.h"
 #include "capture/mappings/snapshot.h"
 #include "capture/mappings/watcher.h"
 #include "util/proc.h"
@@ -20,6 +21,7 @@ struct sideband {
 	u32 latest[NR_LEFT];		/* a ring of those */
 	unsigned int oldest;
 	struct snapshot *snapshot;
+	struct cgroup_paths *cgroups;	/* or NULL */
 	GByteArray *out;
 	size_t given;			/* of @out */
 	bool draining;
@@ -100,11 +102,10 @@ static void handle_mmap(struct sideband *sideband, const struct mmap2_record *ev
 	snapshot_mapping(sideband->snapshot, &mapping);
 }
 
-static void handle(const struct perf_event_header *header, void *data)
+static void handle_process(struct sideband *sideband, const struct perf_event_header *header)
 {
 	/* Each of these records starts with the process. */
 	const struct task_record *event = (const void *)header;
-	struct sideband *sideband = data;
 	GHashTable *threads = threads_of(sideband, event->pid);
 	bool wanted = threads || sideband->everyone;
 
@@ -151,12 +152,24 @@ static void handle(const struct perf_event_header *header, void *data)
 	}
 }
 
+static void handle(const struct perf_event_header *header, void *data)
+{
+	struct sideband *sideband = data;
+
+	if (header->type == PERF_RECORD_CGROUP)
+		cgroup_paths_add(sideband->cgroups, (const void *)header);
+	else
+		handle_process(sideband, header);
+}
+
 static void drain(struct sideband *sideband)
 {
 	u64 missed_ns = watcher_drain(sideband->watcher);
 
 	if (missed_ns)
 		follow_all_running(sideband, missed_ns);
+	if (sideband->cgroups)
+		cgroup_paths_update(sideband->cgroups, missed_ns);
 }
 
 bool sideband_next(struct sideband *sideband, struct block *block)
@@ -202,6 +215,7 @@ struct sideband *sideband_new(const struct target *target, bool with_data, struc
 			      GError **error)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
+	struct watcher_options with = { .data = with_data };
 	g_autoptr(GArray) pids = ids_new();
 
 	sideband->everyone = !target->pids->len && !target->tids->len;
@@ -212,14 +226,20 @@ struct sideband *sideband_new(const struct target *target, bool with_data, struc
 	sideband->left = g_hash_table_new(NULL, NULL);
 	sideband->out = g_byte_array_new();
 	sideband->snapshot = snapshot_new(sideband->out, with_data);
+	if (target->by_cgroup) {
+		sideband->cgroups = cgroup_paths_new(target->root_cgroup, sideband->out);
+		with.cgroups = cgroup_paths_want_records(sideband->cgroups);
+	}
 
 	follow_targets(sideband, target->pids, pids);
 	follow_targets(sideband, target->tids, pids);
-	sideband->watcher = watcher_new(pids, with_data, handle, sideband, error);
+	sideband->watcher = watcher_new(pids, with, handle, sideband, error);
 	if (!sideband->watcher) {
 		sideband_finish(sideband);
 		return NULL;
 	}
+	if (sideband->cgroups)
+		cgroup_paths_update(sideband->cgroups, true);
 	snapshot_kernel(sideband->snapshot);
 	if (sideband->everyone)
 		follow_all_running(sideband, 0);
@@ -233,6 +253,7 @@ u64 sideband_finish(struct sideband *sideband)
 {
 	u64 lost = sideband->watcher ? watcher_finish(sideband->watcher) : 0;
 
+	g_clear_pointer(&sideband->cgroups, cgroup_paths_free);
 	snapshot_free(sideband->snapshot);
 	g_byte_array_unref(sideband->out);
 	g_hash_table_destroy(sideband->processes);

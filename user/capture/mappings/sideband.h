@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The mappings of the measured processes, for symbols later. It takes no counter. */
+/* The mappings of the measured processes, for symbols later, and the paths of cgroups. It takes no counter. */
 #ifndef PMUSAMP_CAPTURE_MAPPINGS_SIDEBAND_H
 #define PMUSAMP_CAPTURE_MAPPINGS_SIDEBAND_H
 

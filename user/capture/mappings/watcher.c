@@ -156,7 +156,8 @@ int watcher_fd(const struct watcher *watcher)
 	return watcher->rings.epoll;
 }
 
-struct watcher *watcher_new(const GArray *pids, bool with_data, watcher_fn *fn, void *data, GError **error)
+struct watcher *watcher_new(const GArray *pids, struct watcher_options with, watcher_fn *fn, void *data,
+			    GError **error)
 {
 	g_autoptr(GArray) cpus = proc_cpus("present", error);
 	struct watcher *watcher;
@@ -173,7 +174,8 @@ struct watcher *watcher_new(const GArray *pids, bool with_data, watcher_fn *fn, 
 			.exclude_hv = true,
 			.mmap = true,
 			.mmap2 = true,
-			.mmap_data = with_data,
+			.mmap_data = with.data,
+			.cgroup = with.cgroups,
 			.PERF_ATTR_BUILD_ID = true,
 		},
 		.nr_cpus = g_array_index(cpus, u32, cpus->len - 1) + 1,

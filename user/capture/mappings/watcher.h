@@ -13,8 +13,15 @@ struct watcher;
 
 typedef void watcher_fn(const struct perf_event_header *record, void *data);
 
+/* What else it is to report. */
+struct watcher_options {
+	bool data;		/* mappings that are not executable */
+	bool cgroups;		/* new ones */
+};
+
 /* Sees at least @pids and their descendants; every process if @pids is empty. */
-struct watcher *watcher_new(const GArray *pids, bool with_data, watcher_fn *fn, void *data, GError **error);
+struct watcher *watcher_new(const GArray *pids, struct watcher_options with, watcher_fn *fn, void *data,
+			    GError **error);
 
 /* Frees it, and gives the number of records that were lost. */
 u64 watcher_finish(struct watcher *watcher);

@@ -184,7 +184,7 @@ static void replace_pacer(const struct job *job, const struct costs *twins)
 {
 	const struct event *trigger = first(job->setup->counters);
 	bool like_pacer = trigger->quantity != QUANTITY_OTHER && trigger->modes & PMUSAMP_RING_KERNEL;
-	bool whole_cpus = !job->setup->pids->len && !job->setup->tids->len;
+	bool whole_cpus = !job->setup->pids->len && !job->setup->tids->len && !job->setup->cgroup;
 
 	for (unsigned int work = 0; work < PMUSAMP_NR_WORK; work++) {
 		struct cost *cost = &job->core->costs[work][0];

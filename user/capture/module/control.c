@@ -213,6 +213,8 @@ bool control_configure(struct control *control, const struct module_setup *setup
 	put_ids(message, PMUSAMP_A_CPUS, setup->cpus);
 	put_ids(message, PMUSAMP_A_PIDS, setup->pids);
 	put_ids(message, PMUSAMP_A_TIDS, setup->tids);
+	if (setup->cgroup)
+		nla_put_u32(message, PMUSAMP_A_CGROUP_FD, setup->cgroup->fd);
 	put_nonzero(message, PMUSAMP_A_RING_KB, setup->ring_kb);
 	put_nonzero(message, PMUSAMP_A_MAX_OVERHEAD, setup->max_overhead);
 	put_nonzero(message, PMUSAMP_A_MAX_THREADS, setup->max_threads);

@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_CAPTURE_MODULE_CONTROL_H
 #define PMUSAMP_CAPTURE_MODULE_CONTROL_H
 
+#include "capture/cgroup.h"
 #include "events/events.h"
 
 struct control {
@@ -41,6 +42,7 @@ struct module_setup {
 	const GArray *cpus;
 	const GArray *pids;
 	const GArray *tids;
+	const struct cgroup *cgroup;
 	u32 ring_kb;
 	u32 max_overhead;
 	u32 max_threads;

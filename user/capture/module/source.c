@@ -169,6 +169,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old to record callers");
 	if (request->ctlfd && !(status.features & PMUSAMP_FEATURE_PAUSE))
 		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old for --control");
+	if (target->cgroup && !(status.features & PMUSAMP_FEATURE_CGROUPS))
+		return fail(error, ERROR_NEEDS_PERF, "the loaded module is too old to measure a cgroup");
 	rules.period_cycles = status.period_cycles;
 	rules.interval_ns = status.interval_ns;
 	rules.hardware_only = !(status.features & PMUSAMP_FEATURE_SOFTWARE);
@@ -191,6 +193,7 @@ static bool make_setup(struct module_source *module, const struct request *reque
 		.cpus = target->cpus,
 		.pids = target->pids,
 		.tids = target->tids,
+		.cgroup = target->cgroup,
 		.ring_kb = rings_size_kb(request, target->cpus->len, status.ring_kb),
 		.max_overhead = request->max_overhead,
 		.callers = request->callchains,
@@ -200,6 +203,8 @@ static bool make_setup(struct module_source *module, const struct request *reque
 	};
 	module->info->entries = status.features & PMUSAMP_FEATURE_ENTRIES;
 	module->setup.flags |= module->info->entries ? PMUSAMP_F_ENTRIES : 0;
+	module->info->cgroups = target->by_cgroup && status.features & PMUSAMP_FEATURE_CGROUPS;
+	module->setup.flags |= module->info->cgroups ? PMUSAMP_F_CGROUPS : 0;
 	module->info->max_overhead = request->max_overhead ?: status.max_overhead;
 	return layouts_choose(module->setup.layouts, target->cpus, silicon, module->info, error);
 }

@@ -120,10 +120,13 @@ bool trial_start(struct trial *trial, const struct module_setup *setup, GError *
 	struct module_setup ours = *setup;
 	u64 epoch;
 
-	ours.flags &= PMUSAMP_F_FORCE | PMUSAMP_F_ENTRIES | (ours.flags & PMUSAMP_F_NO_SWITCHES ?: PMUSAMP_F_REGIONS);
+	ours.flags &= PMUSAMP_F_FORCE | PMUSAMP_F_ENTRIES |
+		      (ours.flags & PMUSAMP_F_NO_SWITCHES ?: PMUSAMP_F_REGIONS | PMUSAMP_F_CGROUPS);
 	ours.cpus = trial->cpus;
 	ours.pids = NULL;
 	ours.tids = follows && !(ours.flags & PMUSAMP_F_NO_SWITCHES) ? trial->tids : NULL;
+	/* Our threads are below the root, and a switch costs the same for any cgroup. */
+	ours.cgroup = setup->cgroup && !(ours.flags & PMUSAMP_F_NO_SWITCHES) ? setup->cgroup->root : NULL;
 	ours.max_threads = trial->tids->len;
 	/* The module itself keeps the search for callers out of the counts, and times it. */
 	ours.max_callers = 0;

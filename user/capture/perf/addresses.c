@@ -33,6 +33,8 @@ struct sample_record *addresses_extract(const struct perf_event_header *sample,
 		.header = { .type = PMUSAMP_RECORD_ACCESS, .size = sizeof(*access) },
 		.addr = *addr,
 	};
+	/* In the copy too, the cgroup stays the last word. */
+	end -= !!(attr->sample_type & PERF_SAMPLE_CGROUP);
 	if (attr->sample_type & PERF_SAMPLE_DATA_SRC) {
 		access->latency = MIN(end[-2], UINT32_MAX);
 		access->source = end[-1];

@@ -131,7 +131,7 @@ static bool opens_by_cpu(const struct setup *setup)
 static bool open_on_cpu(struct counter *counter, int cpu, GError **error)
 {
 	if (counter->setup.method == METHOD_CPUS)
-		return open_site(counter, &no_owner, (struct site){ -1, cpu }, error);
+		return open_site(counter, &no_owner, (struct site){ -1, cpu, counter->setup.target->cgroup }, error);
 	for_each_element(const struct owner, owner, counter->threads)
 		if (!open_site(counter, owner, (struct site){ owner->tid, cpu }, error))
 			return false;

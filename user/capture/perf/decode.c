@@ -18,6 +18,7 @@ struct origin {
 	const struct member *member;
 	unsigned int index;	/* of @member in its group */
 	u32 triggers;		/* as its rows have them */
+	bool timed;		/* its samples' words start with the time that the group has run */
 	bool plain;		/* the first trigger, with every count in its samples */
 	u8 positions[MAX_EVENTS];	/* by counter: its index in a sample's words, or NO_POSITION */
 };
@@ -56,6 +57,7 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 	struct origin origin = { set, member };
 
 	origin.triggers = member->role == ROLE_TRIGGER ? BIT(member->trigger) : 0;
+	origin.timed = setup_samples_running_time(decoder->setup);
 	origin.plain = origin.triggers == 1 && !decoder->setup->info->addresses && !decoder->setup->info->interval_ns &&
 		       !decoder->setup->info->core_types[spec->layout].absent;
 	if (member->role != ROLE_NONE)
@@ -63,7 +65,7 @@ void decoder_register(struct decoder *decoder, u64 id, struct event_set *set,
 	memset(origin.positions, NO_POSITION, sizeof(origin.positions));
 	for (unsigned int i = 0; i < spec->nr_members; i++)
 		if (spec->members[i].counter >= 0)
-			origin.positions[spec->members[i].counter] = setup_samples_running_time(decoder->setup) + i;
+			origin.positions[spec->members[i].counter] = origin.timed + i;
 	g_hash_table_insert(decoder->origins, GSIZE_TO_POINTER(id), g_memdup(&origin, sizeof(origin)));
 }
 
@@ -191,16 +193,16 @@ static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, stru
 	return true;
 }
 
-static void number_interval(const struct decoder *decoder, const struct event_set *set, struct grid *grid,
-			    struct perf_row *row)
+static void number_interval(const struct decoder *decoder, struct grid *grid, struct perf_row *row)
 {
 	const struct capture_info *info = decoder->setup->info;
 	u64 period = info->counters[0].period;
 
 	if (info->interval_ns) {
-		/* A CPU's timer fires just after a grid point. A thread's runs only while it does. */
+		/* A CPU's timer fires just after a grid point. A thread's or a cgroup's runs only while that does. */
 		row->interval = (MAX(row->end_ns, info->epoch_ns) - info->epoch_ns) / info->interval_ns;
-		row->interval += set->task || row->reason != PMUSAMP_REASON_TIMER || !row->interval;
+		row->interval += setup_is_intermittent(decoder->setup) || row->reason != PMUSAMP_REASON_TIMER ||
+				 !row->interval;
 	} else if (period && grid) {
 		/* PEBS starts each period anew, wherever the last one ended. */
 		if (decoder->setup->pebs && row->triggers & 1)
@@ -212,13 +214,13 @@ static void number_interval(const struct decoder *decoder, const struct event_se
 	}
 }
 
-static void set_length(struct cpu_ring *ring, const struct event_set *set, u32 tid, u64 ran,
+static void set_length(const struct decoder *decoder, struct cpu_ring *ring, u32 tid, u64 ran,
 		       struct perf_row *row)
 {
 	row->cpu = ring->cpu;
 	row->layout = ring->layout;
 	row->start_ns = ring->last_ns;
-	if (set->task) {
+	if (setup_is_intermittent(decoder->setup)) {
 		u64 start = row->end_ns - MIN(ran, row->end_ns);
 		bool unbroken = ring->running == tid && start + CLOCK_SKEW_NS >= ring->last_ns &&
 				start <= ring->last_ns + CLOCK_SKEW_NS;
@@ -227,6 +229,24 @@ static void set_length(struct cpu_ring *ring, const struct event_set *set, u32 t
 		row->start_ns = unbroken || row->dropped ? ring->last_ns : start;
 	}
 	ring->last_ns = MAX(ring->last_ns, row->end_ns);
+}
+
+/*
+ * perf takes no sample when a thread is moved, so a row that may span a move has no cgroup. Nor has
+ * the next row of a CPU whose thread was moved out of the target, as it holds the rest of that thread's.
+ */
+static void set_cgroup(const struct decoder *decoder, const struct cpu_ring *ring, struct thread *thread,
+		       const struct sample_record *sample, struct perf_row *row)
+{
+	u64 cgroup = sample_cgroup(sample);
+	bool moved = thread && thread->cgroup && thread->cgroup != cgroup;
+	bool other_left = decoder->setup->target->cgroup && !decoder->setup->info->mixed_rows &&
+			  ring->running != sample->tid && ring->running != PMUSAMP_NO_ID &&
+			  sample->tid != PMUSAMP_NO_ID;
+
+	if (thread)
+		thread->cgroup = cgroup;
+	row->cgroup = moved || other_left || row->reason == PMUSAMP_REASON_LOST ? 0 : cgroup;
 }
 
 /*
@@ -275,7 +295,7 @@ static bool deliver(struct decoder *decoder, struct event_set *set, struct threa
 		g_snprintf(idle.comm, sizeof(idle.comm), "swapper/%u", set->ring->cpu);
 		row->owner = &idle;
 	}
-	number_interval(decoder, set, grid_of(decoder, set->ring, thread), row);
+	number_interval(decoder, grid_of(decoder, set->ring, thread), row);
 	emitter_add(decoder->emitter, row);
 	row->owner = NULL;
 	return true;
@@ -286,7 +306,7 @@ static unsigned int take_callers(const struct sample_record *sample, const struc
 				 u64 *callers)
 {
 	const u64 *chain = origin->member->attr.sample_type & PERF_SAMPLE_READ ?
-			   &sample->words[!!origin->set->task + sample->nr] : &sample->nr;
+			   &sample->words[origin->timed + sample->nr] : &sample->nr;
 	unsigned int count = 0;
 	const u64 *ip = chain + 1, *end = ip + chain[0];
 
@@ -321,7 +341,7 @@ static void locate(const struct decoder *decoder, const struct sample_record *sa
 /* A sample that is most of a period late can be a trigger's last: restart.h says why. */
 static void note_lateness(const struct origin *origin, const struct sample_record *sample)
 {
-	u64 period = origin->member->attr.sample_period, count = sample->words[origin->index];
+	u64 period = origin->member->attr.sample_period, count = sample->words[origin->timed + origin->index];
 	struct event_set *set = origin->set;
 
 	if (!(set->sum->throttling & BIT(origin->index)))
@@ -343,7 +363,7 @@ static u64 running_time(const struct decoder *decoder, const struct event_set *s
 {
 	u64 before = baseline->running_ns + baseline->earlier_ns;
 
-	if (!set->task)
+	if (!setup_is_intermittent(decoder->setup))
 		return 0;
 	if (!decoder->setup->pebs)
 		return sample->words[0];
@@ -354,7 +374,7 @@ static u64 running_time(const struct decoder *decoder, const struct event_set *s
 /* The stack's top, which follows a sample's counts and its size. NULL if it is not a marker's. */
 static const struct channel_message *message_of(const struct origin *origin, const struct sample_record *sample)
 {
-	const u64 *size = &sample->words[!!origin->set->task + sample->nr];
+	const u64 *size = &sample->words[origin->timed + sample->nr];
 	const struct channel_message *message = (const void *)(size + 1);
 
 	/* After it comes how much of it the kernel could read. */
@@ -395,7 +415,9 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	ran = advance(decoder, set, baseline, sample->words, origin->positions,
 		      running_time(decoder, set, baseline, sample, row.end_ns), &row);
 	lost = absorb_losses(ring, baseline, &row);
-	set_length(ring, set, tid, ran, &row);
+	set_length(decoder, ring, tid, ran, &row);
+	if (decoder->setup->info->cgroups)
+		set_cgroup(decoder, ring, thread, sample, &row);
 	ring->running = reason == PMUSAMP_REASON_SWITCH ? PMUSAMP_NO_ID : tid;
 	ring->closed = reason == PMUSAMP_REASON_STOP;
 
@@ -412,6 +434,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	if (wanted && thread && origin->plain && !baseline->held) {
 		ring->steady_baseline = baseline;
 		ring->steady_grid = grid_of(decoder, ring, thread);
+		ring->steady_cgroup = row.cgroup;
 		ring->steady_at = decoder->nr_changes;
 	}
 	if (thread && row.reason == PMUSAMP_REASON_EXIT)
@@ -424,6 +447,7 @@ struct run {
 	const struct sample_record *first, *last;
 	const u8 *end;		/* of what can be read in one piece */
 	u64 until;
+	u64 cgroup;
 	u64 last_ns;		/* as the records have it */
 	u64 spare;		/* of the trigger's count, before a row would reach a second grid point */
 	const u64 *last_words;
@@ -431,7 +455,8 @@ struct run {
 };
 
 /* The flags are constants, so that each kind of capture gets a loop with only its own work. */
-static inline void convert_run(struct run *run, size_t nr_counters, bool timed, bool with_callers)
+static inline void convert_run(struct run *run, size_t nr_counters, bool timed, bool with_callers,
+			       bool with_cgroups)
 {
 	const struct sample_record *first = run->first, *sample = first;
 	u64 period = run->origin->member->attr.sample_period;
@@ -446,7 +471,7 @@ static inline void convert_run(struct run *run, size_t nr_counters, bool timed, 
 		next = (const u8 *)sample + sample->header.size;
 		if (next > at.end || sample->header.type != PERF_RECORD_SAMPLE || sample->id != first->id ||
 		    sample->tid != first->tid || sample->nr != first->nr || sample->ns > at.until ||
-		    mode > PERF_RECORD_MISC_USER)
+		    mode > PERF_RECORD_MISC_USER || (with_cgroups && sample_cgroup(sample) != at.cgroup))
 			break;
 		length = sample->ns - at.last_ns;
 		if (timed && length - (sample->words[0] - at.last_words[0]) + CLOCK_SKEW_NS > 2 * CLOCK_SKEW_NS)
@@ -489,7 +514,7 @@ static void end_run(struct decoder *decoder, struct cpu_ring *ring, const struct
 	ring->steady_grid->count += sum.counts[0];
 	ring->last_ns = sum.end_ns;
 	/* None of them was late. */
-	set->sampled_at[run->origin->index] = run->last_words[run->origin->index];
+	set->sampled_at[run->origin->index] = run->last_words[timed + run->origin->index];
 	set->stopped_ns[run->origin->index] = 0;
 }
 
@@ -506,7 +531,7 @@ static bool make_next_rows(struct decoder *decoder, struct cpu_ring *ring, struc
 	const struct grid *grid = ring->steady_grid;
 	size_t nr_counters = decoder->setup->info->nr_counters;
 	u64 second_point = (grid->points + 2) * origin->member->attr.sample_period;
-	bool timed = setup_samples_running_time(decoder->setup);
+	bool timed = origin->timed, with_callers = origin->member->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	size_t size = MIN(perf_ring_contiguous(buffer, &sample->header), LONGEST_RUN);
 	u64 before[1 + MAX_MEMBERS];
 	struct run run = {
@@ -514,6 +539,7 @@ static bool make_next_rows(struct decoder *decoder, struct cpu_ring *ring, struc
 		.first = sample,
 		.end = (const u8 *)sample + size,
 		.until = buffer->until,
+		.cgroup = ring->steady_cgroup,
 		.last_ns = ring->last_ns - decoder->clock_offset,
 		.spare = second_point - MIN(second_point, grid->count),
 		.last_words = before,
@@ -530,12 +556,14 @@ static bool make_next_rows(struct decoder *decoder, struct cpu_ring *ring, struc
 	for (size_t i = 0; i < nr_counters; i++)
 		before[origin->positions[i]] = baseline->counts[i];
 
-	if (origin->member->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		convert_run(&run, nr_counters, timed, true);
+	if (decoder->setup->info->cgroups)
+		convert_run(&run, nr_counters, timed, with_callers, true);
+	else if (with_callers)
+		convert_run(&run, nr_counters, timed, true, false);
 	else if (timed)
-		convert_run(&run, nr_counters, true, false);
+		convert_run(&run, nr_counters, true, false, false);
 	else
-		convert_run(&run, nr_counters, false, false);
+		convert_run(&run, nr_counters, false, false, false);
 	if (!run.last)
 		return false;
 	end_run(decoder, ring, &run, timed);
@@ -564,7 +592,9 @@ static void make_period_row(struct decoder *decoder, const struct origin *origin
 	locate(decoder, sample, origin, callers, &row);
 	advance(decoder, set, baseline, now, origin->positions, 0, &row);
 	absorb_losses(set->ring, baseline, &row);
-	set_length(set->ring, set, sample->tid, 0, &row);
+	set_length(decoder, set->ring, sample->tid, 0, &row);
+	if (decoder->setup->info->cgroups)
+		set_cgroup(decoder, set->ring, thread, sample, &row);
 	deliver(decoder, set, thread, sample->tid, &row);
 }
 
@@ -645,12 +675,17 @@ static void on_fork(struct decoder *decoder, struct cpu_ring *ring, const struct
 						  record->parent_tid);
 	bool followed = parent && parent->followed && decoder->setup->target->inherit;
 	struct owner owner = parent ? parent->owner : no_owner;
+	u64 cgroup = parent ? parent->cgroup : 0;
 
 	decoder->nr_forks++;
 	owner.pid = record->pid;
 	owner.tid = record->tid;
-	if (owner.tid)
-		threads_add(decoder->threads, &owner)->followed = followed;
+	if (owner.tid) {
+		struct thread *child = threads_add(decoder->threads, &owner);
+
+		child->followed = followed;
+		child->cgroup = cgroup;
+	}
 	if (set->task && decoder->setup->target->inherit)
 		set->task->forked = true;
 }
@@ -774,6 +809,7 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	struct cpu_ring *ring = set->ring;
 	const struct task *task = set->task;
 	struct reading now = {};
+	struct thread *thread;
 	u8 positions[MAX_EVENTS];
 	u64 ran, any = 0;
 
@@ -791,9 +827,9 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	ran = advance(decoder, set, set->sum, now.counts, positions, now.running_ns, &row);
 	for (unsigned int i = 0; i < decoder->setup->info->nr_counters; i++)
 		any |= row.counts[i];
-	if (task && !any && !ran)
+	if (setup_is_intermittent(decoder->setup) && !any && !ran)
 		return;
-	if (reason == PMUSAMP_REASON_OFFLINE)
+	if (reason == PMUSAMP_REASON_OFFLINE && !decoder->setup->target->cgroup)
 		row.end_ns = MIN(ns, MAX(ring->enabled_ns, decoder->setup->info->epoch_ns) +
 				     now.running_ns);
 	/* Children keep baselines of their own, which have seen to the losses so far. */
@@ -801,8 +837,10 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 		set->sum->lost_told = ring->lost_given;
 	if (absorb_losses(ring, set->sum, &row) && !task)
 		tid = PMUSAMP_NO_ID;
-	set_length(ring, set, tid, ran, &row);
-	if (deliver(decoder, set, threads_find(decoder->threads, tid), tid, &row) && group == set->group)
+	set_length(decoder, ring, tid, ran, &row);
+	thread = threads_find(decoder->threads, tid);
+	row.cgroup = thread ? thread->cgroup : 0;
+	if (deliver(decoder, set, thread, tid, &row) && group == set->group)
 		count_missed(decoder, set, set->sum, &row, group->spec->inherit ? decoder->nr_forks : 0);
 }
 

@@ -30,6 +30,7 @@ struct cpu_ring {
 	/* If the last row was a plain sample's: its thread's, and the decoder's @nr_changes then. */
 	struct baseline *steady_baseline;
 	struct grid *steady_grid;
+	u64 steady_cgroup;
 	u64 steady_at;
 };
 

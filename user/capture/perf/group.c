@@ -101,6 +101,8 @@ static void explain_refusal(const struct member *member, struct site site, GErro
 
 	if (cause == EBUSY)
 		fail_pmu_busy(error);
+	else if (site.cgroup && cgroup_is_removed(site.cgroup))
+		fail(error, ERROR_FAILED, "the cgroup has been removed");
 	else if (cause == EMFILE || cause == ENFILE)
 		fail(error, ERROR_FAILED,
 		     "too many open files, as each thread takes several for each CPU: raise 'ulimit -Hn', or name fewer threads");
@@ -126,16 +128,22 @@ static void explain_refusal(const struct member *member, struct site site, GErro
 		     member->name, g_strerror(cause));
 }
 
+static int open_at(struct perf_event_attr *attr, struct site site, int leader)
+{
+	return site.cgroup ? perf_open_cgroup(attr, site.cgroup->fd, site.cpu, leader) :
+			     perf_open(attr, site.tid, site.cpu, leader);
+}
+
 static int open_member(const struct member *member, struct site site, int leader)
 {
 	struct perf_event_attr attr = member->attr;
-	int fd = perf_open(&attr, site.tid, site.cpu, leader);
+	int fd = open_at(&attr, site, leader);
 
 	/* Rows can do without this tracepoint. A dummy keeps the later members in their places. */
 	if (fd < 0 && member->role == ROLE_RENAME) {
 		attr.type = PERF_TYPE_SOFTWARE;
 		attr.config = PERF_COUNT_SW_DUMMY;
-		fd = perf_open(&attr, site.tid, site.cpu, leader);
+		fd = open_at(&attr, site, leader);
 	}
 	return fd;
 }

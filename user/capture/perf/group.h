@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_CAPTURE_PERF_GROUP_H
 #define PMUSAMP_CAPTURE_PERF_GROUP_H
 
+#include "capture/cgroup.h"
 #include "capture/perf/ring.h"
 #include "events/request.h"
 
@@ -56,10 +57,11 @@ void group_spec_lead_with_last(struct group_spec *spec);
  */
 void group_spec_add_reader(struct group_spec *spec, bool counts_losses);
 
-/* A thread, a CPU, or a thread while it is on a CPU. -1 stands for any. */
+/* A thread, a CPU, or a thread or a cgroup while it is on a CPU. -1 stands for any. */
 struct site {
 	pid_t tid;
 	int cpu;
+	const struct cgroup *cgroup;	/* or NULL */
 };
 
 struct group {

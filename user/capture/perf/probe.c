@@ -69,6 +69,22 @@ bool probe_abilities(struct abilities *can, GError **error)
 	return true;
 }
 
+/* A controller that is turned off, or bound to a hierarchy of v1, gives other ids with no error. */
+static bool controller_is_of_v2(void)
+{
+	g_autofree char *table = read_setting("/proc/cgroups");
+	const char *line = table ? strstr(table, "\nperf_event\t") : NULL;
+
+	/* Its hierarchy, its number of cgroups, and whether it is enabled. */
+	return !line || g_regex_match_simple("^\nperf_event\t0\t[0-9]+\t1", line, 0, 0);
+}
+
+bool probe_cgroups(void)
+{
+	return controller_is_of_v2() &&
+	       opens((struct perf_event_attr){ .exclude_kernel = true, .sample_type = PERF_SAMPLE_CGROUP }, self);
+}
+
 /*
  * An event on a thread makes every context switch about 100 instructions dearer, until a
  * second after it is closed. One on a CPU does not, but takes privilege.

@@ -15,6 +15,9 @@ struct abilities {
 /* Fails, with the cause and the cure, if there is no perf for this user at all. */
 bool probe_abilities(struct abilities *can, GError **error);
 
+/* Whether perf's cgroups are those of v2, and its samples and records can name them: Linux 5.7. */
+bool probe_cgroups(void);
+
 /* Fails because perf_event_paranoid is above @needed. @what is as "count whole CPUs". */
 bool fail_paranoid(GError **error, const char *what, int needed);
 

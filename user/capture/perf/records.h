@@ -43,6 +43,12 @@ struct mmap2_record {
 	char path[];
 };
 
+struct cgroup_record {
+	struct perf_event_header header;
+	u64 id;
+	char path[];
+};
+
 struct lost_record {
 	struct perf_event_header header;
 	u64 id, count;
@@ -57,6 +63,12 @@ struct trailer {
 static inline const struct trailer *trailer_of(const struct perf_event_header *record)
 {
 	return (const struct trailer *)((const u8 *)record + record->size) - 1;
+}
+
+/* With PERF_SAMPLE_CGROUP, which is the last of the fields that we ask for. */
+static inline u64 sample_cgroup(const struct sample_record *sample)
+{
+	return ((const u64 *)((const u8 *)sample + sample->header.size))[-1];
 }
 
 /* A loss is told at once, as the PEBS samples behind it in the ring are older than it is. */

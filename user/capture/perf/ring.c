@@ -28,18 +28,28 @@ static bool raise_descriptor_limit(void)
 	return !setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group)
+static int open_event(struct perf_event_attr *attr, int target, int cpu, int group, unsigned long flags)
 {
 	int fd;
 
 	attr->size = sizeof(*attr);
 	do {
-		fd = syscall(SYS_perf_event_open, attr, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+		fd = syscall(SYS_perf_event_open, attr, target, cpu, group, flags | PERF_FLAG_FD_CLOEXEC);
 		if (fd >= 0 || errno != EMFILE)
 			return fd;
 	} while (raise_descriptor_limit());
 	errno = EMFILE;
 	return -1;
+}
+
+int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group)
+{
+	return open_event(attr, tid, cpu, group, 0);
+}
+
+int perf_open_cgroup(struct perf_event_attr *attr, int cgroup, int cpu, int group)
+{
+	return open_event(attr, cgroup, cpu, group, PERF_FLAG_PID_CGROUP);
 }
 
 size_t perf_ring_allowance(unsigned int count)

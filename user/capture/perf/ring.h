@@ -12,6 +12,8 @@
  * limit on descriptors when that is in the way. Gives -1 and errno on failure.
  */
 int perf_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group);
+/* Likewise, for the cgroup whose directory @cgroup is a descriptor of. */
+int perf_open_cgroup(struct perf_event_attr *attr, int cgroup, int cpu, int group);
 
 /* A zeroed one is not mapped. Fields that start with k point into memory shared with the kernel. */
 struct perf_ring {

@@ -28,7 +28,7 @@ static void make_sampler(const struct setup *setup, struct member *member, enum 
 {
 	member->role = role;
 	member->attr.sample_period = period;
-	member->attr.sample_type = SAMPLE_FIELDS;
+	member->attr.sample_type = SAMPLE_FIELDS | (setup->info->cgroups ? PERF_SAMPLE_CGROUP : 0);
 	if (setup->method != METHOD_PERIODS && !(role == ROLE_TRIGGER && setup_samples_periods(setup)))
 		member->attr.sample_type |= PERF_SAMPLE_READ;
 	member->attr.read_format = PERF_FORMAT_GROUP |
@@ -254,6 +254,8 @@ static bool open_groups(const struct event_sets *sets, struct event_set *set, GE
 
 	if (sets->tracker)
 		set->tracker = group_open(sets->tracker, site, error);
+	/* The tracker sees the whole CPU, as any thread may yet join the cgroup. */
+	site.cgroup = sets->decoder->setup->target->cgroup;
 	if (set->tracker || !sets->tracker)
 		set->group = group_open(sets->groups[set->ring->layout], site, error);
 	if (set->group && totals)

@@ -252,19 +252,35 @@ static bool find_room(struct setup *setup, GError **error)
 	return plan_multiplexing(setup, error);
 }
 
+/* A PEBS record does not say which cgroup it is from, and the kernel would interrupt to find out. */
+static bool decide_cgroups(struct setup *setup, GError **error)
+{
+	const struct target *target = setup->target;
+	bool possible = target->root_cgroup && !setup->pebs && probe_cgroups();
+
+	setup->info->cgroups = target->by_cgroup && possible;
+	if (!target->cgroup || possible)
+		return true;
+	if (setup->pebs)
+		return fail(error, ERROR_USAGE, "the pebs source cannot measure a cgroup; drop -G or --source pebs");
+	return fail(error, ERROR_UNAVAILABLE,
+		    "perf cannot measure a cgroup of v2 here: that takes Linux 5.7 with CONFIG_CGROUP_PERF, and no perf_event controller in v1; use the module");
+}
+
 static bool decide(struct setup *setup, GError **error)
 {
 	if (!probe_abilities(&setup->can, error))
 		return false;
 	if (setup->info->whole_cpus && !setup->can.whole_cpus)
-		return fail_paranoid(error, "count whole CPUs", PARANOID_WHOLE_CPUS);
+		return fail_paranoid(error, setup->target->cgroup ? "count a cgroup" : "count whole CPUs",
+				     PARANOID_WHOLE_CPUS);
 	if (!make_plan(setup, error))
 		return false;
 	/* Totals alone are counted as by the perf source. */
 	setup->pebs = setup->request->source == SOURCE_PEBS &&
 		      (!setup->request->count_only || info_nr_triggers(setup->info));
 	setup->method = choose_method(setup);
-	return find_room(setup, error) &&
+	return decide_cgroups(setup, error) && find_room(setup, error) &&
 	       (setup->request->judges_counts || probe_counting(setup->plan, setup->info, error));
 }
 

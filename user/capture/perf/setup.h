@@ -9,7 +9,7 @@
 
 /* Where the groups of events are. */
 enum method {
-	METHOD_CPUS,		/* on the CPUs, and all their work is wanted */
+	METHOD_CPUS,		/* on the CPUs, and all their work is wanted, or all of the target's cgroup */
 	METHOD_FILTERED,	/* on the CPUs, and only followed threads' rows are kept */
 	METHOD_THREADS,		/* on the threads; their children inherit them, if wanted */
 	METHOD_FIRST_THREADS,	/* on the threads, with a second group for children's totals */
@@ -40,13 +40,19 @@ static inline bool setup_on_threads(const struct setup *setup)
 	return setup->method != METHOD_CPUS && setup->method != METHOD_FILTERED;
 }
 
+/* Whether the events stand still while other threads run. */
+static inline bool setup_is_intermittent(const struct setup *setup)
+{
+	return setup_on_threads(setup) || setup->target->cgroup;
+}
+
 /*
- * Whether a sample says for how long its thread has run. A whole CPU's row starts where the last
+ * Whether a sample says for how long its events have run. A whole CPU's row starts where the last
  * one ended. A PEBS sample would have the time at which it was drained.
  */
 static inline bool setup_samples_running_time(const struct setup *setup)
 {
-	return setup_on_threads(setup) && !setup->pebs;
+	return setup_is_intermittent(setup) && !setup->pebs;
 }
 
 /*

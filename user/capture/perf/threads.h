@@ -17,6 +17,7 @@ struct thread {
 	bool awaits_exec;	/* and is followed from then on */
 	bool exited;
 	bool gone;		/* its exit has had its row */
+	u64 cgroup;		/* at its last sample, or its parent's; 0 if it is not known */
 	struct grid grid;
 	GHashTable *baselines;	/* the decoder's, freed with g_free() */
 	void *last_key, *last_baseline;	/* the one of them that was used last */

@@ -170,6 +170,14 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	       (fields && (keys_of_fields(fields) & NAME_KEYS || fields_have(fields, FIELD_FILE_ADDRESS)));
 }
 
+bool export_needs_cgroups(const struct capture_info *info, const struct export_spec *spec)
+{
+	g_autoptr(GArray) ratios = ratios_new();
+	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, NULL);
+
+	return spec->bin.by & KEY_BIT(KEY_CGROUP) || (fields && fields_have(fields, FIELD_CGROUP));
+}
+
 /* Rows pass the filter, then may become charges, and then bins. */
 static bool send_rows(struct rows *rows, const struct export_spec *spec, struct symbols *symbols,
 		      struct phases *phases, struct sink *writer, struct row *sum, GError **error)

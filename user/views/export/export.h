@@ -35,6 +35,7 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 
 /* Whether the rows will name symbols, so that a capture needs mappings. */
 bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec);
+bool export_needs_cgroups(const struct capture_info *info, const struct export_spec *spec);
 
 /*
  * Writes all of @rows, which are raw if @spec is, and leaves @output open.

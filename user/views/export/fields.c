@@ -30,6 +30,7 @@ static const struct {
 	[FIELD_SYMBOL] = { "symbol", "sym" },
 	[FIELD_FILE_ADDRESS] = { "file_address", "dsoff" },
 	[FIELD_REGION] = { "region" },
+	[FIELD_CGROUP] = { "cgroup" },
 	[FIELD_ENTRY] = { "entry" },
 	[FIELD_ADDR] = { "addr", "address" },
 	[FIELD_LATENCY] = { "latency", "weight" },

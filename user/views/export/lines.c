@@ -65,7 +65,7 @@ struct lines {
 	struct piece *reasons[NR_REASONS];
 	struct piece *flags[NR_FLAG_SETS];
 	GHashTable *triggers;	/* by their bits */
-	GHashTable *names;	/* of symbols, libraries and regions, by address */
+	GHashTable *names;	/* of symbols, libraries, regions and cgroups, by address */
 	struct thread threads[NR_THREADS];
 };
 
@@ -283,6 +283,8 @@ const struct piece *cell_value(struct lines *lines, const struct field *field,
 		return thread_of(lines, row)->cells;
 	case FIELD_REGION:
 		return name_piece(lines, row->region);
+	case FIELD_CGROUP:
+		return name_piece(lines, row->cgroup);
 	case FIELD_REASON:
 		return lines->reasons[row->reason];
 	case FIELD_FLAGS:
@@ -310,7 +312,7 @@ static int usual_width(enum field_kind kind)
 		[FIELD_FLAGS] = -5, [FIELD_IP] = 18, [FIELD_EVENT] = 10, [FIELD_MODE] = -6,
 		[FIELD_DSO] = -20, [FIELD_SYMBOL] = -28, [FIELD_TOTAL] = 14, [FIELD_METRIC] = 9,
 		[FIELD_FILE_ADDRESS] = 12,
-		[FIELD_REGION] = -16,
+		[FIELD_REGION] = -16, [FIELD_CGROUP] = -32,
 		[FIELD_ENTRY] = -16, [FIELD_ADDR] = 18, [FIELD_PAGE] = 18, [FIELD_LEVEL] = -8, [FIELD_DATA] = -20,
 	};
 
