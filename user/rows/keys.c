@@ -136,7 +136,7 @@ static bool has_cgroups(const struct capture_info *info, GError **error)
 	if (!info->whole_cpus)
 		return fail(error, ERROR_USAGE, "this capture has no cgroups; measure with -a or -G");
 	return fail(error, ERROR_FAILED,
-		    "this capture has no cgroups; that takes a mounted cgroup2 file system, and either the module that came with this tool or --source perf");
+		    "this capture does not say which cgroups ran; with a cgroup2 file system mounted, measure again with the module that came with this tool");
 }
 
 static bool parse_tasks(const char *list, GArray *values, GError **error)

@@ -35,7 +35,7 @@ struct cgroup_paths *cgroup_paths_new(const struct cgroup *root, GByteArray *out
 	*paths = (struct cgroup_paths){
 		.root = root,
 		.out = out,
-		.has_records = in_first_namespace() && probe_cgroups(),
+		.has_records = in_first_namespace() && probe_cgroups(root),
 		.found_before = g_hash_table_new(NULL, NULL),
 	};
 	return paths;

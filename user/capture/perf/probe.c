@@ -69,20 +69,35 @@ bool probe_abilities(struct abilities *can, GError **error)
 	return true;
 }
 
-/* A controller that is turned off, or bound to a hierarchy of v1, gives other ids with no error. */
-static bool controller_is_of_v2(void)
+/*
+ * perf takes every task to be in the machine's root cgroup, with no error, if its controller was turned
+ * off at boot. So it does until the kernel first hands controllers down, which takes enabling any one.
+ */
+static bool controller_reaches_below(const struct cgroup *top)
 {
-	g_autofree char *table = read_setting("/proc/cgroups");
-	const char *line = table ? strstr(table, "\nperf_event\t") : NULL;
+	g_autofree char *type = g_build_filename(top->directory, "cgroup.type", NULL);
+	g_autofree char *control = g_build_filename(top->directory, "cgroup.subtree_control", NULL);
+	g_autofree char *enabled = read_setting(control), *table = read_setting("/proc/cgroups");
 
-	/* Its hierarchy, its number of cgroups, and whether it is enabled. */
-	return !line || g_regex_match_simple("^\nperf_event\t0\t[0-9]+\t1", line, 0, 0);
+	/* Only the machine's root has no type. */
+	if (!access(type, F_OK))
+		return true;
+	return enabled && *enabled &&
+	       !(table && g_regex_match_simple("^perf_event\t.*\t0$", table, G_REGEX_MULTILINE, 0));
 }
 
-bool probe_cgroups(void)
+bool probe_cgroups(const struct cgroup *top)
 {
-	return controller_is_of_v2() &&
-	       opens((struct perf_event_attr){ .exclude_kernel = true, .sample_type = PERF_SAMPLE_CGROUP }, self);
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_CGROUP,
+		.disabled = true,
+		.exclude_kernel = true,
+	};
+	int fd = controller_reaches_below(top) ? perf_open_cgroup(&attr, top->fd, sched_getcpu(), -1) : -1;
+
+	return fd >= 0 && !close(fd);
 }
 
 /*

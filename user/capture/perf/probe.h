@@ -3,6 +3,7 @@
 #ifndef PMUSAMP_CAPTURE_PERF_PROBE_H
 #define PMUSAMP_CAPTURE_PERF_PROBE_H
 
+#include "capture/cgroup.h"
 #include "events/request.h"
 
 struct abilities {
@@ -15,8 +16,8 @@ struct abilities {
 /* Fails, with the cause and the cure, if there is no perf for this user at all. */
 bool probe_abilities(struct abilities *can, GError **error);
 
-/* Whether perf's cgroups are those of v2, and its samples and records can name them: Linux 5.7. */
-bool probe_cgroups(void);
+/* Whether perf knows @top and the cgroups below it, and can name them in samples and records: Linux 5.7. */
+bool probe_cgroups(const struct cgroup *top);
 
 /* Fails because perf_event_paranoid is above @needed. @what is as "count whole CPUs". */
 bool fail_paranoid(GError **error, const char *what, int needed);
