@@ -69,35 +69,32 @@ bool probe_abilities(struct abilities *can, GError **error)
 	return true;
 }
 
-/*
- * perf takes every task to be in the machine's root cgroup, with no error, if its controller was turned
- * off at boot. So it does until the kernel first hands controllers down, which takes enabling any one.
- */
-static bool controller_reaches_below(const struct cgroup *top)
+/* If it is bound to a hierarchy of v1, or turned off, perf gives other ids with no error. */
+static bool controller_is_of_v2(void)
 {
-	g_autofree char *type = g_build_filename(top->directory, "cgroup.type", NULL);
-	g_autofree char *control = g_build_filename(top->directory, "cgroup.subtree_control", NULL);
-	g_autofree char *enabled = read_setting(control), *table = read_setting("/proc/cgroups");
+	g_autofree char *table = read_setting("/proc/cgroups");
 
-	/* Only the machine's root has no type. */
-	if (!access(type, F_OK))
-		return true;
-	return enabled && *enabled &&
-	       !(table && g_regex_match_simple("^perf_event\t.*\t0$", table, G_REGEX_MULTILINE, 0));
+	/* A line has the hierarchy, its number of cgroups, and whether the controller is enabled. */
+	return !table || !g_regex_match_simple("^perf_event\t(?!0\t[0-9]+\t1$)", table, G_REGEX_MULTILINE, 0);
 }
 
-bool probe_cgroups(const struct cgroup *top)
+/* Until the machine's root has handed down some controller, perf takes every task to be in that root. */
+static bool controllers_are_handed_down(const struct cgroup *root)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_CGROUP,
-		.disabled = true,
-		.exclude_kernel = true,
-	};
-	int fd = controller_reaches_below(top) ? perf_open_cgroup(&attr, top->fd, sched_getcpu(), -1) : -1;
+	bool is_the_machines = faccessat(root->fd, "cgroup.type", F_OK, 0);
+	g_autofree char *path = g_build_filename(root->directory,
+						 is_the_machines ? "cgroup.subtree_control" : "cgroup.controllers", NULL);
+	g_autofree char *names = read_setting(path);
 
-	return fd >= 0 && !close(fd);
+	return names && *names;
+}
+
+/* An event on a cgroup or a thread would make every context switch dearer for a second after it is closed. */
+bool probe_cgroups(const struct cgroup *root)
+{
+	return controller_is_of_v2() && controllers_are_handed_down(root) &&
+	       opens((struct perf_event_attr){ .exclude_kernel = true, .sample_type = PERF_SAMPLE_CGROUP },
+		     (struct site){ .tid = -1, .cpu = sched_getcpu() });
 }
 
 /*

@@ -16,8 +16,8 @@ struct abilities {
 /* Fails, with the cause and the cure, if there is no perf for this user at all. */
 bool probe_abilities(struct abilities *can, GError **error);
 
-/* Whether perf knows @top and the cgroups below it, and can name them in samples and records: Linux 5.7. */
-bool probe_cgroups(const struct cgroup *top);
+/* Whether perf knows @root and the cgroups below it, and can name them in samples and records: Linux 5.7. */
+bool probe_cgroups(const struct cgroup *root);
 
 /* Fails because perf_event_paranoid is above @needed. @what is as "count whole CPUs". */
 bool fail_paranoid(GError **error, const char *what, int needed);

@@ -256,7 +256,7 @@ static bool find_room(struct setup *setup, GError **error)
 static bool decide_cgroups(struct setup *setup, GError **error)
 {
 	const struct target *target = setup->target;
-	bool possible = target->root_cgroup && !setup->pebs && probe_cgroups(target->cgroup ?: target->root_cgroup);
+	bool possible = target->root_cgroup && !setup->pebs && probe_cgroups(target->root_cgroup);
 
 	setup->info->cgroups = target->by_cgroup && possible;
 	if (!target->cgroup || possible)
@@ -264,7 +264,7 @@ static bool decide_cgroups(struct setup *setup, GError **error)
 	if (setup->pebs)
 		return fail(error, ERROR_USAGE, "the pebs source cannot measure a cgroup; drop -G or --source pebs");
 	return fail(error, ERROR_UNAVAILABLE,
-		    "perf does not know that cgroup: it takes Linux 5.7, a perf_event controller that is not mounted as v1, and any controller in the root's cgroup.subtree_control; enable one, or use the module");
+		    "perf cannot measure cgroups here: that takes Linux 5.7, a perf_event controller that is not mounted as v1, and any controller in the root's cgroup.subtree_control; enable one, or use the module");
 }
 
 static bool decide(struct setup *setup, GError **error)
