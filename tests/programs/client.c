@@ -262,7 +262,8 @@ void ring_drain(struct pmusamp_ring *ring, const struct setup *setup, struct sum
 
 		check(header->size && header->size % 8 == 0 && header->size <= head - tail);
 		check(tail % size + header->size <= size);
-		check(header->type <= PMUSAMP_RECORD_MARKER || header->type == PMUSAMP_RECORD_CALLCHAIN);
+		check(header->type <= PMUSAMP_RECORD_MARKER || header->type == PMUSAMP_RECORD_CALLCHAIN ||
+		      (header->type == PMUSAMP_RECORD_CGROUP && setup->flags & PMUSAMP_F_CGROUPS));
 		if (header->type == PMUSAMP_RECORD_CALLCHAIN)
 			add_callers(sums, (const void *)header, setup->max_callers);
 		else if (header->type == PMUSAMP_RECORD_SAMPLE || header->type == PMUSAMP_RECORD_ROW)

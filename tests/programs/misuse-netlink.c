@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Messages, limits and events. */
+/* Messages, limits, events and cgroups. */
 #include <errno.h>
+#include <fcntl.h>
 #include <netlink/genl/genl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lab.h"
@@ -279,6 +283,97 @@ void new_costs(void)
 	expect(0, client_call(PMUSAMP_CMD_STOP, fd));
 	check(ring->totals.throttled);
 	expect(ENOTCONN, set_cost(fd, 0, 1000, 0, PMUSAMP_NR_WORK));
+}
+
+static int with_cgroup(int fd, const struct setup *setup, int cgroup)
+{
+	struct nl_msg *message = client_configuration(fd, setup);
+
+	check(!nla_put_u32(message, PMUSAMP_A_CGROUP_FD, cgroup));
+	return client_send(message);
+}
+
+static int make_cgroup(const char *name)
+{
+	int cgroup = mkdir(name, 0755) ? -1 : open(name, O_RDONLY);
+
+	check(cgroup >= 0);
+	return cgroup;
+}
+
+static void move_to(int cgroup, pid_t pid)
+{
+	int list = openat(cgroup, "cgroup.procs", O_WRONLY);
+
+	check(dprintf(list, "%d", pid) > 0 && !close(list));
+}
+
+/* Run this and the next in the directory of a cgroup (v2). */
+void odd_cgroups(void)
+{
+	int fd = client_open(), home = open(".", O_RDONLY), cgroup = make_cgroup("odd");
+	struct setup setup = usual;
+
+	expect(EBADF, with_cgroup(fd, &usual, -1));
+	expect(EBADF, with_cgroup(fd, &usual, 999));
+	expect(EBADF, with_cgroup(fd, &usual, fd));
+	expect(EBADF, with_cgroup(fd, &usual, open("/proc", O_RDONLY)));
+	expect(EBADF, with_cgroup(fd, &usual, open("cgroup.procs", O_RDONLY)));
+	expect(EINVAL, with_u64(fd, PMUSAMP_A_CGROUP_FD, cgroup));
+	setup.flags = PMUSAMP_F_NO_SWITCHES;
+	expect(EINVAL, with_cgroup(fd, &setup, cgroup));
+	setup.flags |= PMUSAMP_F_CGROUPS;
+	expect(EINVAL, client_configure(fd, &setup));
+	setup.flags = 0;
+	setup.pid = getpid();
+	expect(EINVAL, with_cgroup(fd, &setup, cgroup));
+	setup.flags = PMUSAMP_F_CGROUPS;
+	expect(EINVAL, client_configure(fd, &setup));
+	setup.pid = 0;
+	/* This one fails after it has taken hold of the cgroup. */
+	setup.events[1].config = PERF_COUNT_HW_MAX;
+	expect(EOPNOTSUPP, with_cgroup(fd, &setup, cgroup));
+	setup.events[1] = usual.events[1];
+	check(!client_pmu_is_held());
+
+	/* The capture outlives the cgroup, and our work overfills its ring. */
+	expect(0, with_cgroup(fd, &setup, cgroup));
+	expect(0, client_call(PMUSAMP_CMD_START, fd));
+	move_to(cgroup, 0);
+	for (int i = 0; i < 300; i++) {
+		work(10000);
+		usleep(1);
+	}
+	move_to(home, 0);
+	check(!rmdir("odd"));
+	finish_capture(fd, &setup);
+	expect(ENOENT, with_cgroup(client_open(), &usual, cgroup));
+}
+
+/* A process on another CPU moves itself and us without pause, while captures start and end. */
+void racing_moves(void)
+{
+	int home = open(".", O_RDONLY), cgroup = make_cgroup("racing");
+	struct setup setup = usual;
+	pid_t mover;
+
+	move_to(home, 0);
+	mover = fork();
+	check(mover >= 0);
+	for (unsigned int turn = 0; !mover; turn++)
+		move_to(turn & 2 ? home : cgroup, turn & 1 ? getppid() : 0);
+	setup.flags = PMUSAMP_F_CGROUPS;
+	for (int round = 0; round < 4; round++) {
+		int fd = client_open();
+
+		expect(0, round % 2 ? client_configure(fd, &setup) : with_cgroup(fd, &setup, home));
+		expect(0, client_call(PMUSAMP_CMD_START, fd));
+		work(500000);
+		finish_capture(fd, &setup);
+	}
+	check(!kill(mover, SIGKILL) && waitpid(mover, NULL, 0) == mover);
+	move_to(home, 0);
+	check(!rmdir("racing"));
 }
 
 static void check_selects(void)

@@ -80,7 +80,8 @@ static const struct {
 	CASE(racing_calls), CASE(malformed_messages), CASE(random_messages),
 	CASE(steps_out_of_order), CASE(limits), CASE(select_bits), CASE(no_capability),
 	CASE(load_cycles), CASE(failing_allocations), CASE(reboot_in_capture), CASE(new_costs),
-	CASE(odd_markers), CASE(unread_markers), CASE(racing_markers),
+	CASE(odd_markers), CASE(unread_markers), CASE(racing_markers), CASE(odd_cgroups),
+	CASE(racing_moves),
 };
 
 int main(int argc, char **argv)

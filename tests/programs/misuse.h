@@ -36,6 +36,8 @@ void steps_out_of_order(void);
 void limits(void);
 void new_costs(void);
 void select_bits(void);
+void odd_cgroups(void);
+void racing_moves(void);
 void no_capability(void);
 
 void load_cycles(void);
