@@ -27,7 +27,7 @@ _pmusamp_offer_value() {
 	*:PIDS) _pids ;;
 	*:SOURCE) _pmusamp_offer "auto module perf pebs" ;;
 	*:FORMAT) _pmusamp_offer "table csv jsonl perfetto" ;;
-	*:KEYS) _pmusamp_offer_in_list "comm pid tid cpu region dso symbol mode entry page data level" ;;
+	*:KEYS) _pmusamp_offer_in_list "comm pid tid cpu region cgroup dso symbol mode entry page data level" ;;
 	*\|*) _pmusamp_offer "${3//|/ }" ;;
 	esac
 }
