@@ -360,8 +360,9 @@ void racing_moves(void)
 	move_to(home, 0);
 	mover = fork();
 	check(mover >= 0);
-	for (unsigned int turn = 0; !mover; turn++)
-		move_to(turn & 2 ? home : cgroup, turn & 1 ? getppid() : 0);
+	if (!mover)
+		for (unsigned int turn = 0;; turn++)
+			move_to(turn & 2 ? home : cgroup, turn & 1 ? getppid() : 0);
 	setup.flags = PMUSAMP_F_CGROUPS;
 	for (int round = 0; round < 4; round++) {
 		int fd = client_open();
