@@ -14,12 +14,34 @@ struct carry {
 	u64 share;		/* of the sampler's */
 	u64 marker;		/* the cost of the one that ended the last row */
 	double marker_change;	/* in its cost since calibration, by the latest rows that showed it */
-	bool after_marker;	/* in the first: one ended the thread's last row */
+	unsigned int after_marker;	/* in the first: as carry_marker() gives it */
 };
 
 struct carry *carry_new(const struct corrector *corrector)
 {
 	return g_new0(struct carry, MAX(corrector->nr_parts, 1));
+}
+
+unsigned int carry_marker(const struct carry *carry)
+{
+	return carry->after_marker;
+}
+
+static void owe_marker(struct carry *carry, u64 cost)
+{
+	carry->marker = CLAMP(cost + carry->marker_change + 0.5, 0, (double)BIT(62));
+}
+
+void carry_set_marker(const struct corrector *corrector, unsigned int type, struct carry *carry, unsigned int marker)
+{
+	const struct correction_plan *plan = &corrector->plans[type];
+
+	carry->after_marker = marker <= NR_MARKER_KINDS ? marker : 0;
+	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++) {
+		carry[step->index].marker = 0;
+		if (carry->after_marker)
+			owe_marker(&carry[step->index], step->marker_share[marker - 1]);
+	}
 }
 
 /* With @only a kind of work, @work is known to be one unit of that. */
@@ -104,7 +126,7 @@ static u64 take_off_markers(const struct step *step, const struct totals *raw, c
 	/* A sum of rows has none that follow. */
 	carry->marker = 0;
 	if (reason_is_marker(row->reason))
-		carry->marker = CLAMP(cost + carry->marker_change + 0.5, 0, (double)BIT(62));
+		owe_marker(carry, cost);
 	else
 		due += cost;
 	carry->share += due;
@@ -159,7 +181,7 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 	if (regions) {
 		row->markers = totals_markers(raw);
 		row->lone_markers = is_lone_marker(plan->marker_instructions, raw, carry);
-		carry->after_marker = row->markers;
+		carry->after_marker = row->markers ? 1 + !!raw->markers[MARKER_SHARED] : 0;
 		estimate->markers += row->markers;
 		estimate->lone_markers += row->lone_markers;
 	}

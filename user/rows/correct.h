@@ -9,6 +9,12 @@
 /* What a thread's rows could not give up yet. g_free() releases it. */
 struct carry *carry_new(const struct corrector *corrector);
 
+/* 1 plus the kind of the marker that ended the thread's last row, or 0 if none did. */
+unsigned int carry_marker(const struct carry *carry);
+
+/* Sets that, where the thread's last row may have been left out. Its next row is on a core of that @type. */
+void carry_set_marker(const struct corrector *corrector, unsigned int type, struct carry *carry, unsigned int marker);
+
 /*
  * Sets @row's values, work, sampler cells and ROW_RAW. @raw is from a core of
  * that @type, @estimate is that CPU's, and @carry the thread's.

@@ -42,12 +42,13 @@ bool filter_check(const struct capture_info *info, const struct filter *filter, 
 	       fail(error, ERROR_USAGE, "--to is not later than --from; swap them");
 }
 
-/* The state of one call of filter_rows(). */
 struct filtering {
+	struct rows *rows;
 	const struct filter *filter;
 	const struct capture_info *info;
 	const struct bin_spec *bin;
 	struct sink *sink;
+	struct row *sum;
 	unsigned int keys;	/* that the filter has values for */
 	u64 from_ns;
 	u64 to_ns;
@@ -56,6 +57,9 @@ struct filtering {
 	struct row left_out;	/* rows that failed, though a part of them might have passed */
 	struct row taken_in;	/* and the reverse */
 	bool flagged_late;
+	bool passed;		/* any row has */
+	u64 refused;
+	u64 end_ns;		/* of the rows so far */
 };
 
 /* Whether @row passes, as far as the keys in @set go. */
@@ -146,58 +150,84 @@ static void warn(struct rows *rows, const struct filtering *f)
 		rows_warn(rows, "a loss was told late, so the bins just before a 'lost' one may lack counts too");
 }
 
-bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
-		 struct sink *sink, struct row *sum, GError **error)
+struct filtering *filtering_new(struct rows *rows, const struct filter *filter, struct sink *sink)
 {
-	const struct feed *feed = rows_feed(rows);
-	struct filtering f = {
+	const struct capture_info *info = rows_feed(rows)->info;
+	struct filtering *f = g_new(struct filtering, 1);
+
+	*f = (struct filtering){
+		.rows = rows,
 		.filter = filter,
-		.info = feed->info,
-		.bin = bin,
+		.info = info,
 		.sink = sink,
 		.keys = filter_keys(filter),
-		.from_ns = moment_ns(feed->info, &filter->from, 0),
-		.to_ns = moment_ns(feed->info, &filter->to, UINT64_MAX),
+		.from_ns = moment_ns(info, &filter->from, 0),
+		.to_ns = moment_ns(info, &filter->to, UINT64_MAX),
+		.end_ns = info->epoch_ns,
 	};
-	bool conditional = filter_has_conditions(filter), any = false;
-	u64 refused = 0, end_ns = feed->info->epoch_ns;
-	const struct row *row;
-	enum rows_step step;
+	return f;
+}
 
-	rows_on_loss(rows, bin ? foresee_loss : NULL, &f);
-	while ((step = rows_next(rows, &row, error)) > ROWS_END) {
-		if (step == ROWS_PAUSE) {
-			f.reached_ns = rows_watermark(rows);
-			if (!sink_pause(sink, MIN(f.reached_ns, f.to_ns), error))
-				break;
-			continue;
-		}
-		end_ns = MAX(end_ns, row->time_ns);
-		if (filter->own_pid && row->pid == filter->own_pid)
-			continue;
-		if (conditional && !passes(&f, row)) {
-			refuse(&f, row);
-			refused++;
-			continue;
-		}
-		if (conditional && row->reason == PMUSAMP_REASON_LOST && row_start_ns(row) < f.from_ns)
-			row_add(&f.taken_in, row);
-		any = true;
-		if (sum)
-			row_add(sum, row);
-		if (!sink->row(sink, row, error))
-			break;
-	}
-	rows_on_loss(rows, NULL, NULL);
-	warn(rows, &f);
+/* After the last @step, which the sink has refused unless the rows ended with it. */
+static bool finish(struct filtering *f, enum rows_step step, GError **error)
+{
+	const struct feed *feed = rows_feed(f->rows);
+
+	rows_on_loss(f->rows, NULL, NULL);
+	warn(f->rows, f);
 	if (step == ROWS_ERROR)
-		sink_finish(sink, MIN(end_ns, f.to_ns), NULL);
+		sink_finish(f->sink, MIN(f->end_ns, f->to_ns), NULL);
 	if (step != ROWS_END)
 		return false;
 	if (feed->outcome)
-		end_ns = MAX(end_ns, feed->outcome->end_ns);
-	if (refused && !any)
+		f->end_ns = MAX(f->end_ns, feed->outcome->end_ns);
+	if (f->refused && !f->passed)
 		notices_add(feed->notices, "none of the trace's %s rows passes the filters",
-			    format_count(refused).text);
-	return sink_finish(sink, MIN(end_ns, f.to_ns), error);
+			    format_count(f->refused).text);
+	return sink_finish(f->sink, MIN(f->end_ns, f->to_ns), error);
+}
+
+enum rows_step filtering_run(struct filtering *f, u64 count, GError **error)
+{
+	bool conditional = filter_has_conditions(f->filter);
+	enum rows_step step = ROWS_PAUSE;
+	const struct row *row;
+
+	for (; count && (step = rows_next(f->rows, &row, error)) > ROWS_END; count--) {
+		if (step == ROWS_PAUSE) {
+			f->reached_ns = rows_watermark(f->rows);
+			if (!sink_pause(f->sink, MIN(f->reached_ns, f->to_ns), error))
+				break;
+			continue;
+		}
+		f->end_ns = MAX(f->end_ns, row->time_ns);
+		if (f->filter->own_pid && row->pid == f->filter->own_pid)
+			continue;
+		if (conditional && !passes(f, row)) {
+			refuse(f, row);
+			f->refused++;
+			continue;
+		}
+		if (conditional && row->reason == PMUSAMP_REASON_LOST && row_start_ns(row) < f->from_ns)
+			row_add(&f->taken_in, row);
+		f->passed = true;
+		if (f->sum)
+			row_add(f->sum, row);
+		if (!f->sink->row(f->sink, row, error))
+			break;
+	}
+	if (!count)
+		return ROWS_PAUSE;
+	return finish(f, step, error) ? ROWS_END : ROWS_ERROR;
+}
+
+bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
+		 struct sink *sink, struct row *sum, GError **error)
+{
+	g_autofree struct filtering *f = filtering_new(rows, filter, sink);
+
+	f->bin = bin;
+	f->sum = sum;
+	rows_on_loss(rows, bin ? foresee_loss : NULL, f);
+	return filtering_run(f, UINT64_MAX, error) == ROWS_END;
 }

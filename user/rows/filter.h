@@ -45,4 +45,10 @@ bool filter_check(const struct capture_info *info, const struct filter *filter, 
 bool filter_rows(struct rows *rows, const struct filter *filter, const struct bin_spec *bin,
 		 struct sink *sink, struct row *sum, GError **error);
 
+/* The same with no bins and no sum, a piece at a time. g_free() releases it. */
+struct filtering *filtering_new(struct rows *rows, const struct filter *filter, struct sink *sink);
+
+/* Reads up to @count rows, and gives ROWS_PAUSE if there may be more. */
+enum rows_step filtering_run(struct filtering *filtering, u64 count, GError **error);
+
 #endif

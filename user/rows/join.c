@@ -12,7 +12,6 @@
 
 #define MOST_PIDS	(1 << 22)
 #define ROUND_ROWS	4096
-#define SIDEBAND_BLOCK	(1 << 20)
 
 /* What a thread counted in a later pass, from one place where its rows may be joined to the next. */
 struct stretch {
@@ -68,8 +67,6 @@ struct join {
 	bool alike;		/* all passes have as many threads */
 	u64 now_ns;
 	struct emitter *emitter;
-	GByteArray *sideband;
-	size_t sideband_given;
 	bool ended;
 };
 
@@ -123,7 +120,6 @@ struct join *join_new(const struct capture_info *wanted, int scratch_fd, u32 pid
 	join->pid_max = pid_max;
 	join->passes = g_ptr_array_new_with_free_func((GDestroyNotify)pass_free);
 	join->running = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	join->sideband = g_byte_array_new();
 	return join;
 }
 
@@ -132,7 +128,6 @@ void join_free(struct join *join)
 	g_clear_pointer(&join->emitter, emitter_free);
 	g_clear_pointer(&join->rows, rows_free);
 	g_clear_pointer(&join->first, feed_free);
-	g_byte_array_unref(join->sideband);
 	g_hash_table_unref(join->running);
 	g_ptr_array_unref(join->passes);
 	g_clear_error(&join->spool.fault);
@@ -592,8 +587,6 @@ static void end_all(struct join *join)
 
 static bool join_round(struct join *join, GError **error)
 {
-	g_byte_array_set_size(join->sideband, 0);
-	join->sideband_given = 0;
 	for (unsigned int i = 0; i < ROUND_ROWS && !join->ended; i++) {
 		const struct row *row;
 		enum rows_step step = rows_next(join->rows, &row, error);
@@ -609,26 +602,11 @@ static bool join_round(struct join *join, GError **error)
 	return !join->spool.fault || fail(error, ERROR_FAILED, "%s", join->spool.fault->message);
 }
 
-static bool next_sideband(struct join *join, struct block *block)
-{
-	size_t left = join->sideband->len - join->sideband_given;
-	const u8 *records;
-
-	if (!left)
-		return false;
-	records = join->sideband->data + join->sideband_given;
-	*block = (struct block){
-		BLOCK_SIDEBAND, NO_CPU, .data = records, .size = records_whole(records, MIN(left, SIDEBAND_BLOCK)),
-	};
-	join->sideband_given += block->size;
-	return true;
-}
-
 static bool join_next(struct feed *feed, struct block *block, GError **error)
 {
 	struct join *join = container_of(feed, struct join, feed);
 
-	while (!next_sideband(join, block) && !emitter_next(join->emitter, block)) {
+	while (!emitter_next(join->emitter, block)) {
 		if (join->ended) {
 			feed->outcome = &join->outcome;
 			*block = (struct block){ .type = BLOCK_END };
@@ -640,9 +618,9 @@ static bool join_next(struct feed *feed, struct block *block, GError **error)
 	return true;
 }
 
-static void keep_sideband(const struct pmusamp_header *record, void *sideband)
+static void keep_sideband(const struct pmusamp_header *record, void *emitter)
 {
-	g_byte_array_append(sideband, (const u8 *)record, record->size);
+	emitter_add_sideband(emitter, record);
 }
 
 static void free_feed(struct feed *feed)
@@ -656,7 +634,7 @@ struct feed *join_feed(struct join *join, struct feed *first)
 	join->first = first;
 	join->rows = rows_new(first, false);
 	join->emitter = emitter_new(join->info);
-	rows_on_sideband(join->rows, keep_sideband, join->sideband);
+	rows_on_sideband(join->rows, keep_sideband, join->emitter);
 	/* A later pass may have failed to write. What the others wrote can still be read. */
 	g_clear_error(&join->spool.fault);
 	judge_passes(join);

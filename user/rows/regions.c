@@ -22,6 +22,7 @@ enum misuse {
 /* A call's own rows are summed first, and go to the calls around it as it closes. */
 struct open_call {
 	const char *region;
+	u64 number;
 	u64 began_ns;
 	u64 marker_ns;		/* the thread's, then */
 	struct row *sum;	/* since then, but for later open calls; NULL if nobody wants it */
@@ -44,6 +45,9 @@ struct regions {
 	GHashTable *names;	/* the region of each name that has one of its own */
 	GHashTable *threads;	/* by tid */
 	unsigned int nr_open;
+	u64 nr_calls;
+	GArray *list;		/* or NULL */
+	bool followed;		/* the trace was filtered, so its markers do not pair up */
 	struct {
 		u64 count;
 		char *first;	/* region */
@@ -85,9 +89,24 @@ void regions_on_call(struct regions *regions, call_fn *fn, void *data)
 	regions->data = data;
 }
 
+void regions_list_in(struct regions *regions, GArray *list)
+{
+	regions->list = list;
+}
+
+unsigned int open_regions_shared(const GArray *a, const GArray *b)
+{
+	unsigned int count = 0;
+
+	while (count < MIN(a->len, b->len) &&
+	       g_array_index(a, struct open_region, count).call == g_array_index(b, struct open_region, count).call)
+		count++;
+	return count;
+}
+
 static void note_misuse(struct regions *regions, enum misuse misuse, const char *name)
 {
-	if (!regions->misuses[misuse].count++)
+	if (!regions->followed && !regions->misuses[misuse].count++)
 		regions->misuses[misuse].first = g_strdup(name);
 }
 
@@ -107,7 +126,8 @@ static const char *find_region(struct regions *regions, const char *name, bool b
 {
 	const char *region = g_hash_table_lookup(regions->names, name);
 
-	if (!region && g_hash_table_size(regions->names) == MAX_REGIONS) {
+	/* In a filtered trace, OTHER_NAMES is itself among the names. */
+	if (!region && g_hash_table_size(regions->names) >= MAX_REGIONS + (unsigned int)regions->followed) {
 		if (begins)
 			note_misuse(regions, MISUSE_MANY_NAMES, name);
 		return g_intern_static_string(OTHER_NAMES);
@@ -187,7 +207,8 @@ static struct open_calls *add_thread(struct regions *regions, const struct row *
 
 static void begin(struct regions *regions, struct open_calls *thread, const char *name)
 {
-	struct open_call call = { find_region(regions, name, true), thread->last_ns, thread->marker_ns };
+	struct open_call call = { find_region(regions, name, true), regions->nr_calls++, thread->last_ns,
+				  thread->marker_ns };
 
 	if (thread->ignored || thread->stack->len == MAX_OPEN_CALLS ||
 	    (thread->stack->len && regions->nr_open >= MAX_ALL_CALLS)) {
@@ -212,12 +233,37 @@ static void end(struct regions *regions, struct open_calls *thread, const char *
 		close_call(regions, thread, depth, true);
 }
 
+void regions_follow(struct regions *regions, const struct row *row, const struct region_record *record)
+{
+	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(row->tid)) ?:
+				    add_thread(regions, row);
+
+	regions->followed = true;
+	while (thread->stack->len > record->depth)
+		close_call(regions, thread, thread->stack->len - 1, true);
+	thread->last_ns = row_start_ns(row);
+	if (*record->name)
+		begin(regions, thread, record->name);
+	if (!thread->stack->len)
+		g_hash_table_remove(regions->threads, GUINT_TO_POINTER(row->tid));
+}
+
+static void list_calls(GArray *list, const struct open_calls *thread)
+{
+	g_array_set_size(list, thread ? thread->stack->len : 0);
+	for (unsigned int depth = 0; thread && depth < list->len; depth++)
+		g_array_index(list, struct open_region, depth) =
+			(struct open_region){ call_at(thread, depth)->region, call_at(thread, depth)->number };
+}
+
 void regions_add(struct regions *regions, struct row *row, const char *name, u64 marker_ns)
 {
 	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(row->tid));
 	const struct open_call *innermost = thread ? call_at(thread, thread->stack->len - 1) : NULL;
 
 	row->region = innermost ? innermost->region : NULL;
+	if (regions->list)
+		list_calls(regions->list, thread);
 	if (innermost) {
 		if (innermost->sum)
 			row_add(innermost->sum, row);
@@ -228,11 +274,11 @@ void regions_add(struct regions *regions, struct row *row, const char *name, u64
 	/* Threads outside our namespace cannot be told apart. */
 	if (!row->tid || row->tid == PMUSAMP_NO_ID)
 		return;
-	if (row->reason == PMUSAMP_REASON_BEGIN)
+	if (row->reason == PMUSAMP_REASON_BEGIN && !regions->followed)
 		begin(regions, thread ?: add_thread(regions, row), name);
-	else if (row->reason == PMUSAMP_REASON_END)
+	else if (row->reason == PMUSAMP_REASON_END && !regions->followed)
 		end(regions, thread, name);
-	else if (thread && (row->reason == PMUSAMP_REASON_EXIT || row->reason == PMUSAMP_REASON_EXEC))
+	else if (thread && ends_regions(row))
 		close_all(NULL, thread, regions);
 	if (thread && !thread->stack->len)
 		g_hash_table_remove(regions->threads, GUINT_TO_POINTER(row->tid));

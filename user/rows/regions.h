@@ -25,12 +25,32 @@ struct call {
 
 typedef void call_fn(const struct call *call, void *data);
 
+struct open_region {
+	const char *name;
+	u64 call;		/* tells a region's calls apart */
+};
+
+/* How many calls two arrays of struct open_region, each with the outermost first, start with alike. */
+unsigned int open_regions_shared(const GArray *a, const GArray *b);
+
+/* Whether the regions that are open in @row's thread end with it, markers or not. */
+static inline bool ends_regions(const struct row *row)
+{
+	return row->reason == PMUSAMP_REASON_EXIT || row->reason == PMUSAMP_REASON_EXEC;
+}
+
 struct regions;
 
 struct regions *regions_new(void);
 void regions_free(struct regions *regions);
 
 void regions_on_call(struct regions *regions, call_fn *fn, void *data);
+
+/* From now on, regions_add() fills this array of struct open_region with the calls that its row is in. */
+void regions_list_in(struct regions *regions, GArray *list);
+
+/* Call it ahead of regions_add() for @row. From then on, only such records open and close calls. */
+void regions_follow(struct regions *regions, const struct row *row, const struct region_record *record);
 
 /* Sets the region of @row. If that ended at a marker, this is its @name, and it took @marker_ns. */
 void regions_add(struct regions *regions, struct row *row, const char *name, u64 marker_ns);

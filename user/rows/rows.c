@@ -42,6 +42,9 @@ struct rows {
 	struct regions *regions;	/* NULL if there are no markers */
 	GHashTable *cgroups;		/* interned paths, by id; NULL if rows have no cgroup */
 	const char *unknown_cgroup;
+	GArray *open_regions;
+	bool filtered;			/* there has been a struct region_record */
+	unsigned int last_marker;
 	struct row row;
 	struct totals raw;
 	struct outcome seen;		/* the rows so far that were dropped or throttled */
@@ -60,6 +63,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->regions = feed->info->regions ? regions_new() : NULL;
 	rows->cgroups = feed->info->cgroups ? g_hash_table_new(NULL, NULL) : NULL;
 	rows->unknown_cgroup = g_intern_static_string("[unknown]");
+	rows->open_regions = g_array_new(FALSE, FALSE, sizeof(struct open_region));
 	/* All rings together are a quarter of memory at most. */
 	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
 	if (raw && feed->info->corrected) {
@@ -74,6 +78,7 @@ void rows_free(struct rows *rows)
 	g_array_unref(rows->warnings);
 	g_clear_pointer(&rows->regions, regions_free);
 	g_clear_pointer(&rows->cgroups, g_hash_table_unref);
+	g_array_unref(rows->open_regions);
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
 	corrector_free(rows->corrector);
@@ -119,6 +124,21 @@ struct feed *rows_feed(const struct rows *rows)
 u64 rows_watermark(const struct rows *rows)
 {
 	return rows->due_ns;
+}
+
+struct recorded rows_recorded(const struct rows *rows)
+{
+	const struct stream *stream = rows->heap[0];
+
+	return (struct recorded){ &rows->raw, stream->clock.layout, stream->marker, rows->last_marker,
+				  rows->row.entry ? &stream->last_entry : NULL, &stream->taken_access };
+}
+
+const GArray *rows_open_regions(struct rows *rows)
+{
+	if (rows->regions)
+		regions_list_in(rows->regions, rows->open_regions);
+	return rows->open_regions;
 }
 
 void rows_warn(struct rows *rows, const char *text)
@@ -354,6 +374,27 @@ static const char *find_cgroup(const struct rows *rows, struct stream *stream)
 	return stream->cgroup_path ?: rows->unknown_cgroup;
 }
 
+/* A marker's cost is owed by the row after it, and a filter may have parted the two. */
+static void find_last_marker(struct rows *rows, const struct stream *stream)
+{
+	const struct region_record *records = (const void *)stream->regions->data;
+
+	rows->filtered |= stream->regions->len;
+	if (rows->filtered)
+		carry_set_marker(rows->corrector, stream->clock.layout, stream->carry,
+				 stream->regions->len ? records->header.info : 0);
+	rows->last_marker = carry_marker(stream->carry);
+}
+
+static void find_region(struct rows *rows, struct stream *stream)
+{
+	for_each_element(const struct region_record, record, stream->regions)
+		regions_follow(rows->regions, &rows->row, record);
+	g_array_set_size(stream->regions, 0);
+	regions_add(rows->regions, &rows->row, stream->marker,
+		    rows->feed->info->core_types[stream->clock.layout].marker_ns[stream->marker_kind]);
+}
+
 static void make_row(struct rows *rows, struct stream *stream)
 {
 	stream_take(stream, &rows->row, &rows->raw);
@@ -362,14 +403,15 @@ static void make_row(struct rows *rows, struct stream *stream)
 		rows->seen.throttled += row_is_sample(&rows->row);
 	if (!stream->carry)
 		stream->carry = find_carry(rows);
+	if (rows->regions)
+		find_last_marker(rows, stream);
 	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
 	if (rows->row.times && rows->feed->info->passes)
 		empty_cells(rows->feed->info, &rows->row);
 	if (rows->cgroups)
 		rows->row.cgroup = find_cgroup(rows, stream);
 	if (rows->regions)
-		regions_add(rows->regions, &rows->row, stream->marker,
-			    rows->feed->info->core_types[stream->clock.layout].marker_ns[stream->marker_kind]);
+		find_region(rows, stream);
 	if (rows->row.reason == PMUSAMP_REASON_EXIT)
 		drop_carry(rows, stream->carry);
 }

@@ -49,6 +49,25 @@ bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns);
 enum rows_step rows_next(struct rows *rows, const struct row **row, GError **error);
 u64 rows_watermark(const struct rows *rows);
 
+/* What the records of a row say beyond a struct row. */
+struct recorded {
+	const struct totals *raw;
+	u32 layout;
+	const char *marker;			/* with the reason BEGIN or END */
+	unsigned int last_marker;		/* as carry_marker() gave it before this row */
+	const struct pmusamp_entry *entry;	/* or NULL */
+	const struct pmusamp_access *access;	/* zeroes if it has none */
+};
+
+/* Of the row that rows_next() has just given, and valid as long as that. */
+struct recorded rows_recorded(const struct rows *rows);
+
+/*
+ * An array of struct open_region that always holds the calls which the last row is in,
+ * outermost first. Ask for it before the first row. It lasts as long as @rows.
+ */
+const GArray *rows_open_regions(struct rows *rows);
+
 /*
  * The one list of warnings that every view shows, once the rows have ended: the
  * feed's, what the rows tell, and what their readers have added. The caller frees it.

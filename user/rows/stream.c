@@ -12,6 +12,7 @@ struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held
 	stream->cpu = cpu;
 	stream->held = held;
 	stream->callers = g_array_new(FALSE, FALSE, sizeof(u64));
+	stream->regions = g_array_new(FALSE, FALSE, sizeof(struct region_record));
 	return stream;
 }
 
@@ -19,6 +20,7 @@ void stream_free(struct stream *stream)
 {
 	g_queue_clear_full(&stream->chunks, (GDestroyNotify)g_bytes_unref);
 	g_array_unref(stream->callers);
+	g_array_unref(stream->regions);
 	g_free(stream->estimate);
 	g_free(stream);
 }
@@ -127,6 +129,15 @@ static void set_marker(struct stream *stream, const struct pmusamp_marker *marke
 	stream->marker_kind = marker->header.info & PMUSAMP_MARKER_SHARED ? MARKER_SHARED : MARKER_PRIVATE;
 }
 
+static void add_region(struct stream *stream, const struct pmusamp_header *header)
+{
+	struct region_record record = {};
+
+	memcpy(&record, header, MIN(header->size, sizeof(record) - 1));
+	if (stream->info->regions)
+		g_array_append_val(stream->regions, record);
+}
+
 static bool set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks,
 		     GError **error)
 {
@@ -181,6 +192,10 @@ bool stream_advance(struct stream *stream, GError **error)
 			break;
 		case PMUSAMP_RECORD_ENTRY:
 			stream->entry = entry_name(record);
+			stream->last_entry = *(const struct pmusamp_entry *)record;
+			break;
+		case RECORD_REGION:
+			add_region(stream, record);
 			break;
 		case PMUSAMP_RECORD_ACCESS:
 			stream->access = *(const struct pmusamp_access *)record;
@@ -239,6 +254,7 @@ static void take_access(struct stream *stream, struct row *row)
 	row->addr = stream->access.addr;
 	row->latency = stream->access.latency;
 	row->level = stream->access.source ? level_name(stream->access.source) : NULL;
+	stream->taken_access = stream->access;
 	stream->access = (struct pmusamp_access){};
 }
 

@@ -25,6 +25,9 @@ struct stream {
 	GArray *callers;
 	const char *entry;	/* for @head, or NULL */
 	struct pmusamp_access access;	/* likewise, or zeroes */
+	GArray *regions;	/* likewise, of struct region_record; whoever takes them empties it */
+	struct pmusamp_entry last_entry;
+	struct pmusamp_access taken_access;	/* that of the last row that was taken */
 	bool has_times;		/* for @head */
 	struct pmusamp_time times[MAX_EVENTS];
 	enum marker_kind marker_kind;

@@ -8,6 +8,7 @@
 const struct owner no_owner = { PMUSAMP_NO_ID, PMUSAMP_NO_ID };
 
 struct chunk {
+	struct cpu_stream *stream;
 	u32 cpu;
 	size_t size;		/* of the records so far */
 	size_t room;
@@ -26,6 +27,7 @@ struct cpu_stream {
 struct emitter {
 	const struct capture_info *info;
 	struct cpu_stream *streams[MAX_CPUS + 1];	/* the last is NO_CPU's */
+	struct cpu_stream sideband;
 	GQueue chunks;
 	struct chunk *given;
 	bool sealed;
@@ -58,19 +60,23 @@ void emitter_free(struct emitter *emitter)
 	g_free(emitter);
 }
 
+static void open_chunk(struct emitter *emitter, struct cpu_stream *stream, u32 cpu)
+{
+	if (stream->chunk && stream->chunk->size < BLOCK_SIZE)
+		return;
+	stream->chunk = g_new(struct chunk, 1);
+	*stream->chunk = (struct chunk){ stream, cpu };
+	g_queue_push_tail(&emitter->chunks, stream->chunk);
+}
+
 static struct cpu_stream *open_stream(struct emitter *emitter, u32 cpu)
 {
-	struct cpu_stream **slot = &emitter->streams[MIN(cpu, MAX_CPUS)], *stream;
+	struct cpu_stream **slot = &emitter->streams[MIN(cpu, MAX_CPUS)];
 
 	if (!*slot)
 		*slot = g_new0(struct cpu_stream, 1);
-	stream = *slot;
-	if (!stream->chunk || stream->chunk->size >= BLOCK_SIZE) {
-		stream->chunk = g_new0(struct chunk, 1);
-		stream->chunk->cpu = cpu;
-		g_queue_push_tail(&emitter->chunks, stream->chunk);
-	}
-	return stream;
+	open_chunk(emitter, *slot, cpu);
+	return *slot;
 }
 
 /* Room for a record, valid until the next. */
@@ -150,13 +156,15 @@ static void put_callers(struct cpu_stream *stream, const struct perf_row *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
-static void put_marker(struct cpu_stream *stream, const char *name)
+static void put_marker(struct cpu_stream *stream, const struct perf_row *row)
 {
-	size_t length = strnlen(name, PMUSAMP_REGION_NAME_SIZE);
+	size_t length = strnlen(row->marker, PMUSAMP_REGION_NAME_SIZE);
 	size_t room = MIN(length / 8 * 8 + 8, PMUSAMP_REGION_NAME_SIZE);
 	struct pmusamp_marker *marker = append_zeroed(stream, PMUSAMP_RECORD_MARKER, sizeof(*marker) + room);
 
-	memcpy(marker + 1, name, length);
+	if (row->work && row->work->markers[MARKER_SHARED])
+		marker->header.info = PMUSAMP_MARKER_SHARED;
+	memcpy(marker + 1, row->marker, length);
 }
 
 static void put_times(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters)
@@ -172,6 +180,36 @@ static enum pmusamp_work work_of(const struct perf_row *row)
 	if (!reason_is_sample(row->reason))
 		return PMUSAMP_WORK_SWITCH;
 	return row->flags & PMUSAMP_INFO_USER ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL;
+}
+
+/* How much of a kind of work @row's record has. There, a marker passes for a switch. */
+static u64 work_in(const struct perf_row *row, enum pmusamp_work work)
+{
+	if (!row->work)
+		return work == work_of(row) && !row->late;
+	return row->work->work[work] + (work == PMUSAMP_WORK_SWITCH ? totals_markers(row->work) : 0);
+}
+
+static bool has_usual_work(const struct perf_row *row)
+{
+	for (enum pmusamp_work work = 0; row->work && work < PMUSAMP_NR_WORK; work++)
+		if (work_in(row, work) != (work == work_of(row)))
+			return false;
+	return !row->late;
+}
+
+static void add_work(struct totals *totals, const struct perf_row *row)
+{
+	if (row->work) {
+		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+			totals->work[w] += row->work->work[w];
+		for (int k = 0; k < NR_MARKER_KINDS; k++)
+			totals->markers[k] += row->work->markers[k];
+	} else if (reason_is_marker(row->reason)) {
+		totals->markers[MARKER_PRIVATE]++;
+	} else {
+		totals->work[work_of(row)]++;
+	}
 }
 
 /* Writes the short record, unless the row does not fit one. Either way, it adds to @totals. */
@@ -191,7 +229,7 @@ static bool put_sample(struct cpu_stream *stream, const struct perf_row *row, si
 		totals->counts[i] += count;
 		bits |= count;
 	}
-	if (bits > UINT32_MAX || row->dropped || row->late ||
+	if (bits > UINT32_MAX || row->dropped || !has_usual_work(row) ||
 	    row->triggers != (row->reason == PMUSAMP_REASON_PERIOD)) {
 		stream->chunk->size -= size;
 		return false;
@@ -215,7 +253,8 @@ static void put_wide_row(struct cpu_stream *stream, const struct perf_row *row, 
 	wide->ip = row->ip;
 	wide->interval = row->interval;
 	wide->dropped = row->dropped;
-	wide->work[work_of(row)] = !row->late;
+	for (enum pmusamp_work work = 0; work < PMUSAMP_NR_WORK; work++)
+		wide->work[work] = work_in(row, work);
 	memcpy(wide->counts, row->counts, nr_counters * sizeof(u64));
 }
 
@@ -225,30 +264,36 @@ void emitter_add(struct emitter *emitter, const struct perf_row *row)
 	struct outcome *sums = &emitter->sums;
 	struct totals *totals = &sums->totals[row->layout];
 	struct cpu_stream *stream = open_stream(emitter, row->cpu);
-	u64 earliest = MAX(MAX(emitter->watermark, stream->context.ticks), info->epoch_ns);
+	u64 epoch_ns = row->work ? 0 : info->epoch_ns;
+	u64 earliest = MAX(MAX(emitter->watermark, stream->context.ticks), epoch_ns);
 	u64 end_ns = MAX(row->end_ns, earliest);
 
 	put_clock(stream, row);
-	put_context(stream, row, CLAMP(row->start_ns, info->epoch_ns, end_ns));
+	put_context(stream, row, CLAMP(row->start_ns, epoch_ns, end_ns));
 	if (row->nr_callers)
 		put_callers(stream, row);
 	if (reason_is_marker(row->reason))
-		put_marker(stream, row->marker);
+		put_marker(stream, row);
 	if (row->access)
 		memcpy(append(stream, sizeof(*row->access)), row->access, sizeof(*row->access));
 	if (row->times)
 		put_times(stream, row, info->nr_counters);
+	if (row->extra && row->extra->len)
+		memcpy(append(stream, row->extra->len), row->extra->data, row->extra->len);
 	if (!put_sample(stream, row, info->nr_counters, end_ns - stream->context.ticks, totals)) {
 		put_wide_row(stream, row, info->nr_counters, end_ns);
 		sums->dropped += row->dropped;
 	}
 	stream->context.ticks = end_ns;
-	if (reason_is_marker(row->reason))
-		totals->markers[MARKER_PRIVATE]++;
-	else
-		totals->work[work_of(row)]++;
+	add_work(totals, row);
 	if (row->flags & PMUSAMP_INFO_THROTTLED)
 		sums->throttled += reason_is_sample(row->reason);
+}
+
+void emitter_add_sideband(struct emitter *emitter, const struct pmusamp_header *record)
+{
+	open_chunk(emitter, &emitter->sideband, NO_CPU);
+	memcpy(append(&emitter->sideband, record->size), record, record->size);
 }
 
 bool emitter_begin_run(struct emitter *emitter, const struct emitter_start *first, size_t size,
@@ -297,10 +342,10 @@ bool emitter_next(struct emitter *emitter, struct block *block)
 		emitter->sealed = false;
 		return true;
 	}
-	emitter->streams[MIN(chunk->cpu, MAX_CPUS)]->chunk = NULL;
+	chunk->stream->chunk = NULL;
 	emitter->given = chunk;
 	*block = (struct block){
-		.type = BLOCK_RECORDS,
+		.type = chunk->stream == &emitter->sideband ? BLOCK_SIDEBAND : BLOCK_RECORDS,
 		.cpu = chunk->cpu,
 		.data = chunk->records,
 		.size = chunk->size,

@@ -34,6 +34,9 @@ struct perf_row {
 	const char *marker;	/* with the reason BEGIN or END: as in its record */
 	const struct pmusamp_access *access;	/* or NULL */
 	const struct pmusamp_time *times;	/* by counter, or NULL */
+	/* In a copy of a row, its own work and markers. With NULL, they follow from @reason. */
+	const struct totals *work;
+	const GByteArray *extra;	/* further records to go before it, or NULL */
 	u64 counts[MAX_EVENTS];
 };
 
@@ -44,6 +47,9 @@ void emitter_free(struct emitter *emitter);
 
 /* A row that would end before the last watermark or its CPU's last row is moved up to it. */
 void emitter_add(struct emitter *emitter, const struct perf_row *row);
+
+/* A record that belongs to no CPU's stream. */
+void emitter_add_sideband(struct emitter *emitter, const struct pmusamp_header *record);
 
 /*
  * The short way to add rows of the first trigger that have the owner of their CPU's last row, and

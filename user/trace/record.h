@@ -48,6 +48,24 @@ static inline size_t record_times_size(unsigned int nr_counters)
 	return sizeof(struct pmusamp_times) + nr_counters * sizeof(struct pmusamp_time);
 }
 
+/* The time of a MAP, FORK, EXEC or EXIT record. */
+static inline u64 sideband_ns(const struct pmusamp_header *record)
+{
+	if (record->type == PMUSAMP_RECORD_MAP)
+		return ((const struct pmusamp_map *)record)->ns;
+	return ((const struct pmusamp_process *)record)->ns;
+}
+
+/* Only in a trace that has been filtered. */
+#define RECORD_REGION 129
+
+/* The next row's thread has left all but its @depth outermost regions. Unless @name is empty, it has entered that. */
+struct region_record {
+	struct pmusamp_header header;	/* @info is 0, or 1 plus the kind of the marker that ended the thread's last row */
+	u32 depth;
+	char name[PMUSAMP_REGION_NAME_SIZE];	/* the record may end after its NUL, or before it if it is empty */
+};
+
 /* The size of the record at @data, or 0 if the @left bytes there do not hold a whole one. */
 static inline size_t record_size(const void *data, size_t left)
 {
