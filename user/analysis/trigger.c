@@ -65,14 +65,6 @@ static u64 without_small_factors(u64 period)
 	return period;
 }
 
-static void append_word(GString *text, const char *word)
-{
-	bool plain = g_regex_match_simple("^[-A-Za-z0-9_./:=,+@%]+\\z", word, G_REGEX_RAW, 0);
-	g_autofree char *quoted = g_shell_quote(word);
-
-	g_string_append_printf(text, " %s", plain ? word : quoted);
-}
-
 char *trigger_options(const struct capture_info *info, const struct profile_event *event, u64 total,
 		      u64 samples)
 {
@@ -80,7 +72,7 @@ char *trigger_options(const struct capture_info *info, const struct profile_even
 	u64 period = CLAMP(total / MAX(samples / 4, LEAST_SAMPLES), least, PMUSAMP_MAX_PERIOD / 2);
 	g_autoptr(GString) text = g_string_new("-e");
 
-	append_word(text, event->label);
+	text_append_word(text, event->label);
 	if (counts_ns(event->label))
 		g_string_append(text, " -I 1ms");
 	else
@@ -105,6 +97,6 @@ char *trigger_advice(const struct capture_info *info, const struct profile_event
 	else if (!info->whole_cpus)
 		g_string_append(text, " -p PID");
 	for (char **word = info->command; word && *word; word++)
-		append_word(text, *word);
+		text_append_word(text, *word);
 	return text_terminal(text->str);
 }

@@ -20,6 +20,7 @@ static const struct command {
 	{ "record", cmd_record, "sample a command, running tasks or CPUs into a file" },
 	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
 	{ "script", cmd_export, "the same as export" },
+	{ "info", cmd_info, "show how a trace was made, and its warnings" },
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
 	{ "phases", cmd_phases, "cut a run where its behaviour changes, and name the pieces" },
 	{ "diff", cmd_diff, "show where two runs of one program differ" },

@@ -122,3 +122,18 @@ GHashTable *names_read(const GByteArray *records)
 	}
 	return images;
 }
+
+struct names_size names_measure(const GByteArray *records)
+{
+	struct names_size found = {};
+	size_t size;
+
+	for (size_t at = 0; (size = record_size(records->data + at, records->len - at)); at += size) {
+		const struct pmusamp_header *header = (const void *)(records->data + at);
+
+		found.functions += header->type == RECORD_FUNCTION;
+		found.images += header->type == RECORD_IMAGE && !header->info;
+		found.missing += header->type == RECORD_IMAGE && header->info;
+	}
+	return found;
+}

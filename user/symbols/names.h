@@ -16,4 +16,12 @@ struct stored_image {
 /* A set of struct stored_image. Records that make no sense are skipped. @records may be NULL. */
 GHashTable *names_read(const GByteArray *records);
 
+struct names_size {
+	u64 functions;
+	u64 images;		/* that were found */
+	u64 missing;		/* and that were not */
+};
+
+struct names_size names_measure(const GByteArray *records);
+
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/warnings.h"
 
+#include "trace/describe.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -26,6 +27,15 @@ void warnings_append(GArray *warnings, enum warning_kind kind, const char *forma
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
 	g_array_append_vals(warnings, &(struct warning){ kind, text_terminal(text) }, 1);
+}
+
+json_object *warnings_to_json(const GArray *warnings)
+{
+	json_object *texts = json_object_new_array();
+
+	for_each_warning(warning, warnings)
+		json_object_array_add(texts, text_to_json(warning->text));
+	return texts;
 }
 
 void warnings_add(struct outcome *outcome, char *text)

@@ -6,6 +6,8 @@
 #ifndef PMUSAMP_TRACE_WARNINGS_H
 #define PMUSAMP_TRACE_WARNINGS_H
 
+#include <json.h>
+
 #include "trace/feed.h"
 
 /* They are bits, so that a command can leave out those that it has told in another way. */
@@ -27,6 +29,9 @@ struct warning {
 GArray *warnings_new(void);
 void warnings_append(GArray *warnings, enum warning_kind kind, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+
+/* An array of their texts. */
+json_object *warnings_to_json(const GArray *warnings);
 
 /* Those of a feed that has ended. @seen stands in for an outcome that it lacks, and may be NULL. */
 GArray *feed_warnings(const struct feed *feed, const struct outcome *seen);

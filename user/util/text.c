@@ -27,6 +27,14 @@ static GString *escape(const char *bytes, u32 kept)
 	return text;
 }
 
+void text_append_word(GString *text, const char *word)
+{
+	bool plain = g_regex_match_simple("^[-A-Za-z0-9_./:=,+@%]+\\z", word, G_REGEX_RAW, 0);
+	g_autofree char *quoted = g_shell_quote(word);
+
+	g_string_append_printf(text, " %s", plain ? word : quoted);
+}
+
 void text_replace(GString *text, const char *old, const char *new)
 {
 	g_auto(GStrv) parts = g_strsplit(text->str, old, -1);

@@ -27,6 +27,9 @@ char *text_gnuplot(const char *bytes);
 /* How many of a terminal's cells a result of text_terminal() takes. */
 unsigned int text_width(const char *text);
 
+/* Appends a space and @word, in quotes if a shell would need them. It is not escaped. */
+void text_append_word(GString *text, const char *word);
+
 /* Replaces each @old in @text, in place. */
 void text_replace(GString *text, const char *old, const char *new);
 

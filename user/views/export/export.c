@@ -243,29 +243,20 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 	return writer && send_rows(rows, spec, symbols, phases, writer, sum, error);
 }
 
-static json_object *warnings_to_json(const struct rows *rows)
-{
-	g_autoptr(GArray) warnings = rows_warnings(rows);
-	json_object *texts = json_object_new_array();
-
-	for_each_warning(warning, warnings)
-		json_object_array_add(texts, text_to_json(warning->text));
-	return texts;
-}
-
 bool export_provenance(const struct rows *exported, const struct export_spec *spec,
 		       struct output *output, GError **error)
 {
 	g_autofree char *by = keys_text(spec->bin.by, ",");
 	const struct feed *feed = rows_feed(exported);
 	g_autoptr(json_object) json = info_to_json(feed->info);
+	g_autoptr(GArray) warnings = rows_warnings(exported);
 	json_object *rows = json_object_new_object();
 	const struct bin_spec *bin = &spec->bin;
 	g_autofree char *text = NULL;
 
 	if (feed->outcome)
 		json_object_object_add(json, "outcome", outcome_to_json(feed->info, feed->outcome));
-	json_object_object_add(json, "warnings", warnings_to_json(exported));
+	json_object_object_add(json, "warnings", warnings_to_json(warnings));
 	json_object_object_add(json, "rows", rows);
 	describe_text(rows, "format", spec->format->name);
 	json_object_object_add(rows, "raw", json_object_new_boolean(spec->raw || !info_is_corrected(feed->info)));
