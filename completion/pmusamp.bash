@@ -26,7 +26,7 @@ _pmusamp_offer_value() {
 	*:METRICS) _pmusamp_offer_in_list "$("${words[0]}" list --metrics --names 2>/dev/null)" ;;
 	*:PIDS) _pids ;;
 	*:SOURCE) _pmusamp_offer "auto module perf pebs" ;;
-	*:FORMAT) _pmusamp_offer "table csv jsonl perfetto" ;;
+	*:FORMAT) _pmusamp_offer "table csv jsonl perfetto perf trace" ;;
 	*:KEYS) _pmusamp_offer_in_list "comm pid tid cpu region cgroup dso symbol mode entry page data level" ;;
 	*\|*) _pmusamp_offer "${3//|/ }" ;;
 	esac

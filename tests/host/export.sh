@@ -52,6 +52,15 @@ test_a_terminal_gets_a_table() {
 	assert_no_match $'\e' "$stdout"
 }
 
+test_a_terminal_gets_no_binary_format() {
+	local format
+
+	for format in perfetto perf trace; do
+		assert_status 2 script -qec "pmusamp export '$v1.data' --format $format" /dev/null
+		assert_matches "the $format format is binary" "$stdout"
+	done
+}
+
 ends() {
 	pmusamp export "$v1.data" --fields elapsed_ns "$@" | tail -n +2 | xargs
 }
@@ -72,12 +81,41 @@ test_lists_as_people_type_them() {
 	assert_equal "$(pmusamp export "$v1.data" -F +mode,-ip)" "$(pmusamp export "$v1.data" -F +mode --fields -ip)"
 }
 
+test_perf_scripts_habits() {
+	local rows
+
+	rows=$(pmusamp script "$v1.data")
+	assert_equal "$rows" "$(pmusamp script --ns -f -i "$v1.data")"
+	assert_equal "$(ends --comm app)" "$(ends --comms app)"
+	assert_equal "$(ends --comm app)" "$(ends -c app)"
+	assert_equal "4000 11000 12000" "$(ends --pid 200)"
+	assert_equal "8100 11000 12000" "$(ends --time 1.0000081,1.000012)"
+	assert_equal "25000 2000000000" "$(ends --time ' 1.000025 , ')"
+	assert_equal "$(ends --to 4us)" "$(ends --time ,1.000004)"
+	assert_status 2 pmusamp script "$v1.data" --time 10%/2
+	assert_matches 'use --from and --to' "$stderr"
+
+	assert_status 0 pmusamp script "$v1.data" -F comm,pid,tid,cpu,time,event,period,ip,sym,dso
+	assert_matches '^comm,pid,tid,cpu,time_ns,cycles_u,.*,ip,symbol,dso$' "$stdout"
+	assert_equal "$(pmusamp script "$v1.data" -F -events)" "$(pmusamp script "$v1.data" -F ' - Period')"
+	assert_status 2 pmusamp script "$v1.data" -F +srcline
+	assert_matches 'format perf [|] perf script -i -' "$stderr"
+	assert_status 2 pmusamp script "$v1.data" -F addr,brstack
+	assert_matches "use 'perf record'" "$stderr"
+
+	assert_status 0 pmusamp script "$v1.data" --header-only
+	assert_matches '^# source +module$' "$stdout"
+	assert_no_match '^[^#]' "$stdout"
+	assert_equal "$stdout"$'\n'"$rows" "$(pmusamp script "$v1.data" --header)"
+}
+
 test_wrong_calls() {
 	local call
 
 	for call in '--format xml' '--bin 0' '--bin branches=5' '--by tid' '--by pid' '--fields nope' \
 		'--from 2s --to 1s' '-o rows.json' '-o rows.CSV.zst' '-o run.data' \
-		'--format perfetto --fields cpu' other.data; do
+		'--format perfetto --fields cpu' other.data '-o perf.data --bin 1ms' '-o perf.data --by symbol' \
+		'-o perf.data -M ipc' '-o cut.data -C 0 -F cpu' '-z' '--format jsonl --header' '--time 2,1'; do
 		# shellcheck disable=SC2086 # each is several words
 		assert_status 2 pmusamp export "$v1.data" $call
 		assert_equal "" "$stdout" "the output of $call"

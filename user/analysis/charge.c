@@ -5,8 +5,6 @@
 #include "rows/entry.h"
 #include "symbols/build-id.h"
 
-#define UNSAMPLED	"unsampled"
-
 /*
  * If a mode was due so many samples and got none, it ran code that samples do not
  * reach, such as perf's own interrupt. By chance, one wait in 3,000 is as long.

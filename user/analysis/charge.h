@@ -13,6 +13,8 @@
 #include "rows/keys.h"
 #include "symbols/symbols.h"
 
+#define UNSAMPLED "unsampled"
+
 struct charge {
 	struct place place;		/* its mode is 0 where that is not known */
 	const struct symbol *symbol;	/* as in @place; NULL if there are no symbols */

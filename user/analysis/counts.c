@@ -71,6 +71,15 @@ int profile_events_find(const struct profile_events *events, const char *text, G
 	return -1;
 }
 
+u64 profile_events_columns(const struct profile_events *events, u64 counted)
+{
+	u64 columns = 0;
+
+	for (const struct profile_event *e = events->list; e < events->list + events->count; e++)
+		columns |= e->columns & ~counted ? 0 : e->columns;
+	return columns;
+}
+
 struct counts *counts_new(const struct profile_events *events)
 {
 	return g_malloc0(sizeof(struct counts) + events->info->nr_columns * sizeof(u64));

@@ -38,6 +38,9 @@ void profile_events_init(struct profile_events *events, const struct capture_inf
 /* The index of the event that @text names, in any spelling; -1 on failure. */
 int profile_events_find(const struct profile_events *events, const char *text, GError **error);
 
+/* Those of a row's @counted columns that counts_split_row() takes. */
+u64 profile_events_columns(const struct profile_events *events, u64 counted);
+
 /* What is left of a struct row once it is only a sum. */
 struct counts {
 	u64 samples;

@@ -9,7 +9,7 @@ enum { KEY_FORMAT = 0x3000, KEY_FIELDS, KEY_RAW, KEY_BIN, KEY_BY };
 static const struct argp_option options[] = {
 	{ .doc = "How rows are written:", .group = 20 },
 	{ "format", KEY_FORMAT, "FORMAT", 0,
-	  "table, csv, jsonl or perfetto; by default the file's ending decides, and then a terminal gets a table and all else CSV" },
+	  "table, csv, jsonl, perfetto, perf or trace; by default the file's ending decides, and then a terminal gets a table and all else CSV" },
 	{ "fields", KEY_FIELDS, "LIST", 0,
 	  "Just these columns; +NAME adds to the usual ones and -NAME drops one. Further ones are symbol, dso, file_address, region, mode, elapsed_ns, dropped and running totals" },
 	{ "raw", KEY_RAW, NULL, 0, "Leave the sampler's own work in the counts" },
@@ -68,6 +68,8 @@ bool export_options_prepare(const struct export_spec *spec, struct request *requ
 	OWNED(capture_info) *info = g_new0(struct capture_info, 1);
 	OWNED(plan) *plan = NULL;
 
+	if (spec->format == format_trace)
+		return fail(error, ERROR_USAGE, "--format trace is for 'pmusamp export'; 'pmusamp record' writes a trace without it");
 	info->regions = request->regions;
 	rules.hardware = pmu_present();
 	plan = plan_new(request, &rules, info, NULL);

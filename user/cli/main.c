@@ -18,8 +18,8 @@ static const struct command {
 } commands[] = {
 	{ "drain", cmd_drain, "sample every CPU, and print rows as they come" },
 	{ "record", cmd_record, "sample a command, running tasks or CPUs into a file" },
-	{ "export", cmd_export, "write the rows of a trace as a table, CSV, JSON Lines or for Perfetto" },
-	{ "script", cmd_export, "the same as export" },
+	{ "export", cmd_export, "write a trace's rows as text, for perf or Perfetto, or as a trace" },
+	{ "script", cmd_script, "the same as export" },
 	{ "info", cmd_info, "show how a trace was made, and its warnings" },
 	{ "plot", cmd_plot, "draw a trace, on the terminal or to a file" },
 	{ "phases", cmd_phases, "cut a run where its behaviour changes, and name the pieces" },

@@ -50,6 +50,15 @@ struct build_id build_id_of_file(int fd)
 			     2 * sizeof(u64));
 }
 
+/* A hash of that length starts with so small a number once in 2^28 times. */
+bool build_id_is_stand_in(const struct build_id *id)
+{
+	u64 size;
+
+	memcpy(&size, id->bytes, sizeof(size));
+	return id->size == 2 * sizeof(u64) && size < BIT(36);
+}
+
 static char *notes_path(const char *path)
 {
 	if (!strcmp(path, KERNEL_PATH))

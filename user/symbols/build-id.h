@@ -25,6 +25,9 @@ struct build_id build_id_from(const void *bytes, size_t size);
 /* For a file that has none, its size and the time of its last write stand in. */
 struct build_id build_id_of_file(int fd);
 
+/* Whether @id is such a size and time. */
+bool build_id_is_stand_in(const struct build_id *id);
+
 /* Of the running kernel, given KERNEL_PATH, or of a loaded module. */
 struct build_id build_id_of_kernel(const char *path);
 

@@ -43,6 +43,8 @@ struct cached {
 
 struct symbols {
 	GQueue pending;		/* records that the rows have yet to reach, by time */
+	sideband_fn *on_sideband;
+	void *sideband_data;
 	struct spaces *spaces;	/* of code */
 	struct spaces *all;	/* with data addresses: of code and data; else NULL */
 	GHashTable *dsos;
@@ -314,20 +316,13 @@ static const struct symbol *resolve(struct symbols *symbols, u32 pid, u64 ip)
 	return &symbols->unknown_kernel;
 }
 
-static u64 time_of(const struct pmusamp_header *record)
-{
-	if (record->type == PMUSAMP_RECORD_MAP)
-		return ((const struct pmusamp_map *)record)->ns;
-	return ((const struct pmusamp_process *)record)->ns;
-}
-
 /* A record may come long before its time, while rows still need what it replaces. */
 static void enqueue(const struct pmusamp_header *record, void *data)
 {
 	struct symbols *symbols = data;
 	GList *before = symbols->pending.tail;
 
-	while (before && time_of(before->data) > time_of(record))
+	while (before && sideband_ns(before->data) > sideband_ns(record))
 		before = before->prev;
 	g_queue_insert_after(&symbols->pending, before, g_memdup(record, record->size));
 }
@@ -353,26 +348,28 @@ static void apply(struct symbols *symbols, const struct pmusamp_header *record)
 	if (symbols->all)
 		apply_to(symbols, symbols->all, record);
 	symbols->generation++;
+	if (symbols->on_sideband)
+		symbols->on_sideband(record, symbols->sideband_data);
 }
 
-static void catch_up(struct symbols *symbols, u64 ns)
+void symbols_on_sideband(struct symbols *symbols, sideband_fn *fn, void *data)
 {
-	while (symbols->pending.head && time_of(symbols->pending.head->data) <= ns) {
+	symbols->on_sideband = fn;
+	symbols->sideband_data = data;
+}
+
+void symbols_catch_up(struct symbols *symbols, u64 ns)
+{
+	while (symbols->pending.head && sideband_ns(symbols->pending.head->data) <= ns) {
 		g_autofree struct pmusamp_header *record = g_queue_pop_head(&symbols->pending);
 
 		apply(symbols, record);
 	}
 }
 
-/* The kernel has the upper half of the addresses, in every process alike. */
-static bool in_kernel(u64 ip)
-{
-	return (s64)ip < 0;
-}
-
 static const struct symbol *find(struct symbols *symbols, const struct row *row, u64 ip)
 {
-	bool kernel = in_kernel(ip);
+	bool kernel = address_in_kernel(ip);
 	u32 pid = kernel ? PMUSAMP_NO_ID : row->pid;
 	struct cached *cached;
 
@@ -386,7 +383,7 @@ static const struct symbol *find(struct symbols *symbols, const struct row *row,
 
 const struct symbol *symbols_of_row(struct symbols *symbols, const struct row *row)
 {
-	catch_up(symbols, row->time_ns);
+	symbols_catch_up(symbols, row->time_ns);
 	if (row->flags & ROW_GUEST)
 		return &symbols->unknown_guest;
 	if (row->ip)
@@ -401,8 +398,8 @@ u64 symbols_offset_of_row(struct symbols *symbols, const struct row *row)
 {
 	const struct vma *vma;
 
-	catch_up(symbols, row->time_ns);
-	vma = spaces_find(symbols->spaces, in_kernel(row->ip) ? PMUSAMP_NO_ID : row->pid, row->ip);
+	symbols_catch_up(symbols, row->time_ns);
+	vma = spaces_find(symbols->spaces, address_in_kernel(row->ip) ? PMUSAMP_NO_ID : row->pid, row->ip);
 	return vma ? row->ip - vma->start + vma->offset : row->ip;
 }
 
@@ -435,9 +432,9 @@ const char *symbols_of_data(struct symbols *symbols, const struct row *row)
 
 	if (!row->addr || !symbols->all)
 		return NULL;
-	if (in_kernel(row->addr))
+	if (address_in_kernel(row->addr))
 		return symbols->unknown_kernel.dso;
-	catch_up(symbols, row->time_ns);
+	symbols_catch_up(symbols, row->time_ns);
 	variable = find_variable(symbols, row->pid, row->addr);
 	if (variable->known)
 		return variable->name;
@@ -454,7 +451,7 @@ const char *symbols_of_data(struct symbols *symbols, const struct row *row)
 const struct symbol *symbols_of_caller(struct symbols *symbols, const struct row *row,
 				       unsigned int index)
 {
-	catch_up(symbols, row->time_ns);
+	symbols_catch_up(symbols, row->time_ns);
 	/* A call that never returns may be the last thing in its function. */
 	return row->callers[index] ? find(symbols, row, row->callers[index] - 1) : &symbols->unknown_user;
 }
@@ -464,10 +461,10 @@ unsigned int symbols_count_callers(struct symbols *symbols, const struct row *ro
 	bool user = row->user;
 
 	for (unsigned int i = 0; i < row->nr_callers; i++) {
-		if (in_kernel(row->callers[i]) ? user :
+		if (address_in_kernel(row->callers[i]) ? user :
 		    symbols_of_caller(symbols, row, i) == &symbols->unknown_user)
 			return i;
-		user = !in_kernel(row->callers[i]);
+		user = !address_in_kernel(row->callers[i]);
 	}
 	return row->nr_callers;
 }

@@ -27,6 +27,12 @@ static inline bool symbol_is_nameless(const char *name)
 	return !strcmp(name, SYMBOL_UNKNOWN) || g_str_has_prefix(name, "0x");
 }
 
+/* The kernel has the upper half of the addresses, in every process alike. */
+static inline bool address_in_kernel(u64 address)
+{
+	return (s64)address < 0;
+}
+
 /* These hold for all symbols from then on, and keep their argument. */
 bool symbols_use_symfs(const char *root, GError **error);
 bool symbols_use_kallsyms(const char *path, GError **error);
@@ -37,6 +43,12 @@ struct symbols;
 struct symbols *symbols_new(struct rows *rows);
 void symbols_free(struct symbols *symbols);
 DEFINE_OWNED(symbols)
+
+/* @fn hears of each record of the sideband as it takes effect: at the first question about a row that is no older. */
+void symbols_on_sideband(struct symbols *symbols, sideband_fn *fn, void *data);
+
+/* Has the records up to @ns take effect without a question. */
+void symbols_catch_up(struct symbols *symbols, u64 ns);
 
 /*
  * Ask in the order of the rows; any may be left out. The answer is never NULL,

@@ -3,9 +3,12 @@
 
 #include <unistd.h>
 
+#include "rows/cut.h"
 #include "trace/describe.h"
+#include "trace/trace.h"
 #include "views/export/charges.h"
 #include "views/export/fields.h"
+#include "views/export/perf-fields.h"
 
 #define ENDINGS(...) (const char *const[]){ __VA_ARGS__, NULL }
 
@@ -13,15 +16,21 @@
 #define ROW_FIELDS (BIT(FIELD_DURATION) | BIT(FIELD_INTERVAL) | BIT(FIELD_TRIGGER) | BIT(FIELD_DROPPED) | \
 		    BIT(FIELD_SAMPLER_CYCLES) | BIT(FIELD_SAMPLER_INSTRUCTIONS))
 
-enum { FORMAT_TABLE, FORMAT_CSV };
+enum { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSONL, FORMAT_PERFETTO, FORMAT_PERF, FORMAT_TRACE };
 
+/* The last two have no ending here, as to record every name in .data is a trace's. */
 static const struct format formats[] = {
-	[FORMAT_TABLE] = { "table", NULL, table_writer_new, true },
-	[FORMAT_CSV] = { "csv", ENDINGS(".csv"), csv_writer_new, true },
-	{ "jsonl", ENDINGS(".jsonl", ".ndjson"), jsonl_writer_new, true },
-	{ "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new,
-	  .has_phases = true },
+	[FORMAT_TABLE] = { "table", NULL, table_writer_new, .has_fields = true, .has_bins = true },
+	[FORMAT_CSV] = { "csv", ENDINGS(".csv"), csv_writer_new, .has_fields = true, .has_bins = true },
+	[FORMAT_JSONL] = { "jsonl", ENDINGS(".jsonl", ".ndjson"), jsonl_writer_new, .has_fields = true, .has_bins = true },
+	[FORMAT_PERFETTO] = { "perfetto", ENDINGS(".pftrace", ".perfetto", ".perfetto-trace"), perfetto_writer_new,
+			      .has_bins = true, .has_phases = true, .has_code = true },
+	[FORMAT_PERF] = { "perf", NULL, perf_writer_new, .has_code = true, .is_capture = true },
+	[FORMAT_TRACE] = { "trace", .is_capture = true },
 };
+
+const struct format *const format_perf = &formats[FORMAT_PERF];
+const struct format *const format_trace = &formats[FORMAT_TRACE];
 
 const struct format *format_parse(const char *name, GError **error)
 {
@@ -30,7 +39,7 @@ const struct format *format_parse(const char *name, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
 		if (!strcmp(word, formats[i].name))
 			return &formats[i];
-	fail(error, ERROR_USAGE, "there is no format '%s'; give table, csv, jsonl or perfetto", name);
+	fail(error, ERROR_USAGE, "there is no format '%s'; give table, csv, jsonl, perfetto, perf or trace", name);
 	return NULL;
 }
 
@@ -114,12 +123,15 @@ static bool check_by_symbol(const struct capture_info *info, const struct export
 static GArray *choose_fields(const struct capture_info *info, const struct export_spec *spec, u64 usual,
 			     GArray *ratios, struct notices *notices, GError **error)
 {
+	g_autofree char *list = NULL;
 	GArray *fields;
 
 	if (!ratios_add_metrics(info, spec->metrics, spec->by_symbol ? RATIOS_TIMELESS : RATIOS_ANY, ratios,
 				notices, error))
 		return NULL;
-	fields = fields_parse(info, ratios, spec->fields, usual, error);
+	if (!perf_fields_translate(info, ratios, spec->fields, &list, error))
+		return NULL;
+	fields = fields_parse(info, ratios, list, usual, error);
 	if (fields && spec->metrics && !fields_adjust_usual(spec->fields) && !fields_have(fields, FIELD_METRIC))
 		fields_add_metrics(fields, ratios);
 	return fields;
@@ -146,6 +158,8 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 		return false;
 	if (!keys_check(info, spec->bin.by | keys_of_fields(fields), error))
 		return false;
+	if (spec->format && !spec->format->has_bins && (spec->bin.size || spec->bin.by))
+		return fail(error, ERROR_USAGE, "the %s format has no sums; drop --bin and --by", spec->format->name);
 	if (spec->format && !spec->format->has_fields && spec->bin.by &&
 	    spec->bin.by != KEY_BIT(KEY_CPU) && spec->bin.by != KEY_BIT(KEY_TID))
 		return fail(error, ERROR_USAGE, "the %s format has tracks only for --by cpu or --by tid; pick other values with a filter",
@@ -166,7 +180,7 @@ bool export_needs_symbols(const struct capture_info *info, const struct export_s
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, NULL);
 
-	return spec->by_symbol || (spec->format && spec->format->has_phases) ||
+	return spec->by_symbol || (spec->format && spec->format->has_code) ||
 	       (fields && (keys_of_fields(fields) & NAME_KEYS || fields_have(fields, FIELD_FILE_ADDRESS)));
 }
 
@@ -203,6 +217,13 @@ static bool send_rows(struct rows *rows, const struct export_spec *spec, struct 
 			   sum, error);
 }
 
+static bool check_output(const struct format *format, const struct output *output, GError **error)
+{
+	return format->has_fields || !isatty(output->fd) ||
+	       fail(error, ERROR_USAGE, "the %s format is binary, and %s is a terminal; name a file with -o",
+		    format->name, output->name);
+}
+
 bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
 		 struct row *sum, GError **error)
 {
@@ -216,7 +237,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 	OWNED(sink) *writer = NULL;
 	struct writer_setup setup;
 
-	if (!export_check(info, spec, error))
+	if (!export_check(info, spec, error) || !check_output(format, output, error))
 		return false;
 	fields = choose_fields(info, spec, usual_kinds(info, spec) &
 			       ~(format == &formats[FORMAT_TABLE] ? empty_kinds(info, spec) : 0),
@@ -241,6 +262,23 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 	};
 	writer = format->writer_new(&setup, error);
 	return writer && send_rows(rows, spec, symbols, phases, writer, sum, error);
+}
+
+bool export_trace(struct feed *feed, const struct export_spec *spec, bool compressed, struct output *output,
+		  GError **error)
+{
+	OWNED(feed) *cut = NULL;
+	g_autoptr(GArray) warnings = NULL;
+
+	if (!export_check(feed->info, spec, error) || !check_output(format_trace, output, error))
+		return false;
+	cut = cut_feed_new(feed, &spec->filter);
+	if (!trace_write(cut, output->fd, output->name, compressed, error))
+		return false;
+	warnings = feed_warnings(cut, NULL);
+	for_each_warning(warning, warnings)
+		notices_add(feed->notices, "warning: %s", warning->text);
+	return true;
 }
 
 bool export_provenance(const struct rows *exported, const struct export_spec *spec,

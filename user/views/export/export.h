@@ -9,10 +9,15 @@
 struct format {
 	const char *name;
 	const char *const *endings;
-	writer_new_fn *writer_new;
-	bool has_fields;
+	writer_new_fn *writer_new;	/* NULL for a trace, which export_trace() writes */
+	bool has_fields;	/* it is text, too */
+	bool has_bins;
 	bool has_phases;
+	bool has_code;		/* it needs mappings and names */
+	bool is_capture;	/* it holds mappings, and may replace a file that cannot be made again */
 };
+
+extern const struct format *const format_perf, *const format_trace;
 
 const struct format *format_parse(const char *name, GError **error);
 
@@ -43,6 +48,10 @@ bool export_needs_cgroups(const struct capture_info *info, const struct export_s
  */
 bool export_rows(struct rows *rows, const struct export_spec *spec, struct output *output,
 		 struct row *sum, GError **error);
+
+/* Writes the rows of @feed that pass the filter as a trace, and leaves @output open. */
+bool export_trace(struct feed *feed, const struct export_spec *spec, bool compressed, struct output *output,
+		  GError **error);
 
 /* Writes the JSON that says how a file of rows was made. */
 bool export_provenance(const struct rows *exported, const struct export_spec *spec,

@@ -11,9 +11,9 @@
 /* What a writer is made from. All of it outlives the writer. */
 struct writer_setup {
 	const struct capture_info *info;
-	const struct rows *rows;	/* for their warnings */
+	struct rows *rows;		/* for their warnings, and what they say of the last row */
 	struct output *output;
-	struct symbols *symbols;	/* NULL unless a field needs them */
+	struct symbols *symbols;	/* NULL unless a field or the format needs them */
 	const GArray *fields;		/* of struct field, for the formats that have columns */
 	const GArray *metrics;		/* of struct ratio */
 	const struct bin_spec *bin;	/* if it has a size, the rows are bins */
@@ -28,5 +28,6 @@ writer_new_fn table_writer_new;
 writer_new_fn csv_writer_new;
 writer_new_fn jsonl_writer_new;
 writer_new_fn perfetto_writer_new;
+writer_new_fn perf_writer_new;
 
 #endif
