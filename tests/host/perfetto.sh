@@ -1,17 +1,37 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154 # run sets stdout and stderr
 
-# decode FILE: runs protoc, and prints "TRACK|MICROSECONDS|VALUE" for each counter's
-# value and "TRACK|FROM-TO|NAME ARGUMENT..." for each slice. It fails on what Perfetto would
-# drop: an unknown track, an event of the wrong kind for its track, or slices that overlap.
+# shellcheck source=tests/programs/hot.sh
+. "$TOP/tests/programs/hot.sh"
+
+as_text() {
+	protoc -I "$TOP/tests/host" --decode=Trace perfetto.proto <"$1"
+}
+
+# decode FILE: runs protoc, and prints "TRACK|MICROSECONDS|VALUE" for each counter's value,
+# "TRACK|FROM-TO|NAME ARGUMENT..." for each slice, and "samples TID|MICROSECONDS|FILE:FUNCTION..."
+# for each sample. It fails on what Perfetto would drop: an unknown track or id, an event of the
+# wrong kind for its track, or slices that overlap. Only those of regions may nest.
 decode() {
-	protoc -I "$TOP/tests/host" --decode=Trace perfetto.proto <"$1" | awk -v CONVFMT=%.3f '
-		function die(why) { print why " at line " NR >"/dev/stderr"; exit 1 }
+	as_text "$1" | awk -v CONVFMT=%.3f '
+		function die(why) { print why " at line " NR >"/dev/stderr"; failed = 1; exit 1 }
+		function find(table, id) { if (!((table, id) in known)) die("an unknown id"); return known[table, id] }
 		{ value = $0; sub(/^[^:]*: "?/, "", value); sub(/"$/, "", value) }
-		/^packet/ { delete f; arguments = "" }
+		/^packet/ { delete f; arguments = stack = "" }
 		/^ *[0-9]+[: ]/ { die("an unknown field") }
 		/^      uint_value/ { arguments = arguments " " value }
+		/^      frame_ids/ { stack = stack (stack ? " " : "") find("frames", value) }
+		/^    [a-z_]+ {/ { table = $1 }
 		!/^      name/ { f[$1] = value }
+		/^    }/ && "interned_data" in f {
+			if (table == "mappings")
+				f["str:"] = find("mapping_paths", f["path_string_ids:"])
+			if (table == "frames")
+				f["str:"] = find("mappings", f["mapping_id:"]) ":" find("function_names", f["function_name_id:"])
+			known[table, f["iid:"]] = table == "callstacks" ? stack : f["str:"]
+		}
+		/^}/ { us = f["timestamp:"] / 1000 - 1000000 }
+		/^}/ && "perf_sample" in f { print "samples " f["tid:"] "|" us "|" find("callstacks", f["callstack_iid:"]) }
 		/^}/ && "uuid:" in f {
 			name = "tid:" in f ? "thread " f["tid:"] " " f["thread_name:"] : f["name:"]
 			tracks[f["uuid:"]] = "parent_uuid:" in f ? tracks[f["parent_uuid:"]] "/" name : name
@@ -19,21 +39,23 @@ decode() {
 		}
 		/^}/ && "type:" in f {
 			id = f["track_uuid:"]
-			us = f["timestamp:"] / 1000 - 1000000
+			ends = f["type:"] == "TYPE_SLICE_END"
 			if (!(id in tracks) || counters[id] != (f["type:"] == "TYPE_COUNTER"))
 				die("the wrong track")
-			if (us < last[id] || (id in open) != (f["type:"] == "TYPE_SLICE_END"))
+			if ((id in last && us < last[id]) || (ends ? !depth[id] : depth[id] && tracks[id] !~ /Regions$/))
 				die("an overlap")
 			if (counters[id]) {
 				print tracks[id] "|" us "|" f["double_counter_value:"]
-			} else if (id in open) {
-				print tracks[id] "|" last[id] "-" us "|" open[id]
-				delete open[id]
+			} else if (ends) {
+				print tracks[id] "|" began[id, depth[id]] "-" us "|" open[id, depth[id]] arguments
+				depth[id]--
 			} else {
-				open[id] = f["name:"] arguments
+				began[id, ++depth[id]] = us
+				open[id, depth[id]] = f["name:"] arguments
 			}
 			last[id] = us
-		}'
+		}
+		END { for (id in depth) if (depth[id] && !failed) die("a slice with no end") }'
 }
 
 # on TRACK: the events of one track, from the file "events".
@@ -70,6 +92,39 @@ test_phases_are_a_track_with_bins_too() {
 	done
 }
 
+test_regions_nest_on_their_threads() {
+	local track='thread 100 main/Regions'
+
+	plant a.data 1x1 begin=outer 2x10 begin=inner 3x100 end=inner begin=inner 1x100 end=inner end=outer 1x1 \
+		thread=1,101,worker begin=a 1x1 begin=b 1x2 end=a 1x4 end=b
+	assert_status 0 pmusamp export a.data -o a.pftrace
+	decode a.pftrace >events
+	assert_equal '30-60|inner 30000 0 300 0;60-70|inner 10000 0 100 0;10-70|outer 60000 0 420 0' "$(on "$track")"
+	assert_equal '90-100|b 10000 0 2 0;80-100|a 20000 0 3 0;100-110|b 10000 0 4 0' "$(on 'thread 101 worker/Regions')"
+
+	pmusamp export a.data --from 45us --to 65us -o cut.data
+	pmusamp export cut.data -o a.pftrace
+	decode a.pftrace >events
+	assert_equal '40-60|inner 20000 0 200 0;40-60|outer 20000 0 200 0' "$(on "$track")"
+}
+
+test_a_sample_stands_for_each_window() {
+	plant a.data in=/none/parse 25x1 in=/none/solve 15x1
+	assert_status 0 pmusamp export a.data -o a.pftrace
+	decode a.pftrace >events
+	assert_equal '100|parse:[parse];200|parse:[parse];300|solve:[solve];400|solve:[solve]' "$(on 'samples 100')"
+}
+
+test_stacks_have_their_names_and_times_their_date() {
+	need_perf_events
+	record -g "$PROGRAMS/hot" split 100
+	assert_status 0 pmusamp export -o a.pftrace
+	assert_matches '^samples [0-9]+\|.* hot:main hot:split hot:outer hot:heavy$' "$(decode a.pftrace)"
+	pmusamp info --json >trace.json
+	assert_matches "MONOTONIC timestamp: $(grep -Po '"epoch_ns": \K\d+' trace.json) " "$(as_text a.pftrace | tr -s '\n ' ' ')"
+	assert_matches "REALTIME timestamp: $(grep -Po '"realtime_ns": \K\d+' trace.json) " "$(as_text a.pftrace | tr -s '\n ' ' ')"
+}
+
 test_bins_are_kept_as_they_are() {
 	plant a.data 2x10000 2x30000 2x20000
 	pmusamp export a.data --format perfetto --bin 20us --by cpu >a.bin
@@ -104,7 +159,7 @@ test_a_name_stays_out_of_the_bytes_that_tell_the_format() {
 # and counts no error or loss.
 assert_imported() {
 	assert_status 0 pmusamp export a.data -o a.pftrace "$@"
-	decode a.pftrace | tr -d "\\\\" |
+	decode a.pftrace | grep -v '^samples' | tr -d "\\\\" |
 		awk -F'|' -v OFS='|' '$2 !~ /-/ { $3 = sprintf("%.9g", $3) } 1' | sort >written
 	trace_processor_shell -q "$TOP/tests/host/perfetto.sql" a.pftrace | tr -d '"' |
 		awk -F'|' -v CONVFMT=%.3f '
@@ -114,6 +169,9 @@ assert_imported() {
 			NF == 4 { print $1 "|" us($2) "-" us($3) "|" $4 }' | sort >imported
 	assert_at_least 1 "$(wc -l <written)" "the number of events"
 	assert_equal '' "$(diff written imported | head)"
+	echo 'SELECT count(callsite_id) FROM perf_sample' >samples.sql
+	assert_equal "$(decode a.pftrace | grep -c '^samples')" \
+		"$(trace_processor_shell -q samples.sql a.pftrace | grep -x '[0-9][0-9]*')" "the number of samples"
 }
 
 test_perfetto_imports_every_event() {

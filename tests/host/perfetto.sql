@@ -11,6 +11,7 @@ WITH path AS (
 )
 SELECT path.name || '|' || ts || '|' || value AS line
 FROM counter JOIN path ON path.id = track_id
+WHERE track_id NOT IN (SELECT id FROM perf_counter_track)
 UNION ALL
 SELECT path.name || '|' || ts || '|' || (ts + dur) || '|' || slice.name ||
 	coalesce(' ' || extract_arg(arg_set_id, 'debug.cycles_u') ||

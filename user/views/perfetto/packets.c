@@ -13,10 +13,46 @@
 enum field {
 	TRACE_PACKET		= 1,
 
+	PACKET_CLOCKS		= 6,
 	PACKET_TIMESTAMP	= 8,
 	PACKET_SEQUENCE		= 10,	/* trusted_packet_sequence_id */
 	PACKET_EVENT		= 11,
+	PACKET_INTERNED		= 12,
+	PACKET_FLAGS		= 13,
+	PACKET_DEFAULTS		= 59,
 	PACKET_TRACK		= 60,
+	PACKET_SAMPLE		= 66,
+
+	CLOCKS_CLOCK		= 1,
+	CLOCKS_PRIMARY		= 2,
+	CLOCK_ID		= 1,
+	CLOCK_TIMESTAMP		= 2,
+
+	DEFAULTS_SAMPLE		= 12,
+	DEFAULTS_CLOCK		= 58,
+	DEFAULTS_TIMEBASE	= 1,
+	TIMEBASE_NAME		= 10,
+
+	INTERNED_FUNCTION	= 5,
+	INTERNED_FRAME		= 6,
+	INTERNED_STACK		= 7,
+	INTERNED_PATH		= 17,
+	INTERNED_MAPPING	= 19,
+	/* The fields of those. */
+	INTERNED_ID		= 1,
+	STRING_TEXT		= 2,
+	MAPPING_PATH		= 7,
+	FRAME_FUNCTION		= 2,
+	FRAME_MAPPING		= 3,
+	FRAME_ADDRESS		= 4,
+	STACK_FRAME		= 2,
+
+	SAMPLE_CPU		= 1,
+	SAMPLE_PID		= 2,
+	SAMPLE_TID		= 3,
+	SAMPLE_STACK		= 4,
+	SAMPLE_MODE		= 5,
+	SAMPLE_COUNT		= 6,
 
 	TRACK_UUID		= 1,
 	TRACK_NAME		= 2,
@@ -47,6 +83,11 @@ enum event_type {
 	TYPE_SLICE_END		= 2,
 	TYPE_COUNTER		= 4,
 };
+
+enum { ON_REALTIME = 1, ON_MONOTONIC = 3 };
+enum { MODE_KERNEL = 1, MODE_USER = 2 };
+/* A packet starts the state that a sequence builds up, or needs it. */
+enum { STARTS_STATE = 1, NEEDS_STATE = 2 };
 
 enum wire_type {
 	WIRE_VARINT,
@@ -139,6 +180,39 @@ void packet_preamble(GString *out)
 	}
 }
 
+static void put_clock(GString *out, unsigned int id, u64 ns)
+{
+	size_t clock = enter(out, CLOCKS_CLOCK);
+
+	put_number(out, CLOCK_ID, id);
+	put_number(out, CLOCK_TIMESTAMP, ns);
+	leave(out, clock);
+}
+
+void packet_clocks(GString *out, const struct capture_info *info)
+{
+	struct packet packet = { .start = enter(out, TRACE_PACKET) };
+	size_t sample, timebase;
+
+	packet.body = enter(out, PACKET_CLOCKS);
+	put_clock(out, ON_MONOTONIC, info->epoch_ns);
+	if (info->realtime_ns)
+		put_clock(out, ON_REALTIME, info->realtime_ns);
+	put_number(out, CLOCKS_PRIMARY, ON_MONOTONIC);
+	leave_packet(out, packet);
+
+	packet.start = enter(out, TRACE_PACKET);
+	put_number(out, PACKET_FLAGS, STARTS_STATE);
+	packet.body = enter(out, PACKET_DEFAULTS);
+	put_number(out, DEFAULTS_CLOCK, ON_MONOTONIC);
+	sample = enter(out, DEFAULTS_SAMPLE);
+	timebase = enter(out, DEFAULTS_TIMEBASE);
+	put_text(out, TIMEBASE_NAME, "samples");
+	leave(out, timebase);
+	leave(out, sample);
+	leave_packet(out, packet);
+}
+
 void packet_track(GString *out, u64 track, u64 parent, const char *name)
 {
 	leave_packet(out, enter_track(out, track, parent, name));
@@ -187,12 +261,8 @@ void packet_value(GString *out, u64 track, u64 ns, double value)
 	leave_packet(out, packet);
 }
 
-void packet_slice(GString *out, u64 track, u64 from_ns, u64 to_ns, const char *name,
-		  const struct capture_info *info, const struct row *counts)
+static void put_counts(GString *out, const struct capture_info *info, const struct row *counts)
 {
-	struct packet packet = enter_event(out, track, from_ns, TYPE_SLICE_BEGIN);
-
-	put_text(out, EVENT_NAME, name);
 	for (unsigned int i = 0; counts && i < info->nr_columns; i++) {
 		if (counts->counted >> i & 1) {
 			size_t annotation = enter(out, EVENT_ANNOTATION);
@@ -202,6 +272,110 @@ void packet_slice(GString *out, u64 track, u64 from_ns, u64 to_ns, const char *n
 			leave(out, annotation);
 		}
 	}
+}
+
+void packet_begin(GString *out, u64 track, u64 ns, const char *name)
+{
+	struct packet packet = enter_event(out, track, ns, TYPE_SLICE_BEGIN);
+
+	put_text(out, EVENT_NAME, name);
 	leave_packet(out, packet);
-	leave_packet(out, enter_event(out, track, to_ns, TYPE_SLICE_END));
+}
+
+void packet_end(GString *out, u64 track, u64 ns, const struct capture_info *info, const struct row *counts)
+{
+	struct packet packet = enter_event(out, track, ns, TYPE_SLICE_END);
+
+	put_counts(out, info, counts);
+	leave_packet(out, packet);
+}
+
+void packet_slice(GString *out, u64 track, u64 from_ns, u64 to_ns, const char *name,
+		  const struct capture_info *info, const struct row *counts)
+{
+	struct packet packet = enter_event(out, track, from_ns, TYPE_SLICE_BEGIN);
+
+	put_text(out, EVENT_NAME, name);
+	put_counts(out, info, counts);
+	leave_packet(out, packet);
+	packet_end(out, track, to_ns, NULL, NULL);
+}
+
+static struct packet enter_interned(GString *out)
+{
+	struct packet packet = { .start = enter(out, TRACE_PACKET) };
+
+	put_number(out, PACKET_FLAGS, NEEDS_STATE);
+	packet.body = enter(out, PACKET_INTERNED);
+	return packet;
+}
+
+static size_t enter_entry(GString *out, enum field table, u64 id)
+{
+	size_t entry = enter(out, table);
+
+	put_number(out, INTERNED_ID, id);
+	return entry;
+}
+
+static void put_string(GString *out, enum field table, u64 id, const char *bytes)
+{
+	size_t entry = enter_entry(out, table, id);
+
+	put_text(out, STRING_TEXT, bytes);
+	leave(out, entry);
+}
+
+void packet_file(GString *out, u64 id, const char *name)
+{
+	struct packet packet = enter_interned(out);
+	size_t mapping;
+
+	put_string(out, INTERNED_PATH, id, name);
+	mapping = enter_entry(out, INTERNED_MAPPING, id);
+	put_number(out, MAPPING_PATH, id);
+	leave(out, mapping);
+	leave_packet(out, packet);
+}
+
+void packet_frame(GString *out, u64 id, u64 file, const char *function)
+{
+	struct packet packet = enter_interned(out);
+	size_t frame;
+
+	put_string(out, INTERNED_FUNCTION, id, function);
+	frame = enter_entry(out, INTERNED_FRAME, id);
+	put_number(out, FRAME_FUNCTION, id);
+	put_number(out, FRAME_MAPPING, file);
+	/* The format wants one, but a frame is a whole function here. */
+	put_number(out, FRAME_ADDRESS, 0);
+	leave(out, frame);
+	leave_packet(out, packet);
+}
+
+void packet_stack(GString *out, u64 id, const GArray *frames)
+{
+	struct packet packet = enter_interned(out);
+	size_t stack = enter_entry(out, INTERNED_STACK, id);
+
+	for_each_element(const u64, frame, frames)
+		put_number(out, STACK_FRAME, *frame);
+	leave(out, stack);
+	leave_packet(out, packet);
+}
+
+void packet_sample(GString *out, const struct row *row, u64 stack, u64 count)
+{
+	struct packet packet = { .start = enter(out, TRACE_PACKET) };
+
+	put_number(out, PACKET_TIMESTAMP, row->time_ns);
+	put_number(out, PACKET_FLAGS, NEEDS_STATE);
+	packet.body = enter(out, PACKET_SAMPLE);
+	put_number(out, SAMPLE_CPU, row->cpu);
+	put_number(out, SAMPLE_PID, row->pid);
+	put_number(out, SAMPLE_TID, row->tid);
+	put_number(out, SAMPLE_STACK, stack);
+	put_number(out, SAMPLE_MODE, row->user ? MODE_USER : MODE_KERNEL);
+	put_number(out, SAMPLE_COUNT, count);
+	leave_packet(out, packet);
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rows as a trace of Perfetto's track events: counter tracks, and slices of threads. */
+/* Rows as a trace of Perfetto's track events: counter tracks, slices of threads and regions, and samples. */
 #include <math.h>
-#include <unistd.h>
 
 #include "rows/ratio.h"
 #include "views/export/writer.h"
 #include "views/perfetto/packets.h"
+#include "views/perfetto/regions.h"
+#include "views/perfetto/stacks.h"
 
 /* A value for every row would be more than the viewer can load. Bins are kept as they are. */
 #define WINDOW_NS	100000
@@ -36,6 +37,8 @@ struct lane {
 	struct batch slice;
 	struct batch warning;
 	struct batch window;
+	u64 unsampled_ns;	/* of its rows, towards the next sample */
+	u64 nr_samples;
 	struct counter counters[];	/* the ratios, then the columns */
 };
 
@@ -45,6 +48,7 @@ struct task {
 	char comm[17];
 	struct lane *lane;	/* where it has an open slice, or NULL */
 	u64 end_ns;		/* of its last slice */
+	struct region_track *regions;	/* NULL until it is in one */
 };
 
 struct perfetto {
@@ -54,6 +58,8 @@ struct perfetto {
 	GArray *ratios;		/* of struct ratio */
 	GHashTable *lanes;
 	GHashTable *tasks;
+	struct stacks *stacks;
+	const GArray *open_regions;
 	u64 last_track;
 };
 
@@ -200,6 +206,33 @@ static void add_to_slice(struct perfetto *p, struct lane *lane, const struct row
 		close_slice(p, lane);
 }
 
+static void add_to_regions(struct perfetto *p, const struct row *row)
+{
+	struct task *thread = find_task(p, row->pid, row->tid);
+
+	if (!thread->regions && p->open_regions->len) {
+		packet_track(p->out, ++p->last_track, thread->track, "Regions");
+		thread->regions = region_track_new(p->out, p->last_track, p->setup.info);
+	}
+	if (thread->regions)
+		region_track_add(thread->regions, row, p->open_regions);
+}
+
+/* Like the counters, samples are thinned to one for each window of time. */
+static void add_sample(struct perfetto *p, struct lane *lane, const struct row *row)
+{
+	u64 stack;
+
+	if (!row_is_sample(row) || row->flags & ROW_LATE || row->tid == PMUSAMP_NO_ID || row->cpu == NO_CPU)
+		return;
+	lane->unsampled_ns += row->dur_ns;
+	if (lane->unsampled_ns < WINDOW_NS)
+		return;
+	lane->unsampled_ns %= WINDOW_NS;
+	stack = stacks_find(p->stacks, row);
+	packet_sample(p->out, row, stack, ++lane->nr_samples);
+}
+
 static const char *warning_of(const struct row *row)
 {
 	if (row_sum_flags(row) & ROW_LOST)
@@ -309,8 +342,12 @@ static bool perfetto_row(struct sink *sink, const struct row *row, GError **erro
 	struct perfetto *p = container_of(sink, struct perfetto, sink);
 	struct lane *lane = find_lane(p, row);
 
-	if (!p->setup.bin->size)
+	if (!p->setup.bin->size) {
 		add_to_slice(p, lane, row);
+		add_sample(p, lane, row);
+		if (p->setup.info->regions && has_thread(row))
+			add_to_regions(p, row);
+	}
 	add_to_warning(p, lane, row);
 	add_to_window(p, lane, row);
 	return p->out->len < FLUSH_SIZE || flush(p, error);
@@ -352,7 +389,7 @@ static bool perfetto_finish(struct sink *sink, u64 ns, GError **error)
 {
 	struct perfetto *p = container_of(sink, struct perfetto, sink);
 	GHashTableIter iter;
-	void *lane;
+	void *lane, *task;
 
 	g_hash_table_iter_init(&iter, p->lanes);
 	while (g_hash_table_iter_next(&iter, &lane, NULL)) {
@@ -360,6 +397,10 @@ static bool perfetto_finish(struct sink *sink, u64 ns, GError **error)
 		close_warning(p, lane);
 		zero_counters(p, lane);
 	}
+	g_hash_table_iter_init(&iter, p->tasks);
+	while (g_hash_table_iter_next(&iter, &task, NULL))
+		if (((struct task *)task)->regions)
+			region_track_finish(((struct task *)task)->regions);
 	put_phases(p);
 	put_warnings(p, ns);
 	return flush(p, error);
@@ -373,7 +414,14 @@ static void perfetto_free(struct sink *sink)
 	g_array_unref(p->ratios);
 	g_hash_table_unref(p->lanes);
 	g_hash_table_unref(p->tasks);
+	stacks_free(p->stacks);
 	g_free(p);
+}
+
+static void task_free(void *task)
+{
+	g_clear_pointer(&((struct task *)task)->regions, region_track_free);
+	g_free(task);
 }
 
 /* g_int64_hash() looks at the low half alone. */
@@ -384,15 +432,10 @@ static guint hash_key(const void *key)
 	return (value >> 32) * 31 + value;
 }
 
-struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **error)
+struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **error G_GNUC_UNUSED)
 {
-	struct perfetto *p;
+	struct perfetto *p = g_new(struct perfetto, 1);
 
-	if (isatty(setup->output->fd)) {
-		fail(error, ERROR_USAGE, "a Perfetto trace is binary; name a file with -o NAME.pftrace");
-		return NULL;
-	}
-	p = g_new(struct perfetto, 1);
 	*p = (struct perfetto){
 		.sink = { .row = perfetto_row, .finish = perfetto_finish, .free = perfetto_free,
 			  .loss = perfetto_loss },
@@ -400,12 +443,15 @@ struct sink *perfetto_writer_new(const struct writer_setup *setup, GError **erro
 		.out = g_string_new(NULL),
 		.ratios = g_array_new(false, false, sizeof(struct ratio)),
 		.lanes = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
-		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, g_free, NULL),
+		.tasks = g_hash_table_new_full(hash_key, g_int64_equal, task_free, NULL),
+		.open_regions = rows_open_regions(setup->rows),
 	};
+	p->stacks = stacks_new(p->out, setup->symbols);
 	ratios_add_usual(setup->info, p->ratios);
 	for_each_ratio(ratio, setup->metrics)
 		if (!ratios_find(p->ratios, ratio->name))
 			g_array_append_val(p->ratios, *ratio);
 	packet_preamble(p->out);
+	packet_clocks(p->out, setup->info);
 	return &p->sink;
 }
