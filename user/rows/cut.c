@@ -86,7 +86,7 @@ static bool cut_row(struct sink *sink, const struct row *row, GError **error G_G
 	const struct capture_info *info = cut->feed.info;
 	struct recorded recorded = rows_recorded(cut->rows);
 	struct owner owner = { row->pid, row->tid };
-	struct perf_row copy = {
+	struct source_row copy = {
 		.cpu = row->cpu,
 		.layout = recorded.layout,
 		.owner = &owner,

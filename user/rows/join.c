@@ -493,7 +493,7 @@ static void emit(struct join *join, struct running *running, const struct row *l
 	struct owner owner = { sum->pid, sum->tid };
 	bool lost = sum->flags & ROW_LOST;
 	struct pmusamp_time times[MAX_EVENTS];
-	struct perf_row row = {
+	struct source_row row = {
 		.cpu = sum->cpu,
 		.owner = &owner,
 		.start_ns = excess(last->time_ns, sum->dur_ns),

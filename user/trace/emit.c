@@ -103,7 +103,7 @@ static void *append_zeroed(struct cpu_stream *stream, u8 type, size_t size)
 }
 
 /* A tick is a nanosecond of CLOCK_MONOTONIC. */
-static void put_clock(struct cpu_stream *stream, const struct perf_row *row)
+static void put_clock(struct cpu_stream *stream, const struct source_row *row)
 {
 	struct pmusamp_clock *clock;
 
@@ -118,7 +118,7 @@ static void put_clock(struct cpu_stream *stream, const struct perf_row *row)
 	stream->begun = true;
 }
 
-static void put_context(struct cpu_stream *stream, const struct perf_row *row, u64 start_ns)
+static void put_context(struct cpu_stream *stream, const struct source_row *row, u64 start_ns)
 {
 	struct pmusamp_context *context = &stream->context;
 	const struct owner *owner = row->owner;
@@ -145,7 +145,7 @@ static void put_context(struct cpu_stream *stream, const struct perf_row *row, u
 	}
 }
 
-static void put_callers(struct cpu_stream *stream, const struct perf_row *row)
+static void put_callers(struct cpu_stream *stream, const struct source_row *row)
 {
 	size_t size = MIN(row->nr_callers, MAX_CALLERS) * sizeof(u64);
 	struct pmusamp_callchain *chain = append(stream, sizeof(*chain) + size);
@@ -156,7 +156,7 @@ static void put_callers(struct cpu_stream *stream, const struct perf_row *row)
 	memcpy(chain->ips, row->callers, size);
 }
 
-static void put_marker(struct cpu_stream *stream, const struct perf_row *row)
+static void put_marker(struct cpu_stream *stream, const struct source_row *row)
 {
 	size_t length = strnlen(row->marker, PMUSAMP_REGION_NAME_SIZE);
 	size_t room = MIN(length / 8 * 8 + 8, PMUSAMP_REGION_NAME_SIZE);
@@ -167,7 +167,7 @@ static void put_marker(struct cpu_stream *stream, const struct perf_row *row)
 	memcpy(marker + 1, row->marker, length);
 }
 
-static void put_times(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters)
+static void put_times(struct cpu_stream *stream, const struct source_row *row, size_t nr_counters)
 {
 	struct pmusamp_times *record = append_zeroed(stream, PMUSAMP_RECORD_TIMES,
 						     record_times_size(nr_counters));
@@ -175,7 +175,7 @@ static void put_times(struct cpu_stream *stream, const struct perf_row *row, siz
 	memcpy(record->times, row->times, nr_counters * sizeof(*row->times));
 }
 
-static enum pmusamp_work work_of(const struct perf_row *row)
+static enum pmusamp_work work_of(const struct source_row *row)
 {
 	if (!reason_is_sample(row->reason))
 		return PMUSAMP_WORK_SWITCH;
@@ -183,14 +183,14 @@ static enum pmusamp_work work_of(const struct perf_row *row)
 }
 
 /* How much of a kind of work @row's record has. There, a marker passes for a switch. */
-static u64 work_in(const struct perf_row *row, enum pmusamp_work work)
+static u64 work_in(const struct source_row *row, enum pmusamp_work work)
 {
 	if (!row->work)
 		return work == work_of(row) && !row->late;
 	return row->work->work[work] + (work == PMUSAMP_WORK_SWITCH ? totals_markers(row->work) : 0);
 }
 
-static bool has_usual_work(const struct perf_row *row)
+static bool has_usual_work(const struct source_row *row)
 {
 	for (enum pmusamp_work work = 0; row->work && work < PMUSAMP_NR_WORK; work++)
 		if (work_in(row, work) != (work == work_of(row)))
@@ -198,7 +198,7 @@ static bool has_usual_work(const struct perf_row *row)
 	return !row->late;
 }
 
-static void add_work(struct totals *totals, const struct perf_row *row)
+static void add_work(struct totals *totals, const struct source_row *row)
 {
 	if (row->work) {
 		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
@@ -213,7 +213,7 @@ static void add_work(struct totals *totals, const struct perf_row *row)
 }
 
 /* Writes the short record, unless the row does not fit one. Either way, it adds to @totals. */
-static bool put_sample(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters,
+static bool put_sample(struct cpu_stream *stream, const struct source_row *row, size_t nr_counters,
 		       u64 length, struct totals *totals)
 {
 	size_t size = record_sample_size(nr_counters);
@@ -242,7 +242,7 @@ static bool put_sample(struct cpu_stream *stream, const struct perf_row *row, si
 	return true;
 }
 
-static void put_wide_row(struct cpu_stream *stream, const struct perf_row *row, size_t nr_counters,
+static void put_wide_row(struct cpu_stream *stream, const struct source_row *row, size_t nr_counters,
 			 u64 end_ns)
 {
 	struct pmusamp_row *wide = append_zeroed(stream, PMUSAMP_RECORD_ROW, record_row_size(nr_counters));
@@ -258,7 +258,7 @@ static void put_wide_row(struct cpu_stream *stream, const struct perf_row *row, 
 	memcpy(wide->counts, row->counts, nr_counters * sizeof(u64));
 }
 
-void emitter_add(struct emitter *emitter, const struct perf_row *row)
+void emitter_add(struct emitter *emitter, const struct source_row *row)
 {
 	const struct capture_info *info = emitter->info;
 	struct outcome *sums = &emitter->sums;
@@ -309,7 +309,7 @@ bool emitter_begin_run(struct emitter *emitter, const struct emitter_start *firs
 	return true;
 }
 
-void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct perf_row *sum)
+void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct source_row *sum)
 {
 	struct cpu_stream *stream = emitter->streams[run->cpu];
 	struct totals *totals = &emitter->sums.totals[stream->layout];

@@ -15,7 +15,7 @@ struct owner {
 /* Of a row that holds several threads' work. */
 extern const struct owner no_owner;
 
-struct perf_row {
+struct source_row {
 	u32 cpu;		/* or NO_CPU */
 	u32 layout;
 	const struct owner *owner;
@@ -46,7 +46,7 @@ struct emitter *emitter_new(const struct capture_info *info);
 void emitter_free(struct emitter *emitter);
 
 /* A row that would end before the last watermark or its CPU's last row is moved up to it. */
-void emitter_add(struct emitter *emitter, const struct perf_row *row);
+void emitter_add(struct emitter *emitter, const struct source_row *row);
 
 /* A record that belongs to no CPU's stream. */
 void emitter_add_sideband(struct emitter *emitter, const struct pmusamp_header *record);
@@ -71,7 +71,7 @@ struct emitter_start {
 bool emitter_begin_run(struct emitter *emitter, const struct emitter_start *first, size_t size,
 		       struct emitter_run *run);
 /* @sum has the run's end and its counts. A run that is not ended adds nothing. */
-void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct perf_row *sum);
+void emitter_end_run(struct emitter *emitter, const struct emitter_run *run, const struct source_row *sum);
 
 /* Completes a record that has its @count callers in place, and returns where their sample goes. */
 static inline struct pmusamp_sample *emit_callers(struct pmusamp_callchain *chain, unsigned int count)

@@ -176,7 +176,7 @@ static u64 ticks_until(const struct counter *counter, u64 ns)
 static void read_site(struct counter *counter, struct site_counters *site, enum pmusamp_reason reason, u64 now)
 {
 	struct pmusamp_time times[MAX_EVENTS] = {};
-	struct perf_row row = {
+	struct source_row row = {
 		.cpu = site->cpu,
 		.layout = site->layout,
 		.owner = &site->owner,

@@ -137,7 +137,7 @@ static struct baseline *find_baseline(const struct decoder *decoder, struct even
 	return baseline;
 }
 
-static void add_to_baseline(struct baseline *baseline, const struct perf_row *row, size_t nr_counters, u64 ran)
+static void add_to_baseline(struct baseline *baseline, const struct source_row *row, size_t nr_counters, u64 ran)
 {
 	for (size_t i = 0; i < nr_counters; i++)
 		baseline->counts[i] += row->counts[i];
@@ -150,7 +150,7 @@ static void add_to_baseline(struct baseline *baseline, const struct perf_row *ro
  * place in the ring and its counts, which are then ahead.
  */
 static u64 advance(const struct decoder *decoder, struct event_set *set, struct baseline *baseline,
-		   const u64 *values, const u8 *positions, u64 running_ns, struct perf_row *row)
+		   const u64 *values, const u8 *positions, u64 running_ns, struct source_row *row)
 {
 	u64 ran = running_ns - MIN(running_ns, baseline->running_ns);
 	size_t nr_counters = decoder->setup->info->nr_counters;
@@ -176,7 +176,7 @@ static u64 advance(const struct decoder *decoder, struct event_set *set, struct 
 }
 
 /* Makes @row stand for the samples that were lost since @baseline, if any were. */
-static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, struct perf_row *row)
+static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, struct source_row *row)
 {
 	u64 lost = MAX(ring->lost_told, ring->lost_read);
 
@@ -193,7 +193,7 @@ static bool absorb_losses(struct cpu_ring *ring, struct baseline *baseline, stru
 	return true;
 }
 
-static void number_interval(const struct decoder *decoder, struct grid *grid, struct perf_row *row)
+static void number_interval(const struct decoder *decoder, struct grid *grid, struct source_row *row)
 {
 	const struct capture_info *info = decoder->setup->info;
 	u64 period = info->counters[0].period;
@@ -215,7 +215,7 @@ static void number_interval(const struct decoder *decoder, struct grid *grid, st
 }
 
 static void set_length(const struct decoder *decoder, struct cpu_ring *ring, u32 tid, u64 ran,
-		       struct perf_row *row)
+		       struct source_row *row)
 {
 	row->cpu = ring->cpu;
 	row->layout = ring->layout;
@@ -236,7 +236,7 @@ static void set_length(const struct decoder *decoder, struct cpu_ring *ring, u32
  * the next row of a CPU whose thread was moved out of the target, as it holds the rest of that thread's.
  */
 static void set_cgroup(const struct decoder *decoder, const struct cpu_ring *ring, struct thread *thread,
-		       const struct sample_record *sample, struct perf_row *row)
+		       const struct sample_record *sample, struct source_row *row)
 {
 	u64 cgroup = sample_cgroup(sample);
 	bool moved = thread && thread->cgroup && thread->cgroup != cgroup;
@@ -254,7 +254,7 @@ static void set_cgroup(const struct decoder *decoder, const struct cpu_ring *rin
  * for, as its interrupt may be on its way, and one for each of @others that share the counts.
  */
 static void count_missed(struct decoder *decoder, const struct event_set *set,
-			 struct baseline *baseline, const struct perf_row *row, u64 others)
+			 struct baseline *baseline, const struct source_row *row, u64 others)
 {
 	const struct member *leader = set->group->spec->members;
 	u64 period = leader->attr.sample_period, before, after;
@@ -281,7 +281,7 @@ static struct grid *grid_of(const struct decoder *decoder, struct cpu_ring *ring
 
 /* Gives @row to @thread, or to idle or to no one, and emits it if it is wanted. */
 static bool deliver(struct decoder *decoder, struct event_set *set, struct thread *thread, u32 tid,
-		    struct perf_row *row)
+		    struct source_row *row)
 {
 	enum method method = decoder->setup->method;
 	struct owner idle;
@@ -319,7 +319,7 @@ static unsigned int take_callers(const struct sample_record *sample, const struc
 }
 
 static void locate(const struct decoder *decoder, const struct sample_record *sample,
-		   const struct origin *origin, u64 *callers, struct perf_row *row)
+		   const struct origin *origin, u64 *callers, struct source_row *row)
 {
 	const struct member *member = origin->member;
 	unsigned int mode = sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -392,7 +392,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 	struct cpu_ring *ring = set->ring;
 	struct thread *thread = find_thread(decoder, ring, sample->pid, sample->tid);
 	struct baseline *baseline = find_baseline(decoder, set, thread);
-	struct perf_row row = { .end_ns = sample->ns + decoder->clock_offset, .reason = reason };
+	struct source_row row = { .end_ns = sample->ns + decoder->clock_offset, .reason = reason };
 	u64 callers[UINT16_MAX / sizeof(u64)];
 	u32 tid = sample->tid;
 	bool lost, wanted;
@@ -504,7 +504,7 @@ static void end_run(struct decoder *decoder, struct cpu_ring *ring, const struct
 {
 	struct event_set *set = run->origin->set;
 	struct baseline *baseline = ring->steady_baseline;
-	struct perf_row sum = { .end_ns = run->last_ns + decoder->clock_offset };
+	struct source_row sum = { .end_ns = run->last_ns + decoder->clock_offset };
 	u64 running_ns = timed ? run->last_words[0] :
 			 set->task ? baseline->running_ns + sum.end_ns - ring->last_ns : 0;
 
@@ -577,7 +577,7 @@ static void make_period_row(struct decoder *decoder, const struct origin *origin
 			    const struct sample_record *sample)
 {
 	struct event_set *set = origin->set;
-	struct perf_row row = { .end_ns = sample->ns, .reason = PMUSAMP_REASON_PERIOD };
+	struct source_row row = { .end_ns = sample->ns, .reason = PMUSAMP_REASON_PERIOD };
 	struct thread *thread = find_thread(decoder, set->ring, sample->pid, sample->tid);
 	struct baseline *baseline = find_baseline(decoder, set, thread);
 	u64 now[1 + MAX_MEMBERS] = {}, callers[UINT16_MAX / sizeof(u64)];
@@ -805,7 +805,7 @@ void decode(struct perf_ring *buffer, const struct perf_event_header *record, vo
 static void flush_group(struct decoder *decoder, struct event_set *set, const struct group *group,
 			u32 tid, enum pmusamp_reason reason, u64 ns)
 {
-	struct perf_row row = { .end_ns = ns, .reason = reason };
+	struct source_row row = { .end_ns = ns, .reason = reason };
 	struct cpu_ring *ring = set->ring;
 	const struct task *task = set->task;
 	struct reading now = {};
