@@ -8,22 +8,18 @@
 # shellcheck source=tests/guest/cut.bash
 . "$TOP/tests/guest/cut.bash"
 
-# A function may have several names, and perf may take a module for part of the kernel.
-without_others_names() {
-	awk '{ print $1, $2 == "hot" ? $3 : "", $4 }' | sort
-}
-
-# The checkout's file system is a module, and ls runs its code.
+# The checkout's file system is a module, and ls runs its code. These functions have one name each.
 test_perf_reads_the_modules_trace() {
+	local ours
+
 	load_module
-	assert_status 0 pmusamp record -g -c 100k sh -c "'$TOP/build/tests/programs/hot' reads 1; ls -l '$TOP/user/rows'"
+	assert_status 0 pmusamp record -g -c 100k sh -c "'$TOP/build/tests/programs/hot' reads 1; ls -lR '$TOP/user/views'"
+	ours=$(by_report comm,symbol)
+	assert_matches '^instructions:u hot heavy ' "$ours"
+	assert_matches '^cycles:k hot chacha' "$ours"
+	assert_matches '^cycles:k ls (p9|v9fs)' "$ours"
 	assert_status 0 pmusamp export -o perf.data
-	by_perf dso,symbol >theirs
-	assert_matches '^cycles:k \[kernel\] chacha' "$(<theirs)"
-	assert_matches '^cycles:k \[.*\] (p9|v9fs)' "$(<theirs)"
-	assert_matches '^instructions:u hot heavy ' "$(<theirs)"
-	assert_equal "$(by_report dso,symbol | grep -E ' (hot|\[.*\]) ' | without_others_names)" \
-		"$(grep -E ' (hot|\[.*\]) ' theirs | without_others_names)" "perf's sums by function"
+	assert_same comm,symbol ' hot (heavy|light|chacha)| ls (p9|v9fs)'
 }
 
 test_a_cut_has_the_modules_rows() {

@@ -53,5 +53,5 @@ assert_same() {
 	local ours
 
 	ours=$(by_report "$1" "${@:3}" | grep -E "$2") || fail "the report has no line for /$2/"
-	assert_equal "$ours" "$(by_perf "$1" | grep -E "$2")" "perf's sums by $1"
+	assert_equal "" "$(by_perf "$1" | grep -E "$2" | diff - <(echo "$ours"))" "the difference between perf's sums by $1 and ours"
 }

@@ -59,7 +59,8 @@ test_functions_across_forks_execs_and_libraries() {
 	record -e page-faults -g sh -c './hot exec 50 ./fixed; ./anonymous named 50; ./hot dlopen 50 ./libhot.so'
 	export_perf
 	assert_same_totals
-	assert_same comm,dso,symbol ' (hot|fixed|anonymous|libhot.so) [a-z]'
+	assert_same comm,dso,symbol ' (heavy|light|in_library) '
+	assert_same comm,dso ' (hot|fixed|anonymous|libhot.so|libc.so.6) [0-9]+$'
 	assert_equal 'anonymous fixed hot libhot.so' "$(by_perf dso | grep -owE 'anonymous|fixed|hot|libhot.so' | sort -u | xargs)"
 	assert_matches "^$(readelf -n hot | awk '/Build ID/ { print $3 }') .*/hot$" "$(perf buildid-list)"
 	assert_equal "$(perf script)" "$(pmusamp export --format perf | perf script -i -)" "what comes through a pipe"
