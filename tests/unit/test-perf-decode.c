@@ -61,6 +61,8 @@ static struct bench *bench_new(void **state, enum method method)
 			[INSTRUCTIONS] = { .counter = 1 },
 		},
 	};
+	for (int i = SWITCH; i <= TRIGGER; i++)
+		bench->spec.members[i].attr.sample_type = PERF_SAMPLE_READ;
 	for (u32 cpu = 0; cpu < NR_CPUS; cpu++) {
 		struct event_set *set = &bench->sets[cpu];
 

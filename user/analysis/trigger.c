@@ -91,7 +91,7 @@ char *trigger_advice(const struct capture_info *info, const struct profile_event
 			event->label, info_nr_triggers(info) > 1 ? " only" : "", subcommand, options,
 			info->callchains ? " -g" : "", info->cgroup ? " -G" : info->whole_cpus ? " -a" : "");
 	if (info->cgroup)
-		append_word(text, info->cgroup);
+		text_append_word(text, info->cgroup);
 	if (info->command)
 		g_string_append(text, " --");
 	else if (!info->whole_cpus)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "cli/arguments.h"
 #include "cli/cli.h"
 #include "trace/trace.h"
 #include "views/info/info.h"
@@ -66,6 +67,6 @@ int cmd_info(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	struct args args = {};
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	arguments_parse(&argp, argc, argv, 0, &args);
 	return show(&args, &error) ? EXIT_SUCCESS : cli_fail(error);
 }

@@ -103,7 +103,7 @@ static bool open_rows(struct recording *rec, GError **error)
 {
 	g_autofree char *json = NULL, *name = NULL;
 
-	rec->rows = output_open(rec->path, error);
+	rec->rows = (rec->spec.format && rec->spec.format->is_capture ? output_open_private : output_open)(rec->path, error);
 	if (!rec->rows)
 		return false;
 	if (rec->rows->path) {

@@ -127,7 +127,6 @@ static const struct refusal {
 
 	/* script alone. */
 	{ "script", "-a --all-cpus", "rows of all CPUs are written, unless -C names some" DROP },
-	{ "script", "-c", "use --comm" },
 	{ "script", "-G --hide-call-graph", "a row is one line, with no callers" DROP },
 	{ "script", "--reltime", "add --fields +elapsed_ns" },
 	{ "script", "--deltatime", "each row has its length, in dur_ns" DROP },

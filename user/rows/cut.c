@@ -8,6 +8,7 @@
 struct cut {
 	struct feed feed;
 	struct sink sink;
+	struct capture_info info;	/* shares the strings of @whole's */
 	struct outcome outcome;
 	struct feed *whole;
 	struct rows *rows;
@@ -21,6 +22,7 @@ struct cut {
 	const GArray *open;	/* its regions */
 	GHashTable *told;	/* by tid: those that a reader of the cut takes to be open */
 	bool told_any;
+	GHashTable *cgroups;	/* the ids whose paths have been written */
 };
 
 static void put_region(GByteArray *out, unsigned int marker, unsigned int depth, const char *name)
@@ -80,6 +82,20 @@ static void settle_counts(const struct capture_info *info, const struct row *row
 	}
 }
 
+static void put_cgroup_path(struct cut *cut, u64 id, const char *path)
+{
+	g_autofree struct pmusamp_cgroup_path *record = NULL;
+	size_t size;
+
+	if (!id || !path || *path != '/' || !g_hash_table_add(cut->cgroups, GSIZE_TO_POINTER(id)))
+		return;
+	size = sizeof(*record) + strlen(path) / 8 * 8 + 8;
+	record = g_malloc0(size);
+	*record = (struct pmusamp_cgroup_path){ { PMUSAMP_RECORD_CGROUP_PATH, 0, size }, .id = id };
+	g_strlcpy(record->path, path, size - sizeof(*record));
+	emitter_add_sideband(cut->emitter, &record->header);
+}
+
 static bool cut_row(struct sink *sink, const struct row *row, GError **error G_GNUC_UNUSED)
 {
 	struct cut *cut = container_of(sink, struct cut, sink);
@@ -106,6 +122,7 @@ static bool cut_row(struct sink *sink, const struct row *row, GError **error G_G
 		.times = row->times,
 		.work = recorded.raw,
 		.extra = cut->extra,
+		.cgroup = recorded.cgroup,
 	};
 
 	memcpy(owner.comm, row->comm, sizeof(owner.comm));
@@ -115,6 +132,7 @@ static bool cut_row(struct sink *sink, const struct row *row, GError **error G_G
 		g_byte_array_append(cut->extra, (const u8 *)recorded.entry, sizeof(*recorded.entry));
 	if (info->regions)
 		put_regions(cut, row, recorded.last_marker);
+	put_cgroup_path(cut, recorded.cgroup, row->cgroup);
 	emitter_add(cut->emitter, &copy);
 	cut->outcome.late += !!(row->flags & ROW_LATE);
 	cut->now_ns = row->time_ns;
@@ -158,7 +176,9 @@ static bool cut_finish(struct sink *sink, u64 ns, GError **error G_GNUC_UNUSED)
 	struct outcome *outcome = &cut->outcome;
 
 	emitter_finish(cut->emitter, outcome);
-	outcome->end_ns = ns;
+	outcome->end_ns = MAX(ns, cut->info.start_ns);
+	/* Without the whole's totals, nothing says that there were none. */
+	outcome->earlier_markers = !whole;
 	/* What no row shows is kept whole, or else left unknown. */
 	if (whole) {
 		outcome->delayed_markers = whole->delayed_markers;
@@ -168,6 +188,11 @@ static bool cut_finish(struct sink *sink, u64 ns, GError **error G_GNUC_UNUSED)
 		outcome->failure = g_strdup(whole->failure);
 		outcome->warnings = g_strdupv(whole->warnings);
 		outcome->join = whole->join;
+		outcome->went_on = whole->went_on || ns < whole->end_ns;
+		outcome->earlier_counts = whole->earlier_counts;
+		outcome->earlier_markers = whole->earlier_markers;
+		for (unsigned int t = 0; t < MAX_CORE_TYPES; t++)
+			outcome->earlier_markers += totals_markers(&whole->totals[t]) - totals_markers(&outcome->totals[t]);
 		memcpy(outcome->uncertainty, whole->uncertainty, sizeof(outcome->uncertainty));
 	}
 	return true;
@@ -216,6 +241,7 @@ static void cut_free(struct feed *feed)
 	emitter_free(cut->emitter);
 	g_byte_array_unref(cut->extra);
 	g_hash_table_unref(cut->told);
+	g_hash_table_unref(cut->cgroups);
 	g_free(cut->outcome.failure);
 	g_strfreev(cut->outcome.warnings);
 	g_free(cut);
@@ -226,15 +252,19 @@ struct feed *cut_feed_new(struct feed *whole, const struct filter *filter)
 	struct cut *cut = g_new(struct cut, 1);
 
 	*cut = (struct cut){
-		.feed = { whole->info, .notices = whole->notices, .next = cut_next, .free = cut_free, .names = cut_names },
+		.feed = { &cut->info, .notices = whole->notices, .next = cut_next, .free = cut_free, .names = cut_names },
 		.sink = { .row = cut_row, .finish = cut_finish },
+		.info = *whole->info,
 		.whole = whole,
 		.rows = rows_new(whole, !whole->info->corrected),
 		.emitter = emitter_new(whole->info),
 		.to_ns = moment_ns(whole->info, &filter->to, UINT64_MAX),
 		.extra = g_byte_array_new(),
 		.told = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.cgroups = g_hash_table_new(NULL, NULL),
 	};
+	cut->info.start_ns = MAX(whole->info->start_ns, moment_ns(whole->info, &filter->from, 0));
+	cut->info.keep_ns = 0;
 	cut->filtering = filtering_new(cut->rows, filter, &cut->sink);
 	rows_on_sideband(cut->rows, keep_sideband, cut);
 	cut->open = rows_open_regions(cut->rows);

@@ -131,7 +131,7 @@ struct recorded rows_recorded(const struct rows *rows)
 	const struct stream *stream = rows->heap[0];
 
 	return (struct recorded){ &rows->raw, stream->clock.layout, stream->marker, rows->last_marker,
-				  rows->row.entry ? &stream->last_entry : NULL, &stream->taken_access };
+				  rows->row.entry ? &stream->last_entry : NULL, &stream->taken_access, stream->cgroup };
 }
 
 const GArray *rows_open_regions(struct rows *rows)

@@ -57,6 +57,7 @@ struct recorded {
 	unsigned int last_marker;		/* as carry_marker() gave it before this row */
 	const struct pmusamp_entry *entry;	/* or NULL */
 	const struct pmusamp_access *access;	/* zeroes if it has none */
+	u64 cgroup;				/* its id, or 0 */
 };
 
 /* Of the row that rows_next() has just given, and valid as long as that. */

@@ -80,11 +80,14 @@ static void add_contents(struct table *table, const struct capture_info *info)
 	add_item(extras, info->addresses, "data addresses");
 	add_item(extras, info->entries, "why the CPU was in the kernel");
 	add_item(extras, info->regions, info->only_regions ? "regions, and nothing outside them" : "regions");
+	add_item(extras, info->cgroups, "cgroups");
 	if (extras->len)
 		add_text(table, "also has", extras->str);
 	table_add_labelled(table, "target", "%s %u CPU%s",
 			   info->whole_cpus ? "all that ran on" : info->command ? "the command, on" : "running tasks, on",
 			   info->nr_cpus, info->nr_cpus == 1 ? "" : "s");
+	if (info->cgroup)
+		add_text(table, "cgroup", info->cgroup);
 }
 
 static void add_calibration(struct table *table, const struct capture_info *info)
@@ -127,7 +130,7 @@ static u64 length_ns(const struct survey *survey)
 {
 	const struct feed *feed = survey->feed;
 
-	return excess(MAX(feed->outcome ? feed->outcome->end_ns : 0, survey->last_ns), feed->info->epoch_ns);
+	return excess(MAX(feed->outcome ? feed->outcome->end_ns : 0, survey->last_ns), info_start_ns(feed->info));
 }
 
 static void add_rows(struct table *table, const struct survey *survey)
