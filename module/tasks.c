@@ -23,6 +23,19 @@ static struct tracepoint *switch_point, *newtask_point, *rename_point, *move_poi
 /* A thread on this CPU has renamed itself since the last periodic check. */
 static DEFINE_PER_CPU(bool, renamed);
 
+/*
+ * The kernel stores a name after the tracepoint. With PREEMPT_RT the task can be
+ * preempted in between, and then comes back to this CPU under its old name.
+ */
+struct last_rename {
+	const struct task_struct *task;
+	pid_t pid;
+	char from[TASK_COMM_LEN];
+	char to[TASK_COMM_LEN];
+};
+
+static DEFINE_PER_CPU(struct last_rename, last_rename);
+
 static_assert(sizeof_field(struct pmusamp_context, comm) == TASK_COMM_LEN);
 
 static u32 visible_id(struct task_struct *task, enum pid_type type, struct pid_namespace *ns)
@@ -30,6 +43,33 @@ static u32 visible_id(struct task_struct *task, enum pid_type type, struct pid_n
 	if (likely(!ns->level) || !task->pid)
 		return type == PIDTYPE_TGID ? task->tgid : task->pid;
 	return __task_pid_nr_ns(task, type, ns) ?: PMUSAMP_NO_ID;
+}
+
+static void note_rename(const char *comm)
+{
+	struct last_rename *last = this_cpu_ptr(&last_rename);
+
+	__this_cpu_write(renamed, true);
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		return;
+	last->task = current;
+	last->pid = current->pid;
+	memcpy(last->from, current->comm, TASK_COMM_LEN);
+	memcpy(last->to, comm, TASK_COMM_LEN);
+}
+
+/* The name of a task that is being switched in. */
+static __always_inline const char *comm_of(const struct task_struct *task)
+{
+	struct last_rename *last;
+
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT) || likely(task != __this_cpu_read(last_rename.task)))
+		return task->comm;
+	last = this_cpu_ptr(&last_rename);
+	if (task->pid == last->pid && !strncmp(task->comm, last->from, TASK_COMM_LEN))
+		return last->to;
+	last->task = NULL;
+	return task->comm;
 }
 
 static __always_inline void name_task(const struct pmusamp_tasks *tasks, struct pmusamp_sampler *s,
@@ -105,7 +145,7 @@ static __always_inline void switch_any(struct pmusamp_tasks *tasks, struct task_
 	pmusamp_sampler_enter_quickly(s);
 	pmusamp_software_count_switch(&s->software);
 	pmusamp_switch_out(s, reason_to_leave(prev));
-	name_any_task(tasks, s, next, next->comm, with_cgroups);
+	name_any_task(tasks, s, next, comm_of(next), with_cgroups);
 	pmusamp_switch_leave(s, with_cgroups);
 }
 
@@ -148,7 +188,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 	if (thread) {
 		if (!counting)
 			pmusamp_sampler_enter_quickly(s);
-		resume_thread(s, thread, next->comm);
+		resume_thread(s, thread, comm_of(next));
 	}
 	if (counting || thread)
 		pmusamp_switch_leave(s, false);
@@ -176,7 +216,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_members, void *data, bool preempt, struc
 	if (cgroup) {
 		if (!counting)
 			pmusamp_sampler_enter_quickly(s);
-		resume_member(data, s, next, next->comm, cgroup);
+		resume_member(data, s, next, comm_of(next), cgroup);
 	}
 	if (counting || cgroup)
 		pmusamp_switch_leave(s, s->stream.with_cgroups);
@@ -243,7 +283,7 @@ static void rename_task(void *data, struct task_struct *task, const char *name)
 		}
 	}
 	cut_current(tasks, task->in_execve ? PMUSAMP_REASON_EXEC : PMUSAMP_REASON_RENAME, comm);
-	__this_cpu_write(renamed, true);
+	note_rename(comm);
 	local_irq_restore(flags);
 }
 
@@ -255,6 +295,8 @@ void pmusamp_tasks_check_name(struct pmusamp_tasks *tasks, struct pmusamp_sample
 	/* The kernel stores a name after the tracepoint, and this interrupt may be in between. */
 	if (this_cpu_xchg(renamed, false) && !(regs && user_mode(regs)))
 		return;
+	if (__this_cpu_read(last_rename.task) == current)
+		__this_cpu_write(last_rename.task, NULL);
 	if (s->counting && !(tasks->config->flags & PMUSAMP_F_NO_SWITCHES) &&
 	    strncmp(s->stream.context.comm, current->comm, TASK_COMM_LEN))
 		cut_current(tasks, PMUSAMP_REASON_RENAME, current->comm);
