@@ -47,8 +47,8 @@ test_rows_keep_their_regions() {
 
 	plant whole.data 1x1 begin=outer 2x10 begin=inner 3x100 thread=1,100,main end=inner begin=inner 1x100 end=inner \
 		thread=0,100,main 1x5 end=outer 1x1 end=stray thread=1,101,worker begin=a 1x1 begin=b 1x2 end=a 1x4 end=b
-	for filter in '--from 35us' '--to 45us' '-C 0' '-C 1' '--region inner' '--region outer,b' '--from 65us --to 95us' \
-		'--from 35us --to 55us'; do
+	for filter in '--from 35us' '--to 45us' '-C 0' '-C 1' '--region inner' '--region outer,b' '--from 35us --to 55us' \
+		'--from 65us --to 95us'; do
 		# shellcheck disable=SC2086 # each is several words
 		assert_cut whole.data region $filter
 		assert_matches "in the original trace, the region 'stray' had an end" "$stderr"

@@ -111,7 +111,7 @@ test_completion() {
 	assert_equal "--sort" "$(completions 'pmusamp report --so')"
 	assert_equal "auto module pebs perf" "$(completions 'pmusamp stat --source ')"
 	assert_equal "module" "$(completions 'pmusamp stat --source=m')"
-	assert_equal "comm cpu" "$(completions 'pmusamp export --by c')"
+	assert_equal "cgroup comm cpu" "$(completions 'pmusamp export --by c')"
 	assert_equal "+cycles,task-clock" "$(completions 'pmusamp record -e +cycles,task-c')"
 	assert_equal "run.data" "$(completions 'pmusamp export -i ru')"
 	assert_equal "run.data" "$(completions 'pmusamp diff ru')"

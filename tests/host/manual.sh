@@ -21,9 +21,9 @@ test_command_lines_use_real_options() {
 
 # shellcheck disable=SC2016 # Markdown's backticks
 test_a_wrong_page_is_caught() {
-	sed 's/--compress/--squeeze/' "$TOP/Documentation/reference/commands.md" >page.md
+	sed 's/--no-names/--nameless/' "$TOP/Documentation/reference/commands.md" >page.md
 	assert_status 1 options table page.md
-	assert_equal $'page.md lacks record --compress\npage.md makes up record --squeeze' "$stderr"
+	assert_equal $'page.md lacks record --no-names\npage.md makes up record --nameless' "$stderr"
 
 	printf '%s\n' 'Try `plot -Z`.' '    sudo pmusamp record -aq -o - ./app --its-own | pmusamp export --nope' >page.md
 	assert_status 1 options uses page.md

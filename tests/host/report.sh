@@ -274,11 +274,12 @@ test_the_call_graph_option_shapes_the_tree() {
 	assert_equal "${usual%%$'\n\n# The call tree'*}" "$(pmusamp report --call-graph=none)"
 	assert_equal "$(pmusamp report --folded)" "$(pmusamp report -g folded)"
 
-	assert_status 0 pmusamp report -g 50
+	# Between the quarter that comes through recurse, and the half that comes through outer.
+	assert_status 0 pmusamp report -g 37
 	assert_matches '% .* outer  hot$' "$stdout"
 	assert_no_match '% .* recurse  hot$' "$stdout"
-	assert_status 0 pmusamp report --no-children -g graph,50,callee
-	assert_equal "heavy,  outer,    split" "$(sed -nE 's/.*[0-9]m?s  ( *[a-z]+)  hot$/\1/p' <<<"${stdout#*callers, down to 50%}" |
+	assert_status 0 pmusamp report --no-children -g graph,37,callee
+	assert_equal "heavy,  outer,    split" "$(sed -nE 's/.*[0-9]m?s  ( *[a-z]+)  hot$/\1/p' <<<"${stdout#*callers, down to 37%}" |
 		head -3 | paste -sd,)" "the callers in $stdout"
 
 	record true
