@@ -31,6 +31,20 @@ test_a_stopped_drainer_leaves_no_plain_zero() {
 		"what passed and what was left out"
 }
 
+# shellcheck disable=SC2016 # for the shell that is measured
+test_live_views_mark_the_time_of_a_loss() {
+	local job=(--source module --ring-kb 8 taskset -c 1 sh -c
+		'sleep 0.03; kill -STOP $PPID; workload pingpong 500; kill -CONT $PPID; sleep 0.1')
+
+	load_module
+	assert_status 0 taskset -c 0 pmusamp stat -I 20 "${job[@]}"
+	assert_between 1 3 "$(grep -c 'a ring was full in the interval that ends at' <<<"$stderr")" "the marked intervals"
+	assert_status 0 taskset -c 0 pmusamp top --stdio -c 1M -d 100ms "${job[@]}"
+	assert_between 1 2 "$(grep -c '^# .* s, with a full ring' <<<"$stdout")" "the marked tables"
+	assert_status 0 taskset -c 0 pmusamp record -c 1M -o run.csv "${job[@]}"
+	assert_matches 'a ring was full' "$(jq -r '.. | .warnings? // empty | .[]' run.csv.json)"
+}
+
 test_a_pmu_that_reads_zero_gives_no_numbers() {
 	local command
 

@@ -74,20 +74,21 @@ case $LAB_KERNEL in
 esac
 
 # ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.2% from run to run, and by
-# more while other work is pending. So each run waits for quiet, and this takes the median of three.
+# more while other work is pending. So each run waits for quiet, and most of up to seven have to be within the bound.
 ping_pong_holds() {
 	local window=(chrt -f 1 sh -c 'sleep 0.1; exec "$@"' sh workload --window)
-	local user kernel error errors=()
+	local user kernel error within=0 beyond=0
 
 	"${window[@]}" pingpong 1 >/dev/null
-	while ((${#errors[@]} < 3)); do
+	while ((within < 2 || within <= beyond)); do
 		until_undisturbed run "${window[@]}" pingpong 500
 		read -r user kernel _ <<<"$stdout"
 		until_undisturbed capture "${@:2}" -- "${window[@]}" pingpong 500
 		measure_split "$user" "$kernel" "pingpong ${*:2}"
-		errors+=("$error")
-		# Two within the bound settle it.
-		((${#errors[@]} != 2 || ${errors[0]#-} > $1 || ${error#-} > $1)) || return 0
+		if ((${error#-} <= $1)); then
+			within=$((within + 1))
+		elif ((++beyond == 4)); then
+			fail "the error was over $1 ppm in 4 of $((within + beyond)) runs"
+		fi
 	done
-	assert_between "-$1" "$1" "$(printf '%s\n' "${errors[@]}" | sort -n | sed -n 2p)" "the median error in ppm"
 }

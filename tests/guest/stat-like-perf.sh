@@ -207,16 +207,20 @@ test_tracepoints_cover_the_same_span_as_the_hardware() {
 
 test_stat_and_record_agree_on_a_ping_pong() {
 	# With no preemption on wake-up, it takes the same way through the scheduler each time.
-	local pingpong=(--source module --ring-kb 4096 chrt -f 1 workload pingpong 3000)
+	local pingpong=(--source module --ring-kb 4096 chrt -f 1 workload pingpong 3000) record stat
 
 	chrt -f 1 workload pingpong 10
 	# perf's hooks in the scheduler stay on for a second after the last test's events have gone.
 	pause 1.2
-	assert_status 0 pmusamp record -c 100M -o trace "${pingpong[@]}"
-	assert_status 0 pmusamp stat -x, "${pingpong[@]}"
-	note "kernel instructions: record $(exported instructions_k), stat $(field 1 instructions:k)"
-	# Each is within 0.35% of the truth, as split.sh shows, and that varies by 0.2% between runs.
-	assert_near "$(exported instructions_k)" "$(field 1 instructions:k)" 0.9% "kernel instructions"
+	# The scheduler's work and the calibrated cost each vary by about 0.3% between runs.
+	for _ in 1 2 3; do
+		assert_status 0 pmusamp record -c 100M -o trace "${pingpong[@]}"
+		assert_status 0 pmusamp stat -x, "${pingpong[@]}"
+		record=$(exported instructions_k) stat=$(field 1 instructions:k)
+		note "kernel instructions: record $record, stat $stat"
+		((1000 * stat < 993 * record || 1000 * stat > 1007 * record)) || break
+	done
+	assert_near "$record" "$stat" 0.7% "kernel instructions"
 }
 
 test_record_has_software_columns_with_the_module() {
