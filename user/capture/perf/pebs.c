@@ -173,7 +173,8 @@ static bool measure_drain(struct setup *setup, const struct plan *plan, u32 layo
 			return false;
 		least = MIN(least, trial.instructions_k / MAX(trial.while_running + trial.at_stop, 1));
 	}
-	setup->drain_instructions = MAX(setup->drain_instructions, least);
+	/* In a capture, an interrupt can also find other timers due, or the reader to wake. */
+	setup->drain_instructions = MAX(setup->drain_instructions, 2 * least);
 	return true;
 }
 
@@ -294,7 +295,7 @@ void pebs_explain_interrupts(const struct setup *setup, const GArray *at_start, 
 		return;
 	}
 	if (setup->drain_instructions && by_pmu + by_timer)
-		cost = g_strdup_printf(", which left at most about %s kernel instructions in the counts",
+		cost = g_strdup_printf(", which left at most %s kernel instructions in the counts",
 				       format_count((by_pmu + by_timer) * setup->drain_instructions).text);
 	notices_add(notices, "%s samples took %s interrupts%s", format_count(outcome->samples).text,
 		    format_count(by_pmu + by_timer).text, cost ?: "");
