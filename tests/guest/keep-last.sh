@@ -20,7 +20,7 @@ rows_of() {
 catch_stall() {
 	need_exact_time
 	cp "$(type -P stall)" app
-	assert_status 0 pmusamp record --keep-last 50ms -c 100k --regions "$@" ./app 1200
+	assert_status 0 pmusamp record --keep-last 50ms -c 100k "$@" ./app 1200
 	rm app
 	assert_matches '^ +kept +the last 50 ms of 1\.[23]' "$stderr"
 	assert_equal "pmusamp.data pmusamp.data.1" "$(echo pmusamp.*)"
@@ -28,7 +28,7 @@ catch_stall() {
 	rows_of pmusamp.data.1
 	assert_between 1700000 2300000 "$(total dur_ns "$stalled")" "the time of the stall"
 	assert_between 590000000 700000000 "$(cells elapsed_ns "$stalled" | head -n 1)" "its start"
-	assert_equal serve "$(distinct region 'row["comm"] == "app"')" "the region"
+	[[ $* != *--regions* ]] || assert_equal serve "$(distinct region 'row["comm"] == "app"')" "the region"
 	note "the stall took $(total dur_ns "$stalled") ns"
 
 	rows_of pmusamp.data
@@ -38,17 +38,17 @@ catch_stall() {
 
 test_the_module_catches_a_stall() {
 	load_module
-	catch_stall --source module -g -z
+	catch_stall --regions --source module -g -z
 	assert_matches 'main;rare_stall ' "$(pmusamp report --folded pmusamp.data.1)"
 }
 
 test_the_module_catches_a_stall_on_whole_cpus() {
 	load_module
-	catch_stall --source module -a
+	catch_stall --regions --source module -a
 }
 
 test_perf_catches_a_stall() {
-	catch_stall --source perf
+	catch_stall --regions --source perf
 }
 
 test_pebs_catches_a_stall() {

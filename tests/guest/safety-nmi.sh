@@ -11,21 +11,27 @@ setup() {
 	load_without_watchdog
 }
 
-test_a_late_pmi_after_a_stop() {
+# Ends a capture while its one PMI is on its way. Stopping waits for RCU, which at times takes longer.
+outrun_a_pmi() {
 	need_exact_time
 	labctl set pmi_delay 90000000
-	capture -e instructions:u=3000000 taskset 1 workload loop 4M
-	read_truth
+	for _ in 1 2 3; do
+		labctl zero
+		capture -e instructions:u=3000000 taskset 1 workload loop 4M
+		read_truth
+		((truth[nmis])) || break
+	done
 	assert_equal "1 0" "${truth[pmis]} ${truth[nmis]}" "PMIs sent and taken at the end"
+}
+
+test_a_late_pmi_after_a_stop() {
+	outrun_a_pmi
 	pause 0.1
 	assert_equal 1 "$(labctl get nmis)" "NMIs a little later"
 }
 
 test_a_late_pmi_during_unload() {
-	need_exact_time
-	labctl set pmi_delay 90000000
-	capture -e instructions:u=3000000 taskset 1 workload loop 4M
-	assert_equal 0 "$(labctl get nmis)" "NMIs before the unload"
+	outrun_a_pmi
 	rmmod pmusamp
 	assert_equal 1 "$(labctl get nmis)" "NMIs after it"
 }
@@ -61,7 +67,14 @@ test_a_foreign_nmi_is_reported_outside_a_capture() {
 	pause 0.01
 }
 
+# On perfmon 6, the module's placeholder keeps perf's handler running.
+need_perf_to_pass_nmis_on() {
+	[[ $LAB_CHIP != v6 || $LAB_KERNEL != 6.12 ]] ||
+		skip "6.12's perf claims every NMI on this chip, which has PEBS and no BTS"
+}
+
 test_a_foreign_nmi_is_reported_in_a_quiet_capture() {
+	need_perf_to_pass_nmis_on
 	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 0"
 	begin_held_capture -e cycles=50000
 	pause 0.3
@@ -72,6 +85,7 @@ test_a_foreign_nmi_is_reported_in_a_quiet_capture() {
 }
 
 test_a_foreign_nmi_is_reported_just_after_a_switch() {
+	need_perf_to_pass_nmis_on
 	expect_kernel_message "Uhhuh. NMI received for unknown reason .* on CPU 0"
 	taskset -p 1 "$BASHPID" >/dev/null
 	begin_capture -a -e cycles=2000000000 sleep 100

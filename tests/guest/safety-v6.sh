@@ -48,7 +48,7 @@ test_a_second_pmusamp_gives_no_false_zeroes() {
 
 test_perf_that_was_there_first_keeps_the_pmu() {
 	mkfifo running over
-	perf stat -a -x, -o counts -e instructions:u -- sh -c 'echo >running; read line <over; workload loop 9M' &
+	perf stat -a -x, -o counts -e instructions:u -- sh -c 'echo >running; read line <over; taskset 1 workload loop 9M' &
 	read -r _ <running
 	assert_refused perf true
 	# Its events come back at their next turn.

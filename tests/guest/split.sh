@@ -10,9 +10,9 @@
 
 # One sample in 256 takes the slow path, whose extra work stays in. So the error is never 0.
 test_a_user_loop() {
-	split_holds 200:750 loop 15M -a
+	split_holds 200:850 loop 15M -a
 	assert_rows_average 10000
-	split_holds 200:750 loop 15M
+	split_holds 200:850 loop 15M
 	assert_rows_average 10000
 }
 

@@ -224,23 +224,26 @@ static int set_cost(int fd, __u32 cpu, __u32 ns, __u32 cost, unsigned int count)
 	return client_send(message);
 }
 
-/* What CPU 0 samples of a loop, once the governor has had time to settle. */
+/* What CPU 0 samples of a loop, once the governor has settled. A slow latency probe can delay that. */
 static struct sums sample_loop(struct pmusamp_ring *ring, const struct setup *setup)
 {
 	struct sums sums = {};
 
-	usleep(250000);
-	work(3000000);
-	ring_drain(ring, setup, &sums);
-	sums = (struct sums){};
-	work(1000000);
-	ring_drain(ring, setup, &sums);
+	for (int try = 0; try < 4 && (sums.throttled || !sums.rows[PMUSAMP_REASON_PERIOD]); try++) {
+		usleep(250000);
+		work(3000000);
+		ring_drain(ring, setup, &sums);
+		sums = (struct sums){};
+		work(1000000);
+		ring_drain(ring, setup, &sums);
+	}
 	return sums;
 }
 
 static bool has_period(struct sums sums, __u64 period)
 {
-	__u64 mean = sums.counts[0] / sums.rows[PMUSAMP_REASON_PERIOD];
+	__u64 samples = sums.rows[PMUSAMP_REASON_PERIOD];
+	__u64 mean = samples ? sums.counts[0] / samples : 0;
 
 	return !sums.throttled && mean > period * 0.95 && mean < period * 1.05;
 }
