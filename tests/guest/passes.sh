@@ -148,7 +148,8 @@ test_interrupts_make_passes_drift() {
 	read_truth
 	assert_matches 'drift +at most ([0-9]+) in .* within ([0-9]+)' "$stderr"
 	drift=${BASH_REMATCH[1]}
-	assert_between 1 110 "${BASH_REMATCH[2]}" "the distance between the samples of a row"
+	# The model delivers at the end of a basic block, up to 30 instructions after the skid.
+	assert_between 1 130 "${BASH_REMATCH[2]}" "the distance between the samples of a row"
 	# Both passes take as many samples, so only other interrupts can part them.
 	assert_between 0 $((truth[watched_interrupts] / 2)) "$drift" "the drift"
 	assert_between 400 $((500 + truth[watched_interrupts])) \
