@@ -124,7 +124,7 @@ part_switches() {
 
 # The perf source, beside perf record with the same events at the same rate.
 part_source() {
-	local ours=(pmusamp record --source perf -o "$trace")
+	local ours=(pmusamp record --source perf --no-names -o "$trace")
 	local user=(setpriv --bounding-set=-all --inh-caps=-all) paranoid=/proc/sys/kernel/perf_event_paranoid
 	# A group that is read is not inherited, so here perf only counts the other events.
 	local rest="instructions/period=$never/u,instructions/period=$never/k,cycles/period=$never/u"
@@ -161,8 +161,8 @@ part_pebs() {
 	labctl set stall 2000 assist 700
 	loops pebs.bare 150M
 	for source in pebs module; do
-		loops "pebs.$source" 150M pmusamp record --source "$source" -o "$trace" -c 10000
-		loops "pebs.$source-all" 150M pmusamp record --source "$source" -o "$trace" -c 10000 -a
+		loops "pebs.$source" 150M pmusamp record --source "$source" --no-names -o "$trace" -c 10000
+		loops "pebs.$source-all" 150M pmusamp record --source "$source" --no-names -o "$trace" -c 10000 -a
 	done
 	labctl reset
 	perf_limits 0 10000000
@@ -181,7 +181,7 @@ part_regions() {
 	pair regions.papi 10 2010 "${papi[@]}" "${from_zero[@]}" marked-papi pairs
 	echo "$before" >$paranoid
 	for source in module perf; do
-		pair "regions.$source" 10 2010 pmusamp record --source $source --regions -o "$trace" \
+		pair "regions.$source" 10 2010 pmusamp record --source $source --no-names --regions -o "$trace" \
 			-e instructions:u,cycles:u -c "$never" "${from_zero[@]}" marked pairs
 	done
 	pair regions.stat 10 2010 pmusamp stat --source module --regions -e instructions:u,cycles:u \

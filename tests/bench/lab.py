@@ -260,7 +260,7 @@ def show_memory(boots: list[Boot]) -> None:
     for length in "short", "long":
         run = f"memory.{length}"
         samples, peak = (re.findall(pattern, boot.log(run))[0]
-                         for pattern in (r"samples +(\S+)", r"peak_kb (\d+)"))
+                         for pattern in (r"samples +([\d,]+) in", r"peak_kb (\d+)"))
         rows.append([length, samples, boot.tally(run)["bytes"] / 1024, int(peak)])
     table(f"The drainer's peak resident memory on {boot.name}, with its ring of 4,096 KiB",
           ["capture", "samples", "file, KiB", "memory, KiB"], rows)

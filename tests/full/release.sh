@@ -197,7 +197,9 @@ test_released_perf_traces() {
 	"$OLD" report -i run.data --folded | sort >old
 	"$NEW" report -i run.data --folded | sort >new
 	assert_matches ';.*;' "$(<old)" "the call chains"
-	assert_equal "$(<old)" "$(<new)" "the call chains"
+	# The release gave a sample's stack the counts of both modes, so only the sum is the same.
+	assert_equal "$(sed 's/ [0-9]*$//' old)" "$(sed 's/ [0-9]*$//' new)" "the call chains"
+	assert_equal "$(awk '{ sum += $NF } END { print sum }' old)" "$(awk '{ sum += $NF } END { print sum }' new)" "their sum"
 }
 
 columns() {
