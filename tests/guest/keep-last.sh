@@ -8,30 +8,33 @@
 
 stalled='row["symbol"] == "rare_stall"'
 
-# rows_of TRACE: they go to run.csv, with no warning, and span the 50 ms that were kept.
+# rows_of TRACE [FIELD]: they go to run.csv, with no warning, and span the 50 ms that were kept.
 # Stopping the CPUs takes a little longer than the capture.
 rows_of() {
-	assert_status 0 pmusamp export --fields +symbol,elapsed_ns,region "$1" -o run.csv
+	assert_status 0 pmusamp export --fields "+symbol,elapsed_ns${2:+,$2}" "$1" -o run.csv
 	assert_no_match 'warning: .*(region|marker|lost|cut short|memory)' "$stderr"
 	assert_between 40000000 50200000 $(($(cells time_ns | tail -n 1) - $(cells time_ns | head -n 1))) "the span of $1"
 }
 
 # catch_stall OPTION...: the names have to come from the traces, as the program is gone.
 catch_stall() {
+	local region=
+
 	need_exact_time
+	[[ $* != *--regions* ]] || region=region
 	cp "$(type -P stall)" app
 	assert_status 0 pmusamp record --keep-last 50ms -c 100k "$@" ./app 1200
 	rm app
 	assert_matches '^ +kept +the last 50 ms of 1\.[23]' "$stderr"
 	assert_equal "pmusamp.data pmusamp.data.1" "$(echo pmusamp.*)"
 
-	rows_of pmusamp.data.1
+	rows_of pmusamp.data.1 $region
 	assert_between 1700000 2300000 "$(total dur_ns "$stalled")" "the time of the stall"
 	assert_between 590000000 700000000 "$(cells elapsed_ns "$stalled" | head -n 1)" "its start"
-	[[ $* != *--regions* ]] || assert_equal serve "$(distinct region 'row["comm"] == "app"')" "the region"
+	[[ ! $region ]] || assert_equal serve "$(distinct region 'row["comm"] == "app"')" "the region"
 	note "the stall took $(total dur_ns "$stalled") ns"
 
-	rows_of pmusamp.data
+	rows_of pmusamp.data $region
 	assert_equal 0 "$(count_rows "$stalled")" "the stall's rows at the end"
 	assert_between 20 120 "$(count_rows 'row["symbol"] == "usual_work"')" "the usual samples"
 }
