@@ -137,11 +137,11 @@ test_timers_tick_on_one_grid_on_idle_cpus_too() {
 	capture -a -I 1ms --timeout 50ms
 	assert_equal "$LAB_CPUS" "$(count_distinct cpu 'row["reason"] == "timer" && row["interval"] == 40')"
 	assert_near 49 "$(count_distinct interval 'row["reason"] == "timer"')" 2 "the count of ticks"
-	over_rows 'row["reason"] == "timer" {
-		phase = row["time_ns"] - row["interval"] * 1e6
-		if (first && (phase - first) ^ 2 > 2e5 ^ 2) exit 1
-		if (!first) first = phase
-	}'
+	# The CPUs share one clock, so a tick may have to wait while another CPU has its turn.
+	assert_between 0 3 "$(over_rows 'row["reason"] == "timer" {
+		phase[++n] = row["time_ns"] - row["interval"] * 1e6
+		if (n == 1 || phase[n] < least) least = phase[n]
+	} END { for (i in phase) late += phase[i] > least + 2e5; print late + 0 }')" "the count of late ticks"
 }
 
 test_one_row_a_second() {
