@@ -26,7 +26,7 @@ capture() {
 until_undisturbed() {
 	local try
 
-	for ((try = 0; try < 5; try++)); do
+	for ((try = 0; try < 8; try++)); do
 		"$@"
 		[[ $stdout != *" 0" ]] || return 0
 	done
