@@ -46,7 +46,10 @@ static double sample_cycles(const struct capture_info *info, const struct core_t
 	return type->cost_ns[PMUSAMP_WORK_USER] * MAX(type->clock_khz / 1e6, 1);
 }
 
-/* No row shows an interrupt's cycles in user mode. They change by no more than those in the kernel. */
+/*
+ * No row shows an interrupt's cycles in user mode. They change by no more than those in the
+ * kernel, where a jitter can hide a change from the mean.
+ */
 static double user_mode_error(const struct cost_estimate *estimate, enum evidence evidence)
 {
 	const struct capture_info *info = estimate->corrector->info;
@@ -56,7 +59,7 @@ static double user_mode_error(const struct cost_estimate *estimate, enum evidenc
 	if (evidence == EVIDENCE_NONE || !kernel)
 		return MAX_GROWTH / 2.0 * sample_cycles(info, &info->core_types[estimate->type]);
 	seen = seen_in(estimate, kernel);
-	return seen.change + (evidence == EVIDENCE_OLD ? seen.cost / 4 : 0);
+	return seen.change + seen.scatter + (evidence == EVIDENCE_OLD ? seen.cost / 4 : 0);
 }
 
 /* The most by which what was taken off a @step for one piece of @work is wrong, on average. */
