@@ -9,8 +9,9 @@
 # shellcheck source=tests/guest/drift.bash
 . "$TOP/tests/guest/drift.bash"
 
+# The summary goes by a few of the rows, so under jitter its bound narrows as the run grows.
 test_a_user_loop_with_a_dearer_interrupt() {
-	drift "stall 1400 jitter 1200" "workload loop 60M"
+	drift "stall 1400 jitter 1200" "workload loop 120M"
 	assert_kernel_cycles 5000 "dearer"
 	assert_between 500 10000 "$(of_all "${bound[cycles_k]}")" "the bound in ppm"
 	assert_no_match "uncertain.*cycles_k" "$(<export.err)"
