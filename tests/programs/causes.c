@@ -18,7 +18,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define PAGE		4096
-#define ROUNDS		4
+#define ROUNDS		12
 #define FAULTS		200
 #define I386_GETUID32	199	/* fremovexattr in the 64-bit table */
 

@@ -132,12 +132,36 @@ TEST(test_user_only_rows_show_the_cost_on_their_own_cpu)
 	add_user_only(s, 0, 310);
 	add_user_only(s, 0, 290);
 	synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
-	/* 130 by calibration, and one and a half times the change of 190. */
+	/* 130 by calibration, and four thirds of the change of 190. */
 	synth_sample(s, 0, PERIOD_K, 1, 0, COUNTS(1000, 0, 0, 700));
 	synth_context(s, 1, 10, 2, 2, "b", 1);
 	synth_sample(s, 1, PERIOD_U, 1, 0, COUNTS(1980, 1000, 500, 700));
-	assert_rows("0,0,320\n0,0,300\n700,650,310\n585,640,415\n890,650,120\n", s,
+	assert_rows("0,0,320\n0,0,300\n700,650,310\n617,640,383\n890,650,120\n", s,
 		    .fields = "cycles_k,instructions_k,sampler_cycles");
+}
+
+/* What is taken off a sample of the kernel, after a jitter that adds this much to each mode on average. */
+static u64 cost_after_jitter(int kernel, int user)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GArray) rows = NULL;
+	OWNED(synth) *s = costly();
+
+	for (int i = 0; i < 2000; i++) {
+		double draw = g_rand_double_range(random, 0, 2);
+		u64 cycles_u = 1000 + draw * user;
+
+		synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(cycles_u + 90 + draw * kernel, cycles_u, 500, 50));
+	}
+	synth_sample(s, 0, PERIOD_K, 1, 0, COUNTS(5000, 0, 0, 700));
+	rows = all_rows(synth_feed(s), false, NULL);
+	return g_array_index(rows, struct row, 2000).sampler_cycles;
+}
+
+TEST(test_jitter_shows_how_much_of_it_is_in_user_mode)
+{
+	for (int user = 0; user <= 300; user += 150)
+		assert_in_range(cost_after_jitter(300, user), 130 + 300 + user - 40, 130 + 300 + user + 40);
 }
 
 TEST(test_the_first_rows_go_by_later_ones)
@@ -331,6 +355,7 @@ int main(void)
 		cmocka_unit_test(test_what_is_not_counted_is_empty),
 		cmocka_unit_test(test_two_counters_of_cycles_show_one_sampler),
 		cmocka_unit_test(test_user_only_rows_show_the_cost_on_their_own_cpu),
+		cmocka_unit_test(test_jitter_shows_how_much_of_it_is_in_user_mode),
 		cmocka_unit_test(test_the_first_rows_go_by_later_ones),
 		cmocka_unit_test(test_one_slow_interrupt_hardly_moves_the_estimate),
 		cmocka_unit_test(test_a_cost_that_is_too_high_leaves_a_small_debt),

@@ -11,6 +11,10 @@
 #define WINDOW		128
 /* One row moves the mean as if it were this many times the cost at most. It may hold an SMI. */
 #define MAX_LEAP	8
+/* Jitter is judged over about this many rows, and from this few. Later, one row in so many will do. */
+#define JITTER_WINDOW	1024
+#define JITTER_LEAST	16
+#define JITTER_STRIDE	16
 /* What is this many samples old is no longer recent. */
 #define MAX_AGE		256
 /* How far past the place of a look a sample is sought, in bytes. */
@@ -63,6 +67,47 @@ static void observe(struct part_estimate *part, const struct step *step, double 
 	part->from_calibration += weight * fabs(count - calibrated);
 }
 
+static void observe_jitter(struct cost_estimate *estimate, const struct correction_plan *plan,
+			   const struct totals *raw)
+{
+	struct jitter *jitter = &estimate->jitter;
+	double mean, kernel, user, weight;
+
+	if (!plan->kernel_cycles || !plan->user_cycles)
+		return;
+	mean = estimate->parts[plan->kernel_cycles->index].mean;
+	kernel = raw_count(plan->kernel_cycles, raw) - mean;
+	user = raw_count(plan->user_cycles, raw);
+	if (kernel > MAX_LEAP * mean)
+		return;
+	jitter->nr_seen++;
+	jitter->user += (user - jitter->user) / MIN(jitter->nr_seen, WINDOW);
+	user -= jitter->user;
+	weight = 1.0 / MIN(jitter->nr_seen, JITTER_WINDOW);
+	jitter->scatter += (fabs(kernel) - jitter->scatter) * weight;
+	jitter->variance += (kernel * kernel - jitter->variance) * weight;
+	jitter->covariance += (kernel * user - jitter->covariance) * weight;
+}
+
+/*
+ * Unlike a steady change, jitter shows how it is shared: by the slope of the rows' user cycles
+ * on their kernel cycles. As it only ever delays, its mean is about twice its scatter.
+ * Returns how many more cycles it hides than a steady change of that size.
+ */
+static double hidden_jitter(const struct cost_estimate *estimate, const struct step *step)
+{
+	const struct cost *costs = estimate->corrector->info->core_types[estimate->type].costs[PMUSAMP_WORK_USER];
+	const struct jitter *jitter = &estimate->jitter;
+	double calibrated;
+
+	if (step != estimate->corrector->plans[estimate->type].kernel_cycles ||
+	    jitter->nr_seen < JITTER_LEAST || !jitter->variance)
+		return 0;
+	calibrated = excess(costs[step->part.plus].spread, step->part.minus == NONE ? 0 : costs[step->part.minus].spread);
+	return 2 * MAX(jitter->scatter - calibrated, 0) *
+	       (CLAMP(jitter->covariance / jitter->variance, 0, 1) - step->hidden);
+}
+
 static u64 whole(double value)
 {
 	return CLAMP(value + 0.5, 0, (double)BIT(62));
@@ -78,7 +123,7 @@ static void find_share(const struct cost_estimate *estimate, const struct step *
 	if (!estimate->nr_seen)
 		return;
 	share[PMUSAMP_WORK_USER] = whole(mean);
-	share[PMUSAMP_WORK_KERNEL] = whole(kernel + (mean - user) * step->gain);
+	share[PMUSAMP_WORK_KERNEL] = whole(kernel + (mean - user) * (1 + step->hidden) + hidden_jitter(estimate, step));
 }
 
 static void note_other_row(struct cost_estimate *estimate, const struct correction_plan *plan,
@@ -115,6 +160,8 @@ bool estimate_update(struct cost_estimate *estimate, unsigned int type, const st
 	estimate->weight_squares += weight * (weight - 1);
 	for_each_measured(step, plan)
 		observe(&estimate->parts[step->index], step, raw_count(step, raw), estimate->nr_seen, (s64)weight);
+	if (estimate->nr_seen <= JITTER_WINDOW || !(estimate->nr_seen % JITTER_STRIDE))
+		observe_jitter(estimate, plan, raw);
 	return true;
 }
 
@@ -178,6 +225,7 @@ void estimate_look_ahead(struct cost_estimate *estimate, const struct block *blo
 	ahead->type = estimate->type;
 	look_until(ahead, block, AHEAD_LOOKS, AHEAD_SEEN);
 	estimate->nr_seen = ahead->nr_seen;
+	estimate->jitter = ahead->jitter;
 	/* The samples that came before the first of them. */
 	if (ahead->nr_seen)
 		estimate->age = ahead->work[EVIDENCE_NONE][PMUSAMP_WORK_USER] +

@@ -32,6 +32,15 @@ struct part_estimate {
 	double estimated[PMUSAMP_NR_WORK];	/* what was taken off the other rows */
 };
 
+/* Running means over user-only rows, of their cycles and of how those vary. */
+struct jitter {
+	u64 nr_seen;
+	double user;
+	double scatter;		/* of the kernel's, about their own mean */
+	double variance;	/* likewise */
+	double covariance;
+};
+
 struct cost_estimate {
 	const struct corrector *corrector;
 	unsigned int type;
@@ -42,6 +51,7 @@ struct cost_estimate {
 	u64 markers;		/* likewise, as in struct row */
 	u64 lone_markers;
 	double weight_squares;	/* tells how much chance there is in the choice of rows */
+	struct jitter jitter;
 	struct part_estimate parts[];
 };
 

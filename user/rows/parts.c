@@ -120,15 +120,16 @@ static int step_for(struct corrector *corrector, unsigned int type, const struct
 
 /*
  * A sample of the kernel also has the cycles that another counts in user mode, where no
- * row shows them. Their change is taken to lie halfway between none and that of the rest,
+ * row shows them. A steady change is taken to fall alike on an interrupt's entry and its
+ * return, and the mode to switch halfway through the entry. That hides one part in four,
  * unless calibration found that this CPU counts next to none there.
  */
-static double gain_of(const struct step *step, const struct core_type_info *type)
+static double hidden_of(const struct step *step, const struct core_type_info *type)
 {
 	u64 user_mode = step->part.minus == NONE ? excess(step->share[PMUSAMP_WORK_KERNEL], step->share[PMUSAMP_WORK_USER]) :
 						   type->costs[PMUSAMP_WORK_USER][step->part.minus].counted;
 
-	return step->part.quantity == QUANTITY_CYCLES && user_mode > step->share[PMUSAMP_WORK_USER] / 100 ? 1.5 : 1;
+	return step->part.quantity == QUANTITY_CYCLES && user_mode > step->share[PMUSAMP_WORK_USER] / 100 ? 1.0 / 3 : 0;
 }
 
 static void find_measured(struct correction_plan *plan, const struct core_type_info *type)
@@ -137,6 +138,8 @@ static void find_measured(struct correction_plan *plan, const struct core_type_i
 	struct step *end = plan->steps + plan->nr_steps;
 
 	for (const struct step *step = plan->steps; step < end; step++) {
+		if (step->part.modes == PMUSAMP_RING_USER && step->part.quantity == QUANTITY_CYCLES)
+			plan->user_cycles = step;
 		if (step->part.modes != PMUSAMP_RING_KERNEL || !step->share[PMUSAMP_WORK_USER])
 			continue;
 		if (step->part.quantity == QUANTITY_INSTRUCTIONS)
@@ -147,7 +150,7 @@ static void find_measured(struct correction_plan *plan, const struct core_type_i
 	for (struct step *step = plan->steps; plan->kernel_instructions && step < end; step++) {
 		step->measured = step->corrected && step->part.modes == PMUSAMP_RING_KERNEL &&
 				 step->part.quantity != QUANTITY_INSTRUCTIONS;
-		step->gain = gain_of(step, type);
+		step->hidden = hidden_of(step, type);
 		if (step->measured)
 			*measured++ = step;
 	}

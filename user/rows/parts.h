@@ -31,7 +31,7 @@ struct step {
 	enum quantity cell;
 	bool corrected;
 	bool measured;		/* rows can show what a sample adds to it */
-	double gain;		/* if so: how much more a sample of the kernel changes than that */
+	double hidden;		/* if so: the change in user mode, for each unit that they show */
 	u64 missed_plus[PMUSAMP_NR_WORK];
 	u64 missed_minus[PMUSAMP_NR_WORK];
 	u64 share[PMUSAMP_NR_WORK];
@@ -49,6 +49,7 @@ struct correction_plan {
 	/* The corrected steps for those two events in the kernel alone, or NULL. */
 	const struct step *kernel_instructions;
 	const struct step *kernel_cycles;
+	const struct step *user_cycles;		/* or NULL */
 	const struct step *measured[2 * MAX_EVENTS + 1];	/* those steps, and then NULL */
 	const struct step *marker_instructions;	/* as the first, in a capture with markers */
 };

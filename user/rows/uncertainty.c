@@ -86,7 +86,7 @@ static double error_of(const struct cost_estimate *estimate, const struct step *
 	error = 1 + seen.scatter + seen.cost / (evidence == EVIDENCE_RECENT ? 8 : 2);
 	if (!cycles)
 		return error + seen.cost + MAX_MISSES / 8.0;
-	return error + (work == PMUSAMP_WORK_KERNEL ? (2 - step->gain) * seen.change : 0);
+	return error + (work == PMUSAMP_WORK_KERNEL ? (1 - step->hidden) * seen.change + seen.scatter : 0);
 }
 
 /* Errors in a cost are alike from one sample to the next, so they add up. */
