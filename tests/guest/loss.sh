@@ -85,6 +85,8 @@ test_perf_counts_the_samples_that_never_came() {
 	assert_status 0 pmusamp export trace -o run.csv
 	assert_matches 'warning: .* samples due were skipped' "$stderr"
 	assert_exact
+	assert_status 0 pmusamp report --csv --sort symbol trace
+	assert_matches '^\[late\],(9[5-9]|100)\.' "$stdout"
 
 	labctl set no_interrupt 0 drop_pmis 1
 	measure "${record[@]}" workload loop 5M

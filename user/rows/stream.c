@@ -244,8 +244,11 @@ static void take_wide(struct stream *stream, struct row *row, struct totals *raw
 		raw->counts[i] = wide->counts[i];
 		stream->sums[i] += wide->counts[i];
 	}
-	if (row->reason == PMUSAMP_REASON_PERIOD && !row->ip && !raw->work[PMUSAMP_WORK_USER] &&
-	    !raw->work[PMUSAMP_WORK_KERNEL] && !g_strcmp0(stream->info->source, "module"))
+	if (row->ip || raw->work[PMUSAMP_WORK_USER] || raw->work[PMUSAMP_WORK_KERNEL])
+		return;
+	/* The module ends a late row by itself. With perf, whatever came next ends it. */
+	if (g_strcmp0(stream->info->source, "module") ? !raw->work[PMUSAMP_WORK_SWITCH] :
+							row->reason == PMUSAMP_REASON_PERIOD)
 		row->flags |= ROW_LATE;
 }
 

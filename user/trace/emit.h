@@ -24,7 +24,7 @@ struct source_row {
 	u64 end_ns;
 	enum pmusamp_reason reason;
 	u8 flags;		/* PMUSAMP_INFO_* */
-	bool late;		/* its period ended with no interrupt, so it holds no sample's work */
+	bool late;		/* its period ended with no interrupt, so its record has no work */
 	u32 triggers;
 	u64 interval;
 	u64 ip;

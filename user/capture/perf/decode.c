@@ -249,6 +249,28 @@ static void set_cgroup(const struct decoder *decoder, const struct cpu_ring *rin
 	row->cgroup = moved || other_left || row->reason == PMUSAMP_REASON_LOST ? 0 : cgroup;
 }
 
+/* The first trigger's period, if an interrupt should follow each of its overflows in @row; or 0. */
+static u64 interrupt_period(const struct event_set *set, const struct source_row *row)
+{
+	const struct member *leader = set->group->spec->members;
+
+	if (leader->role != ROLE_TRIGGER || leader->trigger ||
+	    leader->attr.type == PERF_TYPE_SOFTWARE || leader->attr.type == PERF_TYPE_TRACEPOINT ||
+	    row->flags & PMUSAMP_INFO_THROTTLED || row->reason == PMUSAMP_REASON_LOST)
+		return 0;
+	return leader->attr.sample_period;
+}
+
+/* Whether @row ends with no sample, though count_missed() has given up waiting for one. */
+static bool is_late(const struct event_set *set, const struct baseline *baseline,
+		    const struct source_row *row, u64 others)
+{
+	u64 period = interrupt_period(set, row);
+
+	return period && !reason_is_sample(row->reason) && !reason_is_marker(row->reason) &&
+	       (baseline->unsampled + row->counts[0]) / period > 1 + others;
+}
+
 /*
  * Counts the first trigger's overflows in @row that brought no sample. One is always allowed
  * for, as its interrupt may be on its way, and one for each of @others that share the counts.
@@ -256,13 +278,9 @@ static void set_cgroup(const struct decoder *decoder, const struct cpu_ring *rin
 static void count_missed(struct decoder *decoder, const struct event_set *set,
 			 struct baseline *baseline, const struct source_row *row, u64 others)
 {
-	const struct member *leader = set->group->spec->members;
-	u64 period = leader->attr.sample_period, before, after;
+	u64 period = interrupt_period(set, row), before, after;
 
-	if (leader->role != ROLE_TRIGGER || leader->trigger ||
-	    leader->attr.type == PERF_TYPE_SOFTWARE || leader->attr.type == PERF_TYPE_TRACEPOINT)
-		return;
-	if (row->flags & PMUSAMP_INFO_THROTTLED || row->reason == PMUSAMP_REASON_LOST) {
+	if (!period) {
 		baseline->unsampled = 0;
 		return;
 	}
@@ -426,6 +444,7 @@ static void make_row(struct decoder *decoder, const struct origin *origin,
 		thread = NULL;
 		tid = PMUSAMP_NO_ID;
 	}
+	row.late = is_late(set, baseline, &row, 0);
 	wanted = deliver(decoder, set, thread, tid, &row);
 	if (wanted)
 		count_missed(decoder, set, baseline, &row, 0);
@@ -805,6 +824,7 @@ void decode(struct perf_ring *buffer, const struct perf_event_header *record, vo
 static void flush_group(struct decoder *decoder, struct event_set *set, const struct group *group,
 			u32 tid, enum pmusamp_reason reason, u64 ns)
 {
+	u64 others = group->spec->inherit ? decoder->nr_forks : 0;
 	struct source_row row = { .end_ns = ns, .reason = reason };
 	struct cpu_ring *ring = set->ring;
 	const struct task *task = set->task;
@@ -840,8 +860,9 @@ static void flush_group(struct decoder *decoder, struct event_set *set, const st
 	set_length(decoder, ring, tid, ran, &row);
 	thread = threads_find(decoder->threads, tid);
 	row.cgroup = thread ? thread->cgroup : 0;
+	row.late = group == set->group && is_late(set, set->sum, &row, others);
 	if (deliver(decoder, set, thread, tid, &row) && group == set->group)
-		count_missed(decoder, set, set->sum, &row, group->spec->inherit ? decoder->nr_forks : 0);
+		count_missed(decoder, set, set->sum, &row, others);
 }
 
 void decoder_flush_cpu(struct decoder *decoder, struct event_set *set, enum pmusamp_reason reason,
