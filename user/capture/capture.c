@@ -227,6 +227,24 @@ static void end_sideband(struct capture *capture)
 		capture->outcome.lost_mappings = sideband_finish(g_steal_pointer(&capture->sideband));
 }
 
+static u64 capture_disabled_ns(struct feed *feed, u64 from_ns, u64 to_ns)
+{
+	struct capture *capture = to_capture(feed);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+	u64 sum = 0;
+
+	if (capture->never_enabled)
+		return excess(to_ns, from_ns);
+	for (unsigned int i = capture->pauses->len; i--;) {
+		const struct pause *pause = &g_array_index(capture->pauses, struct pause, i);
+
+		if (pause->to_ns <= from_ns)
+			break;
+		sum += excess(MIN(pause->to_ns, to_ns), MAX(pause->from_ns, from_ns));
+	}
+	return sum;
+}
+
 static void finish(struct capture *capture)
 {
 	end_sideband(capture);
@@ -444,6 +462,7 @@ struct feed *capture_start(struct request *request, GError **error)
 
 	capture->feed.next = capture_next;
 	capture->feed.free = capture_free;
+	capture->feed.disabled_ns = request->ctlfd ? capture_disabled_ns : NULL;
 	capture->feed.notices = request->notices;
 	capture->request = request;
 	capture->disabled = request->delay_ns == DELAY_UNTIL_ENABLED;
@@ -480,24 +499,6 @@ bool capture_command_failed(struct feed *feed)
 const struct rusage *capture_command_usage(struct feed *feed)
 {
 	return &to_capture(feed)->launch->usage;
-}
-
-u64 capture_disabled_ns(struct feed *feed, u64 from_ns, u64 to_ns)
-{
-	struct capture *capture = to_capture(feed);
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
-	u64 sum = 0;
-
-	if (capture->never_enabled)
-		return excess(to_ns, from_ns);
-	for (unsigned int i = capture->pauses->len; i--;) {
-		const struct pause *pause = &g_array_index(capture->pauses, struct pause, i);
-
-		if (pause->to_ns <= from_ns)
-			break;
-		sum += excess(MIN(pause->to_ns, to_ns), MAX(pause->from_ns, from_ns));
-	}
-	return sum;
 }
 
 bool capture_interrupted(struct feed *feed)

@@ -33,9 +33,6 @@ bool capture_command_failed(struct feed *feed);
 /* The CPU time of the command and of the children that it waited for, once the feed has ended. */
 const struct rusage *capture_command_usage(struct feed *feed);
 
-/* For how much of the time between these two the request's ctlfd had counting disabled. */
-u64 capture_disabled_ns(struct feed *feed, u64 from_ns, u64 to_ns);
-
 /* Whether a signal ended it, so that a series of captures should end too. */
 bool capture_interrupted(struct feed *feed);
 

@@ -38,6 +38,8 @@ struct feed {
 	void (*free)(struct feed *feed);
 	/* May be NULL. See feed_names(). */
 	GByteArray *(*names)(struct feed *feed);
+	/* NULL unless counting can be paused. For how much of the time between these two it was. */
+	u64 (*disabled_ns)(struct feed *feed, u64 from_ns, u64 to_ns);
 };
 
 /* The records of symbols/names.h, or NULL. A file has them at any time, and a capture at its end. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/stat/sum.h"
 
-#include "capture/capture.h"
 #include "rows/rows.h"
 #include "rows/uncertainty.h"
 #include "views/stat/regions.h"
@@ -24,13 +23,13 @@ struct interval {
 };
 
 struct summer {
+	struct feed *feed;
 	const struct capture_info *info;
 	const struct corrector *corrector;
 	struct rows *rows;
 	struct region_sums *regions;
 	enum stat_by by;
 	const struct topology *topology;
-	bool controlled;	/* counting may have been disabled for a part of the time */
 	stat_interval_fn *fn;
 	void *data;
 	u64 slack_ns;
@@ -176,9 +175,9 @@ static void add_regions(struct stat_result *result, const struct summer *summer)
 }
 
 /* Rates are over the time for which counting was enabled. With none, a 0 is no count. */
-static void leave_out_pauses(struct stat_result *result, const struct summer *summer, u64 end_ns)
+static void leave_out_pauses(struct stat_result *result, struct feed *feed, u64 start_ns, u64 end_ns)
 {
-	u64 disabled_ns = capture_disabled_ns(rows_feed(summer->rows), summer->start_ns, end_ns);
+	u64 disabled_ns = feed->disabled_ns(feed, start_ns, end_ns);
 
 	result->disabled = stat_count_of("time", UNIT_NS, disabled_ns);
 	result->elapsed.value -= disabled_ns;
@@ -200,7 +199,7 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 	end_ns = MAX(end_ns, summer->start_ns + 1);
 	lost = summer->info->interval_ns && rows_lost_during(summer->rows, summer->start_ns, end_ns);
 	if (lost)
-		notices_add(rows_feed(summer->rows)->notices,
+		notices_add(summer->feed->notices,
 			    "a ring was full in the interval that ends at %.3f s, so counts are missing from it or have moved into it",
 			    (end_ns - summer->info->epoch_ns) / 1e9);
 	result->time_ns = summer->info->interval_ns ? end_ns - summer->info->epoch_ns : 0;
@@ -220,8 +219,8 @@ static struct stat_result *end_interval(struct summer *summer, u64 end_ns)
 	}
 	add_regions(result, summer);
 	result->level = summer->topology ? summer->topology->level : NULL;
-	if (summer->controlled)
-		leave_out_pauses(result, summer, end_ns);
+	if (summer->feed->disabled_ns)
+		leave_out_pauses(result, summer->feed, summer->start_ns, end_ns);
 
 	summer->open[0] = summer->open[1];
 	summer->open[1] = (struct interval){ sums };
@@ -271,7 +270,7 @@ static bool take_row(struct summer *summer, const struct row *row, GError **erro
 	return true;
 }
 
-static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
+static bool read_rows(struct summer *summer, GError **error)
 {
 	struct rows *rows = summer->rows;
 	g_autoptr(GArray) warnings = NULL;
@@ -288,7 +287,7 @@ static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 	warnings = rows_warnings(rows);
 	for_each_warning(warning, warnings)
 		if (warning->kind != WARNING_START)
-			notices_add(feed->notices, "%s", warning->text);
+			notices_add(summer->feed->notices, "%s", warning->text);
 	return step == ROWS_END;
 }
 
@@ -296,7 +295,7 @@ static bool read_rows(struct summer *summer, struct feed *feed, GError **error)
 static u64 find_end(const struct summer *summer, const struct request *request, u64 stopped_ns)
 {
 	/* Only running processes may sleep through the end, and leave no row there; or any, through a pause. */
-	if (summer->last_row_ns && !request->pids->len && !request->tids->len && !summer->controlled)
+	if (summer->last_row_ns && !request->pids->len && !request->tids->len && !summer->feed->disabled_ns)
 		return summer->last_row_ns;
 	return MAX(stopped_ns, summer->last_row_ns);
 }
@@ -310,6 +309,7 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, c
 	OWNED(corrector) *corrector = corrector_new(feed->info, false);
 	OWNED(region_sums) *regions = region_sums_new(rows, request->by_thread);
 	struct summer summer = {
+		.feed = feed,
 		.info = feed->info,
 		.corrector = corrector,
 		.rows = rows,
@@ -318,7 +318,6 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, c
 		      request->by_cpu	 ? STAT_BY_CPU :
 		      request->by_thread ? STAT_BY_THREAD : STAT_BY_ALL,
 		.topology = topology,
-		.controlled = request->ctlfd,
 		.fn = fn,
 		.data = data,
 		.slack_ns = MIN(feed->info->interval_ns / 2, MAX_SLACK_NS),
@@ -328,7 +327,7 @@ struct stat_result *stat_sum(struct feed *feed, const struct request *request, c
 	};
 	u64 end_ns, last;
 
-	if (!read_rows(&summer, feed, error))
+	if (!read_rows(&summer, error))
 		return NULL;
 	end_ns = find_end(&summer, request, feed->outcome->end_ns);
 	last = MAX(summer.tick + (g_tree_nnodes(summer.open[1].sums) > 0),
