@@ -27,7 +27,7 @@ struct cut {
 
 static void put_region(GByteArray *out, unsigned int marker, unsigned int depth, const char *name)
 {
-	size_t size = offsetof(struct region_record, name) + (*name ? strlen(name) / 8 * 8 + 8 : 0);
+	size_t size = offsetof(struct region_record, name) + (*name ? record_text_size(strlen(name)) : 0);
 	struct region_record record = { { RECORD_REGION, marker, size }, depth };
 
 	g_strlcpy(record.name, name, sizeof(record.name));
@@ -47,7 +47,7 @@ static void put_regions(struct cut *cut, const struct row *row, unsigned int mar
 	for (; depth < open->len; depth++)
 		put_region(cut->extra, marker, depth, g_array_index(open, struct open_region, depth).name);
 	cut->told_any = true;
-	if (!open->len || ends_regions(row))
+	if (!open->len || reason_ends_regions(row->reason))
 		g_hash_table_remove(cut->told, GUINT_TO_POINTER(row->tid));
 	else if (changed)
 		g_hash_table_insert(cut->told, GUINT_TO_POINTER(row->tid), g_array_copy((GArray *)open));
@@ -84,16 +84,13 @@ static void settle_counts(const struct capture_info *info, const struct row *row
 
 static void put_cgroup_path(struct cut *cut, u64 id, const char *path)
 {
-	g_autofree struct pmusamp_cgroup_path *record = NULL;
-	size_t size;
+	g_autoptr(GByteArray) record = NULL;
 
 	if (!id || !path || *path != '/' || !g_hash_table_add(cut->cgroups, GSIZE_TO_POINTER(id)))
 		return;
-	size = sizeof(*record) + strlen(path) / 8 * 8 + 8;
-	record = g_malloc0(size);
-	*record = (struct pmusamp_cgroup_path){ { PMUSAMP_RECORD_CGROUP_PATH, 0, size }, .id = id };
-	g_strlcpy(record->path, path, size - sizeof(*record));
-	emitter_add_sideband(cut->emitter, &record->header);
+	record = g_byte_array_new();
+	record_put_cgroup_path(record, id, path);
+	emitter_add_sideband(cut->emitter, (const void *)record->data);
 }
 
 static bool cut_row(struct sink *sink, const struct row *row, GError **error G_GNUC_UNUSED)

@@ -191,6 +191,11 @@ static gboolean close_all(void *tid G_GNUC_UNUSED, void *calls, void *regions)
 	return TRUE;
 }
 
+static struct open_calls *find_thread(const struct regions *regions, u32 tid)
+{
+	return g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(tid));
+}
+
 static struct open_calls *add_thread(struct regions *regions, const struct row *row)
 {
 	struct open_calls *thread = g_new(struct open_calls, 1);
@@ -235,8 +240,7 @@ static void end(struct regions *regions, struct open_calls *thread, const char *
 
 void regions_follow(struct regions *regions, const struct row *row, const struct region_record *record)
 {
-	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(row->tid)) ?:
-				    add_thread(regions, row);
+	struct open_calls *thread = find_thread(regions, row->tid) ?: add_thread(regions, row);
 
 	regions->followed = true;
 	while (thread->stack->len > record->depth)
@@ -258,7 +262,7 @@ static void list_calls(GArray *list, const struct open_calls *thread)
 
 void regions_add(struct regions *regions, struct row *row, const char *name, u64 marker_ns)
 {
-	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(row->tid));
+	struct open_calls *thread = find_thread(regions, row->tid);
 	const struct open_call *innermost = thread ? call_at(thread, thread->stack->len - 1) : NULL;
 
 	row->region = innermost ? innermost->region : NULL;
@@ -278,7 +282,7 @@ void regions_add(struct regions *regions, struct row *row, const char *name, u64
 		begin(regions, thread ?: add_thread(regions, row), name);
 	else if (row->reason == PMUSAMP_REASON_END && !regions->followed)
 		end(regions, thread, name);
-	else if (thread && ends_regions(row))
+	else if (thread && reason_ends_regions(row->reason))
 		close_all(NULL, thread, regions);
 	if (thread && !thread->stack->len)
 		g_hash_table_remove(regions->threads, GUINT_TO_POINTER(row->tid));
@@ -307,7 +311,7 @@ void regions_save(const struct regions *regions, GByteArray *records)
 
 void regions_restore(struct regions *regions, const struct open_call_record *record)
 {
-	struct open_calls *thread = g_hash_table_lookup(regions->threads, GUINT_TO_POINTER(record->tid));
+	struct open_calls *thread = find_thread(regions, record->tid);
 	g_autofree char *name = g_strndup(record->name, sizeof(record->name));
 
 	if (!thread)

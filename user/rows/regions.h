@@ -33,12 +33,6 @@ struct open_region {
 /* How many calls two arrays of struct open_region, each with the outermost first, start with alike. */
 unsigned int open_regions_shared(const GArray *a, const GArray *b);
 
-/* Whether the regions that are open in @row's thread end with it, markers or not. */
-static inline bool ends_regions(const struct row *row)
-{
-	return row->reason == PMUSAMP_REASON_EXIT || row->reason == PMUSAMP_REASON_EXEC;
-}
-
 struct regions;
 
 struct regions *regions_new(void);

@@ -27,22 +27,11 @@ struct function_record {
 	u64 offset;
 };
 
-/* @header starts a record of @size bytes, which @text follows. */
-static void put(GByteArray *out, struct pmusamp_header *header, size_t size, const char *text)
-{
-	size_t length = strnlen(text, LONGEST_TEXT), padding = 8 - length % 8;
-
-	header->size = size + length + padding;
-	g_byte_array_append(out, (const u8 *)header, size);
-	g_byte_array_append(out, (const u8 *)text, length);
-	g_byte_array_append(out, (const u8[8]){}, padding);
-}
-
 static void put_function(u64 start, u32 size, const char *name, void *out)
 {
 	struct function_record record = { { RECORD_FUNCTION }, size, start };
 
-	put(out, &record.header, sizeof(record), name);
+	record_put_with_text(out, &record.header, sizeof(record), name, LONGEST_TEXT);
 }
 
 void names_put(GByteArray *out, const struct image *image, const struct symtab *symtab)
@@ -50,7 +39,7 @@ void names_put(GByteArray *out, const struct image *image, const struct symtab *
 	struct image_record record = { { RECORD_IMAGE, !symtab }, image->pid, image->id.size };
 
 	memcpy(record.build_id, image->id.bytes, sizeof(record.build_id));
-	put(out, &record.header, sizeof(record), image->path);
+	record_put_with_text(out, &record.header, sizeof(record), image->path, LONGEST_TEXT);
 	if (!symtab)
 		return;
 	for_each_element(const struct segment, segment, symtab_segments(symtab)) {

@@ -320,11 +320,8 @@ static const struct symbol *resolve(struct symbols *symbols, u32 pid, u64 ip)
 static void enqueue(const struct pmusamp_header *record, void *data)
 {
 	struct symbols *symbols = data;
-	GList *before = symbols->pending.tail;
 
-	while (before && sideband_ns(before->data) > sideband_ns(record))
-		before = before->prev;
-	g_queue_insert_after(&symbols->pending, before, g_memdup(record, record->size));
+	sideband_enqueue(&symbols->pending, g_memdup(record, record->size));
 }
 
 static void apply_to(struct symbols *symbols, struct spaces *spaces, const struct pmusamp_header *record)

@@ -159,7 +159,7 @@ static void put_callers(struct cpu_stream *stream, const struct source_row *row)
 static void put_marker(struct cpu_stream *stream, const struct source_row *row)
 {
 	size_t length = strnlen(row->marker, PMUSAMP_REGION_NAME_SIZE);
-	size_t room = MIN(length / 8 * 8 + 8, PMUSAMP_REGION_NAME_SIZE);
+	size_t room = MIN(record_text_size(length), PMUSAMP_REGION_NAME_SIZE);
 	struct pmusamp_marker *marker = append_zeroed(stream, PMUSAMP_RECORD_MARKER, sizeof(*marker) + room);
 
 	if (row->work && row->work->markers[MARKER_SHARED])

@@ -99,8 +99,7 @@ static bool skip_row(struct cursor *cursor, const struct pmusamp_header *row, u6
 	cursor->context.ticks = ticks;
 	if (usual && reason_is_sample(reason))
 		cursor->context.interval += cursor->context.stride;
-	if (cursor->events &&
-	    (reason_is_marker(reason) || reason == PMUSAMP_REASON_EXIT || reason == PMUSAMP_REASON_EXEC))
+	if (cursor->events && (reason_is_marker(reason) || reason_ends_regions(reason)))
 		note_event(cursor, reason);
 	return true;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Unlike symbols/spaces.c, this looks no address up. It keeps records whole, to write them again, and counts their bytes. */
 #include "capture/history/processes.h"
 
 #include "trace/record.h"
@@ -19,7 +20,7 @@ struct entry {
 
 struct processes {
 	struct roots *roots;
-	GQueue recent;		/* of struct entry, by time */
+	GQueue recent;		/* of the headers of struct entry, by time */
 	size_t recent_bytes;
 	GHashTable *spaces;	/* by pid: a GSequence of its mappings, by their starts */
 	GHashTable *timeless;	/* a set of GBytes: the records of other types, which hold for good */
@@ -39,9 +40,9 @@ static void entry_release(void *entry)
 	g_atomic_rc_box_release_full(entry, entry_clear);
 }
 
-static u64 time_of(const struct entry *entry)
+static struct entry *entry_of(void *header)
 {
-	return entry->header.type == PMUSAMP_RECORD_MAP ? entry->map.ns : entry->process.ns;
+	return container_of(header, struct entry, header);
 }
 
 static size_t size_of(const struct entry *entry)
@@ -69,7 +70,8 @@ struct processes *processes_new(struct roots *roots, size_t most_bytes)
 
 void processes_free(struct processes *processes)
 {
-	g_queue_clear_full(&processes->recent, entry_release);
+	while (processes->recent.head)
+		entry_release(entry_of(g_queue_pop_head(&processes->recent)));
 	g_hash_table_unref(processes->spaces);
 	g_hash_table_unref(processes->timeless);
 	g_free(processes);
@@ -96,14 +98,11 @@ static void add_timeless(struct processes *processes, const struct pmusamp_heade
 static void add_timed(struct processes *processes, const struct pmusamp_header *record)
 {
 	struct entry *entry = g_atomic_rc_box_alloc0(MAX(offsetof(struct entry, header) + record->size, sizeof(*entry)));
-	GList *before = processes->recent.tail;
 
 	memcpy((u8 *)entry + offsetof(struct entry, header), record, record->size);
 	if (processes->roots && record->type == PMUSAMP_RECORD_MAP)
 		entry->kept = roots_keep(processes->roots, &entry->map);
-	while (before && time_of(before->data) > time_of(entry))
-		before = before->prev;
-	g_queue_insert_after(&processes->recent, before, entry);
+	sideband_enqueue(&processes->recent, &entry->header);
 	processes->recent_bytes += size_of(entry);
 }
 
@@ -204,8 +203,8 @@ static void apply_process(struct processes *processes, const struct pmusamp_proc
 
 void processes_forget(struct processes *processes, u64 ns)
 {
-	while (processes->recent.head && time_of(processes->recent.head->data) <= ns) {
-		struct entry *entry = g_queue_pop_head(&processes->recent);
+	while (processes->recent.head && sideband_ns(processes->recent.head->data) <= ns) {
+		struct entry *entry = entry_of(g_queue_pop_head(&processes->recent));
 
 		processes->recent_bytes -= size_of(entry);
 		if (entry->header.type == PMUSAMP_RECORD_MAP)
@@ -253,8 +252,8 @@ GPtrArray *processes_save(const struct processes *processes, u64 until_ns, GByte
 	g_array_sort(mappings, compare_u64);
 	for_each_element(struct owned_mapping, mapping, mappings)
 		((struct pmusamp_map *)put_entry(mapping->entry, out, held))->pid = mapping->pid;
-	for (const GList *link = processes->recent.head; link && time_of(link->data) <= until_ns; link = link->next)
-		put_entry(link->data, out, held);
+	for (const GList *link = processes->recent.head; link && sideband_ns(link->data) <= until_ns; link = link->next)
+		put_entry(entry_of(link->data), out, held);
 	return held;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "capture/perf/probe.h"
+#include "trace/record.h"
 
 #define FIRST_CGROUP_NAMESPACE	0xeffffffbU	/* its inode: PROC_CGROUP_INIT_INO */
 /* Without perf's records, searching takes one part in this many of the time at most. */
@@ -54,17 +55,8 @@ bool cgroup_paths_want_records(const struct cgroup_paths *paths)
 
 static void put_path(struct cgroup_paths *paths, u64 id, const char *path)
 {
-	size_t length = strlen(path), padding = 8 - length % 8;
-	struct pmusamp_cgroup_path record = {
-		.header = { .type = PMUSAMP_RECORD_CGROUP_PATH, .size = sizeof(record) + length + padding },
-		.id = id,
-	};
-
-	if (length > LONGEST_PATH)
-		return;
-	g_byte_array_append(paths->out, (const u8 *)&record, sizeof(record));
-	g_byte_array_append(paths->out, (const u8 *)path, length);
-	g_byte_array_append(paths->out, (const u8[8]){}, padding);
+	if (strlen(path) <= LONGEST_PATH)
+		record_put_cgroup_path(paths->out, id, path);
 }
 
 void cgroup_paths_add(struct cgroup_paths *paths, const struct cgroup_record *record)

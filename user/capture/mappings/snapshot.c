@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "symbols/kallsyms.h"
+#include "trace/record.h"
 
 /* A build machine runs ever new files. */
 #define MOST_IDS 4096
@@ -40,12 +41,9 @@ void snapshot_free(struct snapshot *snapshot)
 
 static void put_mapping(struct snapshot *snapshot, const struct mapping *mapping)
 {
-	size_t length = strnlen(mapping->path, PATH_MAX);
-	size_t padding = 8 - length % 8;
 	struct pmusamp_map map = {
 		.header.type = PMUSAMP_RECORD_MAP,
 		.header.info = mapping->data ? PMUSAMP_MAP_DATA : 0,
-		.header.size = sizeof(map) + length + padding,
 		.pid = mapping->pid,
 		.ns = mapping->ns,
 		.start = mapping->start,
@@ -55,9 +53,7 @@ static void put_mapping(struct snapshot *snapshot, const struct mapping *mapping
 	};
 
 	memcpy(map.build_id, mapping->id.bytes, sizeof(map.build_id));
-	g_byte_array_append(snapshot->out, (const u8 *)&map, sizeof(map));
-	g_byte_array_append(snapshot->out, (const u8 *)mapping->path, length);
-	g_byte_array_append(snapshot->out, (const u8[8]){}, padding);
+	record_put_with_text(snapshot->out, &map.header, sizeof(map), mapping->path, PATH_MAX);
 }
 
 /* False if @path is no readable file. @written is when it was last changed. */

@@ -8,6 +8,7 @@
 
 #include "events/builtin.h"
 #include "events/formula.h"
+#include "trace/record.h"
 #include "util/text.h"
 
 #define MAGIC		UINT64_C(0x32454c4946524550)	/* "PERFILE2" on a little-endian machine */
@@ -88,7 +89,7 @@ static void put_u64(GString *out, u64 value)
 
 static size_t padded_size(const char *text)
 {
-	return strlen(text) / 8 * 8 + 8;
+	return record_text_size(strlen(text));
 }
 
 static void put_padded(GString *out, const char *text)
