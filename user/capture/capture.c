@@ -329,8 +329,7 @@ static void capture_free(struct feed *feed)
 		close(capture->wake_fd);
 	g_mutex_clear(&capture->lock);
 	g_clear_error(&capture->fault);
-	g_free(capture->outcome.failure);
-	g_strfreev(capture->outcome.warnings);
+	outcome_uninit(&capture->outcome);
 	g_free(capture);
 }
 

@@ -178,11 +178,9 @@ static bool cut_finish(struct sink *sink, u64 ns, GError **error G_GNUC_UNUSED)
 	outcome->earlier_markers = !whole;
 	/* What no row shows is kept whole, or else left unknown. */
 	if (whole) {
+		outcome_inherit(outcome, whole);
 		outcome->delayed_markers = whole->delayed_markers;
 		outcome->lost_markers = whole->lost_markers;
-		outcome->lost_mappings = whole->lost_mappings;
-		outcome->exit_status = whole->exit_status;
-		outcome->failure = g_strdup(whole->failure);
 		outcome->warnings = g_strdupv(whole->warnings);
 		outcome->join = whole->join;
 		outcome->went_on = whole->went_on || ns < whole->end_ns;
@@ -239,8 +237,7 @@ static void cut_free(struct feed *feed)
 	g_byte_array_unref(cut->extra);
 	g_hash_table_unref(cut->told);
 	g_hash_table_unref(cut->cgroups);
-	g_free(cut->outcome.failure);
-	g_strfreev(cut->outcome.warnings);
+	outcome_uninit(&cut->outcome);
 	g_free(cut);
 }
 

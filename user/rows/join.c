@@ -132,8 +132,7 @@ void join_free(struct join *join)
 	g_ptr_array_unref(join->passes);
 	g_clear_error(&join->spool.fault);
 	close(join->spool.fd);
-	g_free(join->outcome.failure);
-	g_strfreev(join->outcome.warnings);
+	outcome_uninit(&join->outcome);
 	capture_info_free(join->info);
 	g_free(join);
 }

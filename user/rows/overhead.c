@@ -144,3 +144,12 @@ u64 mean_period(const struct capture_info *info, const struct outcome *outcome,
 	count -= work.counted[counter];
 	return mean(MAX(count, 0), outcome->samples);
 }
+
+void overhead_set_costs(struct outcome *outcome, const struct corrector *corrector, const GPtrArray *estimates)
+{
+	outcome->has_costs = corrector->info->calibrated;
+	for (unsigned int type = 0; type < corrector->info->nr_core_types; type++) {
+		estimate_mean_costs(corrector, estimates, type, &outcome->costs[type]);
+		outcome->costs[type].name = NULL;
+	}
+}

@@ -3,7 +3,7 @@
 #ifndef PMUSAMP_ROWS_OVERHEAD_H
 #define PMUSAMP_ROWS_OVERHEAD_H
 
-#include "trace/info.h"
+#include "rows/estimate.h"
 
 /* The means over all samples, or over all switches. */
 struct mean_cost {
@@ -22,6 +22,9 @@ struct overhead {
 	struct mean_cost task_switch;
 	struct mean_cost marker;
 };
+
+/* Sets the @outcome's costs to the means of the CPUs' @estimates, of which some may be NULL. */
+void overhead_set_costs(struct outcome *outcome, const struct corrector *corrector, const GPtrArray *estimates);
 
 /* Only for a capture that was calibrated. */
 struct overhead overhead_of(const struct capture_info *info, const struct outcome *outcome);

@@ -5,6 +5,19 @@
 
 #include "version.h"
 
+void outcome_uninit(struct outcome *outcome)
+{
+	g_free(outcome->failure);
+	g_strfreev(outcome->warnings);
+}
+
+void outcome_inherit(struct outcome *part, const struct outcome *whole)
+{
+	part->exit_status = whole->exit_status;
+	part->failure = g_strdup(whole->failure);
+	part->lost_mappings += whole->lost_mappings;
+}
+
 /* NULL where /proc/cpuinfo names no model, as on arm64. */
 static char *cpu_model(void)
 {

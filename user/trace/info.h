@@ -158,6 +158,12 @@ struct outcome {
 	struct join_outcome join;
 };
 
+/* Frees its strings. */
+void outcome_uninit(struct outcome *outcome);
+
+/* Gives the outcome of a @part of a capture what only the source knows: how the @whole ended, and what its sideband lost. */
+void outcome_inherit(struct outcome *part, const struct outcome *whole);
+
 /* A zeroed description, with the release, the machine and @invocation filled in. */
 struct capture_info *capture_info_new(char **invocation);
 /* Frees every string too, so all are from GLib's allocator. */

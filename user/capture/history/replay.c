@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/history/replay.h"
 
+#include "rows/overhead.h"
 #include "rows/stream.h"
 #include "rows/uncertainty.h"
 #include "trace/warnings.h"
@@ -119,11 +120,7 @@ static void find_costs(struct replay *replay)
 {
 	struct outcome *outcome = &replay->outcome;
 
-	outcome->has_costs = replay->info.calibrated;
-	for (unsigned int type = 0; type < replay->info.nr_core_types; type++) {
-		estimate_mean_costs(replay->corrector, replay->estimates, type, &outcome->costs[type]);
-		outcome->costs[type].name = NULL;
-	}
+	overhead_set_costs(outcome, replay->corrector, replay->estimates);
 	for_each_pointer(const struct cost_estimate, estimate, replay->estimates)
 		for (unsigned int i = 0; i < replay->info.nr_columns; i++)
 			outcome->uncertainty[i] += uncertainty_of_rows(estimate, i);
@@ -132,9 +129,7 @@ static void find_costs(struct replay *replay)
 /* What only the source knows, and tells only at its end. */
 static void inherit(struct outcome *outcome, const struct outcome *whole)
 {
-	outcome->exit_status = whole->exit_status;
-	outcome->failure = g_strdup(whole->failure);
-	outcome->lost_mappings += whole->lost_mappings;
+	outcome_inherit(outcome, whole);
 	outcome->callers_ns = (double)whole->callers_ns * outcome->samples / MAX(whole->samples, 1);
 	warnings_inherit(outcome, whole);
 }
@@ -184,8 +179,7 @@ static void replay_free(struct feed *feed)
 	corrector_free(replay->corrector);
 	g_array_unref(replay->blocks);
 	g_ptr_array_unref(replay->spec.held);
-	g_free(replay->outcome.failure);
-	g_strfreev(replay->outcome.warnings);
+	outcome_uninit(&replay->outcome);
 	g_free(replay);
 }
 

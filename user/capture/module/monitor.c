@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/module/monitor.h"
 
+#include "rows/overhead.h"
 #include "rows/uncertainty.h"
 #include "trace/record.h"
 
@@ -105,9 +106,5 @@ void monitor_add_cpu(const struct monitor *monitor, u32 cpu, const u64 work[PMUS
 
 void monitor_finish(const struct monitor *monitor, struct outcome *outcome)
 {
-	outcome->has_costs = monitor->info->calibrated;
-	for (unsigned int type = 0; type < monitor->info->nr_core_types; type++) {
-		estimate_mean_costs(monitor->corrector, monitor->estimates, type, &outcome->costs[type]);
-		outcome->costs[type].name = NULL;
-	}
+	overhead_set_costs(outcome, monitor->corrector, monitor->estimates);
 }
