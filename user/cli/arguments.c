@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/refusals.h"
+#include "cli/words.h"
 
 #define CAPTURING	"all-cpus cpu delay timeout event source keep-watchdog force ring-kb max-overhead quiet "
 #define TASKS		"pid tid no-inherit "
@@ -75,21 +76,16 @@ static const struct argp_option *find_name(const struct scan *scan, const char *
 /* The one option that @start stood for in the first release, or NULL. */
 static const char *released_name(const char *command, const char *start)
 {
-	const char *found = NULL;
-
 	for (size_t i = 0; i < G_N_ELEMENTS(released); i++) {
-		g_autofree char *list = g_strconcat(released[i].names, "help usage version", NULL);
-		g_auto(GStrv) names = g_strsplit(list, " ", -1);
+		if (!strcmp(released[i].command, command)) {
+			g_autofree char *list = g_strconcat(released[i].names, "help usage version", NULL);
+			unsigned int count;
+			const char *name = words_complete(list, start, &count);
 
-		for (char **name = names; *name && !strcmp(released[i].command, command); name++) {
-			if (!g_str_has_prefix(*name, start))
-				continue;
-			if (found)
-				return NULL;
-			found = g_intern_string(*name);
+			return count == 1 ? name : NULL;
 		}
 	}
-	return found;
+	return NULL;
 }
 
 static void refuse_if_perfs(const struct scan *scan, const char *option, bool abbreviated)

@@ -86,7 +86,7 @@ static void reserve_standard_streams(void)
 
 static int run(const char *name, int argc, char **argv)
 {
-	g_autofree char *refusal = refusal_of_command(name);
+	g_autofree char *refusal = NULL;
 
 	for (const struct command *c = commands; c < commands + G_N_ELEMENTS(commands); c++) {
 		if (!g_ascii_strcasecmp(c->name, name)) {
@@ -96,6 +96,7 @@ static int run(const char *name, int argc, char **argv)
 			return c->run(argc, argv);
 		}
 	}
+	refusal = refusal_of_command(name);
 	if (refusal)
 		notice("%s", refusal);
 	else

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/refusals.h"
 
-#include "util/base.h"
+#include "cli/words.h"
 
 #define DROP		"; drop it"
 #define FOR_PERF	"write the trace for perf with 'pmusamp export -o run.perf.data'"
@@ -166,24 +166,15 @@ static const struct refusal {
 	{ NULL, "bench config ftrace iostat kallsyms kmem kvm kwork lock", "it has no counterpart" USE_PERF },
 };
 
-/* The first word of @list that is @word, or with @abbreviated that starts with it. */
-static char *find_word(const char *list, const char *word, bool abbreviated)
-{
-	g_auto(GStrv) words = g_strsplit(list, " ", -1);
-
-	for (char **each = words; *each; each++)
-		if (abbreviated ? g_str_has_prefix(*each, word) : !strcmp(*each, word))
-			return g_strdup(*each);
-	return NULL;
-}
-
 char *refusal_of_option(const char *command, const char *option, bool abbreviated)
 {
 	for (const struct refusal *entry = options; entry < options + G_N_ELEMENTS(options); entry++) {
-		g_autofree char *applies = find_word(entry->commands, command, false);
-		g_autofree char *name = applies ? find_word(entry->names, option, abbreviated) : NULL;
+		const char *name;
 
-		if (name)
+		if (!words_contain(entry->commands, command))
+			continue;
+		name = abbreviated ? words_complete(entry->names, option, NULL) : option;
+		if (name && words_contain(entry->names, name))
 			return g_strdup_printf("perf's %s is not supported: %s", name, entry->advice);
 	}
 	return NULL;
@@ -193,11 +184,8 @@ char *refusal_of_command(const char *name)
 {
 	g_autofree char *lower = g_ascii_strdown(name, -1);
 
-	for (const struct refusal *entry = commands; entry < commands + G_N_ELEMENTS(commands); entry++) {
-		g_autofree char *found = find_word(entry->names, lower, false);
-
-		if (found)
-			return g_strdup_printf("perf's command '%s' is not supported: %s", found, entry->advice);
-	}
+	for (const struct refusal *entry = commands; entry < commands + G_N_ELEMENTS(commands); entry++)
+		if (words_contain(entry->names, lower))
+			return g_strdup_printf("perf's command '%s' is not supported: %s", lower, entry->advice);
 	return NULL;
 }

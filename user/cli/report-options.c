@@ -3,6 +3,7 @@
 
 #include "cli/filters.h"
 #include "cli/options.h"
+#include "cli/words.h"
 
 enum {
 	OPTION_STDIO = 0x400,
@@ -77,36 +78,29 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 const struct argp report_options_argp = { option_table, parse_option, .help_filter = keys_help };
 
-static bool is_one_of(const char *word, const char *list)
-{
-	g_auto(GStrv) words = g_strsplit(list, " ", -1);
-
-	return g_strv_contains((const char *const *)words, word);
-}
-
 bool is_call_graph_spec(const char *text)
 {
 	g_autofree char *first = g_strstrip(g_ascii_strdown(text, strcspn(text, ",")));
 
-	return is_one_of(first, "graph flat fractal folded none caller callee function address srcline branch percent period count fp dwarf lbr") ||
+	return words_contain("graph flat fractal folded none caller callee function address srcline branch percent period count fp dwarf lbr", first) ||
 	       (*first && !first[strspn(first, "0123456789.%")]);
 }
 
 static bool take_call_graph_word(struct report_style *style, const char *word, bool *folded, GError **error)
 {
-	if (is_one_of(word, "graph folded none")) {
+	if (words_contain("graph folded none", word)) {
 		style->no_tree = !strcmp(word, "none");
 		*folded = !strcmp(word, "folded");
-	} else if (is_one_of(word, "caller callee")) {
+	} else if (words_contain("caller callee", word)) {
 		style->from_callees = !strcmp(word, "callee");
-	} else if (is_one_of(word, "function percent period count")) {
+	} else if (words_contain("function percent period count", word)) {
 		style->exact |= !strcmp(word, "period");
 		style->samples |= !strcmp(word, "count");
-	} else if (is_one_of(word, "flat fractal")) {
+	} else if (words_contain("flat fractal", word)) {
 		return fail(error, ERROR_USAGE,
 			    "there is no '%s' layout; use graph for a tree with shares of the whole, or folded for a line for each stack",
 			    word);
-	} else if (is_one_of(word, "fp dwarf lbr")) {
+	} else if (words_contain("fp dwarf lbr", word)) {
 		return fail(error, ERROR_USAGE, "'%s' is a way to record callers, which 'pmusamp record -g' does; drop it", word);
 	} else if (*word && !g_ascii_isdigit(*word) && *word != '.') {
 		return fail(error, ERROR_USAGE,
