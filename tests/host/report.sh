@@ -230,6 +230,22 @@ test_report_takes_the_filters_of_export() {
 	assert_status 2 pmusamp report --from 2s --to 1s
 }
 
+test_report_and_export_take_perfs_comms_and_force() {
+	local command whole
+
+	record "$PROGRAMS/hot" exec 200 "$PROGRAMS/hot-fixed"
+	by comm --comms hot-fixed
+	assert_equal "comm hot-fixed" "$(cut -d, -f1 <<<"$stdout" | xargs)"
+	for command in report export; do
+		whole=$(pmusamp $command)
+		assert_status 0 pmusamp $command --force
+		assert_equal "$whole" "$stdout" "$command --force"
+		assert_status 0 pmusamp $command -f -c x,hot-fixed --from 1ms
+		assert_equal "$(pmusamp $command --comm hot-fixed --from 1ms)" "$stdout" "$command -c"
+		[[ $stdout != "$whole" ]] || fail "$command -c left nothing out"
+	done
+}
+
 test_diff_matches_the_functions_of_two_builds() {
 	objcopy --redefine-sym heavy=heavy.constprop.0.isra.1 "$PROGRAMS/hot-fixed" rebuilt
 	record -o a.data "$PROGRAMS/hot" split 100

@@ -34,9 +34,7 @@ static const struct argp_option options[] = {
 	{ "header", OPTION_HEADER, NULL, 0, "Say first how the trace was made, in lines that start with #" },
 	{ "header-only", OPTION_HEADER_ONLY, NULL, 0, "Write just those lines" },
 	{ "time", OPTION_TIME, "START,STOP", 0, "The rows that end between these values of time_ns, in seconds; either may be left out" },
-	{ "comms", 'c', "NAMES", 0, "The same as --comm" },
 	{ "ns", OPTION_NS, NULL, 0, "Changes nothing: times are always in nanoseconds" },
-	{ "force", 'f', NULL, 0, "Changes nothing: a trace is read whoever owns it" },
 	{}
 };
 
@@ -103,12 +101,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		parse_time(arg, &args->spec.filter, &error);
 		options_check(state, "--time", error);
 		break;
-	case 'c':
-		key_parse_values(KEY_COMM, arg, &args->spec.filter.values[KEY_COMM], &error);
-		options_check(state, "--comms", error);
-		break;
 	case OPTION_NS:
-	case 'f':
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -128,7 +121,7 @@ static const struct argp argp = {
 	"  pmusamp export --from 2s --to 2.5s --fields +symbol,dso\n"
 	"  pmusamp export --fields time_ns,total_instructions_u,cycles_u\n"
 	"  pmusamp record -o - ./app | pmusamp export -i - --bin instructions:u=100M",
-	(const struct argp_child[]){ { &export_options_argp }, { &filters_argp }, { &symbol_options_argp }, {} },
+	(const struct argp_child[]){ { &export_options_argp }, { &filters_like_perf_argp }, { &symbol_options_argp }, {} },
 };
 
 static bool is_file(const char *path)

@@ -9,11 +9,13 @@
 #include "cli/options.h"
 #include "trace/trace.h"
 
+#define GROUP_FILTERS 10
+
 /* An option that is named after a key is its filter. With no letter, it is OPTION_KEY plus the key. */
 enum { OPTION_FROM = 0x4000, OPTION_TO, OPTION_PHASE, OPTION_DETAIL, OPTION_KEY = 0x4100 };
 
 static const struct argp_option options[] = {
-	{ .doc = "Which rows:", .group = 10 },
+	{ .doc = "Which rows:", .group = GROUP_FILTERS },
 	{ "from", OPTION_FROM, "TIME", 0,
 	  "Those that end after this much of the capture, such as 1.5s; @N is a time_ns" },
 	{ "to", OPTION_TO, "TIME", 0, "Those that end by this time" },
@@ -64,6 +66,37 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 }
 
 const struct argp filters_argp = { options, parse };
+
+static const struct argp_option perf_options[] = {
+	{ "force", 'f', NULL, 0, "Changes nothing: a trace is read whoever owns it" },
+	{ "comms", 'c', "NAMES", 0, "The same as --comm", GROUP_FILTERS },
+	{}
+};
+
+static error_t parse_like_perf(int key, char *arg, struct argp_state *state)
+{
+	struct filter *filter = state->input;
+	g_autoptr(GError) error = NULL;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = filter;
+		break;
+	case 'c':
+		key_parse_values(KEY_COMM, arg, &filter->values[KEY_COMM], &error);
+		options_check(state, "--comms", error);
+		break;
+	case 'f':
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+const struct argp filters_like_perf_argp = {
+	perf_options, parse_like_perf, .children = (const struct argp_child[]){ { &filters_argp }, {} },
+};
 
 void filters_uninit(struct filter *filter)
 {

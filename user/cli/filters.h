@@ -10,6 +10,9 @@
 /* A child parser whose input is a zeroed struct filter. Release that with filters_uninit(). */
 extern const struct argp filters_argp;
 
+/* The same with --comms and --force, for the commands that have those in perf. */
+extern const struct argp filters_like_perf_argp;
+
 void filters_uninit(struct filter *filter);
 
 /*

@@ -36,8 +36,6 @@ static const struct argp_option option_table[] = {
 	{ "call-graph", 'g', "SPEC", OPTION_ARG_OPTIONAL,
 	  "How to print the call tree: graph, folded or none, a least percentage, and caller or callee (graph,0.5,caller)" },
 	{ "inverted", 'G', NULL, 0, "Start the tree from the outermost caller, as is the default" },
-	{ "comms", 'c', "NAMES", 0, "The same as --comm" },
-	{ "force", 'f', NULL, 0, "Changes nothing: a trace is read whoever owns it" },
 	{}
 };
 
@@ -95,11 +93,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'G':
 		report->options.style.from_callees = false;
 		break;
-	case 'f':
-		break;
-	case 'c':
-		key_parse_values(KEY_COMM, arg, &report->filter.values[KEY_COMM], NULL);
-		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -118,7 +111,7 @@ static const struct argp argp = {
 	"  pmusamp report -i run.data --sort symbol -e instructions --csv\n"
 	"  pmusamp report --from 2s --to 2.5s --comm worker\n"
 	"  pmusamp report --folded | flamegraph.pl > flames.svg",
-	(const struct argp_child[]){ { &report_options_argp }, { &filters_argp }, { &symbol_options_argp }, {} },
+	(const struct argp_child[]){ { &report_options_argp }, { &filters_like_perf_argp }, { &symbol_options_argp }, {} },
 };
 
 /* What bears on how far the shares can be trusted. */
