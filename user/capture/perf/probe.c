@@ -136,8 +136,15 @@ void probe_events(GArray *events)
 		/* Every PMU has cycles and instructions, and a tracepoint has been looked up. */
 		if (event->quantity != QUANTITY_OTHER || event->kind == EVENT_TRACEPOINT)
 			continue;
-		for (struct encoding *e = event->encodings; e < event->encodings + MAX_CORE_TYPES; e++)
-			e->present = e->present && !kernel_lacks(e, e - event->encodings);
+		for (unsigned int type = 0; type < MAX_CORE_TYPES; type++) {
+			struct encoding *encoding = &event->encodings[type];
+
+			/* A software event is the same on every core type. */
+			if (type && event->kind == EVENT_SOFTWARE)
+				encoding->present = encoding->present && event->encodings[0].present;
+			else
+				encoding->present = encoding->present && !kernel_lacks(encoding, type);
+		}
 	}
 }
 
