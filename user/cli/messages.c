@@ -41,14 +41,6 @@ static void print_notice(const char *text, void *data G_GNUC_UNUSED)
 
 struct notices printed_notices = { print_notice };
 
-void warnings_show(const GArray *warnings, unsigned int told, const char *name,
-		   struct notices *notices)
-{
-	for_each_warning(warning, warnings)
-		if (!(warning->kind & told))
-			notices_add(notices, "warning: %s%s%s", name ?: "", name ? ": " : "", warning->text);
-}
-
 void rows_show_warnings(const struct rows *rows, unsigned int told)
 {
 	g_autoptr(GArray) warnings = rows_warnings(rows);

@@ -11,11 +11,7 @@ void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Prints each notice as it is added. Requests and traces get this list by default. */
 extern struct notices printed_notices;
 
-/* Adds each of @warnings to @notices, but for the kinds in @told. It follows @name unless that is NULL. */
-void warnings_show(const GArray *warnings, unsigned int told, const char *name,
-		   struct notices *notices);
-
-/* Likewise all of rows_warnings(), to the feed's notices. */
+/* Adds rows_warnings() to the feed's notices, but for the kinds in @told. */
 void rows_show_warnings(const struct rows *rows, unsigned int told);
 
 /* The kinds that a command which captures tells by itself, with or without a summary. */

@@ -29,6 +29,14 @@ void warnings_append(GArray *warnings, enum warning_kind kind, const char *forma
 	g_array_append_vals(warnings, &(struct warning){ kind, text_terminal(text) }, 1);
 }
 
+void warnings_show(const GArray *warnings, unsigned int told, const char *name,
+		   struct notices *notices)
+{
+	for_each_warning(warning, warnings)
+		if (!(warning->kind & told))
+			notices_add(notices, "warning: %s%s%s", name ?: "", name ? ": " : "", warning->text);
+}
+
 json_object *warnings_to_json(const GArray *warnings)
 {
 	json_object *texts = json_object_new_array();

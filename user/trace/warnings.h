@@ -30,6 +30,10 @@ GArray *warnings_new(void);
 void warnings_append(GArray *warnings, enum warning_kind kind, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
+/* Adds each of @warnings to @notices, but for the kinds in @told. It follows @name unless that is NULL. */
+void warnings_show(const GArray *warnings, unsigned int told, const char *name,
+		   struct notices *notices);
+
 /* An array of their texts. */
 json_object *warnings_to_json(const GArray *warnings);
 
