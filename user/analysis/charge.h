@@ -30,7 +30,6 @@ struct charger;
 struct charger *charger_new(const struct profile_events *events, struct symbols *symbols,
 			    bool by_cpu, charge_fn *fn, void *data);
 void charger_free(struct charger *charger);
-DEFINE_OWNED(charger)
 
 /* Calls the function for each charge that @row settles, if any. */
 void charger_add(struct charger *charger, const struct row *row);

@@ -69,6 +69,15 @@ static bool open_ends(struct ctlfd *ctlfd, const char *spec, GError **error)
 	       fail(error, ERROR_USAGE, "'%s' is one pipe for both commands and answers; give two", spec);
 }
 
+static void ctlfd_free(struct ctlfd *ctlfd)
+{
+	if (ctlfd->commands >= 0)
+		close(ctlfd->commands);
+	if (ctlfd->acks >= 0)
+		close(ctlfd->acks);
+	g_free(ctlfd);
+}
+
 struct ctlfd *ctlfd_open(const char *spec, GError **error)
 {
 	struct ctlfd *ctlfd = g_new(struct ctlfd, 1);
@@ -78,15 +87,6 @@ struct ctlfd *ctlfd_open(const char *spec, GError **error)
 		return ctlfd;
 	ctlfd_free(ctlfd);
 	return NULL;
-}
-
-void ctlfd_free(struct ctlfd *ctlfd)
-{
-	if (ctlfd->commands >= 0)
-		close(ctlfd->commands);
-	if (ctlfd->acks >= 0)
-		close(ctlfd->acks);
-	g_free(ctlfd);
 }
 
 int ctlfd_fd(const struct ctlfd *ctlfd)

@@ -18,7 +18,6 @@ struct ctlfd;
 
 /* @spec is fifo:CTL[,ACK] or fd:CTL[,ACK]. Open it before any other file, which could take such a number. */
 struct ctlfd *ctlfd_open(const char *spec, GError **error);
-void ctlfd_free(struct ctlfd *ctlfd);
 
 /* Readable when there may be a command; -1 once every writer has gone. */
 int ctlfd_fd(const struct ctlfd *ctlfd);

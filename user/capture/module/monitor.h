@@ -12,7 +12,6 @@ struct monitor;
 
 struct monitor *monitor_new(const struct capture_info *info);
 void monitor_free(struct monitor *monitor);
-DEFINE_OWNED(monitor)
 
 /* Returns the costs of the @block's CPU if they have moved since they were last given, or NULL. */
 const struct core_type_info *monitor_look(struct monitor *monitor, const struct block *block);
