@@ -166,6 +166,11 @@ uses_placeholders() {
 	[[ $LAB_CHIP =~ v6|lunarlake && ! $LAB_KERNEL =~ ^(5\.10|6\.1|6\.1-rt)$ ]]
 }
 
+# Where the stack lies can change the C library's start-up by a few instructions. With this, runs are alike.
+fix_addresses() {
+	sysctl -q kernel.randomize_va_space=0
+}
+
 # load_module [PARAMETER=VALUE...]: the driver unloads it after the test.
 load_module() {
 	insmod "${PMUSAMP_KO:?the module may be loaded only in a lab guest}" "$@"

@@ -13,6 +13,7 @@ five=L1-dcache-loads:u,r1:u,r2:u,r3:u,branches:u
 
 setup() {
 	load_module
+	fix_addresses
 }
 
 # count_of EVENT [FIELD]: from the file "counts".

@@ -54,8 +54,7 @@ test_user_instructions_agree_with_perf_stat() {
 
 	seq 5000 | tee input.gz >input
 	# A program repeats its instructions only with the same addresses and environment.
-	sysctl -q kernel.randomize_va_space=0
-	defer sysctl -q kernel.randomize_va_space=2
+	fix_addresses
 	mapfile -d '' environment < <(perf stat -o /dev/null -e task-clock env -0)
 	for command in 'ls -l /usr/lib' 'dd if=/dev/zero of=/dev/null count=500 status=none' \
 		'gzip -1kf input' "sh -c 'gzip -1 <input | wc -c'"; do
