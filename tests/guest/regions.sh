@@ -50,22 +50,24 @@ test_an_event_in_both_modes_is_exact_too() {
 }
 
 test_sampling_goes_on_inside() {
-	local options sums=()
+	local options sums=() inside='row["region"] == "recursive"'
 
-	# A level takes about 4 us. A timer at a multiple of that would keep landing in the markers.
 	for options in "-c 10000" "-g -I 14us" "-a -c 10000" "--every instructions:u=10000"; do
 		# shellcheck disable=SC2086 # several words
 		assert_status 0 pmusamp record --regions $options -o run.csv --fields +region,mode marked recursive 100
 		assert_no_match 'warning: (the region|no marker)' "$stderr"
 		assert_equal "100 100" "$(count_rows 'row["reason"] == "begin"') $(count_rows 'row["reason"] == "end"')"
-		sums+=("$(total instructions_u 'row["region"] == "recursive"')")
+		sums+=("$(total instructions_u "$inside")")
 		# Each level has a few instructions of its own.
 		assert_between $((100 * 2001)) $((100 * 2015)) "${sums[-1]}" "with $options"
 		assert_equal "${sums[0]}" "${sums[-1]}" "with $options"
-		# Several CPUs share one clock, so a timer's ticks may pass while another has its turn.
-		[[ $options == *-I* && $LAB_CPUS != 1 ]] ||
-			assert_between 5 25 "$(count_rows 'row["region"] == "recursive" && row["mode"] == "user"')" \
-				"the samples with $options"
+		assert_matches 'regions +200 markers' "$stderr"
+		if [[ $options != *-I* ]]; then
+			assert_between 15 25 "$(count_rows "$inside"' && row["mode"] == "user"')" "the samples with $options"
+		elif ((LAB_CPUS == 1)); then
+			# Most ticks land in the markers. Several CPUs share one clock, so there ticks may pass unseen.
+			assert_between 30 55 "$(count_rows "$inside"' && row["reason"] == "timer"')" "the timer's samples"
+		fi
 	done
 	# The markers are no part of the period.
 	assert_equal $(($(total instructions_u) / 10000)) "$(count_rows 'row["reason"] == "period"')" "the samples"

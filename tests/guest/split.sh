@@ -17,7 +17,7 @@ test_a_user_loop() {
 }
 
 test_a_full_ring() {
-	local loop drainer error
+	local shell=$BASHPID loop drainer error
 
 	workload loop 0 &
 	loop=$!
@@ -28,6 +28,9 @@ test_a_full_ring() {
 	drainer=$!
 	wait_until grep -qs "module source" log
 	kill -STOP $drainer
+	# The truth runs on to the next return to user mode, so no kernel thread may follow the loop.
+	chrt -fp 1 $loop
+	chrt -fp 2 $shell
 	labctl zero
 	kill -CONT $loop
 	pause 0.03
@@ -36,13 +39,13 @@ test_a_full_ring() {
 	kill -TERM $drainer
 	wait $drainer
 	read_truth
-	# The shell may have to wait a tick or two for the CPU, after its pause.
+	# With several CPUs on one clock, the shell may have to wait for its CPU's turn.
 	assert_between 2000 3500 "$(stderr=$(<log) said 'lost +([0-9,]+) rows')" "the count of lost rows"
 	add_up
 	error=$(parts_per_million $((sum[instructions_k] - truth[watched_instructions_k])) "${sum[instructions_u]}")
 	note "instructions_k is off by $error ppm"
-	# The truth runs on to the next return to user mode, and so has a little of the shell's work.
-	assert_between -3000 1000 "$error" "the error in ppm"
+	# Besides the slow path, only the rows have the loop's ways out of one stop and into the next.
+	assert_between 400 3000 "$error" "the error in ppm"
 }
 
 test_a_system_call_loop() {
