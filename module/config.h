@@ -100,6 +100,12 @@ static inline struct perf_event *pmusamp_event_create(const struct pmusamp_event
 	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 }
 
+/* As with the default events, for which the quick paths have no loops. */
+static inline bool pmusamp_config_is_four_hardware(const struct pmusamp_config *config)
+{
+	return config->nr_counters == 4 && config->nr_hardware == 4;
+}
+
 static inline bool pmusamp_event_is_cycles(const struct pmusamp_event *event)
 {
 	return event->type == PERF_TYPE_HARDWARE &&

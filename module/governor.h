@@ -76,7 +76,7 @@ static inline void pmusamp_governor_note_calm(struct pmusamp_governor *governor)
 /* How many more interrupts may come before the next review. */
 static inline u64 pmusamp_governor_credit(const struct pmusamp_governor *governor)
 {
-	return governor->interrupts < governor->batch ? governor->batch - governor->interrupts : 0;
+	return governor->batch - min_t(u64, governor->interrupts, governor->batch);
 }
 
 #endif

@@ -90,10 +90,10 @@ static void end_row(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 					s->costs.counts[i][PMUSAMP_WORK_SWITCH];
 	/* Its name is in the ring, so the row must not be lost. */
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_PAUSING);
-	pmusamp_switch_out(s, reason);
+	pmusamp_switch_out(s, reason, false);
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_ROUTINE);
 	if (s->follows_threads)
-		pmusamp_switch_in(s, s->thread_positions);
+		pmusamp_switch_in(s, s->thread_positions, false);
 }
 
 static noinline int find_no_room(struct pmusamp_markers *markers, enum attempt attempt)

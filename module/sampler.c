@@ -540,7 +540,7 @@ void pmusamp_sampler_leave(struct pmusamp_sampler *s)
 		if (s->counting && stream->context_due && !s->row_begun)
 			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
 						s->positions->interval, stream->with_cgroups);
-		if (likely(pmusamp_sampler_try_leave(s)))
+		if (likely(pmusamp_sampler_try_leave(s, s->counting ? pmusamp_quick_limit(s) : 0)))
 			return;
 		began = rdtsc();
 		pmusamp_sampler_enter(s);

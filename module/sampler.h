@@ -91,12 +91,13 @@ static __always_inline void pmusamp_sampler_enter_quickly(struct pmusamp_sampler
 	s->positions->left = taken ? -s->counters->last : s->positions->left;
 }
 
+/* While counting. Otherwise the limit is 0. */
 static __always_inline u64 pmusamp_quick_limit(const struct pmusamp_sampler *s)
 {
 	u64 credit;
 
-	if (!s->counting || !s->can_be_quick || s->positions->stride != s->governor.stride ||
-	    (s->nr_triggers && s->positions->left != -s->counters->last))
+	if (unlikely(!s->can_be_quick || s->positions->stride != s->governor.stride ||
+		     (s->positions->left != -s->counters->last && s->nr_triggers)))
 		return 0;
 	/* No branch for a latency probe: a switch has to cost what it did in calibration. */
 	credit = pmusamp_governor_credit(&s->governor) * !s->latency.wanted;
@@ -104,10 +105,8 @@ static __always_inline u64 pmusamp_quick_limit(const struct pmusamp_sampler *s)
 }
 
 /* Any context, NMI included. The last step of leaving. Returns false if a sample is owed. */
-static __always_inline bool pmusamp_sampler_try_leave(struct pmusamp_sampler *s)
+static __always_inline bool pmusamp_sampler_try_leave(struct pmusamp_sampler *s, u64 limit)
 {
-	u64 limit = pmusamp_quick_limit(s);
-
 	barrier();
 	WRITE_ONCE(s->stream.limit, limit);
 	WRITE_ONCE(s->entered, false);
@@ -249,19 +248,25 @@ static __always_inline void pmusamp_quick_count(struct pmusamp_counter *counter,
 	*wrong |= (high ^ upper_32_bits(counter->last)) & upper_32_bits(counter->mask);
 }
 
+/* As pmusamp_quick_read(), for the default events, without a loop. */
+static __always_inline void pmusamp_quick_read_four(struct pmusamp_sampler *s, u32 *counts,
+						    unsigned int first, u32 *wrong)
+{
+	if (!first)
+		pmusamp_quick_count(&s->counters[0], &counts[0], wrong);
+	pmusamp_quick_count(&s->counters[1], &counts[1], wrong);
+	pmusamp_quick_count(&s->counters[2], &counts[2], wrong);
+	pmusamp_quick_count(&s->counters[3], &counts[3], wrong);
+}
+
 /* Reads the counters from @first on, which is 0 or 1. */
 static __always_inline void pmusamp_quick_read(struct pmusamp_sampler *s, u32 *counts,
 					       unsigned int first, u32 *wrong)
 {
 	unsigned int i;
 
-	/* The default events, without a loop. */
 	if (likely(s->four_hardware)) {
-		if (!first)
-			pmusamp_quick_count(&s->counters[0], &counts[0], wrong);
-		pmusamp_quick_count(&s->counters[1], &counts[1], wrong);
-		pmusamp_quick_count(&s->counters[2], &counts[2], wrong);
-		pmusamp_quick_count(&s->counters[3], &counts[3], wrong);
+		pmusamp_quick_read_four(s, counts, first, wrong);
 	} else {
 		for (i = first; i < s->nr_hardware; i++)
 			pmusamp_quick_count(&s->counters[i], &counts[i], wrong);

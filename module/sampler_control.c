@@ -31,7 +31,7 @@ void pmusamp_sampler_init(struct pmusamp_sampler *s, unsigned int cpu,
 	s->config = config;
 	s->nr_counters = config->nr_counters;
 	s->nr_hardware = config->nr_hardware;
-	s->four_hardware = s->nr_counters == 4 && s->nr_hardware == 4;
+	s->four_hardware = pmusamp_config_is_four_hardware(config);
 	s->nr_triggers = config->nr_triggers;
 	s->interval_ns = config->interval_ns;
 	s->follows_threads = follows_threads;

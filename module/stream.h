@@ -92,8 +92,8 @@ static inline void pmusamp_stream_set_urgency(struct pmusamp_stream *stream,
 }
 
 /* @comm has room for 16 bytes, and is padded with NULs. */
-static inline void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid, u32 tid,
-					     const char *comm)
+static __always_inline void pmusamp_stream_set_thread(struct pmusamp_stream *stream, u32 pid,
+						      u32 tid, const char *comm)
 {
 	stream->context.pid = pid;
 	stream->context.tid = tid;

@@ -15,7 +15,7 @@ void pmusamp_switch_set_back_again(struct pmusamp_sampler *s, u32 *count)
 
 	for (i = STRAY_READS; i < s->nr_hardware; i++)
 		pmusamp_rdpmc(s->counters[i].rdpmc);
-	pmusamp_switch_set_back(s, count, false);
+	pmusamp_switch_set_back(s, count, false, false);
 }
 
 /* A stray among the reads is in only some of the counts, yet is taken off all. */
@@ -24,8 +24,8 @@ void pmusamp_switch_read_again(struct pmusamp_sampler *s, u32 *counts)
 	u32 more[PMUSAMP_MAX_COUNTERS];
 	unsigned int i;
 
-	pmusamp_switch_set_back(s, counts, false);
-	pmusamp_switch_read_rest(s, more, 1);
+	pmusamp_switch_set_back(s, counts, false, false);
+	pmusamp_switch_read_rest(s, more, 1, false);
 	for (i = 1; i < s->nr_counters; i++)
 		counts[i] += more[i];
 }
@@ -71,5 +71,5 @@ void pmusamp_switch_disbelieve(struct pmusamp_sampler *s, u32 *counts, unsigned 
 void pmusamp_switch_count_again(struct pmusamp_sampler *s)
 {
 	pmusamp_sampler_park(s);
-	pmusamp_switch_count_from_here(s);
+	pmusamp_switch_count_from_here(s, false);
 }

@@ -6,6 +6,9 @@
  * The probe's own events bring a trigger nearer to its overflow, so the first step is to
  * set it back by what the probe costs. An overflow before that is early, and no sample.
  * Its NMI is a stray, which is charged as a sample in the kernel.
+ *
+ * @usual is a constant. If true, the caller knows that the capture follows threads with the
+ * default events, which are four hardware counters and one trigger, and that saves the tests.
  */
 #ifndef PMUSAMP_SWITCH_H
 #define PMUSAMP_SWITCH_H
@@ -27,6 +30,17 @@ struct pmusamp_reading {
 	s64 left;		/* to the grid point, with the sampler's work kept out */
 	unsigned int strays;	/* all that had come before the read */
 };
+
+static __always_inline unsigned int pmusamp_switch_triggers(const struct pmusamp_sampler *s,
+							    bool usual)
+{
+	return usual ? 1 : s->nr_triggers;
+}
+
+static __always_inline bool pmusamp_switch_follows(const struct pmusamp_sampler *s, bool usual)
+{
+	return usual || s->follows_threads;
+}
 
 /* The @first time in a switch, this fails if a sample is due or if the gain makes no sense. */
 static __always_inline bool pmusamp_switch_read_trigger(struct pmusamp_sampler *s,
@@ -60,9 +74,9 @@ static __always_inline bool pmusamp_switch_read_trigger(struct pmusamp_sampler *
  * and by that of any strays. A followed thread's is parked instead.
  */
 static __always_inline bool pmusamp_switch_set_back(struct pmusamp_sampler *s, u32 *count,
-						    bool first)
+						    bool first, bool usual)
 {
-	struct pmusamp_reading reading;
+	struct pmusamp_reading reading = {};
 
 	if (!pmusamp_switch_read_trigger(s, &reading, first))
 		return false;
@@ -71,7 +85,8 @@ static __always_inline bool pmusamp_switch_set_back(struct pmusamp_sampler *s, u
 	    !pmusamp_switch_read_trigger(s, &reading, first))
 		return false;
 	s->counters->last += reading.gain;
-	pmusamp_trigger_load(s, 0, s->follows_threads ? PMUSAMP_MAX_ARMED : reading.left,
+	pmusamp_trigger_load(s, 0,
+			     pmusamp_switch_follows(s, usual) ? PMUSAMP_MAX_ARMED : reading.left,
 			     s->pmu.least_period);
 	s->positions->left = reading.left;
 	*count = reading.gain + (first ? 0 : *count);
@@ -85,33 +100,37 @@ static __always_inline bool pmusamp_switch_set_back(struct pmusamp_sampler *s, u
 }
 
 static __always_inline void pmusamp_switch_read_rest(struct pmusamp_sampler *s, u32 *counts,
-						     unsigned int first)
+						     unsigned int first, bool usual)
 {
 	u32 wrong = 0;
 
-	pmusamp_quick_read(s, counts, first, &wrong);
+	if (usual)
+		pmusamp_quick_read_four(s, counts, first, &wrong);
+	else
+		pmusamp_quick_read(s, counts, first, &wrong);
 	if (unlikely(wrong))
 		pmusamp_switch_disbelieve(s, counts, first);
 }
 
 /* Returns false, having changed nothing, if the trigger needs the full path. */
-static __always_inline bool pmusamp_switch_read_counters(struct pmusamp_sampler *s, u32 *counts)
+static __always_inline bool pmusamp_switch_read_counters(struct pmusamp_sampler *s, u32 *counts,
+							 bool usual)
 {
 	unsigned int charged = s->strays_charged;
 
-	if (!s->nr_triggers) {
-		pmusamp_switch_read_rest(s, counts, 0);
+	if (!pmusamp_switch_triggers(s, usual)) {
+		pmusamp_switch_read_rest(s, counts, 0, usual);
 		return true;
 	}
-	if (!pmusamp_switch_set_back(s, counts, true))
+	if (!pmusamp_switch_set_back(s, counts, true, usual))
 		return false;
 	if (unlikely(READ_ONCE(s->strays) != charged))
 		pmusamp_switch_set_back_again(s, counts);
-	pmusamp_switch_read_rest(s, counts, 1);
+	pmusamp_switch_read_rest(s, counts, 1, usual);
 	if (unlikely(READ_ONCE(s->strays) != s->strays_charged))
 		pmusamp_switch_read_again(s, counts);
 	/* As in pmusamp_trigger_arm(), but last: a stopped trigger would miss a stray. */
-	if (s->pmu.stop_to_arm && !s->follows_threads) {
+	if (s->pmu.stop_to_arm && !pmusamp_switch_follows(s, usual)) {
 		pmusamp_trigger_enable(s, 0, false);
 		pmusamp_trigger_enable(s, 0, true);
 	}
@@ -120,23 +139,25 @@ static __always_inline bool pmusamp_switch_read_counters(struct pmusamp_sampler 
 
 /* Ends the running thread's row. A whole CPU is counted on; a followed thread is not. */
 static __always_inline void pmusamp_switch_out(struct pmusamp_sampler *s,
-					       enum pmusamp_reason reason)
+					       enum pmusamp_reason reason, bool usual)
 {
 	struct pmusamp_stream *stream = &s->stream;
 	struct pmusamp_sample *sample = pmusamp_stream_next(stream);
-	u8 info = reason | (s->positions->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0);
 	u64 ticks;
+	u8 info;
 
 	/* Any storm is over, and the sleep that may follow is not its cost. */
 	pmusamp_governor_note_calm(&s->governor);
 	s->read_at = rdtsc();
 	ticks = s->read_at - stream->ticks;
 	if (unlikely(ticks >= PMUSAMP_QUICK_TICKS || stream->head >= stream->room ||
-		     s->nr_triggers > 1 || !pmusamp_switch_read_counters(s, sample->counts))) {
+		     pmusamp_switch_triggers(s, usual) > 1 ||
+		     !pmusamp_switch_read_counters(s, sample->counts, usual))) {
 		pmusamp_sampler_enter(s);
 		pmusamp_sampler_cut_fully(s, reason);
 		return;
 	}
+	info = reason | (s->positions->stride > 1 ? PMUSAMP_INFO_THROTTLED : 0);
 	stream->ticks += ticks;
 	s->totals.work[PMUSAMP_WORK_SWITCH]++;
 	if (unlikely(s->row.work[PMUSAMP_WORK_KERNEL])) {
@@ -149,15 +170,15 @@ static __always_inline void pmusamp_switch_out(struct pmusamp_sampler *s,
 		sample->ip = 0;
 		pmusamp_stream_commit(stream, stream->sample_size);
 	}
-	if (!s->follows_threads)
+	if (!pmusamp_switch_follows(s, usual))
 		return;
-	if (s->nr_triggers)
+	if (pmusamp_switch_triggers(s, usual))
 		*s->thread_positions = *s->positions;
 	pmusamp_sampler_stop_counting(s);
 }
 
 /* The triggers are far from an overflow. */
-static __always_inline void pmusamp_switch_count_from_here(struct pmusamp_sampler *s)
+static __always_inline void pmusamp_switch_count_from_here(struct pmusamp_sampler *s, bool usual)
 {
 	unsigned int i;
 
@@ -165,7 +186,7 @@ static __always_inline void pmusamp_switch_count_from_here(struct pmusamp_sample
 	WRITE_ONCE(s->sample_owed, false);
 	WRITE_ONCE(s->owed_ip, 0);
 	/* The default events, without loops. */
-	if (likely(s->four_hardware && s->nr_triggers == 1)) {
+	if (usual || likely(s->four_hardware && s->nr_triggers == 1)) {
 		pmusamp_counter_skip(&s->counters[1]);
 		pmusamp_counter_skip(&s->counters[2]);
 		pmusamp_counter_skip(&s->counters[3]);
@@ -185,21 +206,21 @@ static __always_inline void pmusamp_switch_count_from_here(struct pmusamp_sample
  * CPU. What the probe did up to here is in no row, however long it took.
  */
 static __always_inline void pmusamp_switch_in(struct pmusamp_sampler *s,
-					      struct pmusamp_position *thread_positions)
+					      struct pmusamp_position *thread_positions, bool usual)
 {
 	unsigned int i;
 
 	s->thread_positions = thread_positions;
-	if (thread_positions && s->nr_triggers) {
+	if (usual || (thread_positions && s->nr_triggers)) {
 		*s->positions = *thread_positions;
-		for (i = 1; unlikely(i < s->nr_triggers); i++)
+		for (i = 1; unlikely(i < pmusamp_switch_triggers(s, usual)); i++)
 			s->positions[i] = thread_positions[i];
 	}
 	s->counting = true;
 	s->stream.context_due = true;
 	s->stream.ticks = max(rdtsc(), s->stream.ticks);
 	s->counted_ticks -= s->stream.ticks;
-	pmusamp_switch_count_from_here(s);
+	pmusamp_switch_count_from_here(s, usual);
 	/* A late PMI among those reads is in only some of the counts, so leave it out of all. */
 	if (unlikely(READ_ONCE(s->strays) != s->strays_charged) && !READ_ONCE(s->sample_owed))
 		pmusamp_switch_count_again(s);
@@ -214,10 +235,14 @@ static __always_inline void pmusamp_switch_leave(struct pmusamp_sampler *s, bool
 	struct pmusamp_stream *stream = &s->stream;
 
 	if (likely(stream->head < stream->room)) {
-		if (s->counting)
+		u64 limit = 0;
+
+		if (likely(s->counting)) {
 			pmusamp_stream_announce(stream, pmusamp_stream_next(stream),
 						s->positions->interval, with_cgroups);
-		if (likely(pmusamp_sampler_try_leave(s)))
+			limit = pmusamp_quick_limit(s);
+		}
+		if (likely(pmusamp_sampler_try_leave(s, limit)))
 			return;
 		pmusamp_sampler_enter(s);
 	}

@@ -83,17 +83,18 @@ static __always_inline void name_task(const struct pmusamp_tasks *tasks, struct 
 }
 
 static __always_inline void resume_thread(struct pmusamp_sampler *s, struct pmusamp_thread *thread,
-					  const char *comm)
+					  const char *comm, bool usual)
 {
 	s->task = thread->task;
 	pmusamp_stream_set_thread(&s->stream, thread->pid, thread->tid, comm);
-	if (s->interval_ns)
+	/* A capture with a trigger has no timer. */
+	if (!usual && s->interval_ns)
 		pmusamp_timer_start(s);
-	pmusamp_switch_in(s, thread->positions);
+	pmusamp_switch_in(s, thread->positions, usual);
 }
 
-static struct pmusamp_thread *counted_thread(struct pmusamp_tasks *tasks,
-					     struct task_struct *task)
+static __always_inline struct pmusamp_thread *counted_thread(struct pmusamp_tasks *tasks,
+							     struct task_struct *task)
 {
 	struct pmusamp_thread *thread = pmusamp_threads_find(tasks->threads, task);
 
@@ -109,7 +110,7 @@ static __always_inline void resume_member(struct pmusamp_tasks *tasks, struct pm
 	pmusamp_stream_set_cgroup(&s->stream, cgroup_id(cgroup));
 	if (s->interval_ns)
 		pmusamp_timer_start(s);
-	pmusamp_switch_in(s, s->positions);
+	pmusamp_switch_in(s, s->positions, false);
 }
 
 /* The cgroup of @task, if that is the capture's or below it. */
@@ -144,7 +145,7 @@ static __always_inline void switch_any(struct pmusamp_tasks *tasks, struct task_
 		return;
 	pmusamp_sampler_enter_quickly(s);
 	pmusamp_software_count_switch(&s->software);
-	pmusamp_switch_out(s, reason_to_leave(prev));
+	pmusamp_switch_out(s, reason_to_leave(prev), false);
 	name_any_task(tasks, s, next, comm_of(next), with_cgroups);
 	pmusamp_switch_leave(s, with_cgroups);
 }
@@ -168,12 +169,10 @@ static void PMUSAMP_SWITCH_PROBE(switch_cpu_with_cgroups, void *data, bool preem
  * A thread ends at its first switch as a zombie. It may run a little more, but
  * its parent can already have seen it exit and stopped the capture.
  */
-static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struct task_struct *prev,
-				 struct task_struct *next)
+static __always_inline void switch_followed(struct pmusamp_tasks *tasks, struct task_struct *prev,
+					    struct task_struct *next, bool gone, bool usual)
 {
 	struct pmusamp_sampler *s = __this_cpu_read(pmusamp_sampler);
-	struct pmusamp_tasks *tasks = data;
-	bool gone = READ_ONCE(prev->exit_state);
 	struct pmusamp_thread *thread = NULL;
 	bool counting = s && s->counting;
 
@@ -181,14 +180,14 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 		pmusamp_sampler_enter_quickly(s);
 		if (!gone)
 			pmusamp_software_count_switch(&s->software);
-		pmusamp_switch_out(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH);
+		pmusamp_switch_out(s, gone ? PMUSAMP_REASON_EXIT : PMUSAMP_REASON_SWITCH, usual);
 	}
 	if (s)
 		thread = counted_thread(tasks, next);
 	if (thread) {
 		if (!counting)
 			pmusamp_sampler_enter_quickly(s);
-		resume_thread(s, thread, comm_of(next));
+		resume_thread(s, thread, comm_of(next), usual);
 	}
 	if (counting || thread)
 		pmusamp_switch_leave(s, false);
@@ -196,7 +195,23 @@ static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struc
 		pmusamp_threads_remove(tasks->threads, prev);
 }
 
-/* In the same order as switch_threads(), and for the same reason. */
+static void PMUSAMP_SWITCH_PROBE(switch_threads, void *data, bool preempt, struct task_struct *prev,
+				 struct task_struct *next)
+{
+	switch_followed(data, prev, next, READ_ONCE(prev->exit_state), false);
+}
+
+static void PMUSAMP_SWITCH_PROBE(switch_usual_threads, void *data, bool preempt,
+				 struct task_struct *prev, struct task_struct *next)
+{
+	/* Tested once, as the probe has no registers to spare. */
+	if (unlikely(READ_ONCE(prev->exit_state)))
+		switch_followed(data, prev, next, true, true);
+	else
+		switch_followed(data, prev, next, false, true);
+}
+
+/* In the same order as switch_followed(), and for the same reason. */
 static void PMUSAMP_SWITCH_PROBE(switch_members, void *data, bool preempt, struct task_struct *prev,
 				 struct task_struct *next)
 {
@@ -210,7 +225,7 @@ static void PMUSAMP_SWITCH_PROBE(switch_members, void *data, bool preempt, struc
 	if (counting) {
 		pmusamp_sampler_enter_quickly(s);
 		pmusamp_software_count_switch(&s->software);
-		pmusamp_switch_out(s, reason_to_leave(prev));
+		pmusamp_switch_out(s, reason_to_leave(prev), false);
 	}
 	cgroup = counted_cgroup(data, next);
 	if (cgroup) {
@@ -244,9 +259,9 @@ static void cut_current(struct pmusamp_tasks *tasks, enum pmusamp_reason reason,
 	}
 	pmusamp_sampler_enter_quickly(s);
 	if (s->counting)
-		pmusamp_switch_out(s, reason);
+		pmusamp_switch_out(s, reason, false);
 	if (thread)
-		resume_thread(s, thread, comm);
+		resume_thread(s, thread, comm, false);
 	else if (cgroup)
 		resume_member(tasks, s, current, comm, cgroup);
 	else if (!tasks->cgroup)
@@ -317,7 +332,7 @@ void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 	if (tasks->threads) {
 		thread = counted_thread(tasks, current);
 		if (thread)
-			resume_thread(s, thread, current->comm);
+			resume_thread(s, thread, current->comm, false);
 		return;
 	}
 	if (tasks->cgroup) {
@@ -329,7 +344,7 @@ void pmusamp_tasks_adopt(struct pmusamp_tasks *tasks, struct pmusamp_sampler *s)
 	name_any_task(tasks, s, current, current->comm, s->stream.with_cgroups);
 	if (s->interval_ns)
 		pmusamp_timer_start(s);
-	pmusamp_switch_in(s, NULL);
+	pmusamp_switch_in(s, NULL, false);
 }
 
 static void follow(struct pmusamp_tasks *tasks, struct task_struct *task, bool awaits_exec)
@@ -400,19 +415,24 @@ struct probe {
 static unsigned int probes_for(struct pmusamp_tasks *tasks, struct probe *probes)
 {
 	bool with_cgroups = tasks->config->flags & PMUSAMP_F_CGROUPS;
+	bool usual = pmusamp_config_is_four_hardware(tasks->config) &&
+		     tasks->config->nr_triggers == 1;
 	unsigned int count = 0;
 
 	/* These do nothing but check the probes' types. */
 	check_trace_callback_type_sched_switch(switch_cpu);
 	check_trace_callback_type_sched_switch(switch_cpu_with_cgroups);
 	check_trace_callback_type_sched_switch(switch_threads);
+	check_trace_callback_type_sched_switch(switch_usual_threads);
 	check_trace_callback_type_sched_switch(switch_members);
 	check_trace_callback_type_task_newtask(new_task);
 	check_trace_callback_type_task_rename(rename_task);
 
 	probes[count++] = (struct probe){ rename_point, rename_task, tasks };
 	if (tasks->threads) {
-		probes[count++] = (struct probe){ switch_point, switch_threads, tasks };
+		probes[count++] = (struct probe){
+			switch_point, usual ? switch_usual_threads : switch_threads, tasks,
+		};
 		probes[count++] = (struct probe){ newtask_point, new_task, tasks };
 	} else if (tasks->cgroup) {
 		probes[count++] = (struct probe){ switch_point, switch_members, tasks };

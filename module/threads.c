@@ -1,29 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
 #include "threads.h"
-
-#define BUCKET_BITS 12
-
-/* Raw, since the switch probe takes these inside the runqueue's lock. */
-struct bucket {
-	raw_spinlock_t lock; /* the chain */
-	struct hlist_head chain;
-};
-
-struct pmusamp_threads {
-	const struct pmusamp_config *config;
-	size_t entry_size;
-	void *pool;
-	raw_spinlock_t pool_lock; /* the three below; nests inside a bucket's */
-	struct hlist_head spare;
-	unsigned int nr_touched;
-	unsigned int count;
-	struct bucket buckets[1 << BUCKET_BITS];
-};
 
 struct pmusamp_threads *pmusamp_threads_alloc(const struct pmusamp_config *config)
 {
@@ -54,11 +34,6 @@ void pmusamp_threads_free(struct pmusamp_threads *threads)
 	kvfree(threads);
 }
 
-static struct bucket *bucket_of(struct pmusamp_threads *threads, const struct task_struct *task)
-{
-	return &threads->buckets[hash_ptr(task, BUCKET_BITS)];
-}
-
 static struct pmusamp_thread *take_entry(struct pmusamp_threads *threads)
 {
 	struct pmusamp_thread *thread = NULL;
@@ -85,7 +60,7 @@ static void drop_entry(struct pmusamp_threads *threads, struct pmusamp_thread *t
 	raw_spin_unlock(&threads->pool_lock);
 }
 
-static struct pmusamp_thread *search(struct bucket *bucket, const struct task_struct *task)
+static struct pmusamp_thread *search(struct pmusamp_bucket *bucket, const struct task_struct *task)
 {
 	struct pmusamp_thread *thread;
 
@@ -99,7 +74,7 @@ static struct pmusamp_thread *search(struct bucket *bucket, const struct task_st
 int pmusamp_threads_add(struct pmusamp_threads *threads, const struct task_struct *task, u32 pid,
 			u32 tid, bool awaits_exec)
 {
-	struct bucket *bucket = bucket_of(threads, task);
+	struct pmusamp_bucket *bucket = pmusamp_bucket_of(threads, task);
 	struct pmusamp_thread *thread;
 	unsigned int i;
 
@@ -123,9 +98,10 @@ out:
 	return thread ? 0 : -ENOSPC;
 }
 
-static noinline struct pmusamp_thread *lock_and_search(struct bucket *bucket,
-						       const struct task_struct *task)
+struct pmusamp_thread *pmusamp_threads_search(struct pmusamp_threads *threads,
+					      const struct task_struct *task)
 {
+	struct pmusamp_bucket *bucket = pmusamp_bucket_of(threads, task);
 	struct pmusamp_thread *thread;
 
 	raw_spin_lock(&bucket->lock);
@@ -134,26 +110,9 @@ static noinline struct pmusamp_thread *lock_and_search(struct bucket *bucket,
 	return thread;
 }
 
-/*
- * Most chains are empty or have one entry, and then this takes no lock. The first may be
- * dropped and used again meanwhile, but it stays in the pool, and has a key only while whole.
- */
-struct pmusamp_thread *pmusamp_threads_find(struct pmusamp_threads *threads,
-					    const struct task_struct *task)
-{
-	struct bucket *bucket = bucket_of(threads, task);
-	struct pmusamp_thread *thread;
-
-	thread = hlist_entry_safe(READ_ONCE(bucket->chain.first), struct pmusamp_thread, node);
-	/* Pairs with the release in pmusamp_threads_add(). */
-	if (!thread || smp_load_acquire(&thread->task) == task)
-		return thread;
-	return lock_and_search(bucket, task);
-}
-
 void pmusamp_threads_remove(struct pmusamp_threads *threads, const struct task_struct *task)
 {
-	struct bucket *bucket = bucket_of(threads, task);
+	struct pmusamp_bucket *bucket = pmusamp_bucket_of(threads, task);
 	struct pmusamp_thread *thread;
 
 	raw_spin_lock(&bucket->lock);
