@@ -31,6 +31,8 @@ size_t pmusamp_callers_find(struct pmusamp_sampler *s, struct pt_regs *regs,
 	pmusamp_governor_note_unwind(&s->governor, took);
 	for (i = first; i < s->nr_hardware; i++)
 		pmusamp_counter_skip(&s->counters[i]);
+	for (i = s->nr_hardware; i < s->nr_counters; i++)
+		pmusamp_counter_rebase(&s->counters[i], pmusamp_software_read(&s->software, i));
 	return size;
 }
 
