@@ -80,18 +80,29 @@ static bool put_marker(struct pmusamp_sampler *s, const struct marker *marker)
 	return true;
 }
 
-/* This is a switch from the thread to itself, but for what it costs. */
+/*
+ * This is a switch from the thread to itself, but for what it costs. What it costs more is
+ * added to the period first. If it costs less, taking that off first could reach the grid
+ * point too soon on the full path, so a switch's cost is lowered for the time being.
+ */
 static void end_row(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 {
+	u32 switch_costs[PMUSAMP_MAX_TRIGGERS];
 	unsigned int i;
 
-	for (i = 0; i < s->nr_triggers; i++)
-		s->positions[i].left += (s64)s->events[i].marker_cost -
-					s->costs.counts[i][PMUSAMP_WORK_SWITCH];
+	for (i = 0; i < s->nr_triggers; i++) {
+		u32 *cost = &s->costs.counts[i][PMUSAMP_WORK_SWITCH];
+
+		switch_costs[i] = *cost;
+		*cost = min(*cost, s->events[i].marker_cost);
+		s->positions[i].left += s->events[i].marker_cost - *cost;
+	}
 	/* Its name is in the ring, so the row must not be lost. */
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_PAUSING);
 	pmusamp_switch_out(s, reason, false);
 	pmusamp_stream_set_urgency(&s->stream, PMUSAMP_ROUTINE);
+	while (i--)
+		s->costs.counts[i][PMUSAMP_WORK_SWITCH] = switch_costs[i];
 	if (s->follows_threads)
 		pmusamp_switch_in(s, s->thread_positions, false);
 }
