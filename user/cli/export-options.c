@@ -80,6 +80,6 @@ bool export_options_prepare(const struct export_spec *spec, struct request *requ
 	info->entries = true;
 	info->addresses = request->addresses;
 	info->cgroups = request->whole_cpus;
-	request->mappings |= export_needs_symbols(info, spec) || export_needs_cgroups(info, spec);
+	request->mappings |= export_needs(info, spec) != 0;
 	return export_check(info, spec, error);
 }

@@ -208,7 +208,7 @@ static struct feed *run_passes(struct recording *rec, int *status, GError **erro
 /* A trace that only becomes rows needs names only if they do. */
 static bool write_trace(const struct recording *rec, struct feed *feed, struct roots *roots, GError **error)
 {
-	bool named = roots && (rec->trace_is_kept || export_needs_symbols(feed->info, &rec->spec));
+	bool named = roots && (rec->trace_is_kept || export_needs(feed->info, &rec->spec) & EXPORT_SYMBOLS);
 	OWNED(feed) *naming = named ? naming_feed_new(feed, roots) : NULL;
 
 	return trace_write(naming ?: feed, rec->trace->fd, rec->trace->name, rec->compress, error) &&

@@ -142,9 +142,8 @@ static unsigned int keys_of_fields(const GArray *fields)
 {
 	unsigned int set = fields_have(fields, FIELD_ADDR) || fields_have(fields, FIELD_LATENCY) ? KEY_BIT(KEY_PAGE) : 0;
 
-	for (enum key key = 0; key < NR_KEYS; key++)
-		for_each_element(const struct field, field, fields)
-			set |= fields_of_keys(KEY_BIT(key)) & BIT(field->kind) ? KEY_BIT(key) : 0;
+	for_each_element(const struct field, field, fields)
+		set |= field_keys(field->kind);
 	return set;
 }
 
@@ -175,21 +174,22 @@ bool export_check(const struct capture_info *info, const struct export_spec *spe
 	return filter_check(info, &spec->filter, error);
 }
 
-bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec)
+/* @fields may be NULL. */
+static unsigned int needs_of(const struct export_spec *spec, const GArray *fields)
 {
-	g_autoptr(GArray) ratios = ratios_new();
-	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, NULL);
+	unsigned int set = fields ? keys_of_fields(fields) : 0;
+	bool symbols = spec->by_symbol || (spec->format && spec->format->has_code) || set & NAME_KEYS ||
+		       (fields && fields_have(fields, FIELD_FILE_ADDRESS));
 
-	return spec->by_symbol || (spec->format && spec->format->has_code) ||
-	       (fields && (keys_of_fields(fields) & NAME_KEYS || fields_have(fields, FIELD_FILE_ADDRESS)));
+	return (symbols ? EXPORT_SYMBOLS : 0) | ((spec->bin.by | set) & KEY_BIT(KEY_CGROUP) ? EXPORT_CGROUPS : 0);
 }
 
-bool export_needs_cgroups(const struct capture_info *info, const struct export_spec *spec)
+unsigned int export_needs(const struct capture_info *info, const struct export_spec *spec)
 {
 	g_autoptr(GArray) ratios = ratios_new();
 	g_autoptr(GArray) fields = choose_fields(info, spec, usual_kinds(info, spec), ratios, NULL, NULL);
 
-	return spec->bin.by & KEY_BIT(KEY_CGROUP) || (fields && fields_have(fields, FIELD_CGROUP));
+	return needs_of(spec, fields);
 }
 
 /* Rows pass the filter, then may become charges, and then bins. */
@@ -244,7 +244,7 @@ bool export_rows(struct rows *rows, const struct export_spec *spec, struct outpu
 			       ratios, rows_feed(rows)->notices, error);
 	if (!fields)
 		return false;
-	if (export_needs_symbols(info, spec))
+	if (needs_of(spec, fields) & EXPORT_SYMBOLS)
 		symbols = symbols_new(rows);
 	if (format->has_phases)
 		phases = phases_new(info, symbols, spec->filter.detail);

@@ -38,9 +38,13 @@ struct export_spec {
 /* Finds what export_rows() would refuse for lack of a column, before there is a feed. */
 bool export_check(const struct capture_info *info, const struct export_spec *spec, GError **error);
 
-/* Whether the rows will name symbols, so that a capture needs mappings. */
-bool export_needs_symbols(const struct capture_info *info, const struct export_spec *spec);
-bool export_needs_cgroups(const struct capture_info *info, const struct export_spec *spec);
+enum export_need {
+	EXPORT_SYMBOLS = 1 << 0,
+	EXPORT_CGROUPS = 1 << 1,
+};
+
+/* What the rows will name, as a set of those. A capture needs mappings for either. */
+unsigned int export_needs(const struct capture_info *info, const struct export_spec *spec);
 
 /*
  * Writes all of @rows, which are raw if @spec is, and leaves @output open.

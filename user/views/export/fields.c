@@ -64,12 +64,19 @@ bool fields_have(const GArray *fields, enum field_kind kind)
 	return false;
 }
 
+unsigned int field_keys(enum field_kind kind)
+{
+	enum key key = key_find(kinds[kind].name);
+
+	return key < NR_KEYS ? KEY_BIT(key) : 0;
+}
+
 u64 fields_of_keys(unsigned int set)
 {
 	u64 found = 0;
 
-	for (int kind = 0; kind < NR_FIELD_KINDS; kind++)
-		if (set & KEY_BIT(key_find(kinds[kind].name)))
+	for (int kind = 0; set && kind < NR_FIELD_KINDS; kind++)
+		if (set & field_keys(kind))
 			found |= BIT(kind);
 	return found;
 }

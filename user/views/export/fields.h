@@ -65,6 +65,9 @@ void fields_add_metrics(GArray *fields, const GArray *ratios);
 
 bool fields_have(const GArray *fields, enum field_kind kind);
 
+/* The set of the one key that @kind is named after, or the empty set. */
+unsigned int field_keys(enum field_kind kind);
+
 /* The kinds that are named after the keys in @set, with a bit for each. */
 u64 fields_of_keys(unsigned int set);
 
