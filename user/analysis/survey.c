@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/survey.h"
 
-#include "rows/correct.h"
-
 struct seen {
 	GHashTable *processes;
 	GHashTable *threads;
@@ -46,19 +44,6 @@ static void read_rows(struct survey *survey, struct rows *rows, GError **error)
 			g_array_append_val(survey->cpus, cpu);
 }
 
-static void find_uncertainty(struct survey *survey, const struct rows *rows)
-{
-	const struct feed *feed = survey->feed;
-	bool limited = feed->outcome && !feed->info->corrected;
-	struct row raw;
-
-	/* The truth lies between 0 and the raw count. */
-	if (limited)
-		rows_total(feed->info, feed->outcome, true, &raw);
-	for (unsigned int i = 0; i < feed->info->nr_columns; i++)
-		survey->uncertainty[i] = MIN(rows_uncertainty(rows, i), limited ? raw.values[i] : UINT64_MAX);
-}
-
 struct survey *survey_new(struct feed *feed, GError **error)
 {
 	struct survey *survey = g_new0(struct survey, 1);
@@ -73,7 +58,7 @@ struct survey *survey_new(struct feed *feed, GError **error)
 		rows_warn(rows, damage->message);
 		g_propagate_error(error, damage);
 	}
-	find_uncertainty(survey, rows);
+	rows_uncertainty(rows, survey->uncertainty);
 	survey->warnings = rows_warnings(rows);
 	names = feed_names(feed);
 	if (names && names->len)

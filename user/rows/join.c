@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "rows/correct.h"
 #include "rows/overhead.h"
 #include "rows/rows.h"
 #include "trace/describe.h"
@@ -324,10 +323,10 @@ static void describe_pass(struct join *join, const struct pass *pass, struct row
 	const struct feed *feed = rows_feed(rows);
 	g_autoptr(GArray) warnings = feed_warnings(feed, NULL);
 	struct capture_info *info = join->info;
-	struct row raw;
+	u64 uncertainty[MAX_EVENTS];
 
 	info->passes++;
-	rows_total(feed->info, feed->outcome, true, &raw);
+	rows_uncertainty(rows, uncertainty);
 	for (unsigned int i = 0; i < pass->nr_columns; i++) {
 		const struct column_info *own = &feed->info->columns[pass->columns[i].own];
 		struct column_info *column = &info->columns[pass->columns[i].joined];
@@ -339,8 +338,7 @@ static void describe_pass(struct join *join, const struct pass *pass, struct row
 			g_strdup(own->event), own->quantity, own->modes, trigger ? join->period : 0,
 			feed->info->counters[own->a].software,
 		};
-		join->outcome.uncertainty[pass->columns[i].joined] =
-			MIN(rows_uncertainty(rows, pass->columns[i].own), raw.values[pass->columns[i].own]);
+		join->outcome.uncertainty[pass->columns[i].joined] = uncertainty[pass->columns[i].own];
 	}
 	join->outcome.missed = MAX(join->outcome.missed, feed->outcome->missed);
 	for_each_warning(warning, warnings)

@@ -146,15 +146,26 @@ void rows_warn(struct rows *rows, const char *text)
 	warnings_append(rows->warnings, WARNING_OTHER, "%s", text);
 }
 
-u64 rows_uncertainty(const struct rows *rows, unsigned int column)
+void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS])
 {
-	u64 sum = 0;
+	const struct capture_info *info = rows->feed->info;
+	const struct outcome *outcome = rows->feed->outcome;
+	struct row raw;
 
-	if (rows->feed->info->passes)
-		return rows->feed->outcome ? rows->feed->outcome->uncertainty[column] : 0;
-	for (unsigned int i = 0; i < rows->streams->len; i++)
-		sum += uncertainty_of_rows(((struct stream *)rows->streams->pdata[i])->estimate, column);
-	return sum;
+	/* The truth lies between 0 and the raw count. A joined trace has no raw counts, and is limited so already. */
+	if (outcome)
+		rows_total(info, outcome, true, &raw);
+	for (unsigned int i = 0; i < info->nr_columns; i++) {
+		u64 sum = 0;
+
+		if (info->passes) {
+			uncertainty[i] = outcome ? outcome->uncertainty[i] : 0;
+			continue;
+		}
+		for_each_pointer(const struct stream, stream, rows->streams)
+			sum += uncertainty_of_rows(stream->estimate, i);
+		uncertainty[i] = outcome ? MIN(sum, raw.values[i]) : sum;
+	}
 }
 
 GArray *rows_warnings(const struct rows *rows)
@@ -164,10 +175,7 @@ GArray *rows_warnings(const struct rows *rows)
 	u64 uncertainty[MAX_EVENTS];
 	struct row total;
 
-	/* The truth lies between 0 and the raw count. A joined trace has no raw counts, and is limited so already. */
-	rows_total(info, rows->feed->outcome ?: &rows->seen, true, &total);
-	for (unsigned int i = 0; i < info->nr_columns; i++)
-		uncertainty[i] = MIN(rows_uncertainty(rows, i), info->passes ? UINT64_MAX : total.values[i]);
+	rows_uncertainty(rows, uncertainty);
 	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
 	warn_of_uncertainty(info, &total, uncertainty, warnings);
 	if (rows->regions)

@@ -78,7 +78,7 @@ GArray *rows_warnings(const struct rows *rows);
 /* For a reader that has left something out. */
 void rows_warn(struct rows *rows, const char *text);
 
-/* How far the sum of a @column over all rows so far may be from the truth. */
-u64 rows_uncertainty(const struct rows *rows, unsigned int column);
+/* How far the sum of each column over all rows may be from the truth, once they have ended. */
+void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS]);
 
 #endif
