@@ -13,6 +13,7 @@
 #include "cli/signals.h"
 #include "trace/trace.h"
 #include "util/output.h"
+#include "util/proc.h"
 #include "util/thread.h"
 #include "util/units.h"
 
@@ -51,11 +52,6 @@ static const struct argp_option options[] = {
 	{}
 };
 
-static u64 machine_bytes(void)
-{
-	return (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-}
-
 static bool parse_kept_time(const char *text, u64 *ns, GError **error)
 {
 	return parse_duration(text, ns, error) &&
@@ -66,9 +62,9 @@ static bool parse_memory(const char *text, u64 *bytes, GError **error)
 {
 	if (!parse_size(text, 1 << 20, bytes, error))
 		return false;
-	return (*bytes >= LEAST_BYTES && *bytes <= machine_bytes() / 2) ||
+	return (*bytes >= LEAST_BYTES && *bytes <= proc_memory_bytes() / 2) ||
 	       fail(error, ERROR_USAGE, "'%s' is out of range; give from %s to %s, which is half of this machine's memory",
-		    text, format_size(LEAST_BYTES).text, format_size(machine_bytes() / 2).text);
+		    text, format_size(LEAST_BYTES).text, format_size(proc_memory_bytes() / 2).text);
 }
 
 static bool parse_files(const char *text, unsigned int *count, GError **error)
@@ -107,7 +103,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 			argp_error(state, "passes are joined from their starts, which --keep-last drops; choose one of the two");
 		if (spec->request->keep_ns && spec->request->ctlfd)
 			argp_error(state, "the kept time would include the pauses of --control; choose one of the two");
-		spec->request->keep_bytes = spec->request->keep_bytes ?: machine_bytes() / 4;
+		spec->request->keep_bytes = spec->request->keep_bytes ?: proc_memory_bytes() / 4;
 		spec->most_files = spec->most_files ?: DEFAULT_FILES;
 		break;
 	default:

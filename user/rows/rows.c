@@ -2,11 +2,10 @@
 /* Merges the CPUs' streams by time, and follows each thread's carry among them. */
 #include "rows/rows.h"
 
-#include <unistd.h>
-
 #include "rows/correct.h"
 #include "rows/stream.h"
 #include "rows/uncertainty.h"
+#include "util/proc.h"
 #include "util/units.h"
 
 #define NR_STREAMS (MAX_CPUS + 1)	/* the last is NO_CPU's */
@@ -65,7 +64,7 @@ struct rows *rows_new(struct feed *feed, bool raw)
 	rows->unknown_cgroup = g_intern_static_string("[unknown]");
 	rows->open_regions = g_array_new(FALSE, FALSE, sizeof(struct open_region));
 	/* All rings together are a quarter of memory at most. */
-	rows->most_held = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
+	rows->most_held = proc_memory_bytes() / 2;
 	if (raw && feed->info->corrected) {
 		fail(&rows->fault, ERROR_USAGE, "a trace of --passes holds only corrected counts; drop --raw");
 		rows->ended = true;

@@ -125,6 +125,11 @@ bool proc_inherited_fd(const char *text, int access, int *fd, GError **error)
 		    *fd, access == O_RDONLY ? "reading" : "writing", *fd, access == O_RDONLY ? "<" : ">");
 }
 
+u64 proc_memory_bytes(void)
+{
+	return (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
 GPtrArray *proc_nodes(void)
 {
 	GPtrArray *nodes = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);

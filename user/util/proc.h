@@ -44,6 +44,9 @@ GArray *proc_processes(void);
 /* The CPUs that are "present" or "online". */
 GArray *proc_cpus(const char *state, GError **error);
 
+/* All of this machine's memory. */
+u64 proc_memory_bytes(void);
+
 /* An array of CPUs for each NUMA node that has any. It is empty on a kernel without NUMA. */
 GPtrArray *proc_nodes(void);
 
