@@ -15,6 +15,8 @@ struct carry {
 	u64 marker;		/* the cost of the one that ended the last row */
 	double marker_change;	/* in its cost since calibration, by the latest rows that showed it */
 	unsigned int after_marker;	/* in the first: as carry_marker() gives it */
+	/* In the first: the plan of the last row, if that left no debt which a user-only row would pay. */
+	const struct correction_plan *settled;
 };
 
 struct carry *carry_new(const struct corrector *corrector)
@@ -137,23 +139,31 @@ static u64 take_off_markers(const struct step *step, const struct totals *raw, c
 	return taken;
 }
 
-/* It is inlined for the usual row, whose last three arguments are constants. */
+/* Whether all that a user-only row counts in @step is the sampler's. */
+static bool is_samplers(const struct step *step)
+{
+	return step->corrected && step->part.modes == PMUSAMP_RING_KERNEL;
+}
+
+/* It is inlined for rows with one unit of work and no regions, which then pay for neither. */
 static inline __attribute__((always_inline)) void
 correct_parts(const struct correction_plan *plan, const struct totals *raw, const struct cost_estimate *estimate,
 	      struct carry *carry, struct row *row, u64 *values, int only, bool user_only, bool regions)
 {
-	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {};
+	u64 taken[QUANTITY_INSTRUCTIONS + 1] = {}, owed = 0;
 
 	for (const struct step *step = plan->steps, *end = step + plan->nr_steps; step < end; step++) {
 		struct carry *debts = &carry[step->index];
 		u64 value = raw->counts[step->part.plus] + work_cost(raw->work, only, step->missed_plus);
 
-		if (step->part.minus != NONE)
+		if (step->part.minus != NONE) {
 			take_off(&value, &debts->skew, raw->counts[step->part.minus] +
 						       work_cost(raw->work, only, step->missed_minus));
+			owed |= debts->skew;
+		}
 		if (regions)
 			taken[step->cell] += take_off_markers(step, raw, row, debts, &value);
-		if (user_only && step->corrected && step->part.modes == PMUSAMP_RING_KERNEL) {
+		if (user_only && is_samplers(step)) {
 			taken[step->cell] += value;
 			value = 0;
 		} else if (step->corrected) {
@@ -162,22 +172,26 @@ correct_parts(const struct correction_plan *plan, const struct totals *raw, cons
 			taken[step->cell] += take_off(&value, &debts->share, work_cost(raw->work, only, share));
 			if (debts->share && step->part.quantity != QUANTITY_INSTRUCTIONS)
 				forgive(&debts->share, share, step->marker_share[MARKER_SHARED]);
+			if (debts->share && !is_samplers(step))
+				owed |= debts->share;
 		}
 		*values++ = value;
 	}
+	carry->settled = owed ? NULL : plan;
 	row->sampler_cycles = taken[QUANTITY_CYCLES];
 	row->sampler_instructions = taken[QUANTITY_INSTRUCTIONS];
 }
 
-void correct(const struct corrector *corrector, unsigned int type, const struct totals *raw,
-	     struct cost_estimate *estimate, struct carry *carry, struct row *row)
+static __attribute__((noinline)) void correct_any(const struct correction *correction, const struct totals *raw,
+					 struct cost_estimate *estimate, struct carry *carry, struct row *row,
+					 bool user_only)
 {
-	const struct correction_plan *plan = &corrector->plans[type];
-	bool user_only = estimate_update(estimate, type, raw, 1), regions = corrector->info->regions;
+	const struct correction_plan *plan = correction->plan;
+	bool regions = correction->corrector->info->regions;
 	u64 slots[1 + G_N_ELEMENTS(plan->steps)];
+	int only = only_work(raw->work);
 	u64 *values = slots + 1;
 
-	estimate->ns += row->dur_ns;
 	if (regions) {
 		row->markers = totals_markers(raw);
 		row->lone_markers = is_lone_marker(plan->marker_instructions, raw, carry);
@@ -186,18 +200,109 @@ void correct(const struct corrector *corrector, unsigned int type, const struct 
 		estimate->lone_markers += row->lone_markers;
 	}
 	values[NONE] = 0;
-	if (user_only && !regions)
-		correct_parts(plan, raw, estimate, carry, row, values, PMUSAMP_WORK_USER, true, false);
+	if (only != NONE && !regions)
+		correct_parts(plan, raw, estimate, carry, row, values, only, user_only, false);
 	else
-		correct_parts(plan, raw, estimate, carry, row, values, only_work(raw->work), user_only, regions);
-	for (size_t i = 0, nr_columns = corrector->info->nr_columns; i < nr_columns; i++)
+		correct_parts(plan, raw, estimate, carry, row, values, only, user_only, regions);
+	for (size_t i = 0, nr_columns = correction->nr_columns; i < nr_columns; i++)
 		row->values[i] = values[plan->terms[i][0]] + values[plan->terms[i][1]];
+}
 
-	memcpy(row->work, raw->work, sizeof(row->work));
+static struct shortcut shortcut_of(const struct step *step, u64 share)
+{
+	bool difference = step->part.minus != NONE;
+
+	return (struct shortcut){
+		.plus = step->part.plus,
+		.minus = difference ? step->part.minus : 0,
+		.mask = difference ? UINT64_MAX : 0,
+		.more = step->missed_plus[PMUSAMP_WORK_USER],
+		.less = step->missed_minus[PMUSAMP_WORK_USER] + share,
+		.cell = step->cell,
+	};
+}
+
+/* False if the column is a sum of two steps that both keep something. */
+static bool find_column_shortcut(const struct correction_plan *plan, const int terms[2], struct shortcut *shortcut)
+{
+	unsigned int nr_kept = 0;
+
+	/* With no step, it is a counter less itself. */
+	*shortcut = (struct shortcut){ .mask = UINT64_MAX };
+	for (int k = 0; k < 2; k++) {
+		if (terms[k] == NONE || is_samplers(&plan->steps[terms[k]]))
+			continue;
+		*shortcut = shortcut_of(&plan->steps[terms[k]], plan->steps[terms[k]].share[PMUSAMP_WORK_USER]);
+		nr_kept++;
+	}
+	return nr_kept < 2;
+}
+
+void correction_init(struct correction *correction, const struct corrector *corrector, unsigned int type)
+{
+	const struct correction_plan *plan = &corrector->plans[type];
+	unsigned int nr_columns = corrector->info->nr_columns;
+
+	*correction = (struct correction){
+		corrector, plan, type, !corrector->info->regions, .nr_columns = nr_columns, .nr_shortcuts = nr_columns,
+	};
+	for (unsigned int i = 0; i < nr_columns; i++)
+		correction->has_shortcuts &= find_column_shortcut(plan, plan->terms[i], &correction->shortcuts[i]);
+	for (const struct step *step = plan->steps; step < plan->steps + plan->nr_steps; step++) {
+		if (is_samplers(step))
+			correction->shortcuts[correction->nr_shortcuts++] = shortcut_of(step, 0);
+		else
+			correction->shares[step->cell] += step->share[PMUSAMP_WORK_USER];
+	}
+}
+
+static inline bool shortcut_fails(const struct shortcut *shortcut, const u64 *counts, u64 *value)
+{
+	return __builtin_sub_overflow(counts[shortcut->plus] + shortcut->more,
+				      (counts[shortcut->minus] & shortcut->mask) + shortcut->less, value);
+}
+
+/* Gives what correct_any() would for a user-only row of a settled thread. False if it would leave a debt. */
+static inline bool take_shortcuts(const struct correction *correction, const u64 *counts, struct row *row)
+{
+	const struct shortcut *shortcut = correction->shortcuts, *end = shortcut + correction->nr_shortcuts;
+	u64 cycles = correction->shares[QUANTITY_CYCLES], instructions = correction->shares[QUANTITY_INSTRUCTIONS];
+	u64 value;
+
+	for (u64 *to = row->values, *last = to + correction->nr_columns; to < last; to++, shortcut++) {
+		if (shortcut_fails(shortcut, counts, &value))
+			return false;
+		*to = value;
+	}
+	for (; shortcut < end; shortcut++) {
+		if (shortcut_fails(shortcut, counts, &value))
+			return false;
+		if (shortcut->cell == QUANTITY_CYCLES)
+			cycles += value;
+		else if (shortcut->cell == QUANTITY_INSTRUCTIONS)
+			instructions += value;
+	}
+	row->sampler_cycles = cycles;
+	row->sampler_instructions = instructions;
+	return true;
+}
+
+void correct(const struct correction *correction, const struct totals *raw, struct cost_estimate *estimate,
+	     struct carry *carry, struct row *row)
+{
+	bool user_only = estimate_update(estimate, correction->type, raw, 1);
+	const struct correction_plan *plan = correction->plan;
+
+	estimate->ns += row->dur_ns;
+	for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+		row->work[w] = raw->work[w];
 	row->counted = row->triggers ? plan->sampled : plan->counted;
-	row->flags |= corrector->row_flags;
+	row->flags |= correction->corrector->row_flags;
 	row->has_sampler_cycles = plan->modes[QUANTITY_CYCLES];
 	row->has_sampler_instructions = plan->modes[QUANTITY_INSTRUCTIONS];
+	if (!(user_only && correction->has_shortcuts && carry->settled == plan &&
+	      take_shortcuts(correction, raw->counts, row)))
+		correct_any(correction, raw, estimate, carry, row, user_only);
 }
 
 static bool any_count(const struct totals *totals, unsigned int nr_counters)
@@ -230,12 +335,14 @@ void rows_total(const struct capture_info *info, const struct outcome *outcome, 
 	};
 	for (unsigned int t = 0; t < info->nr_core_types; t++) {
 		g_autofree struct cost_estimate *estimate = estimate_new(corrector);
+		struct correction correction;
 		struct row row = {};
 
 		/* An event that only an unused core type has was not counted. */
 		if (used && !(used & BIT(t)))
 			continue;
-		correct(corrector, t, &outcome->totals[t], estimate, carry, &row);
+		correction_init(&correction, corrector, t);
+		correct(&correction, &outcome->totals[t], estimate, carry, &row);
 		row_add(sum, &row);
 	}
 }

@@ -38,7 +38,7 @@ static s64 raw_count(const struct step *step, const struct totals *raw)
 	return count;
 }
 
-static bool is_user_only(const struct step *instructions, const struct totals *raw)
+static inline bool is_user_only(const struct step *instructions, const struct totals *raw)
 {
 	u64 handler, slack;
 
@@ -58,7 +58,8 @@ static void observe(struct part_estimate *part, const struct step *step, double 
 
 	part->counts += weight * count;
 	count = CLAMP(count, 0, most);
-	part->mean += (count - part->mean) / (int)MIN(nr_seen, WINDOW);
+	/* To divide by a power of two takes just a multiplication. */
+	part->mean += nr_seen >= WINDOW ? (count - part->mean) / WINDOW : (count - part->mean) / (int)nr_seen;
 	part->from_mean += weight * fabs(count - part->mean);
 	part->from_calibration += weight * fabs(count - calibrated);
 }
@@ -81,8 +82,8 @@ static void find_share(const struct cost_estimate *estimate, const struct step *
 	share[PMUSAMP_WORK_KERNEL] = whole(kernel + (mean - user) * step->gain);
 }
 
-static void note_other_row(struct cost_estimate *estimate, const struct correction_plan *plan,
-			   const struct totals *raw, u64 weight)
+static __attribute__((noinline)) void note_other_row(struct cost_estimate *estimate, const struct correction_plan *plan,
+					    const struct totals *raw, u64 weight)
 {
 	enum evidence evidence = !estimate->nr_seen     ? EVIDENCE_NONE :
 				 estimate->age > MAX_AGE ? EVIDENCE_OLD : EVIDENCE_RECENT;

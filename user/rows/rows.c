@@ -13,9 +13,14 @@
 /* perf tells of a loss only with the first record after the ring has been drained. */
 #define LOOKAHEAD_NS (50 * NSEC_PER_MSEC)
 
+/* Orders the streams by their next rows: the time, the CPU, and the stream's index, from the top down. */
+typedef unsigned __int128 rank_t;
+#define NO_ROW (~(rank_t)0)
+
 struct rows {
 	struct feed *feed;
 	struct corrector *corrector;
+	struct correction corrections[MAX_CORE_TYPES];
 	sideband_fn *on_sideband;
 	void *sideband_data;
 	loss_fn *on_loss;
@@ -23,10 +28,10 @@ struct rows {
 
 	GPtrArray *streams;		/* all that have been seen */
 	struct stream *by_cpu[NR_STREAMS];
-	/* Those that have a row, as a binary heap with the earliest first. */
-	struct stream *heap[NR_STREAMS];
-	unsigned int heap_size;
-	bool given;			/* the first one's row is with the caller */
+	/* A tournament tree from index 1: each node is the lesser of its two children, and the leaves are @streams. */
+	rank_t *ranks;
+	size_t nr_leaves;
+	struct stream *given;		/* the one whose row is with the caller, or NULL */
 	size_t held;			/* bytes of records that wait for a watermark */
 	size_t most_held;
 
@@ -56,6 +61,11 @@ struct rows *rows_new(struct feed *feed, bool raw)
 
 	rows->feed = feed;
 	rows->corrector = corrector_new(feed->info, raw);
+	for (unsigned int type = 0; type < feed->info->nr_core_types; type++)
+		correction_init(&rows->corrections[type], rows->corrector, type);
+	rows->ranks = g_new(rank_t, 2);
+	rows->ranks[1] = NO_ROW;
+	rows->nr_leaves = 1;
 	rows->streams = g_ptr_array_new_with_free_func((GDestroyNotify)stream_free);
 	rows->carries = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	rows->warnings = warnings_new();
@@ -80,6 +90,7 @@ void rows_free(struct rows *rows)
 	g_array_unref(rows->open_regions);
 	g_hash_table_unref(rows->carries);
 	g_ptr_array_unref(rows->streams);
+	g_free(rows->ranks);
 	corrector_free(rows->corrector);
 	g_clear_error(&rows->fault);
 	g_free(rows);
@@ -105,9 +116,8 @@ void rows_on_call(struct rows *rows, call_fn *fn, void *data)
 
 bool rows_lost_during(const struct rows *rows, u64 from_ns, u64 to_ns)
 {
-	for (unsigned int i = 0; i < rows->heap_size; i++) {
-		const struct stream *stream = rows->heap[i];
-		u64 start_ns = !i && rows->given ? row_start_ns(&rows->row) : stream->start_ns;
+	for_each_pointer(const struct stream, stream, rows->streams) {
+		u64 start_ns = stream == rows->given ? row_start_ns(&rows->row) : stream->start_ns;
 
 		if (stream_head_is_lost(stream) && start_ns < to_ns && stream->time_ns > from_ns)
 			return true;
@@ -127,7 +137,7 @@ u64 rows_watermark(const struct rows *rows)
 
 struct recorded rows_recorded(const struct rows *rows)
 {
-	const struct stream *stream = rows->heap[0];
+	const struct stream *stream = rows->given;
 
 	return (struct recorded){ &rows->raw, stream->clock.layout, stream->marker, rows->last_marker,
 				  rows->row.entry ? &stream->last_entry : NULL, &stream->taken_access, stream->cgroup };
@@ -184,32 +194,35 @@ GArray *rows_warnings(const struct rows *rows)
 	return warnings;
 }
 
-static bool earlier(const struct stream *a, const struct stream *b)
+/* Unlike a heap's, this path is known from the start, so it has no branch to mispredict. */
+static inline void set_rank(struct rows *rows, const struct stream *stream)
 {
-	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->cpu < b->cpu;
-}
+	rank_t rank = stream->head ? (rank_t)stream->time_ns << 64 | (u64)stream->cpu << 32 | stream->index : NO_ROW;
+	rank_t *ranks = rows->ranks;
 
-static void heap_add(struct rows *rows, struct stream *stream)
-{
-	unsigned int at = rows->heap_size++;
-
-	for (; at && earlier(stream, rows->heap[(at - 1) / 2]); at = (at - 1) / 2)
-		rows->heap[at] = rows->heap[(at - 1) / 2];
-	rows->heap[at] = stream;
-}
-
-static void heap_replace_first(struct rows *rows, struct stream *stream)
-{
-	unsigned int at = 0, child;
-
-	for (; (child = 2 * at + 1) < rows->heap_size; at = child) {
-		if (child + 1 < rows->heap_size && earlier(rows->heap[child + 1], rows->heap[child]))
-			child++;
-		if (!earlier(rows->heap[child], stream))
-			break;
-		rows->heap[at] = rows->heap[child];
+	for (size_t at = rows->nr_leaves + stream->index; at > 1; at /= 2) {
+		ranks[at] = rank;
+		rank = MIN(rank, ranks[at ^ 1]);
 	}
-	rows->heap[at] = stream;
+	ranks[1] = rank;
+}
+
+static struct stream *add_stream(struct rows *rows, u32 cpu)
+{
+	struct stream *added = stream_new(rows->feed->info, cpu, &rows->held);
+
+	added->estimate = estimate_new(rows->corrector);
+	added->index = rows->streams->len;
+	g_ptr_array_add(rows->streams, added);
+	if (added->index < rows->nr_leaves)
+		return added;
+	rows->nr_leaves *= 2;
+	rows->ranks = g_renew(rank_t, rows->ranks, 2 * rows->nr_leaves);
+	for (size_t at = 1; at < 2 * rows->nr_leaves; at++)
+		rows->ranks[at] = NO_ROW;
+	for_each_pointer(const struct stream, stream, rows->streams)
+		set_rank(rows, stream);
+	return added;
 }
 
 static void announce_loss(const struct rows *rows, const struct stream *stream)
@@ -227,13 +240,14 @@ static void announce_loss(const struct rows *rows, const struct stream *stream)
 	}, rows->loss_data);
 }
 
-static inline bool advance(const struct rows *rows, struct stream *stream, GError **error)
+static inline bool advance(struct rows *rows, struct stream *stream, GError **error)
 {
-	if (!stream_advance(stream, error))
-		return false;
+	bool ok = stream_advance(stream, error);
+
 	if (rows->on_loss && stream_head_is_lost(stream))
 		announce_loss(rows, stream);
-	return true;
+	set_rank(rows, stream);
+	return ok;
 }
 
 static bool add_records(struct rows *rows, const struct block *block, GError **error)
@@ -247,20 +261,11 @@ static bool add_records(struct rows *rows, const struct block *block, GError **e
 	if (rows->held > rows->most_held)
 		return fail(error, ERROR_FAILED,
 			    "sorting these rows would take half of this machine's memory; use a larger one");
-	if (!*slot) {
-		*slot = stream_new(rows->feed->info, block->cpu, &rows->held);
-		(*slot)->estimate = estimate_new(rows->corrector);
-		g_ptr_array_add(rows->streams, *slot);
-	}
+	if (!*slot)
+		*slot = add_stream(rows, block->cpu);
 	estimate_look_ahead((*slot)->estimate, block);
 	stream_append(*slot, block->data, block->size, rows->watermark);
-	if ((*slot)->head)
-		return true;
-	if (!advance(rows, *slot, error))
-		return false;
-	if ((*slot)->head)
-		heap_add(rows, *slot);
-	return true;
+	return (*slot)->head || advance(rows, *slot, error);
 }
 
 static bool map_is_sound(const struct pmusamp_map *map)
@@ -412,7 +417,7 @@ static void make_row(struct rows *rows, struct stream *stream)
 		stream->carry = find_carry(rows);
 	if (rows->regions)
 		find_last_marker(rows, stream);
-	correct(rows->corrector, stream->clock.layout, &rows->raw, stream->estimate, stream->carry, &rows->row);
+	correct(&rows->corrections[stream->clock.layout], &rows->raw, stream->estimate, stream->carry, &rows->row);
 	if (rows->row.times && rows->feed->info->passes)
 		empty_cells(rows->feed->info, &rows->row);
 	if (rows->cgroups)
@@ -456,20 +461,16 @@ static bool check_totals(const struct rows *rows, GError **error)
 	return check_total("lost rows", rows->seen.dropped, outcome->dropped, error);
 }
 
-static inline enum rows_step next_row(struct rows *rows, const struct row **row, GError **error)
+/* A row at the watermark waits: one from a lower CPU may yet come at the same time. */
+static inline bool row_is_due(const struct rows *rows)
 {
-	if (rows->given) {
-		struct stream *first = rows->heap[0];
+	return (u64)(rows->ranks[1] >> 64) < rows->due_ns || (rows->ended && rows->ranks[1] != NO_ROW);
+}
 
-		rows->given = false;
-		if (rows->row.reason == PMUSAMP_REASON_LOST)
-			rows->lost_ns = rows->row.time_ns;
-		if (!advance(rows, first, rows->fault ? NULL : &rows->fault))
-			rows->ended = true;
-		heap_replace_first(rows, first->head ? first : rows->heap[--rows->heap_size]);
-	}
-	/* A row at the watermark waits: one from a lower CPU may yet come at the same time. */
-	while (!rows->heap_size || (rows->heap[0]->time_ns >= rows->due_ns && !rows->ended)) {
+/* Gives ROWS_ROW once one is due. */
+static __attribute__((noinline)) enum rows_step read_blocks(struct rows *rows, GError **error)
+{
+	while (!row_is_due(rows)) {
 		if (rows->fault) {
 			g_propagate_error(error, g_error_copy(rows->fault));
 			return ROWS_ERROR;
@@ -485,8 +486,26 @@ static inline enum rows_step next_row(struct rows *rows, const struct row **row,
 		if (!read_block(rows, &rows->fault))
 			rows->ended = true;
 	}
-	make_row(rows, rows->heap[0]);
-	rows->given = true;
+	return ROWS_ROW;
+}
+
+static inline enum rows_step next_row(struct rows *rows, const struct row **row, GError **error)
+{
+	struct stream *stream = g_steal_pointer(&rows->given);
+	enum rows_step step;
+
+	if (stream) {
+		if (rows->row.reason == PMUSAMP_REASON_LOST)
+			rows->lost_ns = rows->row.time_ns;
+		if (!advance(rows, stream, rows->fault ? NULL : &rows->fault))
+			rows->ended = true;
+	}
+	step = row_is_due(rows) ? ROWS_ROW : read_blocks(rows, error);
+	if (step != ROWS_ROW)
+		return step;
+	stream = rows->streams->pdata[(u32)rows->ranks[1]];
+	make_row(rows, stream);
+	rows->given = stream;
 	*row = &rows->row;
 	return ROWS_ROW;
 }

@@ -10,6 +10,7 @@ struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held
 
 	stream->info = info;
 	stream->cpu = cpu;
+	stream->sample_size = record_sample_size(info->nr_counters);
 	stream->held = held;
 	stream->callers = g_array_new(FALSE, FALSE, sizeof(u64));
 	stream->regions = g_array_new(FALSE, FALSE, sizeof(struct region_record));
@@ -141,21 +142,18 @@ static void add_region(struct stream *stream, const struct pmusamp_header *heade
 static bool set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks,
 		     GError **error)
 {
-	u64 ns = clock_ns(&stream->clock, ticks);
-
 	if (!stream->context.header.size)
 		return fail_damaged(error, "a row belongs to no thread");
-	stream->head = header;
-	stream->context.ticks = ticks;
-	stream->time_ns = MAX(stream->time_ns, ns);
+	stream_set_head(stream, header, ticks);
 	return true;
 }
 
-bool stream_advance(struct stream *stream, GError **error)
+bool stream_walk(struct stream *stream, GError **error)
 {
 	if (stream->head && stream->callers->len)
 		g_array_set_size(stream->callers, 0);
 	stream->head = NULL;
+	stream->bare = false;
 
 	while (has_records(stream)) {
 		const void *record = stream->next;
@@ -210,10 +208,23 @@ bool stream_advance(struct stream *stream, GError **error)
 	return true;
 }
 
-static void take_sample(struct stream *stream, struct row *row, struct totals *raw)
+/* Two at a time, as a sample is padded to an even number. */
+static inline void take_counts(struct stream *stream, const u32 *counts, struct totals *raw)
+{
+	typedef u32 narrow_pair __attribute__((vector_size(8), aligned(4), may_alias));
+	typedef u64 wide_pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+	for (size_t i = 0, nr_counters = stream->info->nr_counters; i < nr_counters; i += 2) {
+		wide_pair pair = __builtin_convertvector(*(const narrow_pair *)&counts[i], wide_pair);
+
+		*(wide_pair *)&raw->counts[i] = pair;
+		*(wide_pair *)&stream->sums[i] += pair;
+	}
+}
+
+static inline void take_sample(struct stream *stream, struct row *row, struct totals *raw, bool sampled)
 {
 	const struct pmusamp_sample *sample = (const void *)stream->head;
-	bool sampled = reason_is_sample(row->reason);
 
 	row->ip = sample->ip;
 	row->triggers = row->reason == PMUSAMP_REASON_PERIOD;
@@ -225,10 +236,7 @@ static void take_sample(struct stream *stream, struct row *row, struct totals *r
 	raw->work[PMUSAMP_WORK_USER] = sampled && row->user;
 	raw->work[PMUSAMP_WORK_KERNEL] = sampled && !row->user;
 	raw->work[PMUSAMP_WORK_SWITCH] = !sampled;
-	for (size_t i = 0, nr_counters = stream->info->nr_counters; i < nr_counters; i++) {
-		raw->counts[i] = sample->counts[i];
-		stream->sums[i] += sample->counts[i];
-	}
+	take_counts(stream, sample->counts, raw);
 }
 
 static void take_wide(struct stream *stream, struct row *row, struct totals *raw)
@@ -258,19 +266,10 @@ static void take_access(struct stream *stream, struct row *row)
 	stream->access = (struct pmusamp_access){};
 }
 
-void stream_take(struct stream *stream, struct row *row, struct totals *raw)
+static __attribute__((noinline)) void take_any(struct stream *stream, struct row *row, struct totals *raw)
 {
 	unsigned int info = stream->head->info;
 
-	row->time_ns = stream->time_ns;
-	row->dur_ns = stream->time_ns - MIN(stream->start_ns, stream->time_ns);
-	stream->start_ns = stream->time_ns;
-	row->cpu = stream->cpu;
-	row->pid = stream->context.pid;
-	row->tid = stream->context.tid;
-	memcpy(row->comm, stream->context.comm, sizeof(stream->context.comm));
-	row->user = info & PMUSAMP_INFO_USER;
-	row->reason = info & PMUSAMP_INFO_REASON;
 	row->flags = (info & PMUSAMP_INFO_THROTTLED ? ROW_THROTTLED : 0) |
 		     (info & PMUSAMP_INFO_GUEST ? ROW_GUEST : 0);
 	row->callers = (const u64 *)stream->callers->data;
@@ -282,12 +281,38 @@ void stream_take(struct stream *stream, struct row *row, struct totals *raw)
 		take_access(stream, row);
 
 	if (stream->head->type == PMUSAMP_RECORD_SAMPLE)
-		take_sample(stream, row, raw);
+		take_sample(stream, row, raw, row_is_sample(row));
 	else
 		take_wide(stream, row, raw);
-	memset(raw->markers, 0, sizeof(raw->markers));
 	if (reason_is_marker(row->reason) && raw->work[PMUSAMP_WORK_SWITCH]) {
 		raw->work[PMUSAMP_WORK_SWITCH]--;
 		raw->markers[stream->marker_kind] = 1;
 	}
+}
+
+void stream_take(struct stream *stream, struct row *row, struct totals *raw)
+{
+	unsigned int info = stream->head->info;
+
+	row->time_ns = stream->time_ns;
+	row->dur_ns = excess(stream->time_ns, stream->start_ns);
+	stream->start_ns = stream->time_ns;
+	row->cpu = stream->cpu;
+	row->pid = stream->context.pid;
+	row->tid = stream->context.tid;
+	memcpy(row->comm, stream->context.comm, sizeof(stream->context.comm));
+	row->user = info & PMUSAMP_INFO_USER;
+	row->reason = info & PMUSAMP_INFO_REASON;
+	memset(raw->markers, 0, sizeof(raw->markers));
+	/* A flag makes it look like no sample. */
+	if (!stream->bare || !reason_is_sample(info & ~PMUSAMP_INFO_USER) || stream->info->addresses) {
+		take_any(stream, row, raw);
+		return;
+	}
+	row->flags = 0;
+	row->callers = NULL;
+	row->nr_callers = 0;
+	row->times = NULL;
+	row->entry = NULL;
+	take_sample(stream, row, raw, true);
 }

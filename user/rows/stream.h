@@ -12,16 +12,19 @@ struct stream {
 	struct carry *carry;	/* the merger's note of the thread; a CONTEXT clears it */
 	const char *cgroup_path;	/* likewise of @cgroup */
 	struct cost_estimate *estimate;	/* the merger's too; freed with the stream */
+	unsigned int index;	/* among the merger's streams */
 
 	const struct capture_info *info;
 	GQueue chunks;		/* of GBytes */
 	const u8 *next;		/* in the first chunk */
 	const u8 *end;
+	size_t sample_size;
 	size_t *held;		/* counts the bytes in chunks */
 	struct pmusamp_clock clock;
 	struct pmusamp_context context;	/* its ticks and interval move on with each row */
 	u64 cgroup;		/* its id, or 0 */
 	u64 start_ns;		/* of @head */
+	bool bare;		/* @head is a SAMPLE that follows another row at once */
 	GArray *callers;
 	const char *entry;	/* for @head, or NULL */
 	struct pmusamp_access access;	/* likewise, or zeroes */
@@ -41,8 +44,32 @@ void stream_free(struct stream *stream);
 /* Keeps a copy of @size bytes of records. No row in them will end before @least_ns. */
 void stream_append(struct stream *stream, const void *records, size_t size, u64 least_ns);
 
-/* Moves @head to the next row. */
-bool stream_advance(struct stream *stream, GError **error);
+/* stream_advance() for records of any kind. */
+bool stream_walk(struct stream *stream, GError **error);
+
+static inline void stream_set_head(struct stream *stream, const struct pmusamp_header *header, u64 ticks)
+{
+	u64 ns = clock_ns(&stream->clock, ticks);
+
+	stream->head = header;
+	stream->context.ticks = ticks;
+	stream->time_ns = MAX(stream->time_ns, ns);
+}
+
+/* Moves @head to the next row. As a rule that is a sample, with no record before it. */
+static inline bool stream_advance(struct stream *stream, GError **error)
+{
+	const struct pmusamp_sample *sample = (const void *)stream->next;
+
+	if (G_UNLIKELY(!stream->head || (size_t)(stream->end - stream->next) < stream->sample_size ||
+		       sample->header.type != PMUSAMP_RECORD_SAMPLE || sample->header.size != stream->sample_size ||
+		       stream->callers->len))
+		return stream_walk(stream, error);
+	stream->next += stream->sample_size;
+	stream->bare = true;
+	stream_set_head(stream, &sample->header, stream->context.ticks + sample->ticks);
+	return true;
+}
 
 static inline bool stream_head_is_lost(const struct stream *stream)
 {
