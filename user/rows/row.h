@@ -19,34 +19,36 @@ enum row_flag {
 #define REASON_BIN ((enum pmusamp_reason)(PMUSAMP_INFO_REASON + 1))
 
 struct row {
-	u64 time_ns;
-	u64 dur_ns;
-	u32 cpu;		/* or NO_CPU */
-	u32 pid;		/* or PMUSAMP_NO_ID */
-	u32 tid;
-	char comm[17];		/* other people's bytes */
-	const char *region;	/* the innermost, or NULL; likewise, and interned */
+	const char *region;	/* the innermost, or NULL; other people's bytes, and interned */
 	const char *cgroup;	/* its path, or [unknown]; likewise. NULL if the capture has none */
-	bool user;		/* @ip is in user mode */
-	enum pmusamp_reason reason;
-	unsigned int flags;
-	u32 triggers;		/* a bit for each counter whose period ended the row */
-	u64 interval;		/* 0 with no grid */
-	u64 ip;			/* 0 if there is none */
 	const char *entry;	/* why a sample found the CPU in the kernel, as in entry.h; or NULL */
 	u64 addr;		/* of the data that a sample touched; 0 if there is none */
 	const char *level;	/* that served it, as in level.h; or NULL */
 	u32 latency;		/* of a load, in cycles; 0 if it is not known */
-	const u64 *callers;	/* innermost first */
 	unsigned int nr_callers;
+	const u64 *callers;	/* innermost first */
 	const struct place *charged;	/* in a row that is a charge, or a sum of them; else NULL */
 	const struct pmusamp_time *times;	/* by counter; NULL if all counted for @dur_ns */
 	u64 dropped;		/* rows that were summed into this one */
 	u64 work[PMUSAMP_NR_WORK];	/* the sampler's samples and switches */
 	u64 markers;
 	u64 lone_markers;	/* those that were all the kernel work of their rows */
+
+	/* The usual columns of an export come last, so that they can be copied without the rest. */
+	u64 time_ns;
+	u64 dur_ns;
+	u32 cpu;		/* or NO_CPU */
+	u32 pid;		/* or PMUSAMP_NO_ID */
+	u32 tid;
+	char comm[17];		/* other people's bytes */
+	bool user;		/* @ip is in user mode */
 	bool has_sampler_cycles;	/* if not, the cell is empty and the value 0 */
 	bool has_sampler_instructions;
+	enum pmusamp_reason reason;
+	unsigned int flags;
+	u32 triggers;		/* a bit for each counter whose period ended the row */
+	u64 interval;		/* 0 with no grid */
+	u64 ip;			/* 0 if there is none */
 	u64 sampler_cycles;
 	u64 sampler_instructions;
 	u64 counted;		/* a bit for each of @values that is not empty */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/export/batches.h"
 
+#include "views/export/fields.h"
+
 /* Small enough to stay in the cache, with its text. */
 #define BATCH_SIZE	(128 << 10)
 /* One thread decodes, and can keep no more than these busy. */
@@ -13,10 +15,24 @@ struct batches {
 	struct sink sink;
 	struct workers *workers;
 	struct writer_setup setup;
+	size_t skipped;		/* bytes at the start of each row */
 	size_t stride;
 	char *heading;		/* until it is written */
 	struct job *job;	/* that is being filled, or NULL */
 };
+
+static size_t bytes_skipped(const struct writer_setup *setup)
+{
+	for_each_element(const struct field, field, setup->fields)
+		if (field->kind > FIELD_SAMPLER_INSTRUCTIONS)
+			return 0;
+	return offsetof(struct row, time_ns);
+}
+
+size_t batch_stride(const struct writer_setup *setup)
+{
+	return offsetof(struct row, values) + setup->info->nr_columns * sizeof(u64) - bytes_skipped(setup);
+}
 
 static struct batches *to_batches(struct sink *sink)
 {
@@ -42,7 +58,7 @@ static bool batches_row(struct sink *sink, const struct row *row, GError **error
 		job = batches->job = workers_job(batches->workers);
 		job->data = g_string_set_size(job->copy, BATCH_SIZE + sizeof(*row))->str;
 	}
-	memcpy(job->copy->str + job->size, row, batches->stride);
+	memcpy(job->copy->str + job->size + batches->skipped, (const u8 *)row + batches->skipped, batches->stride);
 	job->size += batches->stride;
 	return job->size < BATCH_SIZE || hand_over(batches, false, error);
 }
@@ -73,7 +89,8 @@ struct sink *batches_new(const struct writer_setup *setup, struct workers_spec f
 	*batches = (struct batches){
 		.sink = { batches_row, batches_pause, batches_finish, batches_free },
 		.setup = *setup,
-		.stride = batch_stride(setup->info),
+		.skipped = bytes_skipped(setup),
+		.stride = batch_stride(setup),
 		.heading = g_strdup(heading),
 	};
 	format.fd = setup->output->fd;

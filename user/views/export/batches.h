@@ -6,11 +6,8 @@
 #include "util/workers.h"
 #include "views/export/writer.h"
 
-/* A job holds rows that lie this far apart. Their callers and times are gone. */
-static inline size_t batch_stride(const struct capture_info *info)
-{
-	return offsetof(struct row, values) + info->nr_columns * sizeof(u64);
-}
+/* A job holds rows that lie this far apart. They overlap, and have only what their fields need. */
+size_t batch_stride(const struct writer_setup *setup);
 
 /* @format has the workers' functions and data. @heading is written first. */
 struct sink *batches_new(const struct writer_setup *setup, struct workers_spec format, const char *heading);

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/export/digits.h"
 
-u32 four_digits[10000];
+struct digits digits;
 
 void digits_init(void)
 {
-	if (four_digits[1])
+	char *out = digits.text;
+
+	if (*out)
 		return;
-	for (u32 i = 0; i < G_N_ELEMENTS(four_digits); i++)
-		four_digits[i] = i / 1000 | i / 100 % 10 << 8 | i / 10 % 10 << 16 | i % 10 << 24;
+	for (u32 i = 0; i < FOUR_DIGITS; i++) {
+		*out++ = '0' + i / 1000;
+		*out++ = '0' + i / 100 % 10;
+		*out++ = '0' + i / 10 % 10;
+		*out++ = '0' + i % 10;
+		digits.zeros[i] = (i < 10) + (i < 100) + (i < 1000);
+	}
 }

@@ -10,82 +10,72 @@
 #include "util/base.h"
 
 #define DIGITS_ROOM	24
+#define FOUR_DIGITS	10000
 #define EIGHT_DIGITS	UINT64_C(100000000)
 
-/* The four decimal digits of each index, a byte each, the first in the lowest. */
-extern u32 four_digits[10000];
+struct digits {
+	char text[4 * FOUR_DIGITS + 4];	/* four for each number, and room to read past the last */
+	u8 zeros[FOUR_DIGITS];		/* how many of those are leading zeros */
+};
+
+extern struct digits digits;
 
 /* Fills the table, once. */
 void digits_init(void);
 
-static inline u64 eight_digits(u32 value)
+static inline char *put_four_digits(char *out, size_t value)
 {
-	return four_digits[value / 10000] | (u64)four_digits[value % 10000] << 32;
+	return mempcpy(out, digits.text + 4 * value, 4);
 }
 
-static inline char *put_digits(char *out, u64 digits, unsigned int skipped)
+static inline char *put_tiny_decimal(char *out, size_t value)
 {
-	u64 text = GUINT64_TO_LE((digits | 0x3030303030303030) >> 8 * skipped);
+	size_t zeros = digits.zeros[value];
 
-	memcpy(out, &text, sizeof(text));
-	return out + 8 - skipped;
+	memcpy(out, digits.text + 4 * value + zeros, 4);
+	return out + 4 - zeros;
 }
 
-static inline char *put_tiny_decimal(char *out, u64 value)
+static inline char *put_eight_digits(char *out, u32 value)
 {
-	u32 digits = four_digits[value];
-	size_t blank = __builtin_ctz(digits | 1U << 24) & 24;
-	u32 text = GUINT32_TO_LE((digits | 0x30303030) >> blank);
-
-	memcpy(out, &text, sizeof(text));
-	return out + 4 - blank / 8;
+	return put_four_digits(put_four_digits(out, value / FOUR_DIGITS), value % FOUR_DIGITS);
 }
 
 static inline char *put_short_decimal(char *out, u32 value)
 {
-	u64 digits = eight_digits(value);
-
-	return put_digits(out, digits, __builtin_ctzll(digits | BIT(56)) / 8);
+	if (value < FOUR_DIGITS)
+		return put_tiny_decimal(out, value);
+	return put_four_digits(put_tiny_decimal(out, value / FOUR_DIGITS), value % FOUR_DIGITS);
 }
 
 static inline __attribute__((always_inline)) char *put_decimal(char *out, u64 value)
 {
-	u64 high;
+	u64 high = value / EIGHT_DIGITS;
 
-	if (value < G_N_ELEMENTS(four_digits))
+	if (value < FOUR_DIGITS)
 		return put_tiny_decimal(out, value);
 	if (value < EIGHT_DIGITS)
 		return put_short_decimal(out, value);
-	high = value / EIGHT_DIGITS;
 	if (high < EIGHT_DIGITS)
 		out = put_short_decimal(out, high);
 	else
-		out = put_digits(put_short_decimal(out, high / EIGHT_DIGITS),
-				 eight_digits(high % EIGHT_DIGITS), 0);
-	return put_digits(out, eight_digits(value % EIGHT_DIGITS), 0);
-}
-
-static inline void put_eight_nibbles(char *out, u64 value)
-{
-	/* Spreads the nibbles over bytes, then moves those from 10 up on to the letters. */
-	value = (value | value << 16) & 0x0000ffff0000ffff;
-	value = (value | value << 8) & 0x00ff00ff00ff00ff;
-	value = (value | value << 4) & 0x0f0f0f0f0f0f0f0f;
-	value += ((value + 0x0606060606060606) >> 4 & 0x0101010101010101) * ('a' - '0' - 10);
-	value = GUINT64_TO_BE(value + 0x3030303030303030);
-	memcpy(out, &value, sizeof(value));
+		out = put_eight_digits(put_tiny_decimal(out, high / EIGHT_DIGITS), high % EIGHT_DIGITS);
+	return put_eight_digits(out, value % EIGHT_DIGITS);
 }
 
 static inline char *put_hex(char *out, u64 value)
 {
-	unsigned int skipped = __builtin_clzll(value | 1) / 4;
+	typedef u8 u8x8 __attribute__((vector_size(8)));
+	typedef u16 u16x8 __attribute__((vector_size(16)));
+	typedef signed char s8x16 __attribute__((vector_size(16)));
+	size_t skipped = __builtin_clzll(value | 1) / 4;
+	u16x8 bytes = __builtin_convertvector((u8x8)GUINT64_TO_BE(value << 4 * skipped), u16x8);
+	/* Each byte becomes two, with its high nibble first. */
+	s8x16 text = (s8x16)(G_BYTE_ORDER == G_LITTLE_ENDIAN ? bytes >> 4 | bytes << 8 : bytes << 4 | bytes) & 0xf;
 
-	value <<= 4 * skipped;
-	*out++ = '0';
-	*out++ = 'x';
-	put_eight_nibbles(out, value >> 32);
-	put_eight_nibbles(out + 8, (u32)value);
-	return out + 16 - skipped;
+	text += '0' + ((text > 9) & ('a' - '0' - 10));
+	memcpy(mempcpy(out, "0x", 2), &text, sizeof(text));
+	return out + 2 + sizeof(text) - skipped;
 }
 
 #endif

@@ -447,7 +447,7 @@ static inline __attribute__((always_inline))
 bool put_batch(struct sink *sink, struct job *job, bool keyed)
 {
 	struct lines *lines = container_of(sink, struct lines, sink);
-	size_t stride = batch_stride(lines->setup.info);
+	size_t stride = batch_stride(&lines->setup);
 	GString *own = lines->buffer;
 
 	lines->buffer = job->output;
