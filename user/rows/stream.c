@@ -145,6 +145,7 @@ static bool set_head(struct stream *stream, const struct pmusamp_header *header,
 	if (!stream->context.header.size)
 		return fail_damaged(error, "a row belongs to no thread");
 	stream_set_head(stream, header, ticks);
+	stream->no_callers = !stream->callers->len;
 	return true;
 }
 
@@ -153,6 +154,7 @@ bool stream_walk(struct stream *stream, GError **error)
 	if (stream->head && stream->callers->len)
 		g_array_set_size(stream->callers, 0);
 	stream->head = NULL;
+	stream->no_callers = false;
 	stream->bare = false;
 
 	while (has_records(stream)) {

@@ -5,26 +5,30 @@
 
 #include "rows/row.h"
 
+/* What each row needs comes first, as the streams of many CPUs take turns in the cache. */
 struct stream {
 	u64 time_ns;		/* the end of @head */
+	u64 start_ns;		/* and its start */
 	u32 cpu;
+	unsigned int index;	/* among the merger's streams */
 	const struct pmusamp_header *head;	/* the next row, or NULL if none is held */
 	struct carry *carry;	/* the merger's note of the thread; a CONTEXT clears it */
-	const char *cgroup_path;	/* likewise of @cgroup */
 	struct cost_estimate *estimate;	/* the merger's too; freed with the stream */
-	unsigned int index;	/* among the merger's streams */
 
 	const struct capture_info *info;
-	GQueue chunks;		/* of GBytes */
 	const u8 *next;		/* in the first chunk */
 	const u8 *end;
-	size_t sample_size;
-	size_t *held;		/* counts the bytes in chunks */
+	u32 sample_size;
+	bool no_callers;	/* there is a @head, and it has none */
+	bool bare;		/* @head is a SAMPLE that follows another row at once */
 	struct pmusamp_clock clock;
 	struct pmusamp_context context;	/* its ticks and interval move on with each row */
+	u64 sums[MAX_EVENTS];	/* the raw counts of all that was taken */
+
+	GQueue chunks;		/* of GBytes */
+	size_t *held;		/* counts the bytes in chunks */
 	u64 cgroup;		/* its id, or 0 */
-	u64 start_ns;		/* of @head */
-	bool bare;		/* @head is a SAMPLE that follows another row at once */
+	const char *cgroup_path;	/* the merger's note of that */
 	GArray *callers;
 	const char *entry;	/* for @head, or NULL */
 	struct pmusamp_access access;	/* likewise, or zeroes */
@@ -35,7 +39,6 @@ struct stream {
 	struct pmusamp_time times[MAX_EVENTS];
 	enum marker_kind marker_kind;
 	char marker[PMUSAMP_REGION_NAME_SIZE + 1];	/* the last one's name */
-	u64 sums[MAX_EVENTS];	/* the raw counts of all that was taken */
 };
 
 struct stream *stream_new(const struct capture_info *info, u32 cpu, size_t *held);
@@ -61,11 +64,11 @@ static inline bool stream_advance(struct stream *stream, GError **error)
 {
 	const struct pmusamp_sample *sample = (const void *)stream->next;
 
-	if (G_UNLIKELY(!stream->head || (size_t)(stream->end - stream->next) < stream->sample_size ||
-		       sample->header.type != PMUSAMP_RECORD_SAMPLE || sample->header.size != stream->sample_size ||
-		       stream->callers->len))
+	if (G_UNLIKELY(!stream->no_callers || (size_t)(stream->end - stream->next) < stream->sample_size ||
+		       sample->header.type != PMUSAMP_RECORD_SAMPLE || sample->header.size != stream->sample_size))
 		return stream_walk(stream, error);
 	stream->next += stream->sample_size;
+	__builtin_prefetch(stream->next + stream->sample_size);
 	stream->bare = true;
 	stream_set_head(stream, &sample->header, stream->context.ticks + sample->ticks);
 	return true;

@@ -3,8 +3,8 @@
 
 #include "views/export/fields.h"
 
-/* Small enough to stay in the cache, with its text. */
-#define BATCH_SIZE	(128 << 10)
+/* Large enough to repay waking a thread, and small enough to stay in the cache. */
+#define BATCH_SIZE	(256 << 10)
 /* One thread decodes, and can keep no more than these busy. */
 #define MOST_THREADS	3
 #define MOST_JOBS	6

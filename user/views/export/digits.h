@@ -10,57 +10,46 @@
 #include "util/base.h"
 
 #define DIGITS_ROOM	24
-#define FOUR_DIGITS	10000
-#define EIGHT_DIGITS	UINT64_C(100000000)
+#define THOUSAND	1000U
+#define MILLION		(THOUSAND * THOUSAND)
 
-struct digits {
-	char text[4 * FOUR_DIGITS + 4];	/* four for each number, and room to read past the last */
-	u8 zeros[FOUR_DIGITS];		/* how many of those are leading zeros */
-};
-
-extern struct digits digits;
+/*
+ * For each number under a thousand, its three digits and then how many of them are leading
+ * zeros. The last may be read past. A table for four digits would not stay in the cache.
+ */
+extern char digit_groups[4 * (THOUSAND + 1)];
 
 /* Fills the table, once. */
 void digits_init(void);
 
-static inline char *put_four_digits(char *out, size_t value)
+static inline char *put_group(char *out, size_t value)
 {
-	return mempcpy(out, digits.text + 4 * value, 4);
+	memcpy(out, digit_groups + 4 * value, 4);
+	return out + 3;
 }
 
-static inline char *put_tiny_decimal(char *out, size_t value)
+static inline char *put_first_group(char *out, size_t value)
 {
-	size_t zeros = digits.zeros[value];
+	const char *group = digit_groups + 4 * value;
+	size_t zeros = (u8)group[3];
 
-	memcpy(out, digits.text + 4 * value + zeros, 4);
-	return out + 4 - zeros;
-}
-
-static inline char *put_eight_digits(char *out, u32 value)
-{
-	return put_four_digits(put_four_digits(out, value / FOUR_DIGITS), value % FOUR_DIGITS);
+	memcpy(out, group + zeros, 4);
+	return out + 3 - zeros;
 }
 
 static inline char *put_short_decimal(char *out, u32 value)
 {
-	if (value < FOUR_DIGITS)
-		return put_tiny_decimal(out, value);
-	return put_four_digits(put_tiny_decimal(out, value / FOUR_DIGITS), value % FOUR_DIGITS);
+	if (value < THOUSAND)
+		return put_first_group(out, value);
+	return put_group(put_first_group(out, value / THOUSAND), value % THOUSAND);
 }
+
+/* For a million and more. */
+char *put_long_decimal(char *out, u64 value);
 
 static inline __attribute__((always_inline)) char *put_decimal(char *out, u64 value)
 {
-	u64 high = value / EIGHT_DIGITS;
-
-	if (value < FOUR_DIGITS)
-		return put_tiny_decimal(out, value);
-	if (value < EIGHT_DIGITS)
-		return put_short_decimal(out, value);
-	if (high < EIGHT_DIGITS)
-		out = put_short_decimal(out, high);
-	else
-		out = put_eight_digits(put_tiny_decimal(out, high / EIGHT_DIGITS), high % EIGHT_DIGITS);
-	return put_eight_digits(out, value % EIGHT_DIGITS);
+	return value < MILLION ? put_short_decimal(out, value) : put_long_decimal(out, value);
 }
 
 static inline char *put_hex(char *out, u64 value)
