@@ -28,5 +28,6 @@ floor:
 	@$(MAKE) --no-print-directory -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
 
 $(BUILD)/tests/compress: $(call objects,tests/bench/compress.c $(wildcard tests/unit/synth*.c)) $(LIB)
+	@mkdir -p $(@D)
 	@echo "  LD      $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
