@@ -7,14 +7,22 @@
 #include "trace/format.h"
 #include "trace/record.h"
 
-/* Records are packed in pieces that stay in the cache. A cut loses one piece at most. */
-#define PIECE_SIZE	(480 << 10)
+/* Records are packed in pieces that repay their entropy tables, and stay in the cache. A cut loses one at most. */
+#define PIECE_SIZE	(1280 << 10)
 #define WINDOW_LOG	19
 /* Below this, a plane does not repay an entropy table of its own. */
 #define LEAST_PLANE	192
+/* From this on, it repays a zstd frame too. */
+#define LARGE_PLANE	2048
+/*
+ * A plane is noise if so many of its bytes take so many values, which means about 6 bits
+ * or more of 8. Huffman coding would take longest over it, and save least.
+ */
+#define NOISE_LOOKS	128
+#define NOISE_VALUES	56
 
 /*
- * Noisy planes shrink by Huffman coding, and a search for matches in them takes
+ * Planes shrink by Huffman coding, and a search for matches in them takes
  * most of the time and gains little. A fast level skips through those.
  */
 #define PLANES_LEVEL	(-200)
@@ -41,8 +49,6 @@ static void *compressor_new(void *info)
 	comp->sample_size = record_sample_size(((const struct capture_info *)info)->nr_counters);
 	ZSTD_CCtx_setParameter(comp->zstd, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setParameter(comp->zstd, ZSTD_c_windowLog, WINDOW_LOG);
-	/* 1 is "always", which has had two names. Fast levels would do without it. */
-	ZSTD_CCtx_setParameter(comp->zstd, ZSTD_c_literalCompressionMode, 1);
 	return comp;
 }
 
@@ -72,6 +78,39 @@ static bool compress(struct compressor *comp, const void *data, size_t size, ZST
 	return true;
 }
 
+/* zstd takes this only between frames. 1 is "always" and 2 "never", which have had two names each. */
+static void use_huffman(struct compressor *comp, bool wanted)
+{
+	ZSTD_CCtx_setParameter(comp->zstd, ZSTD_c_literalCompressionMode, wanted ? 1 : 2);
+}
+
+static bool is_noise(const u8 *plane, size_t size)
+{
+	bool seen[256] = {};
+	unsigned int values = 0;
+
+	for (size_t i = 0; i < NOISE_LOOKS; i++) {
+		u8 byte = plane[i * (size / NOISE_LOOKS)];
+
+		values += !seen[byte];
+		seen[byte] = true;
+	}
+	return values >= NOISE_VALUES;
+}
+
+/* A flush after each plane gives the next a table that fits it. */
+static bool put_plane(struct compressor *comp, const u8 *plane, size_t size, GError **error)
+{
+	bool ok;
+
+	if (size < LARGE_PLANE)
+		return compress(comp, plane, size, ZSTD_e_flush, error);
+	use_huffman(comp, !is_noise(plane, size));
+	ok = compress(comp, plane, size, ZSTD_e_end, error);
+	use_huffman(comp, true);
+	return ok;
+}
+
 /* Packs the next piece of *@records, and moves that and *@left past it. */
 static bool put_piece(struct compressor *comp, u32 cpu, const u8 **records, size_t *left, GError **error)
 {
@@ -79,7 +118,7 @@ static bool put_piece(struct compressor *comp, u32 cpu, const u8 **records, size
 	struct packing packing = trace_pack(*records, &size, comp->sample_size, comp->packed);
 	struct frame frame = { FRAME_PACKED, cpu, sizeof(packing) + size };
 	size_t plane = packing.nr_samples;
-	size_t step = size - plane * (packing.sample_size - sizeof(struct pmusamp_header));
+	size_t headers = size - plane * (packing.sample_size - sizeof(struct pmusamp_header));
 
 	/* What is no record goes through as it is, for the reader to refuse. */
 	if (!size) {
@@ -95,9 +134,10 @@ static bool put_piece(struct compressor *comp, u32 cpu, const u8 **records, size
 		return false;
 	if (plane < LEAST_PLANE)
 		return compress(comp, comp->packed, size, ZSTD_e_continue, error);
-	/* A flush after each plane gives the next a table that fits it. */
-	for (size_t done = 0; done < size; done += step, step = plane)
-		if (!compress(comp, comp->packed + done, step, ZSTD_e_flush, error))
+	if (!compress(comp, comp->packed, headers, plane < LARGE_PLANE ? ZSTD_e_flush : ZSTD_e_end, error))
+		return false;
+	for (size_t done = headers; done < size; done += plane)
+		if (!put_plane(comp, comp->packed + done, plane, error))
 			return false;
 	return true;
 }
@@ -133,6 +173,7 @@ static bool compress_job(void *state, struct job *job, GError **error)
 
 	comp->out = job->output;
 	ZSTD_CCtx_reset(comp->zstd, ZSTD_reset_session_only);
+	use_huffman(comp, true);
 	ZSTD_CCtx_setParameter(comp->zstd, ZSTD_c_compressionLevel, job->cpu == NO_CPU ? TEXT_LEVEL : PLANES_LEVEL);
 	if (job->cpu == NO_CPU)
 		return put_blocks(comp, job->data, job->size, error) && compress(comp, "", 0, ZSTD_e_end, error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The job of a compressed trace's workers: blocks in, one zstd frame out. */
+/* The job of a compressed trace's workers: blocks in, zstd frames out. */
 #ifndef PMUSAMP_TRACE_COMPRESS_H
 #define PMUSAMP_TRACE_COMPRESS_H
 
