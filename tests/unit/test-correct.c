@@ -50,6 +50,49 @@ TEST(test_uncalibrated_rows_are_raw)
 	assert_rows("800,200,500,70,,,raw\n", s, .fields = CELLS ",flags");
 }
 
+/* Counts about as large as the costs, so that debts come and go, on two core types that share them. */
+TEST(test_shortcuts_change_no_row)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	OWNED(synth) *s = costly();
+	OWNED(corrector) *corrector = NULL;
+	struct correction corrections[2][2];
+	struct cost_estimate *estimates[2];
+	struct carry *carries[2];
+
+	synth_column(s, "cycles", SYNTH_CYCLES, 0, 0);
+	s->info->nr_core_types = 2;
+	s->info->core_types[1].absent = BIT(SYNTH_CYCLES_U);
+	memcpy(s->info->core_types[1].costs, s->info->core_types[0].costs, sizeof(s->info->core_types[0].costs));
+	corrector = corrector_new(s->info, false);
+	for (int way = 0; way < 2; way++) {
+		estimates[way] = estimate_new(corrector);
+		carries[way] = carry_new(corrector);
+		for (int type = 0; type < 2; type++) {
+			correction_init(&corrections[way][type], corrector, type);
+			assert_true(corrections[way][type].has_shortcuts);
+			corrections[way][type].has_shortcuts = way;
+		}
+	}
+	for (int i = 0; i < 5000; i++) {
+		struct totals raw = { .counts = { g_rand_int_range(random, 0, 300), g_rand_int_range(random, 0, 60),
+						  g_rand_int_range(random, 0, 9), g_rand_int_range(random, 42, 59) } };
+		unsigned int type = !g_rand_int_range(random, 0, 4);
+		struct row rows[2];
+
+		raw.work[g_rand_int_range(random, 0, 8) ? PMUSAMP_WORK_USER : PMUSAMP_WORK_KERNEL] = 1;
+		memset(rows, 0, sizeof(rows));
+		for (int way = 0; way < 2; way++)
+			correct(&corrections[way][type], &raw, estimates[way], carries[way], &rows[way]);
+		assert_memory_equal(&rows[0], &rows[1], sizeof(*rows));
+	}
+	assert_in_range(estimates[1]->nr_seen, 3000, 3700);
+	for (int way = 0; way < 2; way++) {
+		g_free(estimates[way]);
+		g_free(carries[way]);
+	}
+}
+
 static void add_kernel_work(struct synth *s, u32 cpu, u64 ns, u32 tid, u8 info, u64 instructions)
 {
 	synth_context(s, cpu, ns, tid, tid, "a", 1);
@@ -326,6 +369,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_kind_of_work_has_its_cost),
 		cmocka_unit_test(test_uncalibrated_rows_are_raw),
+		cmocka_unit_test(test_shortcuts_change_no_row),
 		cmocka_unit_test(test_the_carry_follows_its_thread_until_it_exits),
 		cmocka_unit_test(test_read_skew_is_carried),
 		cmocka_unit_test(test_what_is_not_counted_is_empty),
