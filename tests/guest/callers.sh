@@ -25,6 +25,15 @@ test_the_split_holds_by_timer() {
 	split_holds_beside_a_bare_run 5000 frames 10M -g -I 20us
 }
 
+test_the_search_is_not_in_task_clock() {
+	local options=(-e "cycles,task-clock" -c 30000 -- chrt -f 1 workload frames 5M 100) plain
+
+	capture "${options[@]}"
+	plain=$(total task_clock 'row["comm"] == "workload"')
+	capture -g "${options[@]}"
+	assert_near "$plain" "$(total task_clock 'row["comm"] == "workload"')" 3% "task-clock with -g"
+}
+
 test_other_methods_are_left_to_perf() {
 	assert_status 2 pmusamp record --call-graph dwarf true
 	assert_matches "for 'dwarf', use 'perf record --call-graph'" "$stderr"

@@ -45,7 +45,7 @@ assert_switch_costs() {
 # The full path takes over 800.
 test_a_switch_takes_the_quick_path() {
 	run_bare pingpong 400
-	assert_switch_costs 300 520
+	assert_switch_costs 250 480
 	assert_switch_costs 200 430 -a
 }
 

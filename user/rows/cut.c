@@ -131,7 +131,7 @@ static bool cut_row(struct sink *sink, const struct row *row, GError **error G_G
 		put_regions(cut, row, recorded.last_marker);
 	put_cgroup_path(cut, recorded.cgroup, row->cgroup);
 	emitter_add(cut->emitter, &copy);
-	cut->outcome.late += !!(row->flags & ROW_LATE);
+	cut->outcome.late += row_is_sample(row) && row->flags & ROW_LATE;
 	cut->now_ns = row->time_ns;
 	cut->pending = true;
 	return true;

@@ -193,8 +193,7 @@ static void trace_free(struct feed *feed)
 	input_free(trace->input);
 	if (trace->info)
 		capture_info_free(trace->info);
-	g_free(trace->outcome.failure);
-	g_strfreev(trace->outcome.warnings);
+	outcome_uninit(&trace->outcome);
 	g_byte_array_unref(trace->payload);
 	g_byte_array_unref(trace->unpacked);
 	g_free(trace);

@@ -71,7 +71,7 @@ static void add_row(struct replay *replay, struct stream *stream)
 	outcome->samples += row_is_sample(&row) +
 			    excess(row.dropped, replay->by_module ? raw.work[PMUSAMP_WORK_SWITCH] : 0);
 	outcome->throttled += row_is_sample(&row) && row.flags & ROW_THROTTLED;
-	outcome->late += !!(row.flags & ROW_LATE);
+	outcome->late += row_is_sample(&row) && row.flags & ROW_LATE;
 	outcome->dropped += row.dropped;
 	outcome->earlier_counts |= replay->info.start_ns && is_remainder(replay, &row);
 	if (replay->by_module)

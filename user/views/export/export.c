@@ -276,8 +276,7 @@ bool export_trace(struct feed *feed, const struct export_spec *spec, bool compre
 	if (!trace_write(cut, output->fd, output->name, compressed, error))
 		return false;
 	warnings = feed_warnings(cut, NULL);
-	for_each_warning(warning, warnings)
-		notices_add(feed->notices, "warning: %s", warning->text);
+	warnings_show(warnings, 0, NULL, feed->notices);
 	return true;
 }
 

@@ -135,6 +135,15 @@ static void add_passes(const struct summary *s)
 				   format_count(join->drift).text, format_count(join->offset).text);
 }
 
+static u64 count_markers(const struct summary *s)
+{
+	u64 markers = 0;
+
+	for (unsigned int t = 0; t < s->info->nr_core_types; t++)
+		markers += totals_markers(&s->outcome->totals[t]);
+	return markers;
+}
+
 static void print_sampling(struct summary *s, const struct row *total, GString *out)
 {
 	OWNED(table) *table = table_new_labelled(2, strlen("throttled"));
@@ -154,7 +163,7 @@ static void print_sampling(struct summary *s, const struct row *total, GString *
 	add_period(s);
 	add_passes(s);
 	if (s->info->regions)
-		table_add_labelled(s->table, "regions", "%s markers%s", format_count(total->markers).text,
+		table_add_labelled(s->table, "regions", "%s markers%s", format_count(count_markers(s)).text,
 				   s->info->only_regions && s->sum == total ?
 				   "; the totals below include what was outside the regions" : "");
 	add_overhead(s);
