@@ -17,14 +17,32 @@ by() {
 	assert_status 0 pmusamp report --csv --sort "$@"
 }
 
+# The percentage of pmusamp.data's time that is in user mode. The kernel has the more of it
+# the more often other programs preempt ours, so bounds are set on the rest.
+user_share() {
+	local share
+
+	share=$(pmusamp report --csv --sort mode 2>/dev/null | sed -n 's/^user,\([0-9]*\).*/\1/p')
+	assert_between 50 100 "$share" "the share of user mode"
+	echo "$share"
+}
+
+# assert_user_share LEAST MOST LINE: as assert_share, in percent of the time in user mode.
+assert_user_share() {
+	local user
+
+	user=$(user_share)
+	assert_share $(($1 * user / 100)) $(($2 * (user + 1) / 100)) "$3"
+}
+
 test_the_hot_function_is_found_wherever_it_is_linked() {
 	local program
 
 	for program in hot hot-fixed hot-anonymous; do
 		record "$PROGRAMS/$program" split 1600
 		by comm,dso,sym
-		assert_share 62 85 "$program,$program,heavy"
-		assert_share 15 35 "$program,$program,light"
+		assert_user_share 62 85 "$program,$program,heavy"
+		assert_user_share 15 35 "$program,$program,light"
 		assert_equal "" "$stderr"
 	done
 }
@@ -32,7 +50,7 @@ test_the_hot_function_is_found_wherever_it_is_linked() {
 test_a_library_that_is_loaded_late() {
 	record "$PROGRAMS/hot" dlopen 1600 "$PROGRAMS/libhot.so"
 	by dso,symbol
-	assert_share 55 90 libhot.so,in_library
+	assert_user_share 55 90 libhot.so,in_library
 }
 
 test_a_child_before_and_after_its_exec() {
@@ -45,7 +63,7 @@ test_a_child_before_and_after_its_exec() {
 test_a_thread_that_outlives_the_first() {
 	record "$PROGRAMS/hot" leave 1600
 	by symbol
-	assert_share 62 85 heavy
+	assert_user_share 62 85 heavy
 }
 
 test_the_vdso() {
@@ -59,7 +77,7 @@ test_a_process_that_ran_before() {
 	start_hot "$PROGRAMS/hot" split
 	record -p "$hot" --timeout 1s
 	by pid,symbol
-	assert_share 62 85 "$hot,heavy"
+	assert_user_share 62 85 "$hot,heavy"
 }
 
 test_a_process_whose_first_thread_had_left_before() {
@@ -69,7 +87,7 @@ test_a_process_whose_first_thread_had_left_before() {
 	wait_until grep -q '^State:.*zombie' "/proc/$hot/status"
 	record -p "$hot" --timeout 1s
 	by symbol
-	assert_share 62 85 heavy
+	assert_user_share 62 85 heavy
 }
 
 test_whole_cpus() {
@@ -116,7 +134,7 @@ test_a_rebuilt_program_is_noticed() {
 		record --no-names ./app split 200
 		cp "$PROGRAMS/hot-fixed" app
 		by dso,symbol
-		assert_share 85 100 "app,[unknown]"
+		assert_user_share 85 100 "app,[unknown]"
 		assert_equal 1 "$(grep -c '/app has changed' <<<"$stderr")" "the number of warnings"
 	done
 }
@@ -129,7 +147,7 @@ test_a_deleted_program_is_named_once_it_is_back() {
 	assert_matches 'cannot read .*/app \(No such file' "$stderr"
 	cp "$PROGRAMS/hot" app
 	by dso,symbol
-	assert_share 55 90 app,heavy
+	assert_user_share 55 90 app,heavy
 }
 
 test_lost_mappings_are_said() {
@@ -153,7 +171,7 @@ test_hostile_names_stay_text() {
 	done
 	assert_matches '^\\x1b]0:t\\x07,\\x0a;=a:b,"c\\x1b\[2J\\xff [0-9]+$' "$(<out)"
 	by symbol
-	assert_share 55 90 "\"'=a;b,\"\"c\\x1b[2J\\xff\""
+	assert_user_share 55 90 "\"'=a;b,\"\"c\\x1b[2J\\xff\""
 }
 
 test_every_count_is_in_the_table() {
@@ -281,7 +299,7 @@ test_call_trees() {
 }
 
 test_the_call_graph_option_shapes_the_tree() {
-	local usual
+	local usual least
 
 	record -g "$PROGRAMS/hot" split 400
 	usual=$(pmusamp report)
@@ -291,11 +309,12 @@ test_the_call_graph_option_shapes_the_tree() {
 	assert_equal "$(pmusamp report --folded)" "$(pmusamp report -g folded)"
 
 	# Between the quarter that comes through recurse, and the half that comes through outer.
-	assert_status 0 pmusamp report -g 37
+	least=$(((25 + $(user_share) / 2) / 2))
+	assert_status 0 pmusamp report -g "$least"
 	assert_matches '% .* outer  hot$' "$stdout"
 	assert_no_match '% .* recurse  hot$' "$stdout"
-	assert_status 0 pmusamp report --no-children -g graph,37,callee
-	assert_equal "heavy,  outer,    split" "$(sed -nE 's/.*[0-9]m?s  ( *[a-z]+)  hot$/\1/p' <<<"${stdout#*callers, down to 37%}" |
+	assert_status 0 pmusamp report --no-children -g "graph,$least,callee"
+	assert_equal "heavy,  outer,    split" "$(sed -nE 's/.*[0-9]m?s  ( *[a-z]+)  hot$/\1/p' <<<"${stdout#*callers, down to "$least"%}" |
 		head -3 | paste -sd,)" "the callers in $stdout"
 
 	record true
@@ -309,7 +328,7 @@ test_perfs_options_work_as_typed() {
 	assert_matches '^ *share +samples +task-clock +comm +dso$' "$stdout"
 	assert_matches '% +[0-9,]+ +[0-9]+,[0-9]{3},[0-9]{3} +hot +hot$' "$stdout"
 	assert_matches '^# +[0-9,]+  task-clock \(ns\)$' "$stdout"
-	assert_status 0 pmusamp report -s SYM --percent-limit '50,5 %'
+	assert_status 0 pmusamp report -s SYM --percent-limit "$(($(user_share) / 2)),5 %"
 	assert_no_match light "$stdout"
 	assert_matches '% +[0-9.]+ms +heavy$' "$stdout"
 }
