@@ -9,15 +9,18 @@
 
 setup() {
 	need_perf_events
+	nr_terminals=0
 }
 
 term() {
-	tmux -u -S socket -f /dev/null "$@"
+	tmux -u -S "socket$nr_terminals" -f /dev/null "$@"
 }
 
 # open COMMAND: runs it on a new terminal of 80 by 24, and notes how that is left.
 open() {
 	rm -f status
+	# A server that is told to end takes clients for a while yet, and then drops them.
+	nr_terminals=$((nr_terminals + 1))
 	cat >session <<-EOF
 		trap : INT QUIT
 		ulimit -c 0
@@ -48,12 +51,16 @@ expect() {
 	assert_matches "$1" "$screen" "the screen"
 }
 
+screen_and_cursor_are_back() {
+	[[ $(term display -p '#{alternate_on} #{cursor_flag}') == "0 1" ]]
+}
+
 # The command ends with that status, and the terminal is as it found it.
 assert_ends() {
 	wait_until test -s status
 	assert_equal "$1" "$(<status)" "the exit status"
 	assert_equal "$(<before)" "$(<after)" "the terminal's settings"
-	assert_equal "0 1" "$(term display -p '#{alternate_on} #{cursor_flag}')" "screen and cursor"
+	wait_until screen_and_cursor_are_back
 }
 
 # The pmusamp on the terminal, if it was run through "tracked".
@@ -157,7 +164,6 @@ test_signals_leave_the_terminal_as_it_was() {
 		kill -s "$signal" "$(<pid)"
 		assert_ends $((128 + $(kill -l "$signal")))
 		term kill-server
-		wait_until eval '! term has-session 2>/dev/null'
 	done
 }
 
@@ -229,7 +235,8 @@ test_top_prints_tables_when_it_is_not_on_a_terminal() {
 	start_hot "$PROGRAMS/hot" split
 	assert_status 0 pmusamp top "${TIMER[@]}" -d 200ms -E 1 --timeout 1s -p "$hot"
 	assert_at_least 2 "$(grep -c ' hot  *hot  *heavy$' <<<"$stdout")" "the number of tables"
-	assert_no_match light "$stdout"
+	# The last table has what time was left, which may be one sample's.
+	assert_no_match light "${stdout% s to *}"
 
 	assert_status 0 bash -o pipefail -c "pmusamp top ${TIMER[*]} -q -d 0.1 -p $hot | head -1"
 	assert_equal "" "$stderr"

@@ -38,7 +38,8 @@ test_nothing_is_counted_without_an_enable() {
 test_an_interval_that_is_disabled_has_no_count() {
 	assert_status 0 "${stat[@]}" -I 20 --control fifo:ctl,ack \
 		sh -c 'echo disable >ctl; head -c 5 ack; until grep -qs "not counted" counts; do sleep 0.02; done'
-	assert_matches '^[0-9.]+,[1-9][0-9]*,,faults:u' "$(head -1 counts)"
+	# Intervals may pass before the command gets a CPU.
+	assert_matches '^[0-9.]+,[1-9][0-9]*,,faults:u' "$(grep -m1 -v '^[0-9.]*,0,' counts)"
 	assert_matches '^[0-9.]+,<not counted>,,faults:u' "$(tail -1 counts)"
 }
 

@@ -186,8 +186,10 @@ test_rows_stream_through_less_memory_than_they_take() {
 }
 
 test_progress_shows_on_a_terminal_only() {
-	local slowly="{ head -c 3000 '$v1.data'; sleep 0.7; tail -c +3001 '$v1.data'; } | pmusamp export - -o a.csv"
+	# The first part is more than a pipe holds, so the pause begins once the tool is reading.
+	local slowly="{ head -c 2M trace; sleep 0.5; tail -c +$((2 * 1024 * 1024 + 1)) trace; } | pmusamp export - -o a.csv"
 
+	mktrace 100k trace
 	assert_matches 'reading the trace' "$(script -qec "$slowly" /dev/null)"
 	assert_no_match "reading the trace" "$(sh -c "$slowly" 2>&1)"
 }

@@ -109,6 +109,8 @@ test_running_processes_are_counted_for_as_long_as_the_command_lasts() {
 	workload loop 0 &
 	second=$!
 	defer kill "$first" "$second"
+	wait_until grep -qx workload "/proc/$first/comm"
+	wait_until grep -qx workload "/proc/$second/comm"
 	assert_status 0 pmusamp stat --per-thread -x, -o - -e task-clock -p "$first,$second" sleep 0.2
 	assert_matches "^workload-$first,[1-9]" "$stdout"
 	assert_matches "^workload-$second,[1-9]" "$stdout"

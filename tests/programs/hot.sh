@@ -22,8 +22,9 @@ start_hot() {
 	"$1" "$2" 100000000 "${@:3}" &
 	hot=$!
 	defer kill "$hot"
-	wait_until grep -qs 'r-xp.*libc' "/proc/$hot/maps"
+	# In this order, as the shell that forked it has a C library too.
 	wait_until test "/proc/$hot/exe" -ef "$1"
+	wait_until grep -qs 'r-xp.*libc' "/proc/$hot/maps"
 }
 
 # assert_share LEAST MOST LINE [COLUMN]: the percentage on the line of the CSV in
