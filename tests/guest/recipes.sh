@@ -10,6 +10,7 @@
 
 setup() {
 	load_module
+	fix_addresses
 	page=recipes.md
 	app="workload phases 4M"
 }
@@ -40,6 +41,8 @@ test_instructions_every_x_cycles() {
 test_a_value_each_second() {
 	local values
 
+	# Files that come from the host for the first time would take a part of the first second.
+	sh -c 'workload loop 1k; sleep 0'
 	app="sh -c 'workload loop 4M; sleep 2; workload loop 8M'"
 	follow "A value each second for raw events"
 	mapfile -t values < <(csv=seconds.csv cells r0c0_u)
