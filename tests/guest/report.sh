@@ -115,8 +115,9 @@ test_a_ping_pong_is_charged_by_mode() {
 	assert_equal 0 "$(total cycles_u 'row["dso"] == "[kernel]"')" "the user's cycles in the kernel"
 	assert_equal 0 "$(total cycles 'row["dso"] == "[pmusamp]" || row["symbol"] == "[sampler]"')"
 	assert_between 0 $(($(total cycles) / 50)) "$(total cycles 'row["dso"] == "[none]" || row["symbol"] == "[unsampled]"')"
-	# Each side runs it 2,000 times, for 400 turns of five instructions on average.
-	assert_near 8000000 "$(total instructions 'row["symbol"] == "light"')" 4% "the instructions in light()"
+	# Each side runs it 2,000 times, for 400 turns of five instructions on average. Some 800 samples
+	# divide the user's 8.5M among its functions, which leaves a standard deviation of 1%.
+	assert_near 8000000 "$(total instructions 'row["symbol"] == "light"')" 5% "the instructions in light()"
 
 	pmusamp export --by symbol -o run.csv
 	assert_equal "$(cycles_by_function)" "$(csv=run.csv cycles_by_function)"
