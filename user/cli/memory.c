@@ -5,6 +5,7 @@
  * in front of the C library's allocator for the whole process.
  */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,12 +24,16 @@ void *__libc_memalign(size_t alignment, size_t size);
 static void *need(void *memory)
 {
 	static const char message[] = "pmusamp: out of memory; free some, or raise the limit ('ulimit -v')\n";
-	static _Atomic bool dying;
+	static _Thread_local bool cleaning;
+	static atomic_bool dying;
 
 	if (memory)
 		return memory;
-	if (!dying) {
-		dying = true;
+	if (!cleaning) {
+		/* Only one thread may exit, or it could cut another's cleaning short. */
+		while (atomic_exchange(&dying, true))
+			pause();
+		cleaning = true;
 		signals_clean_up();
 	}
 	(void)!write(STDERR_FILENO, message, strlen(message));
