@@ -41,9 +41,10 @@ measure() {
 	assert_no_match "rows will be raw" "$stderr"
 }
 
-# The two loops share a CPU, so they take turns on it.
+# The two loops share a CPU, so they take turns on it. So does the tool: on another CPU, its
+# work would pass on the lab's one clock as the loop's time.
 beside_a_neighbour() {
-	measure pmusamp record --source "$1" -o run.csv --fields +cgroup "${@:2}" -- taskset -c 1 sh -c \
+	measure taskset -c 1 pmusamp record --source "$1" -o run.csv --fields +cgroup "${@:2}" -- sh -c \
 		'neighbour loop 8M & sh enter box workload loop 4M; sh enter box/inner workload family 2M; wait'
 	assert_equal "${truth[watched_instructions]}" "$(total instructions_u 'row["comm"] == "workload"')" \
 		"the sum of user instructions on the $1 source"
@@ -128,20 +129,25 @@ test_rows_follow_a_running_task_that_moves() {
 	done
 }
 
+# usual_turn OPTION...: the median of the kernel's instructions from one of a ping-pong's switches
+# to the next. A total would also have the ticks and the waits for files, which vary.
+usual_turn() {
+	measure pmusamp record -c 100000 -o run.csv "$@" -- sh enter box chrt -f 1 taskset -c 1 workload pingpong 300
+	cells instructions_k 'row["comm"] == "workload" && row["reason"] == "switch"' | sort -n | sed -n 300p
+}
+
 # The same switches, counted by following the program and as its cgroup.
 test_the_modules_work_is_taken_off_a_cgroups_switches() {
-	local kernel='row["comm"] == "workload"' program all
+	local program all cgroup
 
 	# Each switch is dearer until a second after the last use of the perf source.
 	pause 1.2
-	measure pmusamp record -c 100000 -o run.csv -- sh enter box chrt -f 1 taskset -c 1 workload pingpong 1000
-	program=$(total instructions_k "$kernel")
-	measure pmusamp record -c 100000 -o run.csv -a -- sh enter box chrt -f 1 taskset -c 1 workload pingpong 1000
-	all=$(total instructions_k "$kernel")
-	measure pmusamp record -c 100000 -o run.csv -G box -- sh enter box chrt -f 1 taskset -c 1 workload pingpong 1000
-	note "kernel instructions: $program as a program, $all with -a, and $(total instructions_k "$kernel") as a cgroup"
+	program=$(usual_turn)
+	all=$(usual_turn -a)
+	cgroup=$(usual_turn -G box)
+	note "kernel instructions a turn: $program as a program, $all with -a, and $cgroup as a cgroup"
 	assert_near "$program" "$all" 0.5% "the count of kernel instructions with -a"
-	assert_near "$program" "$(total instructions_k "$kernel")" 0.5% "the count of kernel instructions with -G"
+	assert_near "$program" "$cgroup" 0.5% "the count of kernel instructions with -G"
 }
 
 # assert_share CGROUP INSTRUCTIONS: in run.csv, of three loops of 6M in all. Each takes as many more to start.
