@@ -62,14 +62,14 @@ tell() {
 	assert_equal ack "$answer"
 }
 
-# A thread that never sleeps is cut off in the middle of a row. The emulator's count on either side
-# of each command bounds what may be counted.
+# A thread that never sleeps is cut off in the middle of a row. The emulator's count and the clock
+# on either side of each command bound what may be counted.
 test_a_running_thread_and_its_rates() {
-	local source busy counting least most
+	local source busy counting least most shortest_us longest_us whole_us
 
 	exec {ctl}<>ctl {ack}<>ack
 	for source in module perf; do
-		least=0 most=0
+		least=0 most=0 shortest_us=0 longest_us=0
 		workload loop 0 &
 		busy=$!
 		# The tool starts sooner with the emulator to itself.
@@ -77,24 +77,33 @@ test_a_running_thread_and_its_rates() {
 		pmusamp stat --source $source "${control[@]}" -j -o counts -e instructions:u,task-clock -p $busy &
 		counting=$!
 		tell ping
+		whole_us=$((-${EPOCHREALTIME/[.,]/}))
 		kill -CONT $busy
 		for _ in 1 2; do
 			most=$((most - $(labctl get watched_instructions)))
+			longest_us=$((longest_us - ${EPOCHREALTIME/[.,]/}))
 			tell enable
+			shortest_us=$((shortest_us - ${EPOCHREALTIME/[.,]/}))
 			least=$((least - $(labctl get watched_instructions)))
 			pause 0.02
 			least=$((least + $(labctl get watched_instructions)))
+			shortest_us=$((shortest_us + ${EPOCHREALTIME/[.,]/}))
 			tell disable
+			longest_us=$((longest_us + ${EPOCHREALTIME/[.,]/}))
 			most=$((most + $(labctl get watched_instructions)))
 			pause 0.05
 		done
 		tell stop
 		kill $busy
 		wait $counting
+		whole_us=$((whole_us + ${EPOCHREALTIME/[.,]/}))
 		assert_between "$least" "$most" "$(jq '.counters[0]."counter-value"' counts)" "instructions by $source"
 		note "$source: $(jq -c '[.elapsed_ns, .disabled_ns, .counters[1]."metric-value"]' counts), $least to $most instructions"
-		assert_between 40 90 "$(jq '.elapsed_ns / 1e6 | floor' counts)" "the milliseconds elapsed by $source"
-		assert_between 100 150 "$(jq '.disabled_ns / 1e6 | floor' counts)" "the milliseconds disabled by $source"
+		assert_between "$shortest_us" "$longest_us" "$(jq '.elapsed_ns / 1e3 | floor' counts)" \
+			"the microseconds elapsed by $source"
+		# The capture starts a few milliseconds before the answer to the ping.
+		assert_between 100000 $((whole_us - shortest_us + 20000)) "$(jq '.disabled_ns / 1e3 | floor' counts)" \
+			"the microseconds disabled by $source"
 		assert_between 70 100 "$(jq '.counters[1]."metric-value" * 100 | floor' counts)" "the share of a CPU by $source"
 	done
 }
