@@ -8,12 +8,13 @@
 # shellcheck source=tests/guest/cut.bash
 . "$TOP/tests/guest/cut.bash"
 
-# The checkout's file system is a module, and ls runs its code. These functions have one name each.
+# The checkout's file system is a module, and ls runs its code for about 25 samples.
+# These functions have one name each.
 test_perf_reads_the_modules_trace() {
 	local ours
 
 	load_module
-	assert_status 0 pmusamp record -g -c 100k sh -c "'$TOP/build/tests/programs/hot' reads 1; ls -lR '$TOP/user/views'"
+	assert_status 0 pmusamp record -g -c 100k sh -c "'$TOP/build/tests/programs/hot' reads 1; ls -lR '$TOP/user'"
 	ours=$(by_report comm,symbol)
 	assert_matches '^instructions:u hot heavy ' "$ours"
 	assert_matches '^cycles:k hot chacha' "$ours"
