@@ -8,6 +8,12 @@
 
 stalled='row["symbol"] == "rare_stall"'
 
+# record_undisturbed ARG...: the program goes by the clock, which the lab's CPUs share. So the tool
+# stays on the program's CPU, and with "chrt" before the program it runs only while that sleeps.
+record_undisturbed() {
+	assert_status 0 taskset -c 0 pmusamp record "$@"
+}
+
 # rows_of TRACE [FIELD]: they go to run.csv, with no warning, and span the 50 ms that were kept.
 # Stopping the CPUs takes a little longer than the capture.
 rows_of() {
@@ -23,7 +29,7 @@ catch_stall() {
 	need_exact_time
 	[[ $* != *--regions* ]] || region=region
 	cp "$(type -P stall)" app
-	assert_status 0 pmusamp record --keep-last 50ms -c 100k "$@" ./app 1200
+	record_undisturbed --keep-last 50ms -c 100k "$@" chrt -f 1 ./app 1200
 	rm app
 	assert_matches '^ +kept +the last 50 ms of 1\.[23]' "$stderr"
 	assert_equal "pmusamp.data pmusamp.data.1" "$(echo pmusamp.*)"
@@ -77,7 +83,7 @@ test_every_view_reads_what_was_kept() {
 # The module's own totals are then the trace's, so export would find any row missing.
 test_no_row_is_lost_while_a_file_is_written() {
 	load_module
-	assert_status 0 pmusamp record --keep-last 10s --source module -z stall 300
+	record_undisturbed --keep-last 10s --source module -z chrt -f 1 stall 300
 	assert_matches '^ +lost +nothing' "$stderr"
 	pmusamp export --raw pmusamp.data >whole
 	pmusamp export --raw pmusamp.data.1 >part
