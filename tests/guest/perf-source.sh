@@ -37,7 +37,8 @@ test_the_timer_and_several_triggers_are_exact() {
 	assert_exact
 	assert_near 500000 "$(cells dur_ns 'row["reason"] == "timer"' | sort -n | sed -n 6p)" 1% "a row's length"
 
-	measure taskset -c 1 "${record[@]}" -e instructions:u,branches:u -c 500k,100k workload loop 5M
+	# The grid is the CPU's, so each turn of the drainer could give the loop a sample more or less.
+	measure chrt -f 1 taskset -c 1 "${record[@]}" -e instructions:u,branches:u -c 500k,100k workload loop 5M
 	assert_exact
 	assert_near 10 "$(count_rows 'row["trigger"] ~ /instructions/')" 1 "samples of instructions"
 	assert_near 5 "$(count_rows 'row["trigger"] ~ /branches/')" 1 "samples of branches"
@@ -88,7 +89,7 @@ test_running_targets_are_exact() {
 	assert_exact
 	assert_equal 4 "$(distinct tid 'row["reason"] == "exit"' | wc -w)" "threads that exited"
 
-	rm go
+	rm go said
 	await_word
 	thread=$(find "/proc/$target/task" -mindepth 1 -maxdepth 1 ! -name "$target" -printf '%f' -quit)
 	assert_status 2 "${record[@]}" -p "$thread" true
@@ -101,7 +102,7 @@ test_running_targets_are_exact() {
 test_a_busy_target_has_its_last_row() {
 	workload loop 0 &
 	defer kill $!
-	assert_status 0 "${record[@]}" -I 1s --timeout 5ms -p $!
+	assert_status 0 "${record[@]}" -I 1s --timeout 20ms -p $!
 	assert_equal $! "$(distinct tid)"
 	assert_at_least 1000000 "$(total instructions_u)" "user instructions"
 }

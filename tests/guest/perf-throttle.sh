@@ -53,8 +53,9 @@ test_the_default_period_is_not_throttled() {
 	assert_matches "took 200,000 cycles rather than 10,000, .* limit of 25,000 samples a second .* at 1.0 GHz" "$stderr"
 	assert_equal raw "$(distinct flags)" "the flags"
 	assert_exact
+	# The grid is the CPU's, so each of the loop's turns may have a sample more or less than its share.
 	assert_near $((($(total cycles_u) + $(total cycles_k)) / 200000)) \
-		"$(count_rows 'row["reason"] == "period"')" 2 "samples"
+		"$(count_rows 'row["reason"] == "period"')" $((2 + $(count_rows 'row["reason"] == "switch"'))) "samples"
 
 	limit_rate 1000
 	assert_status 0 "${record[@]}" true
