@@ -69,6 +69,11 @@ test_a_group_that_cannot_fit_is_refused_unless_it_is_weak() {
 	assert_near "$(labctl get watched_branches)" "$(field 1 branches:u)" 5% "scaled branches"
 }
 
+# With builtins alone, which take next to nothing from the busy thread.
+has_an_interval() {
+	[[ -e counts && $(<counts) == *task-clock* ]]
+}
+
 # stopped SECONDS COMMAND...: it counts a busy thread by intervals, and is stopped from 0.25 s for that long.
 stopped() {
 	local busy counting
@@ -77,8 +82,9 @@ stopped() {
 	busy=$!
 	"${@:2}" -I 100 -x, -o counts -e task-clock,instructions:u -p $busy sleep 0.7 &
 	counting=$!
-	wait_until grep -qs task-clock counts
-	pause 0.1
+	wait_until has_an_interval
+	# Not at an interval's end, where perf could be stopped between reading its clock and its counters.
+	pause 0.125
 	kill -STOP $counting
 	pause "$1"
 	kill -CONT $counting
@@ -160,8 +166,9 @@ test_the_run_time_leaves_out_sleep() {
 	for source in module perf; do
 		assert_status 0 pmusamp stat --source $source -x, -e cycles sleep 0.2
 		note "run time: perf stat $by_perf ns, $source source $(field 4 cycles) ns"
-		# The module follows a thread through more of its exec and its exit.
-		assert_near "$by_perf" "$(field 4 cycles)" 40% "the run time by $source"
+		# The module follows a thread through more of its exec and its exit, which is 0.25 ms, and
+		# either run may have a tick in it.
+		assert_near "$by_perf" "$(field 4 cycles)" 400000 "the run time by $source"
 		assert_near "$(field 1 cycles)" "$(field 4 cycles)" 5% "nanoseconds at 1 GHz by $source"
 	done
 }
@@ -196,12 +203,13 @@ test_tracepoints_cover_the_same_span_as_the_hardware() {
 	workload syscalls 1G &
 	defer kill $!
 	pause 0.01
-	assert_status 0 perf stat -x, -e $events -p $! sleep 0.02
+	# The loop must not keep either tool waiting: perf starts its events one by one, and pmusamp has to stop in time.
+	assert_status 0 chrt -f 1 perf stat -x, -e $events -p $! sleep 0.02
 	assert_near 0 "$(other_branches)" 5 "by perf stat"
-	assert_status 0 "${stat[@]}" -p $!
+	assert_status 0 chrt -f 1 "${stat[@]}" -p $!
 	assert_between 100000 200000 "$(field 1 branches:u)" branches
 	assert_near 0 "$(other_branches)" 5 "with -p"
-	assert_status 0 "${stat[@]}" -a
+	assert_status 0 chrt -f 1 "${stat[@]}" -a
 	assert_between 0 10000 "$(other_branches)" "the tool's own branches, with -a"
 }
 
@@ -212,15 +220,16 @@ test_stat_and_record_agree_on_a_ping_pong() {
 	chrt -f 1 workload pingpong 10
 	# perf's hooks in the scheduler stay on for a second after the last test's events have gone.
 	pause 1.2
-	# The scheduler's work and the calibrated cost each vary by about 0.3% between runs.
+	# The scheduler's work and the calibrated cost each vary by about 0.3% between runs. stat is
+	# higher by about as much again, since it also has perf count the faults and migrations.
 	for _ in 1 2 3; do
 		assert_status 0 pmusamp record -c 100M -o trace "${pingpong[@]}"
 		assert_status 0 pmusamp stat -x, "${pingpong[@]}"
 		record=$(exported instructions_k) stat=$(field 1 instructions:k)
 		note "kernel instructions: record $record, stat $stat"
-		((1000 * stat < 993 * record || 1000 * stat > 1007 * record)) || break
+		((1000 * stat < 993 * record || 100 * stat > 101 * record)) || break
 	done
-	assert_near "$record" "$stat" 0.7% "kernel instructions"
+	assert_between $((993 * record / 1000)) $((101 * record / 100)) "$stat" "kernel instructions"
 }
 
 test_record_has_software_columns_with_the_module() {
@@ -233,7 +242,8 @@ test_record_has_software_columns_with_the_module() {
 
 test_a_full_ring_leaves_totals_exact_and_is_owned_up_to() {
 	assert_status 0 pmusamp stat -x, --ring-kb 8 -e instructions:u,cs chrt -f 1 workload pingpong 1000
-	assert_between 2000 2030 "$(field 1 cs)" "context switches"
+	# Each request to the host while chrt and its libraries load, or while it searches the path, may add one.
+	assert_between 2000 2100 "$(field 1 cs)" "context switches"
 	assert_matches '^,,warning,,,,"a ring was full' "$stderr"
 }
 
