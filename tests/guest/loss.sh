@@ -11,11 +11,13 @@
 stall() {
 	# shellcheck disable=SC2016 # for the shell that is measured
 	assert_status 0 taskset -c 0 pmusamp record --ring-kb 8 -c 50k -o trace "$@" taskset -c 1 sh -c \
-		'workload loop 2M; kill -STOP $PPID; workload loop 20M; kill -CONT $PPID; workload loop 10M'
+		'workload loop 2M; kill -STOP $PPID; workload loop 20M; kill -CONT $PPID; workload loop 30M; true'
 	assert_status 0 pmusamp export trace --bin 2ms -C 1 --fields flags,cycles_u
 	# L is a lost bin with no counts, l one with some, and 0 a plain bin of nothing.
 	bins=$(sed -E '1d; s/.*lost,$/L/; s/.*lost,.+/l/; s/.*,0$/0/; s/.*,.*/+/' <<<"$stdout" | tr -d '\n')
 	assert_matches '^[+0]*\+l?L{5,}l[+0lL]*$' "$bins"
+	# The last loop is born while the ring is full.
+	assert_matches 'L.*(\+.*){8,}' "$bins"
 }
 
 test_a_stopped_drainer_leaves_no_plain_zero() {
@@ -27,7 +29,7 @@ test_a_stopped_drainer_leaves_no_plain_zero() {
 	stall --source module -a
 	assert_status 0 pmusamp export trace --comm workload -o run.csv
 	assert_matches 'left out counts.* ([0-9,]+) instructions_u' "$stderr"
-	assert_near 32000000 $((${BASH_REMATCH[1]//,/} + $(total instructions_u))) 5% \
+	assert_near 52000000 $((${BASH_REMATCH[1]//,/} + $(total instructions_u))) 5% \
 		"what passed and what was left out"
 }
 

@@ -107,9 +107,12 @@ static struct thread *find_thread(struct decoder *decoder, const struct cpu_ring
 	thread = threads_find(decoder->threads, tid);
 	if (thread)
 		return thread;
-	if (decoder->setup->method == METHOD_FILTERED)
-		return threads_add(decoder->threads, &(struct owner){ pid, tid });
-	return threads_look_up(decoder->threads, pid, tid);
+	if (decoder->setup->method != METHOD_FILTERED)
+		return threads_look_up(decoder->threads, pid, tid);
+	/* A process that ran before may have children from then, which are not ours. */
+	if (decoder->setup->target->on_exec && decoder->setup->target->inherit)
+		return threads_adopt(decoder->threads, pid, tid);
+	return threads_add(decoder->threads, &(struct owner){ pid, tid });
 }
 
 /* Each child that inherits a thread's events has counts of its own. */

@@ -156,7 +156,7 @@ static void warn_of_wrong_totals(const struct sampler *sampler, struct outcome *
 	if (sampler->decoder.throttled)
 		warn_of_throttling(&sampler->setup, outcome);
 	if (outcome->dropped && sampler->setup.method == METHOD_FILTERED)
-		warnings_add(outcome, g_strdup("a ring was full: rows marked lost may hold other programs' work, and children born meanwhile are missing; sample less often, or raise --ring-kb"));
+		warnings_add(outcome, g_strdup("a ring was full: rows marked lost may hold other programs' work, and children born meanwhile may be missing; sample less often, or raise --ring-kb"));
 }
 
 static void sampler_finish(struct source *source, struct outcome *outcome)

@@ -5,6 +5,8 @@
 
 /* Far more than can be between their exit and their last switch at once. */
 #define NR_REMEMBERED 4096
+/* Ids that are used again while /proc is read could make a circle. */
+#define MOST_ANCESTORS 64
 
 struct threads {
 	GHashTable *by_tid;
@@ -60,6 +62,23 @@ struct thread *threads_look_up(struct threads *threads, u32 pid, u32 tid)
 	if (proc_thread(tid, &status))
 		memcpy(owner.comm, status.comm, sizeof(owner.comm));
 	return threads_add(threads, &owner);
+}
+
+struct thread *threads_adopt(struct threads *threads, u32 pid, u32 tid)
+{
+	struct thread *thread = threads_add(threads, &(struct owner){ pid, tid });
+	const struct thread *ancestor = NULL;
+	struct thread_status status;
+	u32 id = tid;
+
+	for (unsigned int depth = 0; !ancestor && depth < MOST_ANCESTORS && proc_thread(id, &status); depth++) {
+		if (!depth)
+			memcpy(thread->owner.comm, status.comm, sizeof(status.comm));
+		id = id == status.pid ? status.parent : status.pid;
+		ancestor = threads_find(threads, id);
+	}
+	thread->followed = ancestor && ancestor->followed;
+	return thread;
 }
 
 GArray *threads_followed(const struct threads *threads)

@@ -37,6 +37,9 @@ struct thread *threads_add(struct threads *threads, const struct owner *owner);
 /* Adds it with the name that /proc has, if any. */
 struct thread *threads_look_up(struct threads *threads, u32 pid, u32 tid);
 
+/* Likewise, for one whose birth may have been lost: it is followed if its nearest known ancestor is. */
+struct thread *threads_adopt(struct threads *threads, u32 pid, u32 tid);
+
 /* The followed threads that are alive, as struct owner. */
 GArray *threads_followed(const struct threads *threads);
 
