@@ -46,6 +46,7 @@ test_malformed_messages() {
 }
 
 test_random_messages() {
+	time_limit 180
 	misuse random_messages
 }
 

@@ -75,6 +75,8 @@ test_the_main_job_under_a_slow_nmi_handler() {
 test_doctor_names_the_slow_handler_and_the_held_counters() {
 	load_module
 	labctl set ghes 15000
+	# Each of perf's NMIs would set off the next at the shortest period, too slowly for its usual limit.
+	echo 25000 >/proc/sys/kernel/perf_event_max_sample_rate
 	firmware_holds 0x38d 0x300
 	assert_status 0 pmusamp doctor --quick
 	assert_matches '^firmware: +holds fixed counter 2$' "$stdout"
