@@ -31,9 +31,10 @@ overflow_once() {
 	taskset 1 neighbour loop 1M
 }
 
+# perf can write samples twice if they come while it empties its ring, so it does that at the end.
 sample() {
 	labctl zero
-	taskset 1 perf record -qB --no-bpf-event --synth=no --no-inherit -o perf.data "$@"
+	taskset 1 perf record -qB --no-bpf-event --synth=no --mmap-flush=64K --no-inherit -o perf.data "$@"
 	read_truth
 }
 

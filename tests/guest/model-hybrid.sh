@@ -11,8 +11,13 @@ test_core_types_have_different_counters() {
 }
 
 test_core_types_have_different_event_codes() {
-	assert_status 0 taskset 2 perf stat -x, -e cpu_atom/re08/u,cpu_atom/re12/u workload loop 5M
+	local rounding
+
+	assert_status 0 taskset 2 perf stat -x, -e cpu_atom/re08/u,cpu_atom/re12/u,cs workload loop 5M
+	# Each turn on the CPU may round either way.
+	assert_matches '^([0-9]+),,cs,' "$stderr"
+	rounding=$((2 + BASH_REMATCH[1]))
 	assert_matches '^([0-9]+),,cpu_atom/re08/' "$stderr"
-	assert_near $(($(labctl get watched_loads) / 512)) "${BASH_REMATCH[1]}" 2 "dTLB misses on an E-core"
+	assert_near $(($(labctl get watched_loads) / 512)) "${BASH_REMATCH[1]}" $rounding "dTLB misses on an E-core"
 	assert_matches '^0,,cpu_atom/re12/' "$stderr" "the P-cores' code on an E-core"
 }

@@ -70,14 +70,19 @@ test_a_family_is_counted_whole() {
 }
 
 test_derived_events_are_fixed_shares() {
-	assert_status 0 perf stat -x, -e branch-misses:u,L1-dcache-load-misses:u,r2d4:u workload loop 5M
+	local rounding
+
+	assert_status 0 perf stat -x, -e branch-misses:u,L1-dcache-load-misses:u,r2d4:u,cs workload loop 5M
 	read_truth
+	# A CPU carries the fraction over to whoever runs next, so each turn may round either way.
+	assert_matches '^([0-9]+),,cs,' "$stderr"
+	rounding=$((2 + BASH_REMATCH[1]))
 	assert_matches '^([0-9]+),,branch-misses' "$stderr"
-	assert_near $((truth[watched_branches] / 32)) "${BASH_REMATCH[1]}" 2 "branch misses"
+	assert_near $((truth[watched_branches] / 32)) "${BASH_REMATCH[1]}" $rounding "branch misses"
 	assert_matches '^([0-9]+),,L1-dcache-load-misses' "$stderr"
-	assert_near $((truth[watched_loads] / 16)) "${BASH_REMATCH[1]}" 2 "L1 misses"
+	assert_near $((truth[watched_loads] / 16)) "${BASH_REMATCH[1]}" $rounding "L1 misses"
 	assert_matches '^([0-9]+),,r2d4' "$stderr"
-	assert_near $((truth[watched_loads] / 256)) "${BASH_REMATCH[1]}" 2 r2d4
+	assert_near $((truth[watched_loads] / 256)) "${BASH_REMATCH[1]}" $rounding r2d4
 }
 
 # On the host's clock no second is idle: a CPU spins while the host holds up one that it waits for.
@@ -104,7 +109,9 @@ test_a_cycle_is_a_nanosecond() {
 test_each_workload_does_its_work() {
 	measure workload phases 5M
 	assert_near 5000000 "${truth[watched_instructions]}" 1% "the user phase"
-	assert_near 5000000 "${truth[watched_instructions_k]}" 40% "the kernel phase"
+	# Interrupts are in this tally, and on the host's clock there may be any number of them.
+	assert_between 3000000 $((7000000 + 50000 * truth[interrupts])) "${truth[watched_instructions_k]}" \
+		"the kernel phase"
 	measure workload exec 1M
 	assert_near 2000000 "${truth[watched_instructions]}" 5% "both sides of an exec"
 	measure workload rename 1M one two
@@ -119,10 +126,20 @@ test_each_workload_does_its_work() {
 	assert_equal 0 "${truth[watched_instructions]}" "a neighbour's watched count"
 }
 
+# all_threads_sleep PID
+all_threads_sleep() {
+	local thread
+
+	for thread in "/proc/$1/task/"*; do
+		[[ $(<"$thread/stat") == *") S "* ]] || return 1
+	done
+}
+
 test_gated_threads_wait_for_the_word() {
 	mkfifo go
 	workload threads 1M go >said &
 	wait_until test -s said
+	wait_until all_threads_sleep $!
 	labctl zero
 	pause 0.1
 	assert_equal 0 "$(labctl get watched_instructions)" "the count while waiting"
