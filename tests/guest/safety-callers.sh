@@ -71,6 +71,8 @@ test_a_full_ring_loses_no_count() {
 # The cost that the governor is told does not include the search.
 test_the_governor_charges_for_callers() {
 	need_exact_time
+	# Reading the program's file would add many samples in the kernel, which have callers.
+	workload frames 1k
 	capture -g 127 -o 20 -c 1200 -e cycles=10000 workload frames 3M 0
 	# The exec has callers in the kernel all the same.
 	assert_between 0 32 "${got[throttled]}" "throttled samples with no callers"

@@ -128,8 +128,11 @@ test_a_lost_pmi_is_made_good_in_one_long_turn() {
 }
 
 test_a_lost_pmi_is_made_good_at_a_switch() {
+	# A switch makes good only a PMI that is a period late. So no preemption or file read may come first.
+	chrt -f -p 1 "$BASHPID"
+	sh -c :
 	labctl set drop_pmis 1
-	capture -e cycles:u=5000 chrt -f 1 sh -c 'sleep 0.001; workload loop 1M'
+	capture -e cycles:u=5000 sh -c 'sleep 0.001; workload loop 1M'
 	assert_equal 1 "$(labctl get lost_pmis)" "lost PMIs"
 	assert_between 200 400 "${got[user_ips]}" "samples with an address"
 }

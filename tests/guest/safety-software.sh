@@ -20,6 +20,7 @@ tracepoint() {
 test_page_faults_with_each_kind_of_trigger() {
 	local trigger few
 
+	fix_addresses
 	for trigger in "" "-e cycles=10000" "-e cycles=10000 -e cycles:u" "-I 20000"; do
 		# shellcheck disable=SC2086 # several words
 		capture $trigger -s $PAGE_FAULTS workload faults 1

@@ -188,7 +188,7 @@ test_a_full_disk() {
 	defer umount disk
 	assert_status 1 pmusamp record --source module --ring-kb 64 -o disk/trace workload loop 30M
 	assert_matches "No space left" "$stderr"
-	assert_near 30000000 "$(labctl get watched_instructions)" 0.1% "the instructions that the job ran"
+	assert_between 30000000 30100000 "$(labctl get watched_instructions)" "the instructions that the job ran"
 	run pmusamp export -i disk/trace
 	assert_matches "cut short" "$stderr"
 	assert_matches "^[0-9]+,.*,period," "$stdout" "the rows before the cut"
