@@ -30,7 +30,8 @@ test_a_sound_pmu_passes() {
 		# A cycle is a nanosecond here, so the clock and the counters must agree.
 		assert_near "$switch" "$cycles" 3% "$source's cycles for a switch"
 		assert_between $((20 * ns)) $((30 * ns)) "$period" "$source's shortest period"
-		assert_near "$ns" "$slowdown" 50% "$source's slowdown in 100,000 cycles"
+		# A round has 20 samples, and the median one may or may not hold a tick of up to 15,000 cycles.
+		assert_near "$ns" "$slowdown" $((ns / 10 + 750)) "$source's slowdown in 100,000 cycles"
 		assert_at_most 16 "$skid" "$source's skid"
 		cost[$source]=$ns
 	done <<<"$figures"
@@ -139,10 +140,12 @@ test_a_signal_ends_the_checks_and_their_workload() {
 test_a_command_is_run_at_several_periods() {
 	local options=(-r 2 -c "1M,100k" -e "cycles:u,cycles:k,instructions:u")
 
-	assert_status 0 pmusamp doctor "${options[@]}" -- workload loop 3M
+	# Long, so that the kernel's chores in one run are little beside perf's interrupts.
+	fix_addresses
+	assert_status 0 pmusamp doctor "${options[@]}" -- workload loop 15M
 	assert_matches 'running the command 7 times; .* its standard input is empty' "$stderr"
 	assert_matches '^period +unsampled +100,000 +1,000,000$' "$stdout"
-	assert_matches '^instructions_u +3,0[0-9,]+ +[-+]0\.0 \+/- 0\.0 +[-+]0\.0 \+/- 0\.0$' "$stdout"
+	assert_matches '^instructions_u +15,0[0-9,]+ +[-+]0\.0 \+/- 0\.0 +[-+]0\.0 \+/- 0\.0$' "$stdout"
 	assert_matches '^cycles_k +[0-9,]+ +[!?]\+[1-4]\.[0-9] ' "$stdout"
 	assert_no_match '^result: 100,000' "$stdout"
 

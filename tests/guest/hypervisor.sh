@@ -126,7 +126,8 @@ test_starting_has_a_deadline() {
 	labctl set exit_ns 1000000 no_interrupt 1
 	assert_status 0 pmusamp record --source module -c 10M -o run.csv -- true
 	assert_matches "rows will be raw.*it took over 5 s" "$stderr"
-	assert_between 5000 7000 $(((${EPOCHREALTIME/./} - began) / 1000)) "the milliseconds that it took"
+	# The deadline is looked at between batches of rounds, and a batch, like the capture itself, is slow here.
+	assert_between 5000 8000 $(((${EPOCHREALTIME/./} - began) / 1000)) "the milliseconds that it took"
 }
 
 test_doctor_finds_the_arming_sound() {
