@@ -33,6 +33,8 @@ test_page_faults_with_each_kind_of_trigger() {
 }
 
 test_switches_are_the_leaving_threads() {
+	# Each read of a file from the host would be a switch more.
+	taskset -c 0 chrt -f 1 workload pingpong 1
 	# A real-time kernel would otherwise preempt the waker while it holds the pipe.
 	capture -s $SWITCHES taskset -c 0 chrt -f 1 workload pingpong 500
 	assert_between 1000 1100 "${got[software_0]}" "the switches"

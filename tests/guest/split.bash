@@ -43,9 +43,10 @@ split_holds() {
 	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
 }
 
+# The window cuts a period at each end. The period goes by calibration, which may be 7 cycles off in 1,200.
 assert_rows_average() {
 	add_up 'row["comm"] == "window"'
-	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.1% "the mean period"
+	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) $((7 + $1 / sum[period])) "the mean period"
 }
 
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.

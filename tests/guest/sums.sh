@@ -20,7 +20,8 @@ test_a_short_period_with_skid_across_a_wrap() {
 	# Counters start 2^22 short of wrapping. Calibration may wrap one, but not in our loop.
 	assert_at_least 2 "${truth[wraps]}" "the count of wraps"
 	assert_at_least $((1 << 22)) "${sum[instructions_u]}"
-	assert_near $(((sum[cycles_u] + sum[cycles_k]) / 5000)) "${sum[period]}" 2 "the count of samples"
+	# The period goes by calibration, and each 3 cycles by which that is off add up to a sample here.
+	assert_near $(((sum[cycles_u] + sum[cycles_k]) / 5000)) "${sum[period]}" 3 "the count of samples"
 }
 
 test_a_long_period() {
