@@ -52,15 +52,15 @@ test_raw_counts_of_a_whole_cpu() {
 	until_undisturbed capture -C $((LAB_CPUS - 1)) --raw -- chrt -f 1 workload --window phases 3M
 	read -r instructions_u instructions_k cycles_u cycles_k _ <<<"$stdout"
 	add_up 'row["comm"] == "window"'
-	# The margins are the ends of the two renames, with perhaps a sample in them.
-	assert_near "$instructions_u" "${sum[instructions_u]}" 300 "raw instructions_u"
-	assert_near "$cycles_u" "${sum[cycles_u]}" 500 "raw cycles_u"
+	# The rows also have the ends of the two renames, with perhaps a sample in them.
+	assert_between 50 150 $((sum[instructions_u] - instructions_u)) "the excess of instructions_u"
+	assert_between 50 500 $((sum[cycles_u] - cycles_u)) "the excess of cycles_u"
 	if uses_placeholders; then
 		# perf's handler runs in every NMI too, and stops all counters for most of its length.
 		assert_between 80 200 $(((instructions_k - sum[instructions_k]) / sum[period])) \
 			"the kernel instructions that a sample hides"
 		return
 	fi
-	assert_near "$instructions_k" "${sum[instructions_k]}" 8000 "raw instructions_k"
-	assert_near "$cycles_k" "${sum[cycles_k]}" 10000 "raw cycles_k"
+	assert_between 0 8000 $((sum[instructions_k] - instructions_k)) "the excess of instructions_k"
+	assert_between 0 10000 $((sum[cycles_k] - cycles_k)) "the excess of cycles_k"
 }
