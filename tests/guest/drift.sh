@@ -65,22 +65,23 @@ test_other_events_are_corrected() {
 	assert_within_bound cache_misses
 }
 
-# A small ring wakes the drainer early, and it then tells the module.
+# A small ring wakes the drainer after 1,000 samples, and it then tells the module.
 test_the_period_follows_the_cost() {
-	local late='row["comm"] == "workload" && row["elapsed_ns"] > 180e6'
+	local late='row["comm"] == "workload" && row["interval"] > 2500'
 
 	drift "stall 2000" "workload loop 40M" --ring-kb 128
-	pmusamp export -i trace --fields +elapsed_ns -o run.csv
+	pmusamp export -i trace -o run.csv
 	add_up "$late"
 	assert_near 10000 $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) 0.5% "the mean period"
 }
 
+# Until then, and for up to 256 samples more, a sample is four periods long.
 test_the_governor_follows_the_cost_down() {
-	local late='row["comm"] == "workload" && row["elapsed_ns"] > 200e6'
+	local late='row["comm"] == "workload" && row["interval"] > 5500'
 
 	labctl set stall 8000
 	drift "stall 200" "workload loop 60M" --ring-kb 128 --max-overhead 25
-	pmusamp export -i trace --fields +elapsed_ns -o run.csv
+	pmusamp export -i trace -o run.csv
 	assert_between 100 2000 "$(count_rows 'row["flags"] == "throttled"')" "the count of throttled rows"
 	add_up "$late"
 	assert_equal 0 "${sum[throttled]}" "the count of throttled rows at the end"
