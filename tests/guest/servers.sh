@@ -64,9 +64,9 @@ test_auto_falls_back_whatever_stops_the_module() {
 
 test_the_main_job_under_a_slow_nmi_handler() {
 	labctl set ghes 15000
-	main_job
+	main_job 30M
 	assert_matches "a sample takes 1[67](\.[0-9]+)? us, so fewer will be taken" "$stderr"
-	# The limit is 50%, and the samples before the governor has acted are over it.
+	# The limit is 50%, and up to two of the governor's windows of 256 samples are over it, at 62%.
 	assert_between 2500 5300 "$(said 'overhead +([0-9.]+)%')" "the overhead"
 	# None of firmware's cycles, which are half as many as the program's, is left in its kernel work.
 	assert_between 0 $((sum[cycles_u] / 4)) "${sum[cycles_k]}" "cycles_k"
