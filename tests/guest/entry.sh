@@ -62,7 +62,8 @@ test_a_32_bit_program_has_its_own_names() {
 }
 
 test_interrupts_and_kernel_threads() {
-	assert_status 0 pmusamp record --source module -a -c 4999 sleep 0.5
+	# An idle CPU stops its tick, so the loop is there to have 60 of them.
+	assert_status 0 pmusamp record --source module -a -c 4999 sh -c 'workload loop 160M; sleep 0.5'
 	assert_status 0 pmusamp report --csv --sort mode,entry,symbol
 	assert_matches '^kernel,irq,(tick_|hrtimer_|.*_tick,|update_)' "$stdout"
 	assert_matches '^kernel,softirq,' "$stdout"
