@@ -146,15 +146,11 @@ MACHINE = [
     # A repeated string instruction is one instruction to icount too, and far faster.
     Edit(TRANSLATE, "void do_gen_rep(", "CF_USE_ICOUNT | ", ""),
 
-    # An idle guest's clock jumps to its next timer. It must not while the host is
-    # reading a file for it, or a page fault could take seconds.
-    before("accel/tcg/icount-common.c", "", "void icount_start_warp_timer(void)",
-           "extern int lab_file_requests;\nint lab_file_requests;"),
-    on_entry("accel/tcg/icount-common.c", "void icount_start_warp_timer(void)",
-             "if (lab_file_requests) return;"),
-    before("hw/9pfs/9p.c", "", "V9fsPDU *pdu_alloc(", "extern int lab_file_requests;"),
-    before("hw/9pfs/9p.c", "V9fsPDU *pdu_alloc(", "QLIST_REMOVE(", "lab_file_requests++;"),
-    on_entry("hw/9pfs/9p.c", "void pdu_free(", "lab_file_requests--;"),
+    # The CPU that asks for a file does the host's work itself, so no time passes for the guest.
+    # Otherwise its clock and its scheduling would depend on how busy the host is.
+    before("hw/9pfs/coth.h", "", "void co_run_in_worker_bh(void *);",
+           "#undef v9fs_co_run_in_worker\n"
+           "#define v9fs_co_run_in_worker(work) do { work; } while (0)"),
 
     # VMRUN delivers an injected interrupt, but leaves it noted as an exception to come. If the
     # CPU's turn ends before the next exit, the guest takes it again, even with interrupts off.
