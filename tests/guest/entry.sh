@@ -76,7 +76,8 @@ test_top_and_the_timer() {
 	assert_status 0 pmusamp top --source module -I 20us --sort entry "$CAUSES" kernel
 	assert_matches '^ *[0-9.]+% .* getppid$' "$stdout"
 	assert_matches '^ *[0-9.]+% .* exception$' "$stdout"
-	assert_no_match ' irq$' "$stdout"
+	# The timer's own interrupt is no cause. A tick is one while it preempts the program, with interrupts on.
+	assert_no_match '^ *[1-9][0-9]*\.[0-9]+% .* irq$' "$stdout"
 }
 
 test_the_perf_source_cannot_tell() {
