@@ -27,11 +27,13 @@ longest_gap_us() {
 		END { for (cpu in last) if (end - last[cpu] > gap) gap = end - last[cpu]; printf "%d\n", gap / 1000 }'
 }
 
-# assert_samples_a_tick LEAST [CONDITION]: and 100 at most. Both ends of the run are parts of a tick.
+# assert_samples_a_tick LEAST [CONDITION]: and 101 at most, as the kernel throttles after the one that is too
+# many. Both ends of the run are parts of a tick, and each return to the CPU starts the count again.
 assert_samples_a_tick() {
-	local ticks=$(($(total dur_ns "$of_workload") / 1000 / tick_us))
+	local ticks=$(($(total dur_ns "$of_workload") / 1000 / tick_us)) switches
 
-	assert_between $(($1 * (ticks - 1))) $((100 * (ticks + 2))) \
+	switches=$(count_rows "$of_workload"' && row["reason"] == "switch"')
+	assert_between $(($1 * (ticks - 1))) $((101 * (ticks + 2 + switches))) \
 		"$(count_rows "$of_workload"' && row["reason"] ~ /period|timer/ && ('"${2:-1}"')')" "samples in $ticks ticks"
 }
 

@@ -54,7 +54,7 @@ test_sampling_goes_on_inside() {
 
 	for options in "-c 10000" "-g -I 14us" "-a -c 10000" "--every instructions:u=10000"; do
 		# shellcheck disable=SC2086 # several words
-		assert_status 0 pmusamp record --regions $options -o run.csv --fields +region,mode marked recursive 100
+		assert_status 0 pmusamp record --regions $options -o run.csv --fields +region marked recursive 100
 		assert_no_match 'warning: (the region|no marker)' "$stderr"
 		assert_equal "100 100" "$(count_rows 'row["reason"] == "begin"') $(count_rows 'row["reason"] == "end"')"
 		sums+=("$(total instructions_u "$inside")")
@@ -63,7 +63,9 @@ test_sampling_goes_on_inside() {
 		assert_equal "${sums[0]}" "${sums[-1]}" "with $options"
 		assert_matches 'regions +200 markers' "$stderr"
 		if [[ $options != *-I* ]]; then
-			assert_between 15 25 "$(count_rows "$inside"' && row["mode"] == "user"')" "the samples with $options"
+			# In either mode, as a period that ends on the way into a marker is sampled there.
+			assert_between 19 $((($(total cycles_u "$inside") + $(total cycles_k "$inside")) / 10000 + 2)) \
+				"$(count_rows "$inside"' && row["reason"] == "period"')" "the samples with $options"
 		elif ((LAB_CPUS == 1)); then
 			# Most ticks land in the markers. Several CPUs share one clock, so there ticks may pass unseen.
 			assert_between 30 55 "$(count_rows "$inside"' && row["reason"] == "timer"')" "the timer's samples"
