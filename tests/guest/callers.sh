@@ -22,7 +22,8 @@ test_the_split_holds_at_any_depth() {
 }
 
 test_the_split_holds_by_timer() {
-	split_holds_beside_a_bare_run 5000 frames 10M -g -I 20us
+	run_bare frames 10M
+	assert_median -5000 5000 measure_beside_bare frames 10M -g -I 20us
 }
 
 test_the_search_is_not_in_task_clock() {

@@ -12,14 +12,21 @@ test_a_pipe_ping_pong_on_whole_cpus() {
 	ping_pong_holds "$PING_PONG_PPM" -a
 }
 
-# cycles_hold TRAP [OPTION...]: against the bare run of a ping-pong of 400.
-cycles_hold() {
+# measure_cycles [OPTION...]: against the bare run of a ping-pong of 400.
+measure_cycles() {
 	local user kernel
 
 	read -r _ _ user kernel _ <bare
-	labctl set trap "$1"
-	until_undisturbed capture "${@:2}" --max-overhead 95 -- "${window[@]}" pingpong 400
-	assert_split 30000 "$user" "$kernel" "trap $*" cycles
+	until_undisturbed capture "$@" --max-overhead 95 -- "${settled[@]}" pingpong 400
+	measure_split "$user" "$kernel" "trap $*" cycles
+}
+
+# cycles_hold [OPTION...]
+cycles_hold() {
+	local user kernel
+
+	assert_median -30000 30000 measure_cycles "$@"
+	read -r _ _ user kernel _ <bare
 	assert_near $(((user + kernel) / 10000)) "${sum[period]}" 4% "the count of samples"
 }
 
@@ -27,8 +34,9 @@ cycles_hold() {
 # At these lengths, calibration's shortest period also leaves few rounds undisturbed.
 test_a_pipe_ping_pong_where_accesses_trap() {
 	run_bare pingpong 400
-	cycles_hold 2000
-	cycles_hold 2000 -a
+	labctl set trap 2000
+	cycles_hold
+	cycles_hold -a
 }
 
 # assert_switch_costs LEAST MOST [OPTION...]: all that the CPU runs for a switch, less the bare run's.
@@ -36,7 +44,7 @@ assert_switch_costs() {
 	local alone kernel
 
 	read -r _ alone _ <bare
-	until_undisturbed capture "${@:3}" -c 1G -- "${window[@]}" pingpong 400
+	until_undisturbed capture "${@:3}" -c 1G -- "${settled[@]}" pingpong 400
 	read -r _ kernel _ <<<"$stdout"
 	note "a switch ${*:3} costs $(((kernel - alone) / 800)) instructions"
 	assert_between "$1" "$2" $(((kernel - alone) / 800)) "a switch's instructions"

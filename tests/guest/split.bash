@@ -15,6 +15,8 @@ setup() {
 
 # With no preemption on wake-up, a program takes the same way through the scheduler each time.
 window=(chrt -f 1 workload --window)
+# For runs that are compared with one another, and so must not pay for what came before them.
+settled=(chrt -f 1 workload --settle --window)
 
 # measure_split USER KERNEL WHAT [EVENT]: sets $error to that of the rows' kernel count, in ppm of all.
 measure_split() {
@@ -43,28 +45,44 @@ split_holds() {
 	assert_split "$1" "$user" $((kernel - in_nmis)) "${*:2}"
 }
 
-# The window cuts a period at each end. The period goes by calibration, which may be 7 cycles off in 1,200.
+# The window cuts a period at each end. The period goes by calibration, which is within
+# half of the model's jitter, or 8 cycles.
 assert_rows_average() {
 	add_up 'row["comm"] == "window"'
-	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) $((7 + $1 / sum[period])) "the mean period"
+	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) $((8 + ($1 + sum[period] - 1) / sum[period])) "the mean period"
+}
+
+# assert_median LEAST MOST COMMAND...: for one that sets $error by comparing separate runs, which other
+# work can disturb. The median of two to seven is within the bounds if most of them are.
+assert_median() {
+	local error within=0 beyond=()
+
+	while ((within < 2 || within <= ${#beyond[@]})); do
+		"${@:3}"
+		if (($1 <= error && error <= $2)); then
+			within=$((within + 1))
+		else
+			beyond+=("$error")
+		fi
+		((${#beyond[@]} < 4)) || fail "most errors were not from $1 to $2 ppm: ${beyond[*]}"
+	done
 }
 
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.
+# Other work only adds to a run, so the least of three counts.
 run_bare() {
-	# The first run pays for what the tests before it left to do.
-	"${window[@]}" "$@" >bare
-	until_undisturbed run "${window[@]}" "$@"
-	echo "$stdout" >bare
+	for _ in 1 2 3; do
+		"${settled[@]}" "$@"
+	done | sort -nk2 >bare
 }
 
-# split_holds_beside_a_bare_run PPM MODE N [OPTION...]
-split_holds_beside_a_bare_run() {
+# measure_beside_bare MODE N [OPTION...]: after run_bare.
+measure_beside_bare() {
 	local user kernel
 
-	run_bare "$2" "$3"
 	read -r user kernel _ <bare
-	until_undisturbed capture "${@:4}" -- "${window[@]}" "$2" "$3"
-	assert_split "$1" "$user" "$kernel" "${*:2}"
+	until_undisturbed capture "${@:3}" -- "${settled[@]}" "$1" "$2"
+	measure_split "$user" "$kernel" "$*"
 }
 
 # On 6.12 the error is larger, even with no samples.
@@ -74,22 +92,18 @@ case $LAB_KERNEL in
 *) PING_PONG_PPM=6000 ;;
 esac
 
-# ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.2% from run to run, and by
-# more while other work is pending. So each run waits for quiet, and most of up to seven have to be within the bound.
-ping_pong_holds() {
-	local window=(chrt -f 1 sh -c 'sleep 0.1; exec "$@"' sh workload --window)
-	local user kernel error within=0 beyond=0
+measure_ping_pong() {
+	local user kernel
 
-	"${window[@]}" pingpong 1 >/dev/null
-	while ((within < 2 || within <= beyond)); do
-		until_undisturbed run "${window[@]}" pingpong 500
-		read -r user kernel _ <<<"$stdout"
-		until_undisturbed capture "${@:2}" -- "${window[@]}" pingpong 500
-		measure_split "$user" "$kernel" "pingpong ${*:2}"
-		if ((${error#-} <= $1)); then
-			within=$((within + 1))
-		elif ((++beyond == 4)); then
-			fail "the error was over $1 ppm in 4 of $((within + beyond)) runs"
-		fi
-	done
+	until_undisturbed run "${settled[@]}" pingpong 500
+	read -r user kernel _ <<<"$stdout"
+	until_undisturbed capture "$@" -- "${settled[@]}" pingpong 500
+	measure_split "$user" "$kernel" "pingpong $*"
+}
+
+# ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.1% from run to run.
+ping_pong_holds() {
+	# This brings its pages in from the host.
+	"${settled[@]}" pingpong 1 >/dev/null
+	assert_median "-$1" "$1" measure_ping_pong "${@:2}"
 }

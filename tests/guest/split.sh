@@ -64,19 +64,12 @@ test_a_pipe_ping_pong_between_rare_samples() {
 	ping_pong_holds "$PING_PONG_PPM" -c 1G
 }
 
-# The kernel's ticks are all the truth, about 900 ppm. Other work only adds to a run, so the least counts.
+# The kernel's ticks are all the truth, about 700 ppm.
 # A tick that shares its interrupt with a sample has that taken off, which is a third of its work.
 # A timer's way through the kernel can be 30 instructions longer than in calibration.
 test_the_timer() {
-	local user kernel error
-
-	read -r user kernel _ < <(for _ in 1 2 3 4; do "${window[@]}" loop 15M; done | sort -nk2)
-	for _ in 1 2 3 4; do
-		capture -I 10us -- "${window[@]}" loop 15M
-		measure_split "$user" "$kernel" "loop 15M -I 10us"
-		((error > 4000)) || break
-	done
-	assert_between -450 4000 "$error" "the error in ppm"
+	run_bare loop 15M
+	assert_median -450 4000 measure_beside_bare loop 15M -I 10us
 }
 
 # The governor looks after 16, 64 and 256 more samples. The tool's start can hide the cost from the first two.

@@ -33,6 +33,7 @@
 #define CHILDREN	4
 #define HOPS		4
 #define REQUEST_WORK	20000
+#define SETTLE_US	50000	/* two of RCU's grace periods */
 
 static unsigned long count;	/* the N of the command line */
 static char **words;		/* the command line from N on */
@@ -515,19 +516,29 @@ static void in_window(void (*run)(void))
 	printf("%llu\n", doubt);
 }
 
+static bool take_option(int *argc, char ***argv, const char *name)
+{
+	bool given = *argc > 1 && strcmp((*argv)[1], name) == 0;
+
+	*argc -= given;
+	*argv += given;
+	return given;
+}
+
 int main(int argc, char **argv)
 {
 	static char *usual[] = { "1M", NULL };
-	int caches = argc > 1 && strcmp(argv[1], "--caches") == 0;
-	int window = argc > 1 + caches && strcmp(argv[1 + caches], "--window") == 0;
+	bool settle = take_option(&argc, &argv, "--settle");
+	bool caches = take_option(&argc, &argv, "--caches");
+	bool window = take_option(&argc, &argv, "--window");
 
-	argc -= caches + window;
-	argv += caches + window;
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(modes); i++) {
 		if (strcmp(modes[i].name, argv[1]) != 0)
 			continue;
 		words = argc > 2 ? argv + 2 : usual;
 		count = parse_count(words[0]);
+		if (settle)
+			usleep(SETTLE_US);
 		if (caches)
 			lab_set(LAB_CACHES, 1);
 		if (window)
@@ -539,7 +550,8 @@ int main(int argc, char **argv)
 		return 0;
 	}
 
-	fprintf(stderr, "usage: workload [--caches] [--window] MODE [N]   (N is 1M by default)\n"
+	fprintf(stderr, "usage: workload [--settle] [--caches] [--window] MODE [N]   (N is 1M by default)\n"
+			"  --settle first sleeps, while the kernel frees what the exec and earlier programs left\n"
 			"  --caches turns the lab's caches on for the mode alone\n"
 			"  --window prints instructions_u, _k, cycles_u, _k and nmi_instructions of the mode alone,\n"
 			"  and the kernel cycles that an interrupt at either end leaves in doubt\n");
