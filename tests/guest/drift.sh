@@ -101,10 +101,11 @@ test_stat_has_a_bound() {
 
 	stat_with_trap 0 >/dev/null
 	read -r right _ < <(stat_with_trap 0)
-	read -r kernel margin < <(stat_with_trap 40)
+	read -r kernel margin < <(stat_with_trap 150)
 	note "$kernel +/- $margin, for $right"
-	# Each of 4,000 switches has one trap in its row. The scheduler's work varies by 0.3%.
-	assert_near 160000 $((kernel - right)) 80000 "the error"
+	# Each of 4,000 switches has one trap in its row. In each run, the scheduler's work varies by
+	# up to 75,000 cycles, and calibration by 8 for a switch.
+	assert_near 600000 $((kernel - right)) 215000 "the error"
 	assert_between $((kernel - right)) 2000000 "$margin" "the bound"
 	assert_status 0 pmusamp stat --source module workload loop 1M
 	assert_matches '^  uncertainty +\+/- [0-9,]+ +\+/- [0-9,]+$' "$stderr"

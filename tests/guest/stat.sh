@@ -90,10 +90,10 @@ test_the_defaults_fit_and_take_the_module() {
 }
 
 test_the_module_counts_switches_as_the_scheduler_does() {
-	measure -e instructions,cs,sched:sched_switch workload pingpong 100
+	measure -e instructions,cs,sched:sched_switch chrt -f 1 workload pingpong 100
 	assert_matches 'module source' "$stderr"
 	assert_between 200 220 "${count[cs]}" "context switches"
-	# An exiting thread's last switch may count in one and not in the other.
+	# An exiting thread's last switch may count in one and not in the other. Nothing preempts it before.
 	assert_near "${count[cs]}" "${count[sched:sched_switch]}" 2 "hits of the tracepoint"
 }
 

@@ -48,8 +48,9 @@ test_a_hybrid_counts_a_name_with_each_core_types_code() {
 			assert_equal "${truth[watched_instructions]}" "${sum[inst_retired_any_u]}" \
 				"the instructions of CPU $cpu from $source"
 			assert_at_least 100000 "${truth[watched_loads]}" "the count of loads"
-			assert_near $((truth[watched_loads] / 512)) "${sum[dtlb_load_misses_walk_completed_u]}" 2 \
-				"the walks of CPU $cpu from $source"
+			# Each turn on the CPU may round either way.
+			assert_near $((truth[watched_loads] / 512)) "${sum[dtlb_load_misses_walk_completed_u]}" \
+				$((2 + sum[switch])) "the walks of CPU $cpu from $source"
 		done
 	done
 }
