@@ -29,7 +29,7 @@ test_a_stopped_drainer_leaves_no_plain_zero() {
 	stall --source module -a
 	assert_status 0 pmusamp export trace --comm workload -o run.csv
 	assert_matches 'left out counts.* ([0-9,]+) instructions_u' "$stderr"
-	assert_near 52000000 $((${BASH_REMATCH[1]//,/} + $(total instructions_u))) 5% \
+	assert_near 52000000 $((${BASH_REMATCH[1]//,/} + $(total instructions_u))) 1600000 \
 		"what passed and what was left out"
 }
 

@@ -15,7 +15,8 @@ assert_depth() {
 	assert_whole
 	assert_equal "$1" "${got[usual_depth]}" "the depth with ${*:2}"
 	assert_between 10 100 "${got[user_ips]}" "the samples in user mode"
-	assert_near "${got[user_ips]}" "${got[at_usual_depth]}" 5 "the samples of that depth"
+	# The C library's start-up has about two, and more from a timer, which waits while interrupts are off.
+	assert_between 0 9 $((got[user_ips] - got[at_usual_depth])) "the samples of another depth"
 }
 
 test_every_path_finds_the_callers() {
