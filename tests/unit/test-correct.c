@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counts: nothing vanishes, the sampler's work comes off, and the summary says so. */
+#include "capture/module/monitor.h"
 #include "exported.h"
 #include "rows/correct.h"
 #include "views/summary/summary.h"
@@ -207,6 +208,28 @@ TEST(test_jitter_shows_how_much_of_it_is_in_user_mode)
 		assert_in_range(cost_after_jitter(300, user), 130 + 300 + user - 40, 130 + 300 + user + 40);
 }
 
+/* A few hundred of these rows would leave the mean 10 cycles in doubt. */
+TEST(test_a_short_capture_with_much_jitter_has_its_true_cost)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	OWNED(synth) *s = costly();
+	struct monitor *monitor = monitor_new(s->info);
+	struct block block;
+	u64 sum = 0;
+
+	for (int i = 0; i < 4000; i++) {
+		u64 cycles_k = g_rand_int_range(random, 90, 890);
+
+		synth_sample(s, 0, PERIOD_U, 1, 0, COUNTS(1000 + cycles_k, 1000, 500, 50));
+		sum += 10 + cycles_k;
+	}
+	assert_true(synth_feed(s)->next(&s->feed, &block, NULL));
+	monitor_look(monitor, &block);
+	monitor_finish(monitor, &s->outcome);
+	assert_in_range(s->outcome.costs[0].costs[PMUSAMP_WORK_USER][SYNTH_CYCLES].counted, sum / 4000, sum / 4000 + 1);
+	monitor_free(monitor);
+}
+
 TEST(test_the_first_rows_go_by_later_ones)
 {
 	OWNED(synth) *s = costly();
@@ -400,6 +423,7 @@ int main(void)
 		cmocka_unit_test(test_two_counters_of_cycles_show_one_sampler),
 		cmocka_unit_test(test_user_only_rows_show_the_cost_on_their_own_cpu),
 		cmocka_unit_test(test_jitter_shows_how_much_of_it_is_in_user_mode),
+		cmocka_unit_test(test_a_short_capture_with_much_jitter_has_its_true_cost),
 		cmocka_unit_test(test_the_first_rows_go_by_later_ones),
 		cmocka_unit_test(test_one_slow_interrupt_hardly_moves_the_estimate),
 		cmocka_unit_test(test_a_cost_that_is_too_high_leaves_a_small_debt),

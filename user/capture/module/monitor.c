@@ -7,6 +7,9 @@
 
 /* A CPU's first blocks may be all that it has, so they get more looks than later ones. */
 #define FIRST_LOOKS	512
+/* A cost that scatters by more cycles than this takes more of them to average. */
+#define WIDE_SCATTER	32
+#define WIDE_LOOKS	4096
 #define LEAST_LOOKS	32
 #define USUAL_STRIDE	128
 /* The module is told once this many rows have shown a change of one part in this many. */
@@ -64,8 +67,10 @@ static struct cost_estimate *estimate_for(struct monitor *monitor, u32 cpu)
 
 static size_t count_looks(const struct cost_estimate *estimate, size_t nr_samples)
 {
-	if (estimate->nr_seen < FIRST_LOOKS / 2 && estimate->age < FIRST_LOOKS * USUAL_STRIDE)
-		return FIRST_LOOKS;
+	size_t first = estimate->jitter.scatter > WIDE_SCATTER ? WIDE_LOOKS : FIRST_LOOKS;
+
+	if (estimate->nr_seen < first / 2 && estimate->age < FIRST_LOOKS * USUAL_STRIDE)
+		return first;
 	return MAX(nr_samples / USUAL_STRIDE, LEAST_LOOKS);
 }
 
