@@ -51,7 +51,8 @@ test_shares_are_within_3_points() {
 }
 
 test_shares_on_the_full_path() {
-	shares_hold --every cycles=9973 --every instructions=10007
+	# The IPC is 1, so periods that were alike would sample the same places.
+	shares_hold --every cycles=9973 --every instructions=6151
 }
 
 test_a_32_bit_program_has_its_own_names() {

@@ -102,6 +102,22 @@ assert_near() {
 		fail "${4:-the value} is $2, which is $(($2 - $1)) from $1; the tolerance is $3"
 }
 
+# assert_median LEAST MOST COMMAND...: for one that sets $error by comparing separate runs, which other
+# work can disturb. The median of two to seven is within the bounds if most of them are.
+assert_median() {
+	local error within=0 beyond=()
+
+	while ((within < 2 || within <= ${#beyond[@]})); do
+		"${@:3}"
+		if (($1 <= error && error <= $2)); then
+			within=$((within + 1))
+		else
+			beyond+=("$error")
+		fi
+		((${#beyond[@]} < 4)) || fail "most errors were not from $1 to $2: ${beyond[*]}"
+	done
+}
+
 # assert_matches REGEX TEXT [WHAT]: some line of TEXT matches. Groups are left in BASH_REMATCH.
 assert_matches() {
 	some_line_matches "$1" "$2" || fail "nothing matches /$1/ in ${3:-this}:"$'\n'"$2"

@@ -52,22 +52,6 @@ assert_rows_average() {
 	assert_near "$1" $(((sum[cycles_u] + sum[cycles_k]) / sum[period])) $((8 + ($1 + sum[period] - 1) / sum[period])) "the mean period"
 }
 
-# assert_median LEAST MOST COMMAND...: for one that sets $error by comparing separate runs, which other
-# work can disturb. The median of two to seven is within the bounds if most of them are.
-assert_median() {
-	local error within=0 beyond=()
-
-	while ((within < 2 || within <= ${#beyond[@]})); do
-		"${@:3}"
-		if (($1 <= error && error <= $2)); then
-			within=$((within + 1))
-		else
-			beyond+=("$error")
-		fi
-		((${#beyond[@]} < 4)) || fail "most errors were not from $1 to $2 ppm: ${beyond[*]}"
-	done
-}
-
 # run_bare MODE N: its tallies go to the file "bare". The model cannot tell probes or timers apart.
 # Other work only adds to a run, so the least of three counts.
 run_bare() {

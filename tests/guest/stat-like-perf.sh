@@ -213,23 +213,26 @@ test_tracepoints_cover_the_same_span_as_the_hardware() {
 	assert_between 0 10000 "$(other_branches)" "the tool's own branches, with -a"
 }
 
-test_stat_and_record_agree_on_a_ping_pong() {
+# Sets $error to the excess of stat's kernel instructions over record's, in ppm.
+compare_a_ping_pong() {
 	# With no preemption on wake-up, it takes the same way through the scheduler each time.
 	local pingpong=(--source module --ring-kb 4096 chrt -f 1 workload pingpong 3000) record stat
 
+	assert_status 0 pmusamp record -c 100M -o trace "${pingpong[@]}"
+	assert_status 0 pmusamp stat -x, "${pingpong[@]}"
+	record=$(exported instructions_k) stat=$(field 1 instructions:k)
+	note "kernel instructions: record $record, stat $stat"
+	# shellcheck disable=SC2034 # for assert_median
+	error=$((1000000 * (stat - record) / record))
+}
+
+test_stat_and_record_agree_on_a_ping_pong() {
 	chrt -f 1 workload pingpong 10
 	# perf's hooks in the scheduler stay on for a second after the last test's events have gone.
 	pause 1.2
 	# The scheduler's work and the calibrated cost each vary by about 0.3% between runs. stat is
 	# higher by about as much again, since it also has perf count the faults and migrations.
-	for _ in 1 2 3; do
-		assert_status 0 pmusamp record -c 100M -o trace "${pingpong[@]}"
-		assert_status 0 pmusamp stat -x, "${pingpong[@]}"
-		record=$(exported instructions_k) stat=$(field 1 instructions:k)
-		note "kernel instructions: record $record, stat $stat"
-		((1000 * stat < 993 * record || 100 * stat > 101 * record)) || break
-	done
-	assert_between $((993 * record / 1000)) $((101 * record / 100)) "$stat" "kernel instructions"
+	assert_median -7000 10000 compare_a_ping_pong
 }
 
 test_record_has_software_columns_with_the_module() {
