@@ -162,10 +162,10 @@ MACHINE = [
          "vdev->status == 0 && vdev->device_id != VIRTIO_ID_9P"),
 ]
 
-# A TLB entry names a device by its index in the memory map, which another CPU may be replacing.
-# A boot with parallel CPUs then aborts, or loses a write to an APIC and hangs. The section
-# itself lasts until the TLB has been flushed, so the entry keeps that.
 RACES = [
+    # A TLB entry names a device by its index in the memory map, which another CPU may be replacing.
+    # A boot with parallel CPUs then aborts, or loses a write to an APIC and hangs. The section
+    # itself lasts until the TLB has been flushed, so the entry keeps that.
     after("include/hw/core/cpu.h", "", "hwaddr xlat_section;", "MemoryRegionSection *section;"),
     Edit(TLB, "void tlb_set_page_full(", "memory_region_section_get_iotlb(cpu, section) + ", ""),
     after(TLB, "void tlb_set_page_full(", "full->phys_addr = paddr_page;", "full->section = section;"),
@@ -174,6 +174,14 @@ RACES = [
          "full->section;\nhwaddr xlat = full->xlat_section;"),
     *(Edit(TLB, f" do_{access}N(", "full->xlat_section,", "full,")
       for access in ("ld_mmio_be", "ld16_mmio_be", "st_mmio_le", "st16_mmio_le")),
+
+    # A store to code drops its translations first, and another CPU may translate the old bytes in
+    # between. Linux patches by way of an INT3, and all CPUs would then trap on a stale one for ever.
+    after(SEGMENTS, "", '#include "exec/cpu_ldst.h"', '#include "exec/tb-flush.h"'),
+    on_entry(SEGMENTS, "void do_interrupt_all(",
+             "if (is_int && intno == EXCP03_INT3 && qemu_tcg_mttcg_enabled() &&"
+             " cpu_ldub_code(&cpu->env, cpu->env.segs[R_CS].base + cpu->env.eip) != 0xcc)"
+             " tb_flush(CPU(cpu));"),
 ]
 
 
