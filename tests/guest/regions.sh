@@ -103,7 +103,8 @@ test_threads_and_children_have_their_own() {
 }
 
 test_repeated_runs_and_json() {
-	assert_status 0 pmusamp stat --regions -r 2 -j -o run.json -e instructions:u marked recursive 10
+	# The region's time would otherwise hold the turns of other threads, on any CPU.
+	assert_status 0 taskset 1 pmusamp stat --regions -r 2 -j -o run.json -e instructions:u chrt -f 1 marked recursive 10
 	assert_matches '"regions":\[\{"region":"recursive","calls":10.000000,"elapsed_ms":\{"total":0\.0' "$(<run.json)"
 	# The total has the outermost call alone, which is the longest.
 	assert_matches '"counter-value":(20[01][0-9][0-9]),.*"self":\1,"least":200[0-9],"median":100[0-9][0-9],"p99":\1' "$(<run.json)"
