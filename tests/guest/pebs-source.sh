@@ -44,9 +44,9 @@ test_a_loop_is_exact_with_few_interrupts() {
 test_what_draining_adds_is_bounded() {
 	local loop='row["comm"] == "window"' stated quiet added
 
-	assert_status 0 taskset 1 "${record[@]}" -c 1G chrt -f 1 workload --window loop 40M
+	assert_status 0 taskset 1 "${record[@]}" -c 1G chrt -f 1 workload --settle --window loop 40M
 	read -r _ quiet _ <<<"$stdout"
-	assert_status 0 taskset 1 "${record[@]}" chrt -f 1 workload --window loop 40M
+	assert_status 0 taskset 1 "${record[@]}" chrt -f 1 workload --settle --window loop 40M
 	assert_matches 'samples took [0-9]+ interrupts, which left at most ([0-9,]+) kernel' "$stderr"
 	stated=${BASH_REMATCH[1]//,/}
 	# Sampling makes the loop a quarter longer, and so brings as many more ticks.
