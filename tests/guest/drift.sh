@@ -40,6 +40,11 @@ test_a_program_that_is_always_in_the_kernel_has_a_wide_bound() {
 	assert_within_bound cycles_u
 	assert_between 50000 400000 "$(of_all "${bound[cycles_k]}")" "the bound in ppm"
 	assert_matches "totals are uncertain.* cycles_k [0-9.]+M \+/- [0-9.]+M" "$(<export.err)"
+
+	truncate -s $(($(stat -c %s trace) / 2)) trace
+	column_sums rows
+	assert_matches "cut short" "$(<export.err)"
+	assert_matches "totals are uncertain.* cycles_k \+/- [0-9.]+M" "$(<export.err)"
 }
 
 test_a_capture_without_kernel_instructions_has_a_wide_bound() {

@@ -205,6 +205,13 @@ static void look_until(struct cost_estimate *estimate, const struct block *block
 	}
 }
 
+void estimate_add_work(const struct cost_estimate *estimate, u64 work[PMUSAMP_NR_WORK])
+{
+	for (int evidence = 0; evidence < NR_EVIDENCE; evidence++)
+		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
+			work[w] += estimate->work[evidence][w];
+}
+
 void estimate_look(struct cost_estimate *estimate, const struct block *block, size_t looks)
 {
 	look_until(estimate, block, looks, UINT64_MAX);

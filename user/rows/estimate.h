@@ -68,6 +68,9 @@ void estimate_look(struct cost_estimate *estimate, const struct block *block, si
 /* Call with each block before its rows. A program starts in the kernel, so the first mean comes from later rows. */
 void estimate_look_ahead(struct cost_estimate *estimate, const struct block *block);
 
+/* Adds the samples and switches of all the rows that it has taken in. */
+void estimate_add_work(const struct cost_estimate *estimate, u64 work[PMUSAMP_NR_WORK]);
+
 /* Sets @costs to the calibration of the CPU's core type, brought up to date. */
 void estimate_present_costs(const struct cost_estimate *estimate, struct core_type_info *costs);
 

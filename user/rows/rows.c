@@ -155,6 +155,23 @@ void rows_warn(struct rows *rows, const char *text)
 	warnings_append(rows->warnings, WARNING_OTHER, "%s", text);
 }
 
+/* A trace that was cut short has no totals of its own. Those of its rows are corrected by the calibration alone. */
+static void find_total(const struct rows *rows, bool raw, struct row *total)
+{
+	const struct capture_info *info = rows->feed->info;
+	struct outcome seen = rows->seen;
+
+	for_each_pointer(const struct stream, stream, rows->streams) {
+		struct totals *totals = &seen.totals[stream->estimate->type];
+
+		for (unsigned int i = 0; i < info->nr_counters; i++)
+			totals->counts[i] += stream->sums[i];
+		estimate_add_work(stream->estimate, totals->work);
+		totals->markers[MARKER_PRIVATE] += stream->estimate->markers;
+	}
+	rows_total(info, rows->feed->outcome ?: &seen, raw, total);
+}
+
 void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS])
 {
 	const struct capture_info *info = rows->feed->info;
@@ -162,8 +179,7 @@ void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS])
 	struct row raw;
 
 	/* The truth lies between 0 and the raw count. A joined trace has no raw counts, and is limited so already. */
-	if (outcome)
-		rows_total(info, outcome, true, &raw);
+	find_total(rows, true, &raw);
 	for (unsigned int i = 0; i < info->nr_columns; i++) {
 		u64 sum = 0;
 
@@ -173,7 +189,7 @@ void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS])
 		}
 		for_each_pointer(const struct stream, stream, rows->streams)
 			sum += uncertainty_of_rows(stream->estimate, i);
-		uncertainty[i] = outcome ? MIN(sum, raw.values[i]) : sum;
+		uncertainty[i] = MIN(sum, raw.values[i]);
 	}
 }
 
@@ -185,8 +201,8 @@ GArray *rows_warnings(const struct rows *rows)
 	struct row total;
 
 	rows_uncertainty(rows, uncertainty);
-	rows_total(info, rows->feed->outcome ?: &rows->seen, false, &total);
-	warn_of_uncertainty(info, &total, uncertainty, warnings);
+	find_total(rows, false, &total);
+	warn_of_uncertainty(info, &total, !rows->feed->outcome, uncertainty, warnings);
 	if (rows->regions)
 		regions_warn(rows->regions, warnings);
 	for_each_warning(warning, rows->warnings)

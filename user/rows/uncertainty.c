@@ -180,9 +180,7 @@ u64 uncertainty_of_rows(const struct cost_estimate *estimate, unsigned int colum
 {
 	u64 work[PMUSAMP_NR_WORK] = {};
 
-	for (int evidence = 0; evidence < NR_EVIDENCE; evidence++)
-		for (int w = 0; w < PMUSAMP_NR_WORK; w++)
-			work[w] += estimate->work[evidence][w];
+	estimate_add_work(estimate, work);
 	return uncertainty_of_totals(estimate, column, work, estimate->ns) +
 	       uncertainty_of_markers(estimate->corrector, column, estimate->markers, estimate->lone_markers);
 }
@@ -209,8 +207,8 @@ static double event_total(const struct capture_info *info, const struct row *tot
 	return sum;
 }
 
-void warn_of_uncertainty(const struct capture_info *info, const struct row *total, const u64 *uncertainty,
-			 GArray *warnings)
+void warn_of_uncertainty(const struct capture_info *info, const struct row *total, bool rough,
+			 const u64 *uncertainty, GArray *warnings)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
 
@@ -219,8 +217,9 @@ void warn_of_uncertainty(const struct capture_info *info, const struct row *tota
 		return;
 	for (unsigned int i = 0; i < info->nr_columns; i++)
 		if (100.0 * uncertainty[i] > LARGE_PERCENT * event_total(info, total, i))
-			g_string_append_printf(list, "%s%s %s +/- %s", list->len ? " and " : "", info->columns[i].name,
-					       format_rounded(total->values[i]).text, format_rounded(uncertainty[i]).text);
+			g_string_append_printf(list, "%s%s%s%s +/- %s", list->len ? " and " : "", info->columns[i].name,
+					       rough ? "" : " ", rough ? "" : format_rounded(total->values[i]).text,
+					       format_rounded(uncertainty[i]).text);
 	if (list->len)
 		warnings_append(warnings, WARNING_SAMPLES,
 				"some totals are uncertain, as rows cannot show all that the sampler adds to them: %s%s", list->str,

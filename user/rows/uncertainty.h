@@ -20,8 +20,8 @@ u64 uncertainty_of_calibration(const struct corrector *corrector, unsigned int c
 /* What taking off so many markers adds to those, on any core type. */
 u64 uncertainty_of_markers(const struct corrector *corrector, unsigned int column, u64 markers, u64 lone_markers);
 
-/* Adds one warning if any column's @uncertainty is large beside the @total of its event. */
-void warn_of_uncertainty(const struct capture_info *info, const struct row *total, const u64 *uncertainty,
-			 GArray *warnings);
+/* Adds one warning if any column's @uncertainty is large beside the @total of its event. A @rough one is not shown. */
+void warn_of_uncertainty(const struct capture_info *info, const struct row *total, bool rough,
+			 const u64 *uncertainty, GArray *warnings);
 
 #endif
