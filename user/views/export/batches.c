@@ -21,10 +21,13 @@ struct batches {
 	struct job *job;	/* that is being filled, or NULL */
 };
 
+/* These read nothing of a row before its time. */
+#define FIELDS_AT_END	(USUAL_FIELDS & ~BIT(FIELD_METRIC))
+
 static size_t bytes_skipped(const struct writer_setup *setup)
 {
 	for_each_element(const struct field, field, setup->fields)
-		if (field->kind > FIELD_SAMPLER_INSTRUCTIONS)
+		if (!(BIT(field->kind) & FIELDS_AT_END))
 			return 0;
 	return offsetof(struct row, time_ns);
 }
