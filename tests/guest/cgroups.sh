@@ -13,8 +13,7 @@ export CGROUPS=/sys/fs/cgroup
 setup() {
 	mount -t cgroup2 none $CGROUPS
 	defer umount -l $CGROUPS
-	# The lab's CPUs take turns, so an interrupt can seem slow, and perf would lower its rate by chance.
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	# As an init system does. Until then, perf knows no cgroup but the root.
 	echo +pids >$CGROUPS/cgroup.subtree_control
 	mkdir -p $CGROUPS/box/inner
@@ -187,6 +186,41 @@ test_samples_with_addresses_have_their_cgroup() {
 	measure pmusamp record -G box -d -e page-faults -o run.csv --fields +cgroup -- sh enter box/inner workload loop 1k
 	assert_equal /box/inner "$(distinct cgroup 'row["comm"] == "workload"')"
 	assert_between 10 200 "$(count_distinct addr 'row["comm"] == "workload"')" "the count of addresses"
+}
+
+test_a_cgroup_is_followed_onto_a_cpu_that_comes_and_goes() {
+	local source online=/sys/devices/system/cpu/cpu1/online
+
+	for source in module perf; do
+		echo 0 >$online
+		# The pause is for the perf source to notice the CPU.
+		measure pmusamp record --source $source -G box -c 200k -o run.csv -- sh -c "for turn in 1 2; do
+			echo 1 >$online; sleep 0.2
+			taskset -c 1 neighbour loop 1M; sh enter box taskset -c 1 workload loop 2M
+			echo 0 >$online; done"
+		assert_equal "${truth[watched_instructions]}" "$(total instructions_u 'row["comm"] == "workload"')" \
+			"the sum of user instructions on the $source source"
+		assert_equal 0 "$(count_rows 'row["comm"] == "neighbour"')" "the count of strangers' rows"
+	done
+}
+
+# A round of toggled has two loops of 200,001 instructions, and a dozen system calls.
+test_a_cgroup_is_counted_only_while_enabled() {
+	local source
+
+	mkfifo ctl ack
+	for source in module perf; do
+		measure pmusamp record --source $source -G box -c 50k -D -1 --control fifo:ctl,ack -o run.csv -- \
+			sh enter box toggled ctl ack 5
+		assert_between $((5 * 400002)) $((5 * 400502)) "$(total instructions_u)" "the sum on the $source source"
+	done
+}
+
+test_only_the_cgroups_own_regions_are_counted() {
+	measure pmusamp record --source module -G box --regions -c 100k -o run.csv --fields +region -- \
+		sh -c 'marked pairs 7; sh enter box marked nested'
+	assert_equal "203 203" "$(count_rows 'row["reason"] == "begin"') $(count_rows 'row["reason"] == "end"')" "the markers"
+	assert_equal 1010100 "$(total instructions_u 'row["region"] == "inner"')" "the inner region"
 }
 
 test_live_views_have_the_key() {

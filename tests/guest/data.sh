@@ -69,7 +69,7 @@ test_faults_are_the_only_other_trigger() {
 }
 
 with_caches() {
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	allow_kernel_message 'NMI handler .* took too long'
 	labctl set caches 1
 }

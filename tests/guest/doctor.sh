@@ -15,7 +15,7 @@ test_a_sound_pmu_passes() {
 
 	load_module
 	# perf's interrupt takes about as long here as the kernel allows, so it might lower its limit and throttle.
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	doctor 0 --json
 	assert_matches '^  "source": "module"' "$stdout"
 	assert_matches '"state": "holds no counter"' "$stdout"

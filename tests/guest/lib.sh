@@ -108,7 +108,9 @@ assert_median() {
 	local error within=0 beyond=()
 
 	while ((within < 2 || within <= ${#beyond[@]})); do
+		error=
 		"${@:3}"
+		need_integers "the error" "$1" "$2" "$error"
 		if (($1 <= error && error <= $2)); then
 			within=$((within + 1))
 		else
@@ -185,6 +187,12 @@ uses_placeholders() {
 # Where the stack lies can change the C library's start-up by a few instructions. With this, runs are alike.
 fix_addresses() {
 	sysctl -q kernel.randomize_va_space=0
+}
+
+# The kernel lowers perf's limit on the rate when interrupts seem slow, as they do by chance where CPUs
+# take turns or go by the host's clock. This keeps the limit where it is.
+fix_rate_limit() {
+	sysctl -q kernel.perf_cpu_time_max_percent=0
 }
 
 # load_module [PARAMETER=VALUE...]: the driver unloads it after the test.

@@ -5,7 +5,7 @@
 
 setup() {
 	# Emptying a whole buffer takes so long that the kernel would lower its limit on the rate.
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	allow_kernel_message 'NMI handler .* took too long'
 }
 

@@ -65,8 +65,7 @@ test_perf_stat_counts_exactly() {
 
 test_perf_record_samples() {
 	need_pmu
-	# On the host's clock perf finds its interrupts slow, and would throttle them.
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	# perf before 6.1.194 can write samples twice if they come while it empties its ring,
 	# so it is told to leave them there until the end.
 	assert_status 0 taskset 1 perf record -N --no-bpf-event --synth=no --mmap-flush=64K \

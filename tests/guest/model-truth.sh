@@ -47,8 +47,7 @@ test_interrupts_and_neighbours_add_nothing() {
 	measure workload loop 5M
 	alone=${truth[watched_instructions]}
 
-	# On the host's clock perf finds its interrupts slow, and would throttle them.
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 	neighbour loop 0 &
 	labctl zero
 	perf record -qB --no-bpf-event --synth=no -o perf.data -e cycles -c 20000 \

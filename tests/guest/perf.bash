@@ -10,12 +10,11 @@
 
 record=(pmusamp record --source perf -o run.csv)
 
-# limit_rate RATE: perf's limit, held there. The lab's CPUs take turns, so an interrupt can seem to
-# take milliseconds, and the kernel would lower the limit by chance. It takes a rate only while it may do that.
+# limit_rate RATE: perf's limit, held there. The kernel takes a rate only while it may lower it.
 limit_rate() {
 	echo 25 >/proc/sys/kernel/perf_cpu_time_max_percent
 	echo "$1" >/proc/sys/kernel/perf_event_max_sample_rate
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	fix_rate_limit
 }
 
 # This is to the lab's 1 GHz as the usual limit is to 4 GHz.

@@ -27,7 +27,7 @@ measure_split() {
 	note "$3: ${event}_k is off by $error ppm of all $event"
 }
 
-# assert_split PPM USER KERNEL WHAT [EVENT]: PPM bounds the error both ways, or is LEAST:MOST.
+# assert_split PPM USER KERNEL WHAT: PPM bounds the error both ways, or is LEAST:MOST.
 assert_split() {
 	local error least=-$1
 
@@ -57,7 +57,8 @@ assert_rows_average() {
 run_bare() {
 	for _ in 1 2 3; do
 		"${settled[@]}" "$@"
-	done | sort -nk2 >bare
+	done >bare
+	sort -nk2 -o bare bare
 }
 
 # measure_beside_bare MODE N [OPTION...]: after run_bare.
@@ -77,12 +78,9 @@ case $LAB_KERNEL in
 esac
 
 measure_ping_pong() {
-	local user kernel
-
 	until_undisturbed run "${settled[@]}" pingpong 500
-	read -r user kernel _ <<<"$stdout"
-	until_undisturbed capture "$@" -- "${settled[@]}" pingpong 500
-	measure_split "$user" "$kernel" "pingpong $*"
+	echo "$stdout" >bare
+	measure_beside_bare pingpong 500 "$@"
 }
 
 # ping_pong_holds PPM [OPTION...]: the scheduler's own work varies by 0.1% from run to run.
