@@ -67,11 +67,16 @@ static void make_marker(struct marker *marker, const char __user *name)
 	marker->record = (struct pmusamp_marker){ .header = { PMUSAMP_RECORD_MARKER, info, size } };
 }
 
+/*
+ * A marker waits before the ring is full, so that the switches of its wait find room. Were
+ * they lost, a later row of the thread could be summed with them, into another region.
+ */
 static bool put_marker(struct pmusamp_sampler *s, const struct marker *marker)
 {
 	struct pmusamp_stream *stream = &s->stream;
 
-	if (unlikely(stream->head >= stream->room || pmusamp_stream_in_scratch(stream))) {
+	if (unlikely(stream->head >= stream->room || pmusamp_stream_in_scratch(stream) ||
+		     pmusamp_stream_nearly_full(stream))) {
 		pmusamp_sampler_enter(s);
 		return pmusamp_stream_put(stream, &marker->record.header);
 	}

@@ -35,6 +35,7 @@ void pmusamp_stream_init(struct pmusamp_stream *stream, struct pmusamp_buffer *b
 		.cgroup.header = { PMUSAMP_RECORD_CGROUP, 0, sizeof(stream->cgroup) },
 		.with_cgroups = with_cgroups,
 	};
+	stream->nearly_full = buffer->size - pmusamp_stream_reserve(stream) - buffer->size / 8;
 	memset(stream->shared, 0, sizeof(*stream->shared));
 	stream->shared->watermark = U64_MAX;
 }
@@ -226,10 +227,10 @@ static void enter_scratch(struct pmusamp_stream *stream)
 	stream->context_due = true;
 }
 
-/* Writes a record that is no longer than a row can be, unless the ring is full. */
+/* Writes a record that is no longer than a row can be, unless the ring is nearly full. */
 bool pmusamp_stream_put(struct pmusamp_stream *stream, const struct pmusamp_header *record)
 {
-	if (!catch_up(stream))
+	if (!catch_up(stream) || pmusamp_stream_nearly_full(stream))
 		return false;
 	memcpy(reserve(stream, record->size), record, record->size);
 	pmusamp_stream_commit(stream, record->size);

@@ -54,6 +54,7 @@ struct pmusamp_stream {
 	size_t max_quick;	/* the most that a quick path writes */
 	enum pmusamp_urgency urgency;
 	u64 tail;		/* as last read, and made plausible */
+	u64 nearly_full;	/* in bytes used; past the threshold, so the reader is awake */
 	u64 next_wake;
 	u64 dropped;
 
@@ -111,6 +112,12 @@ static inline void pmusamp_stream_set_cgroup(struct pmusamp_stream *stream, u64 
 static inline bool pmusamp_stream_in_scratch(const struct pmusamp_stream *stream)
 {
 	return stream->published == &stream->unpublished;
+}
+
+/* By the tail as it was last read. What is left is for rows, which cannot wait. */
+static inline bool pmusamp_stream_nearly_full(const struct pmusamp_stream *stream)
+{
+	return stream->head - stream->tail >= stream->nearly_full;
 }
 
 /* Where the next record goes, once way has been made. */

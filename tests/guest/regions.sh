@@ -122,9 +122,17 @@ test_each_misuse_gets_one_warning() {
 	assert_matches 'no marker came' "$stderr"
 }
 
-test_a_small_ring_loses_no_call() {
+test_a_small_ring_loses_no_call_and_no_row() {
 	counted --ring-kb 8 -e instructions:u marked pairs 500
+	assert_matches '[0-9]+ markers waited' "$stderr"
+	assert_no_match 'lost' "$stderr"
 	assert_equal "500 0" "$(figure empty calls) $(figure empty value)"
+}
+
+test_rows_that_samples_crowd_out_may_be_in_any_region() {
+	assert_status 0 taskset 1 pmusamp record --regions --ring-kb 8 -c 10000 \
+		chrt -f 1 sh -c 'workload loop 5M; marked pairs 1'
+	assert_matches 'warning: the counts of the lost rows may be in the wrong region' "$stderr"
 }
 
 test_a_running_program_with_the_variable() {

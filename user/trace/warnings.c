@@ -127,11 +127,15 @@ static void warn_of_markers(const struct capture_info *info, const struct outcom
 		warnings_append(warnings, WARNING_OTHER,
 				"no marker came, so there are no regions; the program has to call pmusamp_begin() and pmusamp_end(), with PMUSAMP_REGIONS=1:%s in its environment",
 				info->source);
-	if (outcome->lost_markers || outcome->delayed_markers)
-		warn_of_waits(outcome, warnings);
-	else if (outcome->dropped && !g_strcmp0(info->source, "perf"))
+	warn_of_waits(outcome, warnings);
+	if (!outcome->dropped || outcome->lost_markers)
+		return;
+	if (!g_strcmp0(info->source, "perf"))
 		warnings_append(warnings, WARNING_OTHER,
 				"markers may be among the lost rows, and then calls are missing and rows are in the wrong region; raise --ring-kb");
+	else if (markers)
+		warnings_append(warnings, WARNING_OTHER,
+				"the counts of the lost rows may be in the wrong region; raise --ring-kb");
 }
 
 static void warn_of_outcome(const struct outcome *outcome, GArray *warnings)
