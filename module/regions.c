@@ -17,7 +17,7 @@
 #include "switch.h"
 
 #define NAME_WORDS	(PMUSAMP_REGION_NAME_SIZE / sizeof(u64))
-/* How long a marker waits for a reader that leaves its ring full. */
+/* How long a marker waits for a reader that leaves its ring nearly full. */
 #define MOST_WAIT	HZ
 
 struct marker {
@@ -112,10 +112,14 @@ static void end_row(struct pmusamp_sampler *s, enum pmusamp_reason reason)
 		pmusamp_switch_in(s, s->thread_positions, false);
 }
 
-static noinline int find_no_room(struct pmusamp_markers *markers, enum attempt attempt)
+static noinline int find_no_room(struct pmusamp_sampler *s, enum attempt attempt)
 {
+	struct pmusamp_markers *markers = &s->markers;
+
 	if (attempt != LAST && !markers->stalled) {
 		markers->delayed += attempt == FIRST;
+		/* In a small ring, the next wake-up may lie beyond where markers stop. */
+		irq_work_queue(&s->stream.buffer->wake);
 		return -EAGAIN;
 	}
 	markers->stalled |= !fatal_signal_pending(current);
@@ -139,7 +143,7 @@ static int mark(const struct marker *marker, enum pmusamp_reason reason, enum at
 			s->markers.shared += marker->record.header.info & PMUSAMP_MARKER_SHARED;
 			s->markers.stalled = false;
 		} else {
-			err = find_no_room(&s->markers, attempt);
+			err = find_no_room(s, attempt);
 		}
 		pmusamp_sampler_leave(s);
 	}
@@ -150,13 +154,15 @@ static int mark(const struct marker *marker, enum pmusamp_reason reason, enum at
 /* One lost marker would put all of its thread's later rows into the wrong region. */
 static noinline int wait_and_mark(const struct marker *marker, enum pmusamp_reason reason)
 {
-	unsigned long until = jiffies + MOST_WAIT;
+	unsigned long began = jiffies, waited = 0;
 	bool last;
 	int err;
 
 	do {
-		schedule_timeout_killable(1);
-		last = time_after(jiffies, until) || fatal_signal_pending(current);
+		/* Each try adds a switch to the ring, so they get rarer. */
+		schedule_timeout_killable(min(waited / 2, MOST_WAIT - waited) + 1);
+		waited = jiffies - began;
+		last = waited > MOST_WAIT || fatal_signal_pending(current);
 		err = mark(marker, reason, last ? LAST : AGAIN);
 	} while (err == -EAGAIN);
 	return err;

@@ -54,7 +54,7 @@ struct pmusamp_stream {
 	size_t max_quick;	/* the most that a quick path writes */
 	enum pmusamp_urgency urgency;
 	u64 tail;		/* as last read, and made plausible */
-	u64 nearly_full;	/* in bytes used; past the threshold, so the reader is awake */
+	u64 nearly_full;	/* in bytes used; more than the threshold */
 	u64 next_wake;
 	u64 dropped;
 

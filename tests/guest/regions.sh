@@ -133,6 +133,10 @@ test_rows_that_samples_crowd_out_may_be_in_any_region() {
 	assert_status 0 taskset 1 pmusamp record --regions --ring-kb 8 -c 10000 \
 		chrt -f 1 sh -c 'workload loop 5M; marked pairs 1'
 	assert_matches 'warning: the counts of the lost rows may be in the wrong region' "$stderr"
+	truncate -s -8 pmusamp.data
+	assert_status 0 pmusamp export -o run.csv
+	assert_matches 'cut short' "$stderr"
+	assert_matches 'may be in the wrong region' "$stderr"
 }
 
 test_a_running_program_with_the_variable() {

@@ -128,12 +128,16 @@ static void warn_of_markers(const struct capture_info *info, const struct outcom
 				"no marker came, so there are no regions; the program has to call pmusamp_begin() and pmusamp_end(), with PMUSAMP_REGIONS=1:%s in its environment",
 				info->source);
 	warn_of_waits(outcome, warnings);
+}
+
+static void warn_of_lost_regions(const struct capture_info *info, const struct outcome *outcome, GArray *warnings)
+{
 	if (!outcome->dropped || outcome->lost_markers)
 		return;
 	if (!g_strcmp0(info->source, "perf"))
 		warnings_append(warnings, WARNING_OTHER,
 				"markers may be among the lost rows, and then calls are missing and rows are in the wrong region; raise --ring-kb");
-	else if (markers)
+	else
 		warnings_append(warnings, WARNING_OTHER,
 				"the counts of the lost rows may be in the wrong region; raise --ring-kb");
 }
@@ -228,5 +232,7 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 		warn_of_join(info, feed->outcome, warnings);
 	if (info->regions && feed->outcome)
 		warn_of_markers(info, feed->outcome, warnings);
+	if (info->regions && (feed->outcome || seen))
+		warn_of_lost_regions(info, feed->outcome ?: seen, warnings);
 	return warnings;
 }

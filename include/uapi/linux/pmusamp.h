@@ -92,8 +92,9 @@
  * PMUSAMP_IOC_BEGIN and PMUSAMP_IOC_END take a string. If a capture that has
  * PMUSAMP_F_REGIONS is counting the caller, they write a MARKER and end the caller's
  * row with the reason BEGIN or END. If not, they do nothing. In such a row, one
- * WORK_SWITCH stands for the marker's work. A marker that finds the ring full waits
- * for up to a second, and then fails with ENOBUFS, as do all until there is room.
+ * WORK_SWITCH stands for the marker's work. A marker that finds the ring nearly
+ * full, which in a small ring is as little as 40%, waits for up to a second. It then
+ * fails with ENOBUFS, as do all until there is room.
  *
  * Growth
  * ------
