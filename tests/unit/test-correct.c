@@ -396,6 +396,7 @@ TEST(test_summary_of_late_interrupts)
 	s->outcome.missed = 11;
 	many = summary_of(s, false);
 	assert_contains(many, "lost       11 of the 1,001 samples due");
+	assert_contains(many, "see what 'pmusamp doctor' says");
 	assert_null(strstr(many, "nothing"));
 }
 

@@ -98,10 +98,8 @@ static void add_losses(const struct summary *s)
 				   format_count(outcome->dropped).text);
 	if (many_missed)
 		table_add_labelled(s->table, "lost",
-				   "%s of the %s samples due, as interrupts came too late; their counts are in the next rows%s",
-				   format_count(outcome->missed).text, format_count(due).text,
-				   outcome->missed > outcome->samples / 10 ?
-				   "; raise the period, or see what 'pmusamp doctor' says" : "");
+				   "%s of the %s samples due, as interrupts came too late; their counts are in the next rows; raise the period, or see what 'pmusamp doctor' says",
+				   format_count(outcome->missed).text, format_count(due).text);
 	if (!outcome->dropped && !many_missed)
 		table_add_labelled(s->table, "lost", outcome->warnings && *outcome->warnings ?
 				   "no rows, but some counts: see the warning" : "nothing");
