@@ -274,7 +274,8 @@ void estimate_present_costs(const struct cost_estimate *estimate, struct core_ty
 /* NaN if there was no such @work. */
 static double mean_share(const GPtrArray *estimates, unsigned int type, const struct step *step, int work)
 {
-	double sum = 0, count = 0;
+	u64 counts[PMUSAMP_NR_WORK] = {};
+	double sum = 0;
 
 	for (unsigned int i = 0; i < estimates->len; i++) {
 		const struct cost_estimate *estimate = estimates->pdata[i];
@@ -283,10 +284,9 @@ static double mean_share(const GPtrArray *estimates, unsigned int type, const st
 			continue;
 		sum += estimate->parts[step->index].estimated[work];
 		sum += work == PMUSAMP_WORK_USER ? estimate->parts[step->index].counts : 0;
-		for (int evidence = 0; evidence < NR_EVIDENCE; evidence++)
-			count += estimate->work[evidence][work];
+		estimate_add_work(estimate, counts);
 	}
-	return count ? sum / count : NAN;
+	return counts[work] ? sum / counts[work] : NAN;
 }
 
 void estimate_mean_costs(const struct corrector *corrector, const GPtrArray *estimates,

@@ -161,6 +161,10 @@ static void find_total(const struct rows *rows, bool raw, struct row *total)
 	const struct capture_info *info = rows->feed->info;
 	struct outcome seen = rows->seen;
 
+	if (rows->feed->outcome) {
+		rows_total(info, rows->feed->outcome, raw, total);
+		return;
+	}
 	for_each_pointer(const struct stream, stream, rows->streams) {
 		struct totals *totals = &seen.totals[stream->estimate->type];
 
@@ -169,7 +173,7 @@ static void find_total(const struct rows *rows, bool raw, struct row *total)
 		estimate_add_work(stream->estimate, totals->work);
 		totals->markers[MARKER_PRIVATE] += stream->estimate->markers;
 	}
-	rows_total(info, rows->feed->outcome ?: &seen, raw, total);
+	rows_total(info, &seen, raw, total);
 }
 
 void rows_uncertainty(const struct rows *rows, u64 uncertainty[MAX_EVENTS])

@@ -215,6 +215,7 @@ static void warn_of_join(const struct capture_info *info, const struct outcome *
 
 GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 {
+	const struct outcome *known = feed->outcome ?: seen;
 	const struct capture_info *info = feed->info;
 	GArray *warnings = warnings_new();
 
@@ -224,15 +225,15 @@ GArray *feed_warnings(const struct feed *feed, const struct outcome *seen)
 	if (feed->cut)
 		warnings_append(warnings, WARNING_OTHER,
 				"the trace was cut short, as by a kill or a full disk; it is read up to its last whole record");
-	if (feed->outcome || seen)
-		warn_of_outcome(feed->outcome ?: seen, warnings);
+	if (known)
+		warn_of_outcome(known, warnings);
 	if (feed->outcome && info->start_ns)
 		warn_of_start(info, feed->outcome, warnings);
 	if (feed->outcome && info->passes)
 		warn_of_join(info, feed->outcome, warnings);
 	if (info->regions && feed->outcome)
 		warn_of_markers(info, feed->outcome, warnings);
-	if (info->regions && (feed->outcome || seen))
-		warn_of_lost_regions(info, feed->outcome ?: seen, warnings);
+	if (info->regions && known)
+		warn_of_lost_regions(info, known, warnings);
 	return warnings;
 }

@@ -66,12 +66,14 @@ struct thread *threads_look_up(struct threads *threads, u32 pid, u32 tid)
 
 struct thread *threads_adopt(struct threads *threads, u32 pid, u32 tid)
 {
-	struct thread *thread = threads_look_up(threads, pid, tid);
+	struct thread *thread = threads_add(threads, &(struct owner){ pid, tid });
 	const struct thread *ancestor = NULL;
 	struct thread_status status;
 	u32 id = tid;
 
 	for (unsigned int depth = 0; !ancestor && depth < MOST_ANCESTORS && proc_thread(id, &status); depth++) {
+		if (!depth)
+			memcpy(thread->owner.comm, status.comm, sizeof(status.comm));
 		id = id == status.pid ? status.parent : status.pid;
 		ancestor = threads_find(threads, id);
 	}
